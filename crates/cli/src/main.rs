@@ -1,0 +1,3 @@
+//! The `workforce` command.
+
+fn main() {}

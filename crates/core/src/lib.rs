@@ -1,0 +1,1 @@
+//! Reach, capabilities, discovery, prompts and the turn of a Workforce.

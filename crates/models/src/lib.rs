@@ -1,0 +1,1 @@
+//! Model providers, the offline model and the scripted model of a Workforce.

@@ -1,0 +1,1 @@
+//! Reads a tree of Markdown declarations into a roster and diagnostics.

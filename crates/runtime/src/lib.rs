@@ -1,0 +1,1 @@
+//! The builder, driver and built-in tools of a Workforce.

@@ -1,0 +1,1 @@
+//! Ranks short documents against a request.

@@ -1,0 +1,1 @@
+//! The inventory and run journal of a Workforce.

@@ -1,0 +1,1 @@
+//! Teams of LLM workers, declared in Markdown.
