@@ -1,0 +1,4 @@
+//! Tools.
+
+mod spec;
+pub use spec::ToolSpec;

@@ -1,0 +1,50 @@
+//! How a tool describes itself.
+
+use serde::Serialize;
+use serde_json::Value;
+
+/// A tool's name, description and argument schema, and how far it can be trusted.
+///
+/// A tool is taken to have side effects, and to be unsafe to repeat, until it says otherwise.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ToolSpec {
+    /// 1 to 64 letters, digits, `_` or `-`.
+    pub name: String,
+    /// What the model chooses it on.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub parameters: Value,
+    /// It changes nothing, so workers that lack it may delegate to one that holds it.
+    #[serde(skip)]
+    pub read_only: bool,
+    /// A call that a crash interrupted may be made again.
+    #[serde(skip)]
+    pub idempotent: bool,
+    /// Every call waits for a person. No file can lift this.
+    #[serde(skip)]
+    pub needs_approval: bool,
+}
+
+impl ToolSpec {
+    /// A tool with side effects, that is not repeated and needs no approval.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
+        let (name, description) = (name.into(), description.into());
+        Self { name, description, parameters, read_only: false, idempotent: false, needs_approval: false }
+    }
+
+    /// Says that it changes nothing, and so is idempotent too.
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, idempotent: true, ..self }
+    }
+
+    /// Says that making one call twice does no more than making it once.
+    pub fn idempotent(self) -> Self {
+        Self { idempotent: true, ..self }
+    }
+
+    /// Makes every call wait for a person.
+    pub fn needs_approval(self) -> Self {
+        Self { needs_approval: true, ..self }
+    }
+}
