@@ -1,1 +1,28 @@
 //! Ranks short documents against a request.
+//!
+//! Build one [`Index`] over everything, then search the [`Subset`] that a caller may see. Documents outside the subset
+//! affect no score and no count.
+//!
+//! ```
+//! use workforce_search::{Document, Index, Subset};
+//!
+//! let index = Index::build([
+//!     Document { id: "trackParcel", description: "Says where an order is.", ..Document::default() },
+//!     Document { id: "refund-order", description: "Pays a customer back.", ..Document::default() },
+//! ]);
+//! let ranking = index.search("refunds", &Subset::all(2), 10);
+//! assert_eq!(ranking.matched, 1);
+//! assert_eq!(ranking.hits[0].document, 1);
+//! ```
+
+mod index;
+mod rank;
+mod stop_words;
+mod subset;
+mod terms;
+mod words;
+
+pub use index::{Document, Index};
+pub use rank::{Hit, Ranking};
+pub use subset::Subset;
+pub use terms::terms;
