@@ -1,11 +1,15 @@
 //! Builds the inverted index.
 
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::HashMap;
 
 use crate::terms::term_of;
 use crate::words::for_each_word;
+
+/// A word of an id counts this many times: a name is chosen with more care than a sentence.
+const ID_WEIGHT: u16 = 2;
 
 /// The searchable text of one entry.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,17 +34,21 @@ pub(crate) struct Posting {
 /// An immutable BM25 index. It holds raw counts only, so that each search can take its statistics from its own subset.
 #[derive(Default)]
 pub struct Index {
+    /// Tells a subset whether its cached statistics are for this index. Empty default indexes share 0.
+    pub(crate) identity: u64,
     term_numbers: HashMap<Box<str>, usize>,
     /// By term number; each list ascends by document.
     postings: Vec<Vec<Posting>>,
-    /// The number of terms in each document.
+    /// The weighted number of terms in each document.
     pub(crate) lengths: Vec<u32>,
 }
 
 impl Index {
     /// Indexes `documents`, numbering them from 0 in order.
     pub fn build<'a>(documents: impl IntoIterator<Item = Document<'a>>) -> Self {
+        static NEXT_IDENTITY: AtomicU64 = AtomicU64::new(1);
         let mut builder = Builder::default();
+        builder.index.identity = NEXT_IDENTITY.fetch_add(1, Ordering::Relaxed);
         for (number, document) in (0..u32::MAX).zip(documents) {
             builder.add(number, document);
         }
@@ -76,15 +84,15 @@ struct Builder {
 impl Builder {
     fn add(&mut self, number: u32, document: Document<'_>) {
         let mut length = 0_u32;
-        let lists = document.tags.iter().chain(document.examples).map(String::as_str);
-        for text in [document.id, document.description].into_iter().chain(lists) {
+        let lists = document.tags.iter().chain(document.examples).map(|text| (text.as_str(), 1));
+        for (text, weight) in [(document.id, ID_WEIGHT), (document.description, 1)].into_iter().chain(lists) {
             for_each_word(text, |word| {
                 let Some(term) = self.term_number(word) else { return };
-                length = length.saturating_add(1);
+                length = length.saturating_add(weight.into());
                 let postings = &mut self.index.postings[term];
                 match postings.last_mut() {
-                    Some(last) if last.document == number => last.frequency += 1.0,
-                    _ => postings.push(Posting { document: number, frequency: 1.0 }),
+                    Some(last) if last.document == number => last.frequency += f32::from(weight),
+                    _ => postings.push(Posting { document: number, frequency: weight.into() }),
                 }
             });
         }

@@ -16,6 +16,7 @@
 //! ```
 
 mod index;
+mod query;
 mod rank;
 mod stop_words;
 mod subset;

@@ -1,13 +1,20 @@
 //! Scores a query with BM25.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use crate::index::{Index, Posting};
+use crate::query::{Query, Term};
 use crate::subset::Subset;
-use crate::terms::terms;
 
 /// BM25's k1: how slowly repeats of a term stop adding to a score.
 const SATURATION: f32 = 1.5;
 /// BM25's b: how much a long document is marked down.
 const LENGTH_PENALTY: f32 = 0.75;
+/// The part of a score that comes from the document's best sentence of the query, rather than from the whole. A request
+/// often holds several needs, and meeting one of them fully beats sharing a stray word with each.
+const BEST_SENTENCE_SHARE: f32 = 0.6;
 
 /// The answer to a search.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,49 +32,127 @@ pub struct Hit {
     pub document: usize,
     /// Its BM25 score, above 0. Scores compare only within one ranking.
     pub score: f32,
-    /// The share of the query's distinct terms that it holds, above 0 and at most 1. It depends on no other document,
-    /// so it compares across indexes of any size.
+    /// The share of the query's distinct terms that it holds, above 0 and at most 1; words of phrasing, such as
+    /// "need", count for less. It depends on no other document, so it compares across indexes of any size.
     pub fit: f32,
 }
 
 impl Index {
     /// The `top` documents of `within` that best match `query`.
     ///
-    /// The scores are exactly those of an index built from `within` alone. A query that shares no term with any of its
-    /// documents has no hits.
+    /// The scores are exactly those of an index built from `within` alone. A document matches when it shares a term
+    /// with the query. Words of phrasing, such as "need" or "show", make a match only when the query has no others.
     pub fn search(&self, query: &str, within: &Subset, top: usize) -> Ranking {
-        let mut terms = terms(query);
-        terms.sort_unstable();
-        terms.dedup();
-        let lists: Vec<&[Posting]> = terms.iter().map(|term| self.postings(term)).collect();
-        let (count, total) =
-            within.iter().map_while(|d| self.lengths.get(d)).fold((0, 0), |(n, t), &l| (n + 1, t + u64::from(l)));
-        let average = total as f32 / count as f32;
-        let mut scores = vec![0.0_f32; self.lengths.len()];
-        for list in &lists {
-            let visible = list.iter().filter(|posting| within.contains(posting.document as usize));
-            let holders = visible.clone().count() as f32;
-            let rarity = ((count as f32 - holders + 0.5) / (holders + 0.5)).ln_1p();
-            for &Posting { document, frequency } in visible {
-                let length = self.lengths[document as usize] as f32 / average;
-                let damping = SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length);
-                scores[document as usize] += rarity * frequency * (SATURATION + 1.0) / (frequency + damping);
+        let query = Query::parse(query);
+        let mut ranking = best(&Scorer::new(self, within).score(&query), top);
+        let postings: Vec<_> = query.whole.iter().map(|term| (self.postings(&term.text), term.weight())).collect();
+        for hit in &mut ranking.hits {
+            hit.fit = fit(hit.document, &postings);
+        }
+        ranking
+    }
+}
+
+/// BM25 with the statistics of one subset.
+struct Scorer<'a> {
+    index: &'a Index,
+    /// None when the subset holds the whole index.
+    filter: Option<&'a Subset>,
+    documents: f32,
+    damping_per_length: f32,
+}
+
+impl<'a> Scorer<'a> {
+    fn new(index: &'a Index, within: &'a Subset) -> Self {
+        let statistics = within.statistics(index);
+        let documents = statistics.documents as f32;
+        Self {
+            index,
+            filter: (statistics.documents < index.lengths.len()).then_some(within),
+            documents,
+            damping_per_length: SATURATION * LENGTH_PENALTY * documents / statistics.total_length.max(1) as f32,
+        }
+    }
+
+    /// Each document's score, by number: 0 for one that does not match.
+    fn score(&self, query: &Query) -> Vec<f32> {
+        let mut scores = vec![0.0; self.index.lengths.len()];
+        self.add_terms(&query.whole, &mut scores);
+        if query.sentences.len() > 1 {
+            let mut best = vec![0.0_f32; scores.len()];
+            let mut current = best.clone();
+            for sentence in &query.sentences {
+                self.add_terms(sentence, &mut current);
+                for (best, current) in best.iter_mut().zip(&mut current) {
+                    *best = best.max(std::mem::take(current));
+                }
+            }
+            for (score, best) in scores.iter_mut().zip(best) {
+                *score += BEST_SENTENCE_SHARE * (best - *score);
             }
         }
-        let mut hits: Vec<Hit> = scores
-            .into_iter()
-            .enumerate()
-            .filter(|(_, score)| *score > 0.0)
-            .map(|(document, score)| Hit { document, score, fit: 0.0 })
-            .collect();
-        let matched = hits.len();
-        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-        hits.truncate(top);
-        for hit in &mut hits {
-            let held =
-                lists.iter().filter(|list| list.binary_search_by_key(&hit.document, |p| p.document as usize).is_ok());
-            hit.fit = held.count() as f32 / lists.len() as f32;
-        }
-        Ranking { hits, matched }
+        scores
     }
+
+    fn add_terms(&self, terms: &[Term], scores: &mut [f32]) {
+        for term in terms {
+            let postings = self.visible(self.index.postings(&term.text));
+            let holders = postings.len() as f32;
+            let rarity = ((self.documents - holders + 0.5) / (holders + 0.5)).ln_1p();
+            let ceiling = term.weight() * rarity * (SATURATION + 1.0);
+            for &Posting { document, frequency } in postings.iter() {
+                let length = self.index.lengths[document as usize] as f32;
+                let damping = SATURATION * (1.0 - LENGTH_PENALTY) + self.damping_per_length * length;
+                let score = &mut scores[document as usize];
+                if !term.phrasing || *score > 0.0 {
+                    *score += ceiling * frequency / (frequency + damping);
+                }
+            }
+        }
+    }
+
+    fn visible(&self, postings: &'a [Posting]) -> Cow<'a, [Posting]> {
+        let Some(subset) = self.filter else { return Cow::Borrowed(postings) };
+        // Write always and advance sometimes: a branch on membership is often mispredicted.
+        let mut visible = postings.to_vec();
+        let mut kept = 0;
+        for &posting in postings {
+            visible[kept] = posting;
+            kept += usize::from(subset.contains(posting.document as usize));
+        }
+        visible.truncate(kept);
+        Cow::Owned(visible)
+    }
+}
+
+/// The `top` highest of `scores`, with their fit left at 0.
+fn best(scores: &[f32], top: usize) -> Ranking {
+    // The bits of positive floats order as the floats do. The heap's root is the worst hit that is kept.
+    let mut kept = BinaryHeap::new();
+    let mut threshold = 0.0;
+    for (document, &score) in scores.iter().enumerate() {
+        if score > threshold {
+            kept.push((Reverse(score.to_bits()), document));
+            if kept.len() > top {
+                threshold = kept.pop().map_or(threshold, |(Reverse(bits), _)| f32::from_bits(bits));
+            }
+        }
+    }
+    let hit = |(Reverse(bits), document)| Hit { document, score: f32::from_bits(bits), fit: 0.0 };
+    Ranking {
+        hits: kept.into_sorted_vec().into_iter().map(hit).collect(),
+        matched: scores.iter().map(|&score| u32::from(score > 0.0)).sum::<u32>() as usize,
+    }
+}
+
+/// The share of the terms' weight that `document` holds.
+fn fit(document: usize, terms: &[(&[Posting], f32)]) -> f32 {
+    let (mut held, mut all) = (0.0, 0.0);
+    for (postings, weight) in terms {
+        all += weight;
+        if postings.binary_search_by_key(&document, |posting| posting.document as usize).is_ok() {
+            held += weight;
+        }
+    }
+    held / all
 }

@@ -32,3 +32,13 @@ pub(crate) fn is_stop_word(word: &str) -> bool {
         | "please" | "kindly" | "thanks" | "thank" | "hi" | "hey"
     )
 }
+
+/// Whether `term`, a stem, is one that requests are phrased with, whatever their subject. It is no stop word, because
+/// it can still tell `getOrder` from `cancelOrder`.
+#[rustfmt::skip]
+pub(crate) fn is_phrasing(term: &str) -> bool {
+    matches!(term,
+        "want" | "need" | "like" | "help" | "tell" | "give" | "provid" | "know" | "let" | "abl" | "look" | "get"
+        | "show" | "find"
+    )
+}

@@ -1,6 +1,9 @@
 //! The documents that a search may see.
 
 use std::iter;
+use std::sync::OnceLock;
+
+use crate::index::Index;
 
 const WORD_BITS: usize = u64::BITS as usize;
 
@@ -9,6 +12,16 @@ const WORD_BITS: usize = u64::BITS as usize;
 pub struct Subset {
     words: Vec<u64>,
     members: usize,
+    /// For the first index that it was used with. Summing lengths would otherwise outweigh a short query.
+    statistics: OnceLock<Statistics>,
+}
+
+/// What BM25 needs to know of the members that one index holds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Statistics {
+    index: u64,
+    pub(crate) documents: usize,
+    pub(crate) total_length: u64,
 }
 
 impl Subset {
@@ -16,7 +29,7 @@ impl Subset {
     pub fn all(len: usize) -> Self {
         let mut words = vec![u64::MAX; len / WORD_BITS];
         words.push((1 << (len % WORD_BITS)) - 1);
-        Self { words, members: len }
+        Self { words, members: len, statistics: OnceLock::new() }
     }
 
     /// The given documents of a collection of `len`. Repeats count once, and numbers from `len` up are ignored.
@@ -26,7 +39,7 @@ impl Subset {
             words[document / WORD_BITS] |= 1 << (document % WORD_BITS);
         }
         let members = words.iter().map(|word| word.count_ones() as usize).sum();
-        Self { words, members }
+        Self { words, members, statistics: OnceLock::new() }
     }
 
     /// Whether `document` is a member.
@@ -54,5 +67,16 @@ impl Subset {
     /// Whether there are no members.
     pub fn is_empty(&self) -> bool {
         self.members == 0
+    }
+
+    pub(crate) fn statistics(&self, index: &Index) -> Statistics {
+        let measure = || {
+            let lengths = self.iter().map_while(|document| index.lengths.get(document));
+            let (documents, total_length) =
+                lengths.fold((0, 0), |(count, sum), &length| (count + 1, sum + u64::from(length)));
+            Statistics { index: index.identity, documents, total_length }
+        };
+        let cached = *self.statistics.get_or_init(measure);
+        if cached.index == index.identity { cached } else { measure() }
     }
 }
