@@ -11,5 +11,5 @@
   tool-not-called: delegate
   answer-contains: [Monday to Friday, "9:00"]
 
-- request: I want to make a complaint.
+- request: How do I make a complaint?
   skill-loaded: take-complaint

@@ -6,5 +6,5 @@
   resource-read: teams/billing/refund-policy
   answer-contains: change of mind
 
-- request: Please cancel order 2318, I picked the wrong tea.
+- request: Please cancel order 2318.
   skill-loaded: request-refund
