@@ -1,0 +1,110 @@
+//! Builds the inverted index.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use foldhash::HashMap;
+
+use crate::terms::term_of;
+use crate::words::for_each_word;
+
+/// A word of an id counts this many times: a name is chosen with more care than a sentence.
+const ID_WEIGHT: u16 = 2;
+
+/// The searchable text of one entry.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Document<'a> {
+    /// Its name, in any identifier style.
+    pub id: &'a str,
+    /// What it is for.
+    pub description: &'a str,
+    /// Its labels.
+    pub tags: &'a [String],
+    /// Requests that it should get.
+    pub examples: &'a [String],
+}
+
+/// How often one term occurs in one document.
+#[derive(Clone, Copy)]
+pub(crate) struct Posting {
+    pub(crate) document: u32,
+    pub(crate) frequency: f32,
+}
+
+/// An immutable BM25 index. It holds raw counts only, so that each search can take its statistics from its own subset.
+#[derive(Default)]
+pub struct Index {
+    /// Tells a subset whether its cached statistics are for this index. Empty default indexes share 0.
+    pub(crate) identity: u64,
+    term_numbers: HashMap<Box<str>, usize>,
+    /// By term number; each list ascends by document.
+    postings: Vec<Vec<Posting>>,
+    /// The weighted number of terms in each document.
+    pub(crate) lengths: Vec<u32>,
+}
+
+impl Index {
+    /// Indexes `documents`, numbering them from 0 in order.
+    pub fn build<'a>(documents: impl IntoIterator<Item = Document<'a>>) -> Self {
+        static NEXT_IDENTITY: AtomicU64 = AtomicU64::new(1);
+        let mut builder = Builder::default();
+        builder.index.identity = NEXT_IDENTITY.fetch_add(1, Ordering::Relaxed);
+        for (number, document) in (0..u32::MAX).zip(documents) {
+            builder.add(number, document);
+        }
+        builder.index.postings.iter_mut().for_each(Vec::shrink_to_fit);
+        builder.index
+    }
+
+    pub(crate) fn postings(&self, term: &str) -> &[Posting] {
+        self.term_numbers.get(term).map_or(&[], |&number| &self.postings[number])
+    }
+
+    fn intern(&mut self, term: &str) -> usize {
+        *self.term_numbers.entry(term.into()).or_insert_with(|| {
+            self.postings.push(Vec::new());
+            self.postings.len() - 1
+        })
+    }
+}
+
+impl fmt::Debug for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Index").field("documents", &self.lengths.len()).field("terms", &self.postings.len()).finish()
+    }
+}
+
+#[derive(Default)]
+struct Builder {
+    index: Index,
+    /// The term number of each word seen, or none for a stop word. Stemming costs far more than a look-up.
+    words: HashMap<Box<str>, Option<usize>>,
+}
+
+impl Builder {
+    fn add(&mut self, number: u32, document: Document<'_>) {
+        let mut length = 0_u32;
+        let lists = document.tags.iter().chain(document.examples).map(|text| (text.as_str(), 1));
+        for (text, weight) in [(document.id, ID_WEIGHT), (document.description, 1)].into_iter().chain(lists) {
+            for_each_word(text, |word| {
+                let Some(term) = self.term_number(word) else { return };
+                length = length.saturating_add(weight.into());
+                let postings = &mut self.index.postings[term];
+                match postings.last_mut() {
+                    Some(last) if last.document == number => last.frequency += f32::from(weight),
+                    _ => postings.push(Posting { document: number, frequency: weight.into() }),
+                }
+            });
+        }
+        self.index.lengths.push(length);
+    }
+
+    fn term_number(&mut self, word: &str) -> Option<usize> {
+        if let Some(&known) = self.words.get(word) {
+            return known;
+        }
+        let number = term_of(word).map(|term| self.index.intern(&term));
+        self.words.insert(word.into(), number);
+        number
+    }
+}

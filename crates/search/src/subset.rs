@@ -1,0 +1,82 @@
+//! The documents that a search may see.
+
+use std::iter;
+use std::sync::OnceLock;
+
+use crate::index::Index;
+
+const WORD_BITS: usize = u64::BITS as usize;
+
+/// A set of document numbers. The default is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Subset {
+    words: Vec<u64>,
+    members: usize,
+    /// For the first index that it was used with. Summing lengths would otherwise outweigh a short query.
+    statistics: OnceLock<Statistics>,
+}
+
+/// What BM25 needs to know of the members that one index holds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Statistics {
+    index: u64,
+    pub(crate) documents: usize,
+    pub(crate) total_length: u64,
+}
+
+impl Subset {
+    /// Every document of a collection of `len`.
+    pub fn all(len: usize) -> Self {
+        let mut words = vec![u64::MAX; len / WORD_BITS];
+        words.push((1 << (len % WORD_BITS)) - 1);
+        Self { words, members: len, statistics: OnceLock::new() }
+    }
+
+    /// The given documents of a collection of `len`. Repeats count once, and numbers from `len` up are ignored.
+    pub fn of(len: usize, documents: impl IntoIterator<Item = usize>) -> Self {
+        let mut words = vec![0_u64; len.div_ceil(WORD_BITS)];
+        for document in documents.into_iter().filter(|&document| document < len) {
+            words[document / WORD_BITS] |= 1 << (document % WORD_BITS);
+        }
+        let members = words.iter().map(|word| word.count_ones() as usize).sum();
+        Self { words, members, statistics: OnceLock::new() }
+    }
+
+    /// Whether `document` is a member.
+    pub fn contains(&self, document: usize) -> bool {
+        self.words.get(document / WORD_BITS).is_some_and(|word| word >> (document % WORD_BITS) & 1 == 1)
+    }
+
+    /// The members, in ascending order.
+    pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
+        self.words.iter().enumerate().flat_map(|(at, &word)| {
+            let mut bits = word;
+            iter::from_fn(move || {
+                let lowest = bits.trailing_zeros() as usize;
+                bits &= bits.checked_sub(1)?;
+                Some(at * WORD_BITS + lowest)
+            })
+        })
+    }
+
+    /// How many members there are.
+    pub fn len(&self) -> usize {
+        self.members
+    }
+
+    /// Whether there are no members.
+    pub fn is_empty(&self) -> bool {
+        self.members == 0
+    }
+
+    pub(crate) fn statistics(&self, index: &Index) -> Statistics {
+        let measure = || {
+            let lengths = self.iter().map_while(|document| index.lengths.get(document));
+            let (documents, total_length) =
+                lengths.fold((0, 0), |(count, sum), &length| (count + 1, sum + u64::from(length)));
+            Statistics { index: index.identity, documents, total_length }
+        };
+        let cached = *self.statistics.get_or_init(measure);
+        if cached.index == index.identity { cached } else { measure() }
+    }
+}
