@@ -1,0 +1,11 @@
+//! What a load produces: plain, immutable values.
+
+mod patterns;
+mod roster;
+mod skill;
+mod worker;
+
+pub use patterns::{Patterns, pattern_matches};
+pub use roster::{Resource, Roster, Scope, Team};
+pub use skill::Skill;
+pub use worker::{CatalogContext, Limits, Routing, SkillSettings, Worker, WorkerId, digest};
