@@ -1,4 +1,40 @@
-//! Tools.
+//! Tools: what a model can call.
 
+mod function;
+mod granted;
 mod spec;
-pub use spec::ToolSpec;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+pub use self::function::{FunctionTool, IntoTool, ToolFunction, tool};
+pub use self::granted::{GrantedTool, Handler};
+pub use self::spec::ToolSpec;
+use crate::Caller;
+
+/// Any error, as tools and sources report it. Its text is what the model reads.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Something that a model can call. Most tools are async functions: see [`tool`].
+#[async_trait]
+pub trait Tool: Send + Sync + 'static {
+    /// Its name, description and argument schema. This is read once.
+    fn spec(&self) -> ToolSpec;
+
+    /// Runs one call, whose `arguments` satisfy the schema.
+    ///
+    /// An error or a panic becomes a result that the model reads. The future is dropped when the run is cancelled.
+    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<String, BoxError>;
+}
+
+/// Where a tool call comes from.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ToolContext {
+    /// Unique to this call, and the same when it is retried after a crash: a ready idempotency key.
+    pub call_id: String,
+    /// The id of the run.
+    pub run: String,
+    /// The worker that calls.
+    pub caller: Caller,
+}

@@ -1,0 +1,181 @@
+//! A roster's skills and resources: who is near them, and their indexes.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use workforce_roster::{Resource, Roster, Scope, Skill, Worker};
+use workforce_search::{Document, Index, Subset};
+
+/// What a resource's id follows in its uri.
+pub const RESOURCE_SCHEME: &str = "resource://";
+
+/// The scopes whose skills and resources `worker` has, nearest first.
+pub(crate) fn scopes_of(worker: &Worker) -> Vec<Scope> {
+    let team = worker.team.clone().map(Scope::Team);
+    [Some(Scope::Worker(worker.id.clone())), team, Some(Scope::Org)].into_iter().flatten().collect()
+}
+
+/// What a skill is chosen on.
+pub fn skill_purpose(skill: &Skill) -> String {
+    match &skill.when_to_use {
+        Some(when) => format!("{} {when}", skill.description),
+        None => skill.description.clone(),
+    }
+}
+
+/// Things of one kind, numbered as in the roster. A reload that leaves them alone keeps their index.
+pub(crate) struct Collection<T> {
+    pub(crate) items: Vec<Arc<T>>,
+    by_scope: HashMap<Scope, Vec<usize>>,
+    index: OnceLock<Index>,
+    open: OnceLock<Arc<Subset>>,
+    by_id: OnceLock<Vec<usize>>,
+}
+
+/// What skills and resources have in common.
+pub(crate) trait Item {
+    fn scope(&self) -> &Scope;
+    fn open_to_models(&self) -> bool;
+    fn index(items: &[Arc<Self>]) -> Index;
+}
+
+impl Item for Skill {
+    fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    fn open_to_models(&self) -> bool {
+        !self.disable_model_invocation
+    }
+
+    fn index(skills: &[Arc<Self>]) -> Index {
+        let longer: Vec<_> =
+            skills.iter().map(|skill| skill.when_to_use.as_ref().map(|_| skill_purpose(skill))).collect();
+        Index::build(skills.iter().zip(&longer).map(|(skill, longer)| Document {
+            id: &skill.name,
+            description: longer.as_ref().unwrap_or(&skill.description),
+            tags: &skill.tags,
+            examples: &skill.examples,
+        }))
+    }
+}
+
+impl Item for Resource {
+    fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    fn open_to_models(&self) -> bool {
+        self.llm_readable
+    }
+
+    fn index(resources: &[Arc<Self>]) -> Index {
+        Index::build(resources.iter().map(|resource| Document {
+            id: resource.own_name(),
+            description: &resource.description,
+            tags: &resource.tags,
+            examples: &[],
+        }))
+    }
+}
+
+trait OwnName {
+    fn own_name(&self) -> &str;
+}
+
+impl OwnName for Resource {
+    /// The id without the folders of its scope, which would make every resource of a team match the team's name.
+    fn own_name(&self) -> &str {
+        let folders = match &self.scope {
+            Scope::Org => 0,
+            Scope::Worker(worker) if worker.contains('.') => 4,
+            Scope::Team(_) | Scope::Worker(_) => 2,
+        };
+        self.id.splitn(folders + 1, '/').last().unwrap_or(&self.id)
+    }
+}
+
+impl<T: Item> Collection<T> {
+    fn new(items: &[Arc<T>], previous: Option<&Arc<Self>>) -> Arc<Self> {
+        let same = |previous: &&Arc<Self>| previous.items.iter().map(Arc::as_ptr).eq(items.iter().map(Arc::as_ptr));
+        if let Some(previous) = previous.filter(same) {
+            return previous.clone();
+        }
+        let mut by_scope: HashMap<Scope, Vec<usize>> = HashMap::new();
+        for (number, item) in items.iter().enumerate() {
+            by_scope.entry(item.scope().clone()).or_default().push(number);
+        }
+        let (index, open, by_id) = Default::default();
+        Arc::new(Self { items: items.to_vec(), by_scope, index, open, by_id })
+    }
+
+    pub(crate) fn in_scopes<'a>(&'a self, scopes: &'a [Scope]) -> impl Iterator<Item = usize> + 'a {
+        scopes.iter().filter_map(|scope| self.by_scope.get(scope)).flatten().copied()
+    }
+
+    pub(crate) fn index(&self) -> &Index {
+        self.index.get_or_init(|| T::index(&self.items))
+    }
+
+    pub(crate) fn subset(&self, numbers: impl Iterator<Item = usize>) -> Arc<Subset> {
+        Arc::new(Subset::of(self.items.len(), numbers))
+    }
+
+    /// Those that are not hidden from every model.
+    pub(crate) fn open(&self) -> Arc<Subset> {
+        let open = || self.subset((0..self.items.len()).filter(|&number| self.items[number].open_to_models()));
+        self.open.get_or_init(open).clone()
+    }
+}
+
+impl Collection<Skill> {
+    /// The skill that `name` means in `scopes`: the nearest one.
+    pub(crate) fn nearest(&self, name: &str, scopes: &[Scope]) -> Option<usize> {
+        let first = self.items.partition_point(|skill| *skill.name < *name);
+        let count = self.items[first..].partition_point(|skill| *skill.name == *name);
+        let namesakes = &self.items[first..first + count];
+        scopes
+            .iter()
+            .find_map(|scope| namesakes.binary_search_by(|skill| skill.scope.cmp(scope)).ok())
+            .map(|at| first + at)
+    }
+
+    /// The skills in `scopes` that no nearer one hides.
+    pub(crate) fn unshadowed<'a>(&'a self, scopes: &'a [Scope]) -> impl Iterator<Item = usize> + 'a {
+        self.in_scopes(scopes).filter(move |&number| {
+            let name = &self.items[number].name;
+            let neighbours = [number.wrapping_sub(1), number + 1];
+            let has_namesake = neighbours.iter().any(|&other| self.items.get(other).is_some_and(|s| s.name == *name));
+            !has_namesake || self.nearest(name, scopes) == Some(number)
+        })
+    }
+
+    /// Every number, in order of the ids that the operator sees.
+    pub(crate) fn by_id(&self) -> &[usize] {
+        self.by_id.get_or_init(|| {
+            let mut numbers: Vec<usize> = (0..self.items.len()).collect();
+            numbers.sort_by_key(|&number| &self.items[number].id);
+            numbers
+        })
+    }
+}
+
+impl Collection<Resource> {
+    pub(crate) fn find(&self, id: &str) -> Option<usize> {
+        self.items.binary_search_by(|resource| (*resource.id).cmp(id)).ok()
+    }
+}
+
+pub(crate) struct Library {
+    pub(crate) skills: Arc<Collection<Skill>>,
+    pub(crate) resources: Arc<Collection<Resource>>,
+}
+
+impl Library {
+    pub(super) fn new(roster: &Roster, previous: Option<&Self>) -> Self {
+        Self {
+            skills: Collection::new(&roster.skills, previous.map(|library| &library.skills)),
+            resources: Collection::new(&roster.resources, previous.map(|library| &library.resources)),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The catalog: one roster, joined to the app's grants. It is immutable; a reload makes a new one.
+
+mod admit;
+pub(crate) mod library;
+mod lint;
+pub(crate) mod profile;
+mod references;
+
+use std::sync::{Arc, OnceLock};
+
+use workforce_roster::{Diagnostic, Roster, Worker};
+
+use self::library::Library;
+pub use self::library::{RESOURCE_SCHEME, skill_purpose};
+pub use self::profile::{CATALOG_BUDGET_CHARS, Profile};
+pub use self::references::BUILT_IN_TOOL_NAMES;
+use crate::Grants;
+
+/// The workers that the files declare and the app can run.
+pub struct Catalog {
+    /// What the files say.
+    pub roster: Arc<Roster>,
+    /// What the app grants.
+    pub grants: Grants,
+    /// Why workers were kept out, and what their files name in vain.
+    pub diagnostics: Vec<Diagnostic>,
+    pub(crate) library: Library,
+    profiles: Vec<Arc<Profile>>,
+}
+
+impl Catalog {
+    /// Joins `roster` to `grants`. Indexes that are still right are taken over from `previous`.
+    pub fn new(roster: Arc<Roster>, grants: Grants, previous: Option<&Self>) -> Self {
+        let library = Library::new(&roster, previous.map(|catalog| &catalog.library));
+        let (mut profiles, mut diagnostics) = (Vec::new(), Vec::new());
+        for worker in roster.workers.values() {
+            match admit::admit(worker, &grants, &library) {
+                Ok(profile) => profiles.push(Arc::new(profile)),
+                Err(fault) => diagnostics.push(fault),
+            }
+        }
+        let catalog = Self { roster, grants, diagnostics: Vec::new(), library, profiles };
+        for worker in catalog.roster.workers.values() {
+            references::check(&catalog, worker, catalog.profile(&worker.id).map(Arc::as_ref), &mut diagnostics);
+        }
+        Self { diagnostics, ..catalog }
+    }
+
+    /// Its workers, in order of id.
+    pub fn profiles(&self) -> impl ExactSizeIterator<Item = &Arc<Profile>> {
+        self.profiles.iter()
+    }
+
+    /// One of its workers.
+    pub fn profile(&self, id: &str) -> Option<&Arc<Profile>> {
+        self.profiles.binary_search_by(|profile| profile.id().cmp(id)).ok().map(|at| &self.profiles[at])
+    }
+
+    /// The profile of a worker that has no file, on the default flow.
+    pub(crate) fn admit_unfiled(&self, worker: Worker, digest: &str) -> Option<Profile> {
+        let flow = self.grants.flows.by_name.get(crate::flow::DEFAULT_FLOW)?;
+        let profile = Profile::new(Arc::new(worker), flow.clone(), &self.grants.tools);
+        Some(Profile { digest: OnceLock::from(digest.to_owned()), ..profile })
+    }
+}

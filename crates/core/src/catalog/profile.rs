@@ -1,0 +1,248 @@
+//! A worker joined to its flow: the app's grant, narrowed by the file.
+
+use std::sync::{Arc, OnceLock};
+
+use workforce_roster::{CatalogContext, Patterns, Routing, Scope, Skill, Worker, digest};
+use workforce_search::Subset;
+
+use super::library::{Library, scopes_of, skill_purpose};
+use crate::door::{RESOURCES, SKILLS};
+use crate::schema::Schema;
+use crate::text::one_line;
+use crate::{Caller, GrantedFlow, GrantedTool, Handler, HireDefinition};
+
+/// The most characters of skill catalog that `catalogContext: auto` puts in a prompt.
+pub const CATALOG_BUDGET_CHARS: usize = 8000;
+/// The longest description in that catalog, which is the longest that the Agent Skills format allows.
+const MAX_CATALOG_DESCRIPTION_CHARS: usize = 1024;
+
+/// A worker that can run.
+#[derive(Clone)]
+pub struct Profile {
+    /// Who it is, and what it is told.
+    pub worker: Arc<Worker>,
+    /// The file whose folders and restrictions apply: its own, or its hirer's.
+    pub seat: Arc<Worker>,
+    /// Its flow.
+    pub flow: Arc<GrantedFlow>,
+    /// How it routes, if it is a coordinator.
+    pub routing: Option<Routing>,
+    /// The schema of its task.
+    pub input: Option<Schema>,
+    /// The schema of its answer.
+    pub output: Option<Schema>,
+    pub(crate) tools: Vec<Arc<GrantedTool>>,
+    pub(crate) domains: Vec<String>,
+    pub(crate) scopes: Vec<Scope>,
+    pub(crate) caller: Caller,
+    pub(super) digest: OnceLock<String>,
+    pub(super) memo: Memo,
+}
+
+/// What is worked out on first use, so that a worker that never runs costs nothing.
+#[derive(Clone, Default)]
+pub(super) struct Memo {
+    sections: OnceLock<Vec<String>>,
+    skills: OnceLock<SkillSet>,
+    resources: OnceLock<Arc<Subset>>,
+}
+
+/// The skills of one worker, by their numbers in the roster.
+#[derive(Clone)]
+pub(crate) struct SkillSet {
+    pub(crate) loadable: Arc<Subset>,
+    pub(crate) active: Vec<usize>,
+    pub(crate) within_budget: bool,
+    pub(crate) has_files: bool,
+}
+
+/// A skill's line in the prompt's catalog.
+pub(crate) fn catalog_line(skill: &Skill) -> String {
+    format!("- {}: {}", skill.name, one_line(&skill_purpose(skill), MAX_CATALOG_DESCRIPTION_CHARS))
+}
+
+impl Profile {
+    pub(super) fn new(worker: Arc<Worker>, flow: Arc<GrantedFlow>, granted: &[Arc<GrantedTool>]) -> Self {
+        let picked = granted.iter().filter(|tool| flow.flow.tools.allows(&tool.spec.name));
+        let picked = picked.filter(|tool| worker.tools.matches(&tool.spec.name));
+        let tools = picked.chain(&flow.own_tools).filter(|tool| !worker.disallowed_tools.matches(&tool.spec.name));
+        let sees = |domain: &&String| worker.discover.as_ref().is_none_or(|named| named.contains(domain));
+        Self {
+            routing: flow.flow.coordinates.then(|| worker.routing.unwrap_or(Routing::Judgment)),
+            input: None,
+            output: None,
+            tools: tools.cloned().collect(),
+            domains: flow.domains.iter().filter(sees).cloned().collect(),
+            scopes: scopes_of(&worker),
+            caller: Caller {
+                worker: worker.id.to_string(),
+                description: worker.description.clone(),
+                ..Caller::default()
+            },
+            digest: OnceLock::new(),
+            memo: Memo::default(),
+            seat: worker.clone(),
+            worker,
+            flow,
+        }
+    }
+
+    /// The profile of one of its hires: its own reach, approvals and limits, without `hire`.
+    pub(crate) fn hire(&self, mut worker: Worker, definition: &HireDefinition, digest: &str) -> Self {
+        let picked: Patterns =
+            definition.hire.tools.as_ref().map_or_else(Patterns::all, |names| names.iter().collect());
+        let keeps = |tool: &&Arc<GrantedTool>| {
+            let comes_with_flow = self.flow.own_tools.iter().any(|own| Arc::ptr_eq(own, tool));
+            matches!(tool.handler, Handler::Tool(_)) && (comes_with_flow || picked.matches(&tool.spec.name))
+        };
+        worker.model.clone_from(&self.worker.model);
+        let (id, description) = (worker.id.to_string(), worker.description.clone());
+        Self {
+            worker: Arc::new(worker),
+            routing: None,
+            input: None,
+            output: None,
+            tools: self.tools.iter().filter(keeps).cloned().collect(),
+            caller: Caller { worker: id, description, ..self.caller.clone() },
+            digest: OnceLock::from(digest.to_owned()),
+            memo: Memo::default(),
+            ..self.clone()
+        }
+    }
+
+    /// Its id.
+    pub fn id(&self) -> &str {
+        &self.worker.id
+    }
+
+    /// The worker that hired it, if one did.
+    pub fn hirer(&self) -> Option<&str> {
+        (self.seat.id != self.worker.id).then(|| self.seat.id.as_str())
+    }
+
+    /// The digest of its definition.
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| digest(&self.worker.definition()))
+    }
+
+    pub(crate) fn sees(&self, domain: &str) -> bool {
+        self.domains.iter().any(|name| name == domain)
+    }
+
+    pub(crate) fn holds(&self, tool: &str) -> bool {
+        self.tools.iter().any(|held| held.spec.name == tool)
+    }
+
+    /// Its tools with side effects that `other` lacks.
+    pub(crate) fn powers_beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        let powers = self.tools.iter().filter(|tool| !tool.spec.read_only).map(|tool| tool.spec.name.as_str());
+        powers.filter(|name| !other.holds(name))
+    }
+
+    /// The prompt sections of its flow's capabilities.
+    pub(crate) fn sections(&self) -> &[String] {
+        let sections = &self.flow.flow.parts.sections;
+        self.memo.sections.get_or_init(|| sections.iter().map(|section| section(&self.caller)).collect())
+    }
+
+    pub(crate) fn catalog_context(&self) -> CatalogContext {
+        self.seat.skills.catalog_context.or(self.flow.flow.catalog_context()).unwrap_or(CatalogContext::Auto)
+    }
+
+    /// Whether the app's grant covers `skill`, which is in its folders.
+    pub(crate) fn is_granted(&self, skill: &Skill) -> bool {
+        self.flow.flow.parts.skills.as_ref().is_some_and(|grant| grant.allowed.allows(&skill.name))
+    }
+
+    /// Whether both the app and the file allow `skill`.
+    pub(crate) fn is_allowed(&self, skill: &Skill) -> bool {
+        self.is_granted(skill) && self.seat.skills.allowed.as_ref().is_none_or(|allowed| allowed.matches(&skill.name))
+    }
+
+    pub(crate) fn active_skills(&self, library: &Library) -> Vec<usize> {
+        let from_flow = self.flow.flow.parts.skills.iter().flat_map(|grant| &grant.active);
+        let mut active = Vec::new();
+        for number in
+            from_flow.chain(&self.seat.skills.active).filter_map(|name| library.skills.nearest(name, &self.scopes))
+        {
+            let skill = &library.skills.items[number];
+            if self.is_granted(skill) && !skill.disable_model_invocation && !active.contains(&number) {
+                active.push(number);
+            }
+        }
+        active
+    }
+
+    /// What `loadSkill` accepts. A skill that is already in the prompt is not among them.
+    pub(crate) fn loadable_skills<'a>(&'a self, library: &'a Library) -> impl Iterator<Item = usize> + 'a {
+        let has_loader = self.flow.flow.parts.skills.as_ref().is_some_and(|grant| !grant.no_loader)
+            && self.seat.skills.dynamic_activation != Some(false);
+        let active = self.active_skills(library);
+        let scopes = if has_loader { &self.scopes[..] } else { &[] };
+        library.skills.unshadowed(scopes).filter(move |number| {
+            let skill = &library.skills.items[*number];
+            !skill.disable_model_invocation && self.is_allowed(skill) && !active.contains(number)
+        })
+    }
+
+    pub(crate) fn catalog_fits(&self, library: &Library) -> bool {
+        let mut size = 0;
+        self.loadable_skills(library).all(|number| {
+            size += catalog_line(&library.skills.items[number]).chars().count() + 1;
+            size <= CATALOG_BUDGET_CHARS
+        })
+    }
+
+    pub(crate) fn hides_its_skills(&self, library: &Library) -> bool {
+        self.catalog_context() == CatalogContext::Hidden
+            && !self.sees(SKILLS)
+            && self.loadable_skills(library).next().is_some()
+    }
+
+    pub(crate) fn skills(&self, library: &Library) -> &SkillSet {
+        self.memo.skills.get_or_init(|| {
+            let (loadable, active) =
+                (library.skills.subset(self.loadable_skills(library)), self.active_skills(library));
+            let has_files = loadable
+                .iter()
+                .chain(active.iter().copied())
+                .any(|number| !library.skills.items[number].files.is_empty());
+            SkillSet { within_budget: self.catalog_fits(library), loadable, active, has_files }
+        })
+    }
+
+    /// What `readResource` accepts. With no `resources` domain to find them in, that is only what the file names.
+    pub(crate) fn readable_resources<'a>(&'a self, library: &'a Library) -> impl Iterator<Item = usize> + 'a {
+        let grant = self.flow.flow.parts.resources.as_ref();
+        library.resources.in_scopes(&self.scopes).filter(move |&number| {
+            let resource = &library.resources.items[number];
+            let named = self.seat.resources.as_ref().map_or(self.sees(RESOURCES), |named| named.matches(&resource.id));
+            named && resource.llm_readable && grant.is_some_and(|grant| grant.allows(&resource.id))
+        })
+    }
+
+    pub(crate) fn resources(&self, library: &Library) -> &Arc<Subset> {
+        self.memo.resources.get_or_init(|| library.resources.subset(self.readable_resources(library)))
+    }
+
+    /// Whether it may hand work to `other`.
+    pub(crate) fn may_delegate_to(&self, other: &Self) -> bool {
+        if let Some(hirer) = other.hirer() {
+            return hirer == self.id();
+        }
+        let granted = self.flow.flow.parts.delegation.as_ref().is_some_and(|grant| grant.allows(other.id()));
+        let is_fallback = self.flow.flow.coordinates && self.seat.fallback.as_deref() == Some(other.id());
+        granted
+            && other.worker.id != self.seat.id
+            && !other.worker.disable_model_invocation
+            && (is_fallback || self.file_admits(other))
+    }
+
+    /// Whether `delegates`, or its absence, takes in `other`.
+    pub(crate) fn file_admits(&self, other: &Self) -> bool {
+        match &self.seat.delegates {
+            Some(named) => named.matches(other.id()),
+            None => self.sees(crate::door::WORKERS) && other.powers_beyond(self).next().is_none(),
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Warnings about what a worker's file names and cannot have.
+
+use workforce_roster::{Code, Diagnostic, Limits, Patterns, Worker, pattern_matches};
+
+use super::Catalog;
+use super::profile::Profile;
+use crate::door::BUILT_IN_DOMAINS;
+use crate::inventory::HIRED_ORIGIN;
+use crate::reach::OWN_TOOL_NAMES;
+use crate::text::{did_you_mean, quoted};
+
+/// The tools that come with the binary, which `workforce.toml` grants.
+pub const BUILT_IN_TOOL_NAMES: [&str; 8] =
+    ["readFile", "listFiles", "searchFiles", "writeFile", "editFile", "shell", "hire", "fire"];
+
+pub(super) fn check(catalog: &Catalog, worker: &Worker, profile: Option<&Profile>, found: &mut Vec<Diagnostic>) {
+    let mut checker = Checker { catalog, worker, found };
+    checker.tools(profile);
+    checker.delegates(profile);
+    checker.limits();
+    if let Some(profile) = profile {
+        checker.skills(profile);
+        checker.resources(profile);
+        checker.domains(profile);
+        checker.routing(profile);
+    }
+}
+
+struct Checker<'a> {
+    catalog: &'a Catalog,
+    worker: &'a Worker,
+    found: &'a mut Vec<Diagnostic>,
+}
+
+impl Checker<'_> {
+    fn warn(&mut self, key: &str, item: &str, code: Code, message: String, help: impl Into<String>) {
+        self.found.push(self.worker.places.item(key, item).warning(code, message, help));
+    }
+
+    /// `item`, a name or a pattern under `key`, matches none of `real`.
+    fn missing<'n>(
+        &mut self,
+        key: &str,
+        item: &str,
+        kind: (Code, &str),
+        real: impl Iterator<Item = &'n str>,
+        help: &str,
+    ) {
+        let (code, noun) = kind;
+        let (code, message) = match item.contains('*') {
+            true => (Code::EmptyPattern, format!("the pattern `{item}` in `{key}` matches no {noun}")),
+            false => (code, format!("`{key}` names `{item}`, and there is no such {noun}")),
+        };
+        self.warn(key, item, code, message, did_you_mean(item, real).unwrap_or_else(|| help.to_owned()));
+    }
+
+    fn tools(&mut self, profile: Option<&Profile>) {
+        let (worker, grants) = (self.worker, &self.catalog.grants);
+        if worker.tools.is_empty() && worker.approve.is_empty() {
+            return;
+        }
+        let app_tools =
+            grants.tools.iter().filter(|tool| profile.is_none_or(|p| p.flow.flow.tools.allows(&tool.spec.name)));
+        let flow_tools = profile.iter().flat_map(|profile| &profile.flow.own_tools);
+        let granted: Vec<&str> =
+            app_tools.chain(flow_tools).map(|tool| &*tool.spec.name).chain(OWN_TOOL_NAMES).collect();
+        let unmatched = |item: &&str| !granted.iter().any(|name| pattern_matches(item, name));
+        let grant_help = "grant it with `grant` under [tools] in workforce.toml, then run `workforce trust`";
+
+        let dropped: Vec<&str> = worker.tools.iter().filter(unmatched).collect();
+        if let Some(first) = dropped.first().filter(|_| worker.imported) {
+            let message =
+                format!("these tools are not granted here, and are dropped: {}", quoted(dropped.clone(), ", "));
+            let help = "the agent runs without them; `grant` under [tools] in workforce.toml grants the built-in ones";
+            self.warn("tools", first, Code::UnknownTool, message, help);
+        }
+        for &item in dropped.iter().filter(|_| !worker.imported) {
+            if item.contains('*') {
+                self.missing("tools", item, (Code::UnknownTool, "granted tool"), granted.iter().copied(), "remove it");
+                continue;
+            }
+            let help = match did_you_mean(item, granted.iter().copied().chain(BUILT_IN_TOOL_NAMES)) {
+                _ if grants.tools.iter().any(|tool| tool.spec.name == item) => {
+                    "the app withholds it from this flow".to_owned()
+                }
+                _ if BUILT_IN_TOOL_NAMES.contains(&item) => grant_help.to_owned(),
+                Some(hint) => hint,
+                None => "remove it, or register it in the app with `.tool(..)`".to_owned(),
+            };
+            self.warn(
+                "tools",
+                item,
+                Code::UnknownTool,
+                format!("the tool `{item}` is not granted, and is dropped"),
+                help,
+            );
+        }
+        for item in worker.approve.iter().filter(unmatched).filter(|item| !dropped.contains(item)) {
+            self.missing("approve", item, (Code::UnknownTool, "granted tool"), granted.iter().copied(), "remove it");
+        }
+    }
+
+    fn delegates(&mut self, profile: Option<&Profile>) {
+        let (worker, catalog) = (self.worker, self.catalog);
+        let named = worker.delegates.iter().flat_map(Patterns::iter).map(|item| ("delegates", item));
+        for (key, item) in named.chain(worker.fallback.as_deref().map(|item| ("fallback", item))) {
+            let ids = || catalog.roster.workers.keys().map(|id| id.as_str());
+            let is_hire = item.strip_prefix(HIRED_ORIGIN).is_some_and(|rest| rest.starts_with('.'));
+            if is_hire || (item.contains('*') && ids().any(|id| pattern_matches(item, id))) {
+                continue;
+            }
+            let why = match (catalog.roster.workers.get(item), catalog.profile(item), profile) {
+                (None, ..) => {
+                    let help = "`workforce ls` lists the ids; a team worker's is `<team>.<worker>`";
+                    self.missing(key, item, (Code::UnknownDelegate, "worker"), ids(), help);
+                    continue;
+                }
+                (Some(_), None, _) => "its own file has an error",
+                (Some(other), ..) if other.id == worker.id => "a worker cannot delegate to itself",
+                (Some(other), ..) if other.disable_model_invocation => "it has `disable-model-invocation`",
+                (_, Some(other), Some(profile)) if !profile.may_delegate_to(other) => "the flow does not grant it",
+                _ => continue,
+            };
+            let message = format!("`{key}` names `{item}`, which is out of reach: {why}");
+            self.warn(key, item, Code::UnknownDelegate, message, format!("mend that, or remove it from `{key}`"));
+        }
+    }
+
+    fn skills(&mut self, profile: &Profile) {
+        let (settings, skills) = (&self.worker.skills, &self.catalog.library.skills);
+        let near = || skills.unshadowed(&profile.scopes).map(|number| &skills.items[number]);
+        let allowed = settings.allowed.iter().flat_map(Patterns::iter).map(|item| ("skills.allowed", item));
+        for (key, item) in allowed.chain(settings.active.iter().map(|item| ("skills.active", item.as_str()))) {
+            let is_pattern = key == "skills.allowed" && item.contains('*');
+            if is_pattern && near().any(|skill| pattern_matches(item, &skill.name)) {
+                continue;
+            }
+            let why = match skills.nearest(item, &profile.scopes).map(|number| &skills.items[number]) {
+                None => {
+                    let help = "a worker has the skills in its own folder, in its team's and in org/skills";
+                    self.missing(
+                        key,
+                        item,
+                        (Code::UnknownSkill, "skill in its folders"),
+                        near().map(|s| &*s.name),
+                        help,
+                    );
+                    continue;
+                }
+                Some(skill) if !profile.is_granted(skill) => "the flow does not grant it",
+                Some(skill) if skill.disable_model_invocation && key == "skills.active" => {
+                    "it has `disable-model-invocation`"
+                }
+                Some(_) => continue,
+            };
+            let message = format!("`{key}` names `{item}`, which is out of reach: {why}");
+            self.warn(key, item, Code::UnknownSkill, message, format!("remove it from `{key}`"));
+        }
+    }
+
+    fn resources(&mut self, profile: &Profile) {
+        let resources = &self.catalog.library.resources;
+        let near = || resources.in_scopes(&profile.scopes).map(|number| &*resources.items[number].id);
+        for item in self.worker.resources.iter().flat_map(Patterns::iter) {
+            if !near().any(|id| pattern_matches(item, id)) {
+                let help = "`workforce ls` lists the ids; a team resource's is `teams/<team>/<name>`";
+                self.missing("resources", item, (Code::UnknownResource, "resource in its folders"), near(), help);
+            }
+        }
+    }
+
+    fn domains(&mut self, profile: &Profile) {
+        let carried = || profile.flow.domains.iter().map(String::as_str);
+        for item in self.worker.discover.iter().flatten().filter(|item| !profile.flow.domains.contains(item)) {
+            let help = match did_you_mean(item, carried()) {
+                Some(hint) if !BUILT_IN_DOMAINS.contains(&item.as_str()) => hint,
+                _ if profile.flow.domains.is_empty() => "the flow has no door, and a file cannot add one".to_owned(),
+                _ => format!("it carries {}, and a file cannot add to them", quoted(carried(), ", ")),
+            };
+            let message = format!("the flow `{}` carries no domain `{item}`", profile.flow.name);
+            self.warn("discover", item, Code::UnknownDomain, message, help);
+        }
+    }
+
+    fn routing(&mut self, profile: &Profile) {
+        let given = [("routing", self.worker.routing.is_some()), ("fallback", self.worker.fallback.is_some())];
+        for (key, _) in given.into_iter().filter(|(_, given)| *given && profile.routing.is_none()) {
+            let message = format!("`{key}` has no effect on the flow `{}`", profile.flow.name);
+            self.found.push(self.worker.places.key(key).warning(Code::IgnoredKey, message, "add `flow: coordinator`"));
+        }
+    }
+
+    fn limits(&mut self) {
+        let numbers = |limits: Limits| {
+            let Limits { steps, tokens, cost, seconds } = limits;
+            [
+                ("steps", steps.map(f64::from)),
+                ("tokens", tokens.map(|n| n as f64)),
+                ("cost", cost),
+                ("seconds", seconds),
+            ]
+        };
+        for ((key, own), (_, most)) in
+            numbers(self.worker.limits).into_iter().zip(numbers(self.catalog.grants.bounds.worker.0))
+        {
+            if let Some((own, most)) = own.zip(most).filter(|(own, most)| own > most) {
+                let message = format!("`limits.{key}` is {own}, but a file cannot raise the limit of {most}");
+                let help = format!("raise `{key}` under [limits] in workforce.toml");
+                self.found.push(self.worker.places.key(&format!("limits.{key}")).warning(
+                    Code::LimitNotRaised,
+                    message,
+                    help,
+                ));
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The door: one `discover` tool in front of every domain.
+
+mod query;
+pub(crate) mod shelf;
+mod source;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::future::{join_all, try_join_all};
+use serde_json::{Value, json};
+
+pub use self::query::{DEFAULT_LIMIT, Detail, Discovered, Listing, MAX_LIMIT, Query};
+pub use self::shelf::MAX_PURPOSE_CHARS;
+use self::shelf::{Fetched, Shelf};
+pub use self::source::{Entry, Source};
+use crate::text::{MAX_TOOL_RESULT_BYTES, one_line, quoted};
+use crate::{BoxError, Caller, Tool, ToolContext, ToolSpec, guarded};
+
+/// The domain of workers.
+pub const WORKERS: &str = "workers";
+/// The domain of skills.
+pub const SKILLS: &str = "skills";
+/// The domain of resources.
+pub const RESOURCES: &str = "resources";
+/// The built-in domains, in the order that they are listed.
+pub const BUILT_IN_DOMAINS: [&str; 3] = [WORKERS, SKILLS, RESOURCES];
+
+/// How long a source may take, unless the app says otherwise.
+pub const SOURCE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The `discover` tool over some sources, with no workforce behind it. It is a [`Tool`], so any agent can hold it.
+#[derive(Clone, Default)]
+pub struct Door {
+    pub(crate) shelves: Vec<(&'static str, Arc<dyn Shelf + Send + Sync>)>,
+    pub(crate) sources: BTreeMap<String, Vec<Arc<dyn Source>>>,
+    /// Domains that are real, though this door may not show them.
+    pub(crate) known: Arc<BTreeSet<String>>,
+    pub(crate) timeout: Option<Duration>,
+}
+
+impl Door {
+    /// A door with nothing behind it.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Puts a source behind it.
+    pub fn source(mut self, source: impl Source) -> Self {
+        self.sources.entry(source.domain().to_owned()).or_default().push(Arc::new(source));
+        self
+    }
+
+    /// Sets how long a source may take before its domain reports a problem. The default is five seconds.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Reads the sources now, and answers `query`.
+    pub async fn discover(&self, query: &Query) -> Discovered {
+        self.answer(query, &Caller::default()).await
+    }
+
+    /// The domains in scope, in the order that they are listed.
+    pub(crate) fn domains(&self) -> Vec<&str> {
+        let mut names: Vec<&str> =
+            self.shelves.iter().map(|(name, _)| *name).chain(self.sources.keys().map(String::as_str)).collect();
+        names.sort_by_key(|name| BUILT_IN_DOMAINS.iter().position(|built_in| built_in == name).unwrap_or(usize::MAX));
+        names
+    }
+
+    pub(crate) async fn answer(&self, query: &Query, caller: &Caller) -> Discovered {
+        let in_scope = self.domains();
+        let asked = match query.domain.as_deref().map(str::trim).filter(|name| !name.is_empty()) {
+            None => in_scope,
+            Some(name) if in_scope.contains(&name) || BUILT_IN_DOMAINS.contains(&name) || self.known.contains(name) => {
+                vec![name]
+            }
+            Some(name) => {
+                let own = in_scope.into_iter().filter(|name| !BUILT_IN_DOMAINS.contains(name));
+                let real = quoted(BUILT_IN_DOMAINS.into_iter().chain(own), ", ");
+                let problem = format!("There is no domain `{}`. The domains are {real}.", one_line(name, 80));
+                return Discovered { problem: Some(problem), ..Discovered::default() };
+            }
+        };
+        let domains = join_all(asked.into_iter().map(|name| self.list(name, query, caller))).await;
+        Discovered { domains, ..Discovered::default() }
+    }
+
+    async fn list(&self, domain: &str, query: &Query, caller: &Caller) -> Listing {
+        let page = match self.shelves.iter().find(|(name, _)| *name == domain) {
+            Some((_, shelf)) => Ok(shelf::page(shelf.as_ref(), query)),
+            None => self.fetch(domain, caller).await.map(|fetched| shelf::page(&fetched, query)),
+        };
+        let domain = domain.to_owned();
+        match page {
+            Ok((entries, more)) => Listing { domain, more, entries, problem: None },
+            Err(why) => Listing { domain, problem: Some(one_line(&why, MAX_PURPOSE_CHARS)), ..Listing::default() },
+        }
+    }
+
+    async fn fetch(&self, domain: &str, caller: &Caller) -> Result<Fetched, String> {
+        let Some(sources) = self.sources.get(domain) else { return Ok(Fetched::new(Vec::new())) };
+        let timeout = self.timeout.unwrap_or(SOURCE_TIMEOUT);
+        let reads = try_join_all(sources.iter().map(|source| guarded(async { source.entries(caller).await })));
+        match tokio::time::timeout(timeout, reads).await {
+            Ok(entries) => Ok(Fetched::new(entries?.concat())),
+            Err(_) => Err(format!("the source did not answer within {timeout:?}")),
+        }
+    }
+}
+
+/// The `discover` tool of a door with these domains.
+pub(crate) fn discover_spec(domains: &[&str]) -> ToolSpec {
+    let description = format!("Find the {} that you can use right now.", domains.join(", "));
+    let parameters = json!({
+        "type": "object",
+        "properties": {
+            "query": {"type": "string", "description": "What you need, in plain words"},
+            "domain": {"type": "string", "description": "Leave out to search them all"},
+            "tags": {"type": "array", "items": {"type": "string"}},
+            "detail": {"type": "string", "enum": ["brief", "full"]},
+            "limit": {"type": "integer", "minimum": 0},
+            "offset": {"type": "integer", "minimum": 0},
+        },
+    });
+    ToolSpec::new("discover", description, parameters).read_only()
+}
+
+#[async_trait]
+impl Tool for Door {
+    fn spec(&self) -> ToolSpec {
+        discover_spec(&self.domains())
+    }
+
+    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<String, BoxError> {
+        let answer = self.answer(&serde_json::from_value(arguments)?, &context.caller).await;
+        Ok(answer.into_json_within(MAX_TOOL_RESULT_BYTES))
+    }
+}

@@ -1,0 +1,68 @@
+//! What stands behind the door.
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{BoxError, Caller};
+
+/// One domain of the door. It is read whenever someone asks, so what it lists is never stale.
+///
+/// The door does the filtering, ranking and paging. Sources that name one domain are merged.
+#[async_trait]
+pub trait Source: Send + Sync + 'static {
+    /// The domain's name, such as `runbooks`.
+    fn domain(&self) -> &str;
+
+    /// Everything that `caller` can use right now. An error is reported on this domain alone.
+    async fn entries(&self, caller: &Caller) -> Result<Vec<Entry>, BoxError>;
+}
+
+/// One thing that can be discovered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The name that it is used by.
+    pub id: String,
+    /// What kind of thing it is, such as `worker`.
+    pub kind: String,
+    /// What it is for, on one line of at most 400 characters.
+    pub purpose: String,
+    /// How to work with it. Only `detail: "full"` returns this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contract: Option<Map<String, Value>>,
+    /// How much of the query it covers, from 0 to 1. Only `detail: "full"` with a query returns this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fit: Option<f64>,
+    #[serde(skip)]
+    pub(crate) tags: Vec<String>,
+    #[serde(skip)]
+    pub(crate) examples: Vec<String>,
+}
+
+impl Entry {
+    /// An entry with no contract, tags or examples.
+    pub fn new(id: impl Into<String>, kind: impl Into<String>, purpose: impl Into<String>) -> Self {
+        let (id, kind, purpose) = (id.into(), kind.into(), purpose.into());
+        Self { id, kind, purpose, contract: None, fit: None, tags: Vec::new(), examples: Vec::new() }
+    }
+
+    /// Adds one field to its contract.
+    pub fn contract(mut self, field: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.contract.get_or_insert_default().insert(field.into(), value.into());
+        self
+    }
+
+    /// Adds tags, which filter and rank it.
+    pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.tags.extend(tags.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds requests that it should be found by.
+    pub fn examples(mut self, examples: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.examples.extend(examples.into_iter().map(Into::into));
+        self
+    }
+}

@@ -1,0 +1,99 @@
+//! Everything that the app grants. Files can only narrow it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use workforce_roster::Patterns;
+
+use crate::flow::{COORDINATOR_FLOW, DEFAULT_FLOW};
+use crate::reach::OWN_TOOL_NAMES;
+use crate::{Bounds, Flow, GrantedTool};
+
+/// A flow or tool that the app put together wrongly.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message} [{code}]")]
+pub struct SetupError {
+    code: &'static str,
+    message: String,
+}
+
+impl SetupError {
+    pub(crate) fn new(code: &'static str, message: String) -> Self {
+        Self { code, message }
+    }
+
+    /// The stable name of the fault, such as `skills-unreachable`.
+    pub fn code(&self) -> &str {
+        self.code
+    }
+}
+
+/// A flow that has been checked.
+pub struct GrantedFlow {
+    /// The name that files choose it by.
+    pub name: String,
+    pub(crate) flow: Flow,
+    pub(crate) domains: Vec<String>,
+    pub(crate) own_tools: Vec<Arc<GrantedTool>>,
+}
+
+/// The app's flows, with the built-in ones.
+pub struct Flows {
+    pub(crate) by_name: BTreeMap<String, Arc<GrantedFlow>>,
+    pub(crate) domains: Arc<BTreeSet<String>>,
+}
+
+impl Flows {
+    /// Checks `flows`, and adds `agent` and `coordinator` where the app has not.
+    pub fn new(mut flows: BTreeMap<String, Flow>) -> Result<Self, SetupError> {
+        let agent = flows.entry(DEFAULT_FLOW.to_owned()).or_insert_with(Flow::standard).clone();
+        // It follows `agent`, or a file could get round a narrowed `agent` by choosing it.
+        flows.entry(COORDINATOR_FLOW.to_owned()).or_insert_with(|| agent.coordinator());
+        let mut by_name = BTreeMap::new();
+        let mut all_domains = BTreeSet::new();
+        for (name, flow) in flows {
+            flow.validate(&name)?;
+            let own_tools = flow.parts.tools.iter().map(|tool| GrantedTool::of(tool.clone()).map(Arc::new));
+            let own_tools = own_tools.collect::<Result<_, _>>()?;
+            all_domains.extend(flow.parts.sources.keys().cloned());
+            by_name.insert(name.clone(), Arc::new(GrantedFlow { name, domains: flow.domains(), flow, own_tools }));
+        }
+        Ok(Self { by_name, domains: Arc::new(all_domains) })
+    }
+
+    /// Each flow's own keys, for the loader.
+    pub fn keys(&self) -> BTreeMap<String, Vec<String>> {
+        let keys = |granted: &GrantedFlow| granted.flow.keys.iter().flat_map(|keys| keys.names().cloned()).collect();
+        self.by_name.iter().map(|(name, granted)| (name.clone(), keys(granted))).collect()
+    }
+}
+
+/// The flows, tools and bounds in force.
+#[derive(Clone)]
+pub struct Grants {
+    pub(crate) flows: Arc<Flows>,
+    pub(crate) tools: Vec<Arc<GrantedTool>>,
+    pub(crate) approve: Patterns,
+    /// The limits of every run.
+    pub bounds: Bounds,
+}
+
+impl Grants {
+    /// `tools` are those that files may pick, and `approve` matches those that the app makes wait for a person.
+    pub fn new(
+        flows: Arc<Flows>,
+        mut tools: Vec<Arc<GrantedTool>>,
+        approve: Patterns,
+        bounds: Bounds,
+    ) -> Result<Self, SetupError> {
+        tools.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
+        for flow in flows.by_name.values() {
+            let mut names = BTreeSet::from(OWN_TOOL_NAMES);
+            if let Some(twin) = tools.iter().chain(&flow.own_tools).find(|tool| !names.insert(&tool.spec.name)) {
+                let message = format!("the flow `{}` has two tools named `{}`; rename one", flow.name, twin.spec.name);
+                return Err(SetupError::new("duplicate-tool", message));
+            }
+        }
+        Ok(Self { flows, tools, approve, bounds })
+    }
+}

@@ -1,0 +1,158 @@
+//! The journal: each step of a run, stored before it takes effect.
+
+mod compaction;
+mod run;
+mod transcript;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::compaction::{Compaction, DEFAULT_CONTEXT_TOKENS, estimate_request, needs_compaction};
+pub use self::run::{RunRecord, RunSetup, Status, child_run_id, is_within, new_run_id, top_run_id};
+pub use self::transcript::{give_calls_ids, transcript};
+use crate::{AssistantMessage, Message, ToolResult, Usage, UserMessage};
+
+/// The present time, to the millisecond that stores keep.
+pub fn now() -> Timestamp {
+    let now = Timestamp::now();
+    Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now)
+}
+
+/// One step of a run. A run's tool calls are numbered from 1, across all its replies.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "step", rename_all = "snake_case")]
+pub enum Step {
+    /// The task.
+    Asked(UserMessage),
+    /// The answer broke the output schema, and the model is shown how.
+    Corrected(UserMessage),
+    /// The model, or a coordinator's routing, replied.
+    Replied {
+        /// The reply.
+        message: AssistantMessage,
+        /// The model call that it took, if it took one.
+        by: Option<ModelCall>,
+    },
+    /// The history was replaced by a shorter one.
+    Compacted {
+        /// All of it, earlier turns included.
+        history: Vec<Message>,
+        /// The model call that wrote the summary.
+        by: ModelCall,
+    },
+    /// A call waits for approval.
+    Held(CallNote),
+    /// A person decided on a held call.
+    Decided {
+        /// The call's number.
+        call: u32,
+        /// Whether it may run.
+        approved: bool,
+        /// What the person said.
+        reason: Option<String>,
+    },
+    /// A tool is about to run.
+    Called(CallNote),
+    /// A call has its result.
+    Returned {
+        /// The call's number.
+        call: u32,
+        /// What the model reads.
+        result: ToolResult,
+        /// How long the tool took.
+        millis: u64,
+    },
+    /// Nothing can go on until a person decides.
+    Parked,
+    /// It goes on after a wait or an interruption.
+    Resumed,
+    /// It is over.
+    Ended(Ending),
+}
+
+/// A model call that was paid for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelCall {
+    /// The model that answered.
+    pub model: String,
+    /// What it used.
+    pub usage: Usage,
+    /// How long it took.
+    pub millis: u64,
+    /// Whether the provider's output limit cut the reply short.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
+}
+
+/// A tool call, told in full, so that a step can be shown without the steps before it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallNote {
+    /// The call's number.
+    pub call: u32,
+    /// The tool's name.
+    pub tool: String,
+    /// Its arguments.
+    pub arguments: Value,
+}
+
+/// How a run ends.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Ending {
+    /// With an answer.
+    Completed {
+        /// Text, or what the output schema describes.
+        output: Value,
+    },
+    /// In an error, or at a limit.
+    Failed {
+        /// Why.
+        error: String,
+    },
+    /// By request, or because the run above it ended.
+    Cancelled,
+}
+
+impl Step {
+    /// The status of a run whose last step this is.
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Parked => Status::Waiting,
+            Self::Ended(Ending::Completed { .. }) => Status::Completed,
+            Self::Ended(Ending::Failed { .. }) => Status::Failed,
+            Self::Ended(Ending::Cancelled) => Status::Cancelled,
+            _ => Status::Running,
+        }
+    }
+
+    /// What it used.
+    pub fn usage(&self) -> Usage {
+        match self {
+            Self::Replied { by: Some(by), .. } | Self::Compacted { by, .. } => by.usage,
+            _ => Usage::default(),
+        }
+    }
+}
+
+/// A step, with when it was taken.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    /// Its place among the steps of every run. The store sets this, and it only grows.
+    pub position: u64,
+    /// The run that took it.
+    pub run: String,
+    /// When.
+    pub at: Timestamp,
+    /// How long the run had worked by then, in milliseconds.
+    pub worked_ms: u64,
+    /// The step.
+    pub step: Step,
+}
+
+impl Record {
+    /// A step that `run` takes now.
+    pub fn new(run: &str, worked_ms: u64, step: Step) -> Self {
+        Self { position: 0, run: run.to_owned(), at: now(), worked_ms, step }
+    }
+}

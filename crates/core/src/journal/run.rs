@@ -1,0 +1,168 @@
+//! A run, as the store lists it.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Ending, Record, Step};
+use crate::Usage;
+
+/// Where a run stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// A process is driving it.
+    Running,
+    /// Its process stopped. It can be resumed.
+    Interrupted,
+    /// It waits for a person's approval.
+    Waiting,
+    /// It answered.
+    Completed,
+    /// It ended in an error, or at a limit.
+    Failed,
+    /// It was cancelled.
+    Cancelled,
+}
+
+impl Status {
+    /// Whether the run is over for good.
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed | Self::Cancelled)
+    }
+
+    /// The name that is stored and printed.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Interrupted => "interrupted",
+            Self::Waiting => "waiting",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// A new id for a top run. A child's is its parent's, a dot, and the number of the call that started it.
+pub fn new_run_id() -> String {
+    let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+    format!("{:016x}", high ^ low.rotate_left(32))
+}
+
+/// The id of the run that the call `call` of `parent` starts.
+pub fn child_run_id(parent: &str, call: u32) -> String {
+    format!("{parent}.{call}")
+}
+
+/// The id of the top run that `run` is, or is under.
+pub fn top_run_id(run: &str) -> &str {
+    run.split_once('.').map_or(run, |(top, _)| top)
+}
+
+/// Whether `run` is `ancestor` or is under it.
+pub fn is_within(run: &str, ancestor: &str) -> bool {
+    run.strip_prefix(ancestor).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// What is fixed when a run starts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunSetup {
+    /// What it was asked.
+    pub task: String,
+    /// The workers that delegated to it, from the top down.
+    pub chain: Vec<String>,
+    /// The models that it runs on, in fallback order. A resume keeps to them, so that no other stands in.
+    pub models: Vec<String>,
+    /// The model that overrides every worker's own, if one was named.
+    pub forced_model: Vec<String>,
+    /// The model of delegates that name none.
+    pub default_model: Vec<String>,
+    /// The schema that the caller wants the answer in, where the worker has none.
+    pub output: Option<Value>,
+}
+
+/// A run's row in the store.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunRecord {
+    /// Its id.
+    pub id: String,
+    /// Who runs it.
+    pub worker: String,
+    /// The digest of the definition that it runs on.
+    pub digest: String,
+    /// The conversation that it is a turn of, and which turn, from 0.
+    pub conversation: Option<(String, u32)>,
+    /// The route that a server accepted it on, if one did.
+    pub channel: Option<String>,
+    /// The caller's idempotency key. No two runs share one.
+    pub key: Option<String>,
+    /// What is fixed at its start.
+    pub setup: RunSetup,
+    /// Where it stands. The store reports `Interrupted` for a running one whose process is gone.
+    pub status: Status,
+    /// Its answer, once it has completed.
+    pub output: Option<Value>,
+    /// Why it failed.
+    pub error: Option<String>,
+    /// What its own model calls used.
+    pub usage: Usage,
+    /// How long it has worked, in milliseconds.
+    pub worked_ms: u64,
+    /// When it started.
+    pub started_at: Timestamp,
+    /// When its last step was stored.
+    pub updated_at: Timestamp,
+}
+
+impl RunRecord {
+    /// A run that has yet to take a step.
+    pub fn new(id: String, worker: &str, digest: &str, setup: RunSetup) -> Self {
+        let now = super::now();
+        Self {
+            id,
+            worker: worker.to_owned(),
+            digest: digest.to_owned(),
+            conversation: None,
+            channel: None,
+            key: None,
+            setup,
+            status: Status::Running,
+            output: None,
+            error: None,
+            usage: Usage::default(),
+            worked_ms: 0,
+            started_at: now,
+            updated_at: now,
+        }
+    }
+
+    /// The id of the run that delegated to it.
+    pub fn parent(&self) -> Option<&str> {
+        self.id.rsplit_once('.').map(|(parent, _)| parent)
+    }
+
+    /// Brings the row up to date with one more step.
+    pub fn apply(&mut self, record: &Record) {
+        self.usage += record.step.usage();
+        self.worked_ms = self.worked_ms.max(record.worked_ms);
+        self.updated_at = record.at;
+        self.status = record.step.status();
+        match &record.step {
+            Step::Ended(Ending::Completed { output }) => self.output = Some(output.clone()),
+            Step::Ended(Ending::Failed { error }) => self.error = Some(error.clone()),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Reach: the one value that the prompt, the door and every tool are views of.
+
+mod calls;
+mod offer;
+mod prompt;
+pub(crate) mod shelves;
+
+use std::sync::Arc;
+
+use workforce_roster::{CatalogContext, Resource, Skill};
+use workforce_search::Subset;
+
+pub use self::calls::{Reading, SKILL_SCHEME};
+pub use self::offer::{AcceptedCall, OWN_TOOL_NAMES, staffing_tools};
+pub use self::prompt::{CATALOG_HEADING, RESOURCES_HEADING, SHORTLIST_LENGTH, WORKERS_HEADING};
+use crate::catalog::library::Library;
+use crate::catalog::profile::SkillSet;
+use crate::door::SKILLS;
+use crate::world::position;
+use crate::{Caller, Profile, World};
+
+/// Where a run stands, as far as that bears on its reach.
+#[derive(Clone, Debug, Default)]
+pub struct Situation {
+    /// The workers that delegated to it, from the top down.
+    pub chain: Vec<String>,
+    /// Whether the limit on depth or on runs has been reached.
+    pub at_delegation_limit: bool,
+    /// The skills that a person invoked with `/name`, whose bundled files it may then read.
+    pub invoked: Vec<String>,
+}
+
+/// Where a model learns the names that `loadSkill` accepts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SkillListing {
+    /// The system prompt lists them all.
+    Prompt,
+    /// Only `discover` does.
+    Door,
+    /// The best matches follow each user message, and `discover` has the rest.
+    Shortlist,
+}
+
+/// All that one worker can use at one moment.
+#[derive(Clone)]
+pub struct Reach {
+    world: Arc<World>,
+    profile: Arc<Profile>,
+    situation: Situation,
+    /// The worker left while it was running. It may finish its answer, with nothing in reach.
+    withdrawn: bool,
+}
+
+impl Reach {
+    /// The reach in `world` of the worker that `profile` is, or once was.
+    pub fn new(world: Arc<World>, profile: &Arc<Profile>, situation: Situation) -> Self {
+        let present = world.profile(profile.id()).filter(|present| present.hirer() == profile.hirer()).cloned();
+        Self { withdrawn: present.is_none(), profile: present.unwrap_or_else(|| profile.clone()), world, situation }
+    }
+
+    /// The world that it was read from.
+    pub fn world(&self) -> &Arc<World> {
+        &self.world
+    }
+
+    /// The worker as it is now.
+    pub fn profile(&self) -> &Arc<Profile> {
+        &self.profile
+    }
+
+    /// The worker, as models, tools and sources are told of it.
+    pub fn caller(&self) -> Caller {
+        Caller { chain: self.situation.chain.clone(), ..self.profile.caller.clone() }
+    }
+
+    fn library(&self) -> &Library {
+        &self.world.catalog.library
+    }
+
+    fn domains(&self) -> &[String] {
+        if self.withdrawn { &[] } else { &self.profile.domains }
+    }
+
+    fn sees(&self, domain: &str) -> bool {
+        !self.withdrawn && self.profile.sees(domain)
+    }
+
+    fn delegate_set(&self) -> Arc<Subset> {
+        match self.withdrawn || self.situation.at_delegation_limit {
+            true => Arc::default(),
+            false => self.world.delegates_of(&self.profile),
+        }
+    }
+
+    fn skill_set(&self) -> Option<&SkillSet> {
+        (!self.withdrawn).then(|| self.profile.skills(self.library()))
+    }
+
+    fn loadable_set(&self) -> Option<&Arc<Subset>> {
+        self.skill_set().map(|skills| &skills.loadable)
+    }
+
+    fn resource_set(&self) -> Option<&Arc<Subset>> {
+        (!self.withdrawn).then(|| self.profile.resources(self.library()))
+    }
+
+    /// The workers that `delegate` accepts, in order of id.
+    pub fn delegates(&self) -> Vec<&Arc<Profile>> {
+        self.delegate_set().iter().map(|number| &self.world.staff[number]).collect()
+    }
+
+    /// The worker `id`, if `delegate` accepts it.
+    pub fn delegate(&self, id: &str) -> Option<&Arc<Profile>> {
+        let number = position(&self.world.staff, id)?;
+        self.delegate_set().contains(number).then(|| &self.world.staff[number])
+    }
+
+    /// The delegates that match `need`, best first, with their scores.
+    pub fn rank_delegates(&self, need: &str, most: usize) -> Vec<(&Arc<Profile>, f32)> {
+        let ranking = self.world.index().search(need, &self.delegate_set(), most);
+        ranking.hits.iter().map(|hit| (&self.world.staff[hit.document], hit.score)).collect()
+    }
+
+    /// The skills that `loadSkill` accepts, in order of name.
+    pub fn skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
+        self.loadable_set().into_iter().flat_map(|set| set.iter()).map(|number| &self.library().skills.items[number])
+    }
+
+    /// The skill `name`, if `loadSkill` accepts it.
+    pub fn skill(&self, name: &str) -> Option<&Arc<Skill>> {
+        let skills = &self.library().skills;
+        let number = skills.nearest(name, &self.profile.scopes)?;
+        self.loadable_set()?.contains(number).then(|| &skills.items[number])
+    }
+
+    /// The skills that are always in its prompt.
+    pub fn active_skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
+        self.skill_set().into_iter().flat_map(|set| &set.active).map(|&number| &self.library().skills.items[number])
+    }
+
+    /// The skills that a person may invoke with `/name`, those hidden from models included.
+    pub fn invocable_skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
+        let skills = &self.library().skills;
+        let near = skills.unshadowed(&self.profile.scopes).map(|number| &skills.items[number]);
+        near.filter(|skill| !self.withdrawn && self.profile.is_allowed(skill))
+    }
+
+    /// The resources that `readResource` accepts, in order of id.
+    pub fn resources(&self) -> impl Iterator<Item = &Arc<Resource>> {
+        self.resource_set().into_iter().flat_map(|set| set.iter()).map(|number| &self.library().resources.items[number])
+    }
+
+    /// The resource `id`, if `readResource` accepts it.
+    pub fn resource(&self, id: &str) -> Option<&Arc<Resource>> {
+        let resources = &self.library().resources;
+        let number = resources.find(id)?;
+        self.resource_set()?.contains(number).then(|| &resources.items[number])
+    }
+
+    /// Where its skills are listed, if it has any to load. The prompt and `loadSkill`'s description both follow this.
+    pub fn skill_listing(&self) -> Option<SkillListing> {
+        let skills = self.skill_set().filter(|skills| !skills.loadable.is_empty())?;
+        Some(match self.profile.catalog_context() {
+            _ if !self.sees(SKILLS) => SkillListing::Prompt,
+            CatalogContext::Hidden => SkillListing::Door,
+            CatalogContext::Auto if !skills.within_budget => SkillListing::Shortlist,
+            _ => SkillListing::Prompt,
+        })
+    }
+}

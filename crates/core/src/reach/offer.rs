@@ -1,0 +1,149 @@
+//! The tools that a reach offers, and the check of a call against them.
+
+use std::sync::{Arc, LazyLock};
+
+use serde_json::{Value, json};
+
+use super::{Reach, SkillListing};
+use crate::door::{RESOURCES, WORKERS, discover_spec};
+use crate::text::{one_line, suggest};
+use crate::{GrantedTool, Handler, ToolCall, ToolSpec};
+
+/// The tools that follow from reach. No app's tool may take one of these names.
+pub const OWN_TOOL_NAMES: [&str; 4] = ["discover", "loadSkill", "readResource", "delegate"];
+
+fn built_in(spec: ToolSpec, handler: Handler) -> GrantedTool {
+    GrantedTool::new(spec, handler).expect("a built-in tool has a valid name and schema")
+}
+
+fn object(properties: Value, required: &[&str]) -> Value {
+    json!({"type": "object", "properties": properties, "required": required})
+}
+
+static DISCOVER: LazyLock<GrantedTool> = LazyLock::new(|| built_in(discover_spec(&[]), Handler::Discover));
+
+static LOAD_SKILL: LazyLock<GrantedTool> = LazyLock::new(|| {
+    let properties = json!({"name": {"type": "string"}, "input": {"type": "string", "description": "Its arguments, if it takes any"}});
+    built_in(ToolSpec::new("loadSkill", "", object(properties, &["name"])).read_only(), Handler::LoadSkill)
+});
+
+static READ_RESOURCE: LazyLock<GrantedTool> = LazyLock::new(|| {
+    let properties = json!({"uri": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}});
+    built_in(ToolSpec::new("readResource", "", object(properties, &["uri"])).read_only(), Handler::ReadResource)
+});
+
+static DELEGATE: LazyLock<GrantedTool> = LazyLock::new(|| {
+    let task = json!({"type": "string", "description": "The whole request: the worker sees nothing else"});
+    let parameters = object(json!({"worker": {"type": "string"}, "task": task}), &["worker", "task"]);
+    // A repeated call continues the same child run.
+    built_in(ToolSpec::new("delegate", "", parameters).idempotent(), Handler::Delegate)
+});
+
+/// `hire` and `fire`, for the app to grant.
+pub fn staffing_tools() -> [GrantedTool; 2] {
+    let hire = json!({
+        "name": {"type": "string", "description": "Letters, digits and hyphens"},
+        "description": {"type": "string", "description": "One line on what it is for"},
+        "instructions": {"type": "string"},
+        "tools": {"type": "array", "items": {"type": "string"}, "description": "Which of your tools it gets; all by default"},
+    });
+    let hire = object(hire, &["name", "description", "instructions"]);
+    let fire = object(json!({"worker": {"type": "string"}}), &["worker"]);
+    [
+        built_in(
+            ToolSpec::new("hire", "Hire a new worker, which you can then delegate to.", hire).idempotent(),
+            Handler::Hire,
+        ),
+        built_in(ToolSpec::new("fire", "Fire a worker that you hired.", fire), Handler::Fire),
+    ]
+}
+
+/// A call that names a tool in reach, with arguments that satisfy its schema.
+pub struct AcceptedCall {
+    /// The tool.
+    pub tool: Arc<GrantedTool>,
+    /// Its arguments.
+    pub arguments: Value,
+    /// Whether a person must approve it first.
+    pub needs_approval: bool,
+}
+
+impl Reach {
+    /// The tools that the model is offered, in a stable order. A tool with nothing to act on is left out.
+    pub fn tools(&self) -> Vec<Arc<GrantedTool>> {
+        let described = |tool: &LazyLock<GrantedTool>, description: String| {
+            let mut tool = GrantedTool::clone(tool);
+            tool.spec.description = description;
+            Arc::new(tool)
+        };
+        let own = [
+            (&DISCOVER, self.describe_discover()),
+            (&LOAD_SKILL, self.describe_load_skill()),
+            (&READ_RESOURCE, self.describe_read_resource()),
+            (&DELEGATE, self.describe_delegate()),
+        ];
+        let own = own.into_iter().filter_map(|(tool, description)| Some(described(tool, description?)));
+        let has_hires = || self.world.staff.iter().any(|other| other.hirer() == Some(self.profile.id()));
+        let granted = self.profile.tools.iter().filter(|_| !self.withdrawn);
+        own.chain(granted.filter(|tool| !matches!(tool.handler, Handler::Fire) || has_hires()).cloned()).collect()
+    }
+
+    /// The definitions of [`tools`](Self::tools).
+    pub fn tool_specs(&self) -> Vec<ToolSpec> {
+        self.tools().into_iter().map(|tool| Arc::unwrap_or_clone(tool).spec).collect()
+    }
+
+    fn describe_discover(&self) -> Option<String> {
+        let domains: Vec<&str> = self.domains().iter().map(String::as_str).collect();
+        (!domains.is_empty()).then(|| discover_spec(&domains).description)
+    }
+
+    fn describe_load_skill(&self) -> Option<String> {
+        let names = match self.skill_listing()? {
+            SkillListing::Prompt => "The names are listed in the system context.",
+            SkillListing::Door => "Call discover first to get the names.",
+            SkillListing::Shortlist => "Use a name suggested after the user's message, or call discover for others.",
+        };
+        Some(format!("Load a skill's instructions, then follow them. {names}"))
+    }
+
+    fn describe_read_resource(&self) -> Option<String> {
+        let has_files = self.skill_set().is_some_and(|skills| skills.has_files)
+            || self.invoked_skills().any(|skill| !skill.files.is_empty());
+        let resources = match self.resources().next() {
+            None => return has_files.then(|| "Read a file of a skill, by the uri that the skill lists.".to_owned()),
+            Some(_) if self.sees(RESOURCES) => "Read a resource by its uri: resource://<id>, with an id from discover.",
+            Some(_) => "Read a resource by a uri listed in the system context.",
+        };
+        Some(format!("{resources}{}", if has_files { " Also reads the files that a skill lists." } else { "" }))
+    }
+
+    fn describe_delegate(&self) -> Option<String> {
+        let ids = if self.sees(WORKERS) {
+            "Call discover first to get the ids."
+        } else {
+            "The ids are listed in the system context."
+        };
+        (!self.delegate_set().is_empty()).then(|| format!("Hand a task to another worker and get its answer. {ids}"))
+    }
+
+    /// Checks `call` against what is in reach now. The error is what the model reads.
+    pub fn accept(&self, call: &ToolCall) -> Result<AcceptedCall, String> {
+        let tools = self.tools();
+        let Some(tool) = tools.iter().find(|tool| tool.spec.name == call.name) else {
+            let others = suggest(&call.name, tools.iter().map(|tool| tool.spec.name.as_str()));
+            return Err(format!("You have no tool `{}`: {others}", one_line(&call.name, 80)));
+        };
+        if let Some(sent) = &call.malformed {
+            let sent = one_line(sent, 200);
+            return Err(format!(
+                "The arguments were not a whole, valid JSON object: {sent}\nCall {} again.",
+                call.name
+            ));
+        }
+        let needs_approval = tool.spec.needs_approval
+            || self.world.catalog.grants.approve.matches(&call.name)
+            || self.profile.seat.approve.matches(&call.name);
+        Ok(AcceptedCall { arguments: tool.accept(&call.arguments)?, tool: tool.clone(), needs_approval })
+    }
+}

@@ -1,0 +1,79 @@
+//! JSON Schemas: made from Rust types, and checked against values.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
+
+use crate::text::one_line;
+
+const FAULTS_SHOWN: usize = 5;
+
+/// A JSON Schema that is known to be valid.
+#[derive(Clone, Debug)]
+pub struct Schema(Arc<(Value, jsonschema::Validator)>);
+
+impl Schema {
+    /// Compiles `schema`. A `$ref` to anything outside it is an error: nothing is fetched.
+    pub fn new(schema: Value) -> Result<Self, String> {
+        let validator = jsonschema::validator_for(&schema).map_err(|fault| describe(&fault))?;
+        Ok(Self(Arc::new((schema, validator))))
+    }
+
+    /// The schema itself.
+    pub fn json(&self) -> &Value {
+        &self.0.0
+    }
+
+    /// Says where and how `value` breaks the schema.
+    pub fn check(&self, value: &Value) -> Result<(), String> {
+        if self.0.1.is_valid(value) {
+            return Ok(());
+        }
+        Err(self.0.1.iter_errors(value).take(FAULTS_SHOWN).map(|fault| describe(&fault)).collect::<Vec<_>>().join("; "))
+    }
+
+    /// The value that `text` holds, if the schema accepts it. Models like to fence JSON, so a fence is passed over.
+    pub fn read(&self, text: &str) -> Result<Value, String> {
+        let parsed = serde_json::from_str(text).or_else(|fault| match fenced(text) {
+            Some(inner) => serde_json::from_str(inner),
+            None => Err(fault),
+        });
+        let fault = match parsed {
+            Ok(value) => match self.check(&value) {
+                Ok(()) => return Ok(value),
+                Err(fault) => fault,
+            },
+            Err(fault) => format!("it is not JSON ({fault})"),
+        };
+        // A schema of a string takes the text as it is.
+        let plain = Value::from(text.trim());
+        self.check(&plain).map(|()| plain).map_err(|_| fault)
+    }
+}
+
+fn fenced(text: &str) -> Option<&str> {
+    let (_, opened) = text.split_once("```")?;
+    let (inner, _) = opened.rsplit_once("```")?;
+    Some(inner.strip_prefix("json").unwrap_or(inner))
+}
+
+fn describe(fault: &jsonschema::ValidationError<'_>) -> String {
+    let message = one_line(&fault.to_string(), 300);
+    match fault.instance_path().as_str() {
+        "" => message,
+        path => format!("at {path}: {message}"),
+    }
+}
+
+/// The schema of `T`, in one piece, as providers like it.
+pub fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("title");
+    schema.to_value()
+}

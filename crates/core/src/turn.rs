@@ -1,0 +1,148 @@
+//! A turn, as a state machine with no I/O. A driver asks it what comes next, does that, and tells it the step.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Step;
+
+/// How often a model may try again after an answer that breaks the output schema.
+pub const MAX_CORRECTIONS: u32 = 2;
+
+/// Control data and the places of messages in the journal, never the messages themselves.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    steps: u32,
+    calls: u32,
+    corrections: u32,
+    phase: Phase,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+enum Phase {
+    #[default]
+    Model,
+    Tools(Vec<OpenCall>),
+    Answered(u32),
+    Ended,
+}
+
+/// A tool call that has no result yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpenCall {
+    /// Its number in the run.
+    pub call: u32,
+    /// The place in the run's journal of the reply that made it.
+    pub reply: u32,
+    /// Its place among that reply's calls.
+    pub index: u32,
+    /// What a person has said of it.
+    pub approval: Approval,
+    /// Whether its tool was started, by a driver that then stopped.
+    pub started: bool,
+}
+
+/// Where a call stands with a person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Approval {
+    /// Nobody has been asked.
+    NotAsked,
+    /// It waits.
+    Pending,
+    /// It may run.
+    Given,
+    /// It may not. The reason is in the step at this place.
+    Denied(u32),
+}
+
+/// What a driver must do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Next {
+    /// Call the model.
+    CallModel,
+    /// Settle these calls, in any order.
+    CallTools(Vec<OpenCall>),
+    /// Stop until a person decides.
+    WaitForApproval,
+    /// The reply at this place is the answer: end the run with it, or correct it.
+    Done(u32),
+    /// Nothing: the run is over.
+    Nothing,
+}
+
+impl Turn {
+    /// What comes next.
+    pub fn next(&self) -> Next {
+        match &self.phase {
+            Phase::Model => Next::CallModel,
+            Phase::Tools(open) => {
+                let ready: Vec<_> = open.iter().filter(|call| call.approval != Approval::Pending).copied().collect();
+                if ready.is_empty() { Next::WaitForApproval } else { Next::CallTools(ready) }
+            }
+            Phase::Answered(reply) => Next::Done(*reply),
+            Phase::Ended => Next::Nothing,
+        }
+    }
+
+    /// The calls that have no result yet.
+    pub fn open_calls(&self) -> &[OpenCall] {
+        match &self.phase {
+            Phase::Tools(open) => open,
+            _ => &[],
+        }
+    }
+
+    /// Whether a wrong answer may be corrected once more.
+    pub fn may_correct(&self) -> bool {
+        self.corrections < MAX_CORRECTIONS
+    }
+
+    /// Takes in the run's next step.
+    pub fn apply(&mut self, step: &Step) {
+        let place = self.steps;
+        self.steps += 1;
+        match step {
+            Step::Asked(_) | Step::Compacted { .. } | Step::Parked | Step::Resumed => {}
+            Step::Corrected(_) => {
+                self.corrections += 1;
+                self.phase = Phase::Model;
+            }
+            Step::Replied { message, .. } if message.calls.is_empty() => self.phase = Phase::Answered(place),
+            Step::Replied { message, .. } => {
+                let (first, approval) = (self.calls + 1, Approval::NotAsked);
+                let open = |index| OpenCall { call: first + index, reply: place, index, approval, started: false };
+                let count = message.calls.len() as u32;
+                self.phase = Phase::Tools((0..count).map(open).collect());
+                self.calls += count;
+            }
+            Step::Held(note) => self.update(note.call, |open| open.approval = Approval::Pending),
+            Step::Decided { call, approved, .. } => {
+                self.update(*call, |open| {
+                    open.approval = if *approved { Approval::Given } else { Approval::Denied(place) }
+                });
+            }
+            Step::Called(note) => self.update(note.call, |open| open.started = true),
+            Step::Returned { call, .. } => {
+                if let Phase::Tools(open) = &mut self.phase {
+                    open.retain(|open| open.call != *call);
+                    if open.is_empty() {
+                        self.phase = Phase::Model;
+                    }
+                }
+            }
+            Step::Ended(_) => self.phase = Phase::Ended,
+        }
+    }
+
+    fn update(&mut self, call: u32, change: impl FnOnce(&mut OpenCall)) {
+        if let Phase::Tools(open) = &mut self.phase {
+            open.iter_mut().find(|open| open.call == call).map(change);
+        }
+    }
+}
+
+impl<'a> FromIterator<&'a Step> for Turn {
+    fn from_iter<I: IntoIterator<Item = &'a Step>>(steps: I) -> Self {
+        let mut turn = Self::default();
+        steps.into_iter().for_each(|step| turn.apply(step));
+        turn
+    }
+}

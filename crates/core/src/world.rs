@@ -1,0 +1,92 @@
+//! The catalog together with the inventory: who can run at this moment.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use workforce_roster::Worker;
+use workforce_search::{Document, Index, Subset};
+
+use crate::reach::shelves;
+use crate::{Caller, Catalog, Discovered, Profile, Query, Standing};
+
+/// An immutable view of everything. A reload, a hire or a fire makes a new one.
+pub struct World {
+    /// What the files declare.
+    pub catalog: Arc<Catalog>,
+    /// What the inventory holds.
+    pub standing: Arc<Standing>,
+    pub(crate) staff: Vec<Arc<Profile>>,
+    index: OnceLock<Index>,
+    delegates: Mutex<HashMap<String, Arc<Subset>>>,
+    everyone: OnceLock<Arc<Subset>>,
+}
+
+impl World {
+    /// Its workers are those that are both registered and declared, and the hires whose hirers are.
+    pub fn new(catalog: Arc<Catalog>, standing: Arc<Standing>) -> Arc<Self> {
+        let registered = |profile: &&Arc<Profile>| standing.workers.contains_key(profile.id());
+        let mut staff: Vec<_> = catalog.profiles().filter(registered).cloned().collect();
+        let (by_operator, by_workers): (Vec<_>, Vec<_>) = standing.hires().partition(|(.., hire)| hire.hirer.is_none());
+        // The operator's hires come first, because they can be hirers.
+        for hires in [by_operator, by_workers] {
+            let admitted = hires.into_iter().filter_map(|(id, held, definition)| {
+                let hire = &definition.hire;
+                let mut worker = Worker::new(id.as_str(), &hire.description, hire.instructions.as_str());
+                worker.tools = hire.tools.iter().flatten().collect();
+                match &definition.hirer {
+                    None => catalog.admit_unfiled(worker, &held.digest),
+                    Some(hirer) => Some(staff[position(&staff, hirer)?].hire(worker, definition, &held.digest)),
+                }
+            });
+            let admitted: Vec<_> = admitted.map(Arc::new).collect();
+            staff.extend(admitted);
+            staff.sort_by(|a, b| a.id().cmp(b.id()));
+        }
+        let (index, delegates, everyone) = Default::default();
+        Arc::new(Self { catalog, standing, staff, index, delegates, everyone })
+    }
+
+    /// Everyone who can run, in order of id.
+    pub fn staff(&self) -> &[Arc<Profile>] {
+        &self.staff
+    }
+
+    /// One who can run.
+    pub fn profile(&self, id: &str) -> Option<&Arc<Profile>> {
+        position(&self.staff, id).map(|at| &self.staff[at])
+    }
+
+    /// The operator's view: every worker, every skill and resource that is open to models, and every flow's sources.
+    pub async fn discover(self: &Arc<Self>, query: &Query) -> Discovered {
+        shelves::operator_door(self).answer(query, &Caller::default()).await
+    }
+
+    pub(crate) fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            Index::build(self.staff.iter().map(|profile| {
+                let Worker { id, description, tags, examples, .. } = &*profile.worker;
+                Document { id, description, tags, examples }
+            }))
+        })
+    }
+
+    pub(crate) fn everyone(&self) -> Arc<Subset> {
+        self.everyone.get_or_init(|| Arc::new(Subset::all(self.staff.len()))).clone()
+    }
+
+    /// The staff that `profile` may delegate to.
+    pub(crate) fn delegates_of(&self, profile: &Profile) -> Arc<Subset> {
+        let mut known = self.delegates.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(subset) = known.get(profile.id()) {
+            return subset.clone();
+        }
+        let open = (0..self.staff.len()).filter(|&number| profile.may_delegate_to(&self.staff[number]));
+        let subset = Arc::new(Subset::of(self.staff.len(), open));
+        known.insert(profile.id().to_owned(), subset.clone());
+        subset
+    }
+}
+
+pub(crate) fn position(staff: &[Arc<Profile>], id: &str) -> Option<usize> {
+    staff.binary_search_by(|profile| profile.id().cmp(id)).ok()
+}
