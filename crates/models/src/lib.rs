@@ -1,1 +1,7 @@
 //! Model providers, the offline model and the scripted model of a Workforce.
+
+mod providers;
+mod scripted;
+
+pub use providers::{BUILT_IN_PROVIDERS, Providers};
+pub use scripted::Scripted;

@@ -1,0 +1,95 @@
+//! From a name such as `openai/gpt-4o` to a [`Model`].
+
+#[cfg(feature = "providers")]
+mod remote;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use workforce_core::{Model, ModelError};
+use workforce_roster::Provider;
+
+/// The providers that need no entry in `workforce.toml`.
+pub const BUILT_IN_PROVIDERS: &[&str] = &["openai", "anthropic", "gemini", "ollama", "openrouter"];
+
+type Lookup = dyn Fn(&str) -> Option<String> + Send + Sync;
+
+/// Makes models from their names. Those that one `Providers` makes share their connections.
+pub struct Providers {
+    #[cfg_attr(not(feature = "providers"), expect(dead_code))]
+    env: Box<Lookup>,
+    #[cfg(feature = "providers")]
+    clients: Arc<remote::Clients>,
+}
+
+impl Providers {
+    /// Reads keys and addresses through `lookup`, where [`Providers::default`] reads the process's environment.
+    pub fn with_env(lookup: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
+        Self {
+            env: Box::new(lookup),
+            #[cfg(feature = "providers")]
+            clients: Arc::default(),
+        }
+    }
+
+    /// The model called `provider/model`. This is cheap, and connects to nothing.
+    ///
+    /// An entry of `custom` wins over the built-in provider of the same name, and gets only its own `api_key_env`.
+    ///
+    /// # Errors
+    ///
+    /// [`ModelError::Setup`] for an unknown provider, a missing key, or a bad address or timeout.
+    pub fn model(&self, name: &str, custom: &BTreeMap<String, Provider>) -> Result<Arc<dyn Model>, ModelError> {
+        let made = match name.split_once('/') {
+            Some((provider, model)) if !provider.is_empty() && !model.trim().is_empty() => {
+                if custom.contains_key(provider) || BUILT_IN_PROVIDERS.contains(&provider) {
+                    self.make(provider, model, custom.get(provider))
+                } else {
+                    Err(unknown_provider(provider, custom))
+                }
+            }
+            _ => Err("a model is named `provider/model`, such as `openai/gpt-4o`".into()),
+        };
+        made.map_err(|cause| ModelError::Setup(format!("cannot use the model `{name}`: {cause}")))
+    }
+
+    #[cfg(feature = "providers")]
+    fn make(&self, provider: &str, model: &str, custom: Option<&Provider>) -> Result<Arc<dyn Model>, String> {
+        let settings = remote::Settings::resolve(provider, model, custom, &*self.env)?;
+        Ok(Arc::new(remote::Remote::new(settings, self.clients.clone())))
+    }
+
+    #[cfg(not(feature = "providers"))]
+    fn make(&self, _: &str, _: &str, _: Option<&Provider>) -> Result<Arc<dyn Model>, String> {
+        Err("this build has no model providers; turn the `providers` feature on".into())
+    }
+}
+
+impl Default for Providers {
+    fn default() -> Self {
+        Self::with_env(|name| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
+    }
+}
+
+impl fmt::Debug for Providers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Providers").finish_non_exhaustive()
+    }
+}
+
+fn unknown_provider(provider: &str, custom: &BTreeMap<String, Provider>) -> String {
+    let mut known = BUILT_IN_PROVIDERS.to_vec();
+    known.extend(custom.keys().map(String::as_str).filter(|name| !BUILT_IN_PROVIDERS.contains(name)));
+    let typed = provider.to_lowercase();
+    let nearest = known.iter().map(|name| (strsim::osa_distance(&typed, name), name)).min();
+    match nearest {
+        Some((distance, name)) if distance <= name.len().div_ceil(3) => {
+            format!("there is no provider `{provider}`; did you mean `{name}`?")
+        }
+        _ => format!(
+            "there is no provider `{provider}`; use one of {}, or define [providers.{provider}] in workforce.toml",
+            known.join(", ")
+        ),
+    }
+}
