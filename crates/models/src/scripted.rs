@@ -73,7 +73,7 @@ impl Scripted {
         self.reply(Reply::calls([ToolCall::new("", tool, arguments)]))
     }
 
-    /// Adds any reply.
+    /// Adds any reply. To call the model itself, write `Model::reply(&model, ..)`.
     pub fn reply(self, reply: Reply) -> Self {
         self.push(Ok(reply))
     }

@@ -1,0 +1,7 @@
+//! Tests of the models, through the public API.
+#![allow(clippy::unwrap_used)]
+
+mod names;
+mod scripted;
+#[cfg(feature = "providers")]
+mod wire;
