@@ -1,0 +1,155 @@
+//! The store on one SQLite file, which any number of processes on one machine can share.
+
+mod columns;
+mod fault;
+mod inventory;
+mod journal;
+mod open;
+mod owners;
+mod writer;
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde_json::Value;
+use sqlx::{Connection, SqliteConnection};
+use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
+use workforce_core::{
+    Claim, InventoryEvent, PlannedEvent, Record, RunFilter, RunRecord, Standing, Store, StoreError, Stored, store_error,
+};
+
+use self::fault::explain;
+use self::owners::Owners;
+use self::writer::Writer;
+
+pub(crate) struct SqliteStore {
+    path: Arc<Path>,
+    reader: Mutex<Option<SqliteConnection>>,
+    writer: Writer,
+    owners: Arc<Owners>,
+}
+
+fn unusable(path: &Path, fault: &io::Error) -> StoreError {
+    store_error(format!("the state {} cannot be used: {fault}", path.display()))
+}
+
+impl SqliteStore {
+    pub(crate) async fn open(path: &Path) -> Stored<Self> {
+        // Every spelling of the path must lead to the same lock files.
+        let real = open::create(path).and_then(|()| path.canonicalize()).map_err(|fault| unusable(path, &fault))?;
+        let connect = async || open::connect(&real).await.map_err(|fault| explain(path, &fault));
+        let mut connection = connect().await?;
+        open::migrate(&mut connection, path).await?;
+        let (path, reader): (Arc<Path>, _) = (path.into(), Mutex::new(Some(connect().await?)));
+        Ok(Self { writer: Writer::start(connection, path.clone()), owners: Arc::new(Owners::beside(&real)), path, reader })
+    }
+
+    async fn reader(&self) -> Stored<MappedMutexGuard<'_, SqliteConnection>> {
+        MutexGuard::try_map(self.reader.lock().await, Option::as_mut).map_err(|_| store_error("the state has been closed"))
+    }
+
+    fn explained<T>(&self, outcome: sqlx::Result<T>) -> Stored<T> {
+        outcome.map_err(|fault| explain(&self.path, &fault))
+    }
+
+    /// Holds `run` within this process. Its row names the owner only once that is written too.
+    fn hold(&self, run: &str) -> Stored<Option<Claim>> {
+        self.owners.announce().map_err(|fault| unusable(&self.path, &fault))?;
+        let (writer, me) = (self.writer.clone(), self.owners.me.clone());
+        Ok(self.owners.held.take(run, move |run| {
+            let (run, me) = (run.to_owned(), me.clone());
+            drop(writer.write(move |db| Box::pin(async move { journal::release(db, &run, &me).await })));
+        }))
+    }
+}
+
+#[async_trait]
+impl Store for SqliteStore {
+    async fn head(&self) -> Stored<u64> {
+        self.explained(inventory::head(&mut *self.reader().await?).await)
+    }
+
+    async fn standing(&self) -> Stored<Standing> {
+        self.explained(inventory::standing(&mut *self.reader().await?).await)
+    }
+
+    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> Stored<Option<Vec<InventoryEvent>>> {
+        self.writer.write(move |db| Box::pin(inventory::append(db, head, events))).await
+    }
+
+    async fn events(&self, after: u64, limit: usize) -> Stored<Vec<InventoryEvent>> {
+        self.explained(inventory::events(&mut *self.reader().await?, after, limit).await)
+    }
+
+    async fn definition(&self, digest: &str) -> Stored<Option<Value>> {
+        self.explained(inventory::definition(&mut *self.reader().await?, digest).await)
+    }
+
+    async fn start_run(&self, run: RunRecord, first: Record) -> Stored<Option<(u64, Option<Claim>)>> {
+        let claim = if run.parent().is_none() { self.hold(&run.id)? } else { None };
+        let owner = claim.as_ref().map(|_| self.owners.me.clone());
+        let position = self.writer.write(move |db| Box::pin(journal::start(db, run, first, owner))).await?;
+        Ok(position.map(|position| (position, claim)))
+    }
+
+    async fn append_step(&self, record: Record) -> Stored<Option<u64>> {
+        self.writer.write(move |db| Box::pin(async move { journal::append(db, &record).await })).await
+    }
+
+    async fn cancel_under(&self, run: &str) -> Stored<Vec<Record>> {
+        let run = run.to_owned();
+        self.writer.write(move |db| Box::pin(async move { journal::cancel_under(db, &run).await })).await
+    }
+
+    async fn run(&self, id: &str) -> Stored<Option<RunRecord>> {
+        self.explained(journal::run(&mut *self.reader().await?, id, &self.owners).await)
+    }
+
+    async fn runs(&self, filter: &RunFilter) -> Stored<Vec<RunRecord>> {
+        self.explained(journal::runs(&mut *self.reader().await?, filter, &self.owners).await)
+    }
+
+    async fn steps(&self, run: &str) -> Stored<Vec<Record>> {
+        self.explained(journal::steps(&mut *self.reader().await?, run, &format!("{run}."), 0).await)
+    }
+
+    async fn steps_within(&self, run: &str, after: u64) -> Stored<Vec<Record>> {
+        self.explained(journal::steps(&mut *self.reader().await?, run, &format!("{run}/"), after).await)
+    }
+
+    async fn claim(&self, top_run: &str) -> Stored<Option<Claim>> {
+        let Some(claim) = self.hold(top_run)? else { return Ok(None) };
+        let (run, owners) = (top_run.to_owned(), self.owners.clone());
+        let won = self.writer.write(move |db| Box::pin(async move { journal::claim(db, &run, &owners).await })).await?;
+        Ok(won.then_some(claim))
+    }
+
+    async fn request_cancel(&self, run: &str) -> Stored<()> {
+        let run = run.to_owned();
+        self.writer.write(move |db| Box::pin(async move { journal::request_cancel(db, &run).await })).await
+    }
+
+    async fn cancel_requests(&self) -> Stored<Vec<String>> {
+        self.explained(journal::cancel_requests(&mut *self.reader().await?).await)
+    }
+
+    async fn count(&self, counter: &str) -> Stored<u64> {
+        let counter = counter.to_owned();
+        self.writer.write(move |db| Box::pin(async move { journal::count(db, &counter).await })).await
+    }
+
+    async fn prune(&self, before: Timestamp) -> Stored<u64> {
+        self.writer.write(move |db| Box::pin(journal::prune(db, before))).await
+    }
+
+    async fn close(&self) {
+        if let Some(reader) = self.reader.lock().await.take() {
+            let _ = reader.close().await;
+        }
+        self.writer.close().await;
+        self.owners.withdraw();
+    }
+}

@@ -1,0 +1,90 @@
+//! Creating, recognising and migrating a state file.
+
+use std::fs::{self, OpenOptions};
+use std::io;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use sqlx::sqlite::{SqliteConnectOptions, SqliteSynchronous};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, SqliteConnection};
+use workforce_core::{Stored, store_error};
+
+use super::fault::{explain, is_busy};
+
+/// "WKFC", in the file's header.
+const APPLICATION_ID: i32 = 0x574B_4643;
+/// The format's version is the number of these that have been applied. One that is released never changes.
+const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/sqlite/1.sql")];
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Makes the file, for its owner alone, since it holds conversations.
+pub(super) fn create(path: &Path) -> io::Result<()> {
+    // Closing a file drops the locks that this process has on it, so no connection may be made meanwhile.
+    static CREATING: Mutex<()> = Mutex::new(());
+    let _alone = CREATING.lock();
+    if let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+        fs::create_dir_all(folder)?;
+    }
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    match options.write(true).create_new(true).open(path) {
+        Err(_) if path.is_dir() => Err(io::Error::other("it is a folder; name a file")),
+        Err(fault) if fault.kind() != io::ErrorKind::AlreadyExists => Err(fault),
+        _ => Ok(()),
+    }
+}
+
+pub(super) async fn connect(path: &Path) -> sqlx::Result<SqliteConnection> {
+    let options = SqliteConnectOptions::new().filename(path).busy_timeout(BUSY_TIMEOUT);
+    options.synchronous(SqliteSynchronous::Full).disable_statement_logging().connect().await
+}
+
+/// Brings the file to the present format. One of another program's, or of a later version, is left untouched.
+pub(super) async fn migrate(connection: &mut SqliteConnection, path: &Path) -> Stored<()> {
+    let fail = |fault| explain(path, &fault);
+    let is_current = version(connection, path).await? == MIGRATIONS.len();
+    use_write_ahead_log(connection).await.map_err(fail)?;
+    if is_current {
+        return Ok(());
+    }
+    let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await.map_err(fail)?;
+    // Another process may have got there first.
+    for migration in &MIGRATIONS[version(&mut transaction, path).await?..] {
+        sqlx::raw_sql(*migration).execute(&mut *transaction).await.map_err(fail)?;
+    }
+    let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {}", MIGRATIONS.len());
+    sqlx::raw_sql(AssertSqlSafe(stamp)).execute(&mut *transaction).await.map_err(fail)?;
+    transaction.commit().await.map_err(fail)
+}
+
+async fn version(connection: &mut SqliteConnection, path: &Path) -> Stored<usize> {
+    let header = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) \
+                  FROM pragma_application_id, pragma_user_version";
+    let (application, version, tables): (i32, i32, i64) =
+        sqlx::query_as(header).fetch_one(connection).await.map_err(|fault| explain(path, &fault))?;
+    let refuse = |why: String| Err(store_error(format!("the state {} {why}", path.display())));
+    match usize::try_from(version) {
+        Ok(0) if application == 0 && tables == 0 => Ok(0),
+        Ok(version) if application == APPLICATION_ID && version <= MIGRATIONS.len() => Ok(version),
+        Ok(version) if application == APPLICATION_ID => refuse(format!(
+            "has format {version}, and this version of Workforce reads up to {}; upgrade Workforce",
+            MIGRATIONS.len()
+        )),
+        _ => refuse("is another program's database; name another file".to_owned()),
+    }
+}
+
+/// SQLite does not wait for a lock while it changes its journal mode, so processes that start together must retry.
+async fn use_write_ahead_log(connection: &mut SqliteConnection) -> sqlx::Result<()> {
+    let started = Instant::now();
+    loop {
+        match sqlx::query("PRAGMA journal_mode = WAL").execute(&mut *connection).await {
+            Err(fault) if is_busy(&fault) && started.elapsed() < BUSY_TIMEOUT => {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+            outcome => return outcome.map(drop),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The one connection that writes. Writes that wait together are committed together, so many runs share one sync.
+
+use std::any::Any;
+use std::path::Path;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use sqlx::{Connection, SqliteConnection};
+use tokio::sync::{mpsc, oneshot};
+use workforce_core::{Stored, store_error};
+
+use super::fault::explain;
+
+const MAX_BATCH: usize = 512;
+
+type Outcome = Box<dyn Any + Send>;
+type Work = Box<dyn for<'c> FnOnce(&'c mut SqliteConnection) -> BoxFuture<'c, sqlx::Result<Outcome>> + Send>;
+
+enum Order {
+    Write(Work, oneshot::Sender<Stored<Outcome>>),
+    Close(oneshot::Sender<()>),
+}
+
+#[derive(Clone)]
+pub(super) struct Writer(mpsc::UnboundedSender<Order>);
+
+impl Writer {
+    pub(super) fn start(connection: SqliteConnection, path: Arc<Path>) -> Self {
+        let (orders, queue) = mpsc::unbounded_channel();
+        tokio::spawn(serve(connection, path, queue));
+        Self(orders)
+    }
+
+    /// Queues `work` at once. The future gives its result when it has been committed.
+    pub(super) fn write<T, F>(&self, work: F) -> impl Future<Output = Stored<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: for<'c> FnOnce(&'c mut SqliteConnection) -> BoxFuture<'c, sqlx::Result<T>> + Send + 'static,
+    {
+        let (reply, committed) = oneshot::channel();
+        let work: Work = Box::new(|connection| {
+            let work = work(connection);
+            Box::pin(async { Ok(Box::new(work.await?) as Outcome) })
+        });
+        // A closed queue drops `reply`, which is reported below.
+        let _ = self.0.send(Order::Write(work, reply));
+        async {
+            let closed = || store_error("the state has been closed");
+            committed.await.map_err(|_| closed())??.downcast().map(|outcome| *outcome).map_err(|_| closed())
+        }
+    }
+
+    pub(super) async fn close(&self) {
+        let (reply, closed) = oneshot::channel();
+        let _ = self.0.send(Order::Close(reply));
+        let _ = closed.await;
+    }
+}
+
+async fn serve(mut connection: SqliteConnection, path: Arc<Path>, mut queue: mpsc::UnboundedReceiver<Order>) {
+    let (mut orders, mut closers) = (Vec::new(), Vec::new());
+    while closers.is_empty() && queue.recv_many(&mut orders, MAX_BATCH).await > 0 {
+        let (mut batch, mut replies) = (Vec::new(), Vec::new());
+        for order in orders.drain(..) {
+            match order {
+                Order::Write(work, reply) => {
+                    batch.push(work);
+                    replies.push(reply);
+                }
+                Order::Close(reply) => closers.push(reply),
+            }
+        }
+        if batch.is_empty() {
+            continue;
+        }
+        match commit(&mut connection, batch).await {
+            Ok(outcomes) => replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| drop(reply.send(Ok(outcome)))),
+            Err(fault) => {
+                // After some faults SQLite has rolled back already, and this one fails harmlessly.
+                let _ = sqlx::query("ROLLBACK").execute(&mut connection).await;
+                replies.into_iter().for_each(|reply| drop(reply.send(Err(explain(&path, &fault)))));
+            }
+        }
+    }
+    // Every write was committed or refused, so a failure to close loses nothing.
+    let _ = connection.close().await;
+}
+
+async fn commit(connection: &mut SqliteConnection, batch: Vec<Work>) -> sqlx::Result<Vec<Outcome>> {
+    sqlx::query("BEGIN IMMEDIATE").execute(&mut *connection).await?;
+    let mut outcomes = Vec::with_capacity(batch.len());
+    for work in batch {
+        outcomes.push(work(connection).await?);
+    }
+    sqlx::query("COMMIT").execute(connection).await?;
+    Ok(outcomes)
+}

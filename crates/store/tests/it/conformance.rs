@@ -1,0 +1,197 @@
+//! What every store must do. A new store joins by adding a line at the end.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+use workforce_core::*;
+
+pub(crate) fn event(event: InventoryChange, worker: &str, version: u32) -> PlannedEvent {
+    let definition = (!event.is_departure()).then(|| json!({"instructions": format!("v{version} \"é\"\n\0")}));
+    PlannedEvent { event, worker: worker.into(), origin: "tree".into(), digest: format!("d{version}"), definition }
+}
+
+fn run(id: &str) -> RunRecord {
+    RunRecord::new(id.into(), "w", "d1", RunSetup { task: "it's a task".into(), ..RunSetup::default() })
+}
+
+async fn try_start(store: &dyn Store, run: RunRecord) -> Option<(u64, Option<Claim>)> {
+    let first = Record::new(&run.id, 0, Step::Asked(UserMessage::new("hello")));
+    store.start_run(run, first).await.unwrap()
+}
+
+pub(crate) async fn start(store: &dyn Store, id: &str) -> Option<Claim> {
+    try_start(store, run(id)).await.unwrap().1
+}
+
+async fn step(store: &dyn Store, id: &str, step: Step) -> Option<u64> {
+    store.append_step(Record::new(id, 7, step)).await.unwrap()
+}
+
+fn completed() -> Step {
+    Step::Ended(Ending::Completed { output: json!({"n": 1}) })
+}
+
+async fn ids(store: &dyn Store, filter: RunFilter) -> Vec<String> {
+    store.runs(&filter).await.unwrap().into_iter().map(|run| run.id).collect()
+}
+
+pub(crate) async fn status(store: &dyn Store, id: &str) -> Status {
+    store.run(id).await.unwrap().unwrap().status
+}
+
+async fn standing_is_the_fold_of_the_log(store: Arc<dyn Store>) {
+    use InventoryChange::*;
+    assert_eq!(store.standing().await.unwrap(), Standing::default());
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut expected = Standing::default();
+    let mut log = Vec::new();
+    for _ in 0..30 {
+        let mut draw = |_| event(random.choice([Registered, Changed, Retired]).unwrap(), &random.u8(..6).to_string(), random.u32(..4));
+        let batch: Vec<_> = (0..3).map(&mut draw).collect();
+        log.extend(store.append_events(expected.head, batch.clone()).await.unwrap().unwrap());
+        batch.iter().for_each(|event| expected.apply(event));
+        assert_eq!(store.standing().await.unwrap(), expected);
+    }
+    assert_eq!(store.head().await.unwrap(), 90);
+    assert_eq!(store.events(0, usize::MAX).await.unwrap(), log);
+    assert_eq!(store.events(10, 5).await.unwrap(), log[10..15]);
+}
+
+async fn of_appends_at_one_head_only_one_lands(store: Arc<dyn Store>) {
+    let tries = (0..8).map(|_| store.append_events(0, vec![event(InventoryChange::Registered, "a", 1)]));
+    let landed = join_all(tries).await.into_iter().filter_map(Result::unwrap).count();
+    assert_eq!((landed, store.head().await.unwrap()), (1, 1));
+}
+
+async fn a_definition_outlives_its_worker(store: Arc<dyn Store>) {
+    let registered = event(InventoryChange::Registered, "a", 1);
+    store.append_events(0, vec![registered.clone(), event(InventoryChange::Retired, "a", 1)]).await.unwrap();
+    assert_eq!(store.definition("d1").await.unwrap(), registered.definition);
+    assert_eq!(store.definition("d2").await.unwrap(), None);
+}
+
+async fn a_hire_stands_with_its_definition(store: Arc<dyn Store>) {
+    let hire = HireDefinition { hire: Hire::new("x", "Does x.", "Do x.").tools(["a*"]), hirer: Some("boss".into()) };
+    store.append_events(0, hire.plan(&Standing::default()).unwrap()).await.unwrap();
+    assert_eq!(store.standing().await.unwrap().workers["hired.x"].hire, Some(hire));
+}
+
+async fn a_run_sums_its_steps_and_takes_none_after_its_end(store: Arc<dyn Store>) {
+    let _claim = start(&*store, "a").await;
+    let mut usage = Usage::default();
+    (usage.steps, usage.input_tokens, usage.cached_tokens, usage.output_tokens, usage.cost) = (1, 10, 4, 3, 0.25);
+    let by = Some(ModelCall { model: "m".into(), usage, millis: 1, truncated: false });
+    let replied = Step::Replied { message: Reply::text("hi \0 ✓").message, by };
+    for next in [replied.clone(), replied.clone(), completed()] {
+        assert!(step(&*store, "a", next).await.is_some());
+    }
+    assert_eq!(step(&*store, "a", Step::Resumed).await, None);
+    assert_eq!(step(&*store, "nobody", Step::Resumed).await, None);
+
+    let stored = store.run("a").await.unwrap().unwrap();
+    usage += usage;
+    assert_eq!((stored.status, stored.usage, stored.worked_ms), (Status::Completed, usage, 7));
+    assert_eq!((stored.output, stored.setup), (Some(json!({"n": 1})), run("a").setup));
+    let steps: Vec<_> = store.steps("a").await.unwrap().into_iter().map(|record| record.step).collect();
+    assert_eq!(steps[1..], [replied.clone(), replied, completed()]);
+}
+
+async fn ids_keys_and_turns_are_taken_once(store: Arc<dyn Store>) {
+    let (key, conversation) = (Some("k".to_owned()), Some(("c".to_owned(), 0)));
+    assert!(try_start(&*store, RunRecord { key: key.clone(), conversation: conversation.clone(), ..run("a") }).await.is_some());
+    assert!(try_start(&*store, run("a")).await.is_none());
+    assert!(try_start(&*store, RunRecord { key: key.clone(), ..run("b") }).await.is_none());
+    assert!(try_start(&*store, RunRecord { conversation, ..run("b") }).await.is_none());
+    assert_eq!(ids(&*store, RunFilter::default()).await, ["a"]);
+    assert_eq!(ids(&*store, RunFilter { key, ..RunFilter::default() }).await, ["a"]);
+}
+
+async fn a_claim_is_sole_and_a_dropped_one_leaves_the_tree_interrupted(store: Arc<dyn Store>) {
+    let claim = start(&*store, "a").await.unwrap();
+    assert!(start(&*store, "a.1").await.is_none());
+    assert!(store.claim("a").await.unwrap().is_none());
+    assert_eq!(status(&*store, "a.1").await, Status::Running);
+    drop(claim);
+    let interrupted = RunFilter { statuses: vec![Status::Interrupted], ..RunFilter::default() };
+    assert_eq!(ids(&*store, interrupted.clone()).await, ["a.1", "a"]);
+    let _again = store.claim("a").await.unwrap().unwrap();
+    assert!(ids(&*store, interrupted).await.is_empty());
+    assert!(store.claim("nobody").await.unwrap().is_none());
+}
+
+async fn a_subtree_is_read_and_cancelled_apart_from_its_siblings(store: Arc<dyn Store>) {
+    let _claim = start(&*store, "a").await;
+    for id in ["a.1", "a.10", "a.1.1", "a.1.2"] {
+        start(&*store, id).await;
+    }
+    let done_at = step(&*store, "a.1.2", completed()).await.unwrap();
+    assert_eq!(ids(&*store, RunFilter::within("a.1")).await, ["a.1.2", "a.1.1", "a.1"]);
+    assert_eq!(ids(&*store, RunFilter { top_only: true, ..RunFilter::default() }).await, ["a"]);
+    assert_eq!(ids(&*store, RunFilter { limit: Some(1), ..RunFilter::default() }).await, ["a.1.2"]);
+    assert_eq!(store.steps("a.1").await.unwrap().len(), 1);
+
+    store.request_cancel("a.1.1").await.unwrap();
+    store.request_cancel("a.1.2").await.unwrap();
+    assert_eq!(store.cancel_requests().await.unwrap(), ["a.1.1"]);
+    let cancelled = store.cancel_under("a.1").await.unwrap();
+    assert_eq!(cancelled.iter().map(|record| &record.run).collect::<Vec<_>>(), ["a.1.1"]);
+    assert_eq!(store.steps_within("a.1", done_at).await.unwrap(), cancelled);
+    assert!(store.cancel_requests().await.unwrap().is_empty());
+    assert_eq!(status(&*store, "a.10").await, Status::Running);
+    assert!(try_start(&*store, run("a.1.1.1")).await.is_none(), "a finished run starts no child");
+}
+
+async fn a_counter_hands_out_each_number_once(store: Arc<dyn Store>) {
+    let mut counts: Vec<_> = join_all((0..20).map(|_| store.count("a"))).await.into_iter().map(Result::unwrap).collect();
+    counts.sort_unstable();
+    assert_eq!(counts, (0..20).collect::<Vec<_>>());
+    assert_eq!(store.count("b").await.unwrap(), 0);
+}
+
+async fn pruning_spares_the_inventory_unfinished_runs_and_live_conversations(store: Arc<dyn Store>) {
+    store.append_events(0, vec![event(InventoryChange::Registered, "w", 1)]).await.unwrap();
+    for id in ["old", "old.1", "open"] {
+        start(&*store, id).await;
+    }
+    for (id, turn) in [("first", 0), ("second", 1)] {
+        try_start(&*store, RunRecord { conversation: Some(("c".into(), turn)), ..run(id) }).await;
+    }
+    for id in ["old.1", "old", "first"] {
+        step(&*store, id, completed()).await;
+    }
+    let hour = SignedDuration::from_hours(1);
+    assert_eq!(store.prune(Timestamp::now() - hour).await.unwrap(), 0);
+    assert_eq!(store.prune(Timestamp::now() + hour).await.unwrap(), 2);
+    assert_eq!(ids(&*store, RunFilter::default()).await, ["second", "first", "open"]);
+    assert!(store.steps_within("old", 0).await.unwrap().is_empty());
+    assert_eq!(store.events(0, 9).await.unwrap().len(), 1);
+    assert!(store.definition("d1").await.unwrap().is_some());
+}
+
+macro_rules! conforms {
+    ($store:ident, $location:expr) => {
+        conforms!($store, $location, standing_is_the_fold_of_the_log of_appends_at_one_head_only_one_lands
+            a_definition_outlives_its_worker a_hire_stands_with_its_definition
+            a_run_sums_its_steps_and_takes_none_after_its_end ids_keys_and_turns_are_taken_once
+            a_claim_is_sole_and_a_dropped_one_leaves_the_tree_interrupted
+            a_subtree_is_read_and_cancelled_apart_from_its_siblings a_counter_hands_out_each_number_once
+            pruning_spares_the_inventory_unfinished_runs_and_live_conversations);
+    };
+    ($store:ident, $location:expr, $($case:ident)*) => {
+        mod $store {
+            use workforce_store::Location;
+            $(#[tokio::test]
+            async fn $case() {
+                let folder = tempfile::tempdir().unwrap();
+                let location: fn(&std::path::Path) -> Location = $location;
+                super::$case(location(folder.path()).open().await.unwrap()).await;
+            })*
+        }
+    };
+}
+
+conforms!(memory, |_| Location::Memory);
+#[cfg(feature = "sqlite")]
+conforms!(sqlite, |folder| Location::File(folder.join("state.db")));

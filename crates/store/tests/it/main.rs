@@ -1,0 +1,6 @@
+//! The stores, through the `Store` trait.
+#![allow(clippy::unwrap_used)]
+
+mod conformance;
+#[cfg(feature = "sqlite")]
+mod sqlite;

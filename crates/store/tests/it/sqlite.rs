@@ -1,0 +1,78 @@
+//! What is particular to a file.
+
+use std::fs;
+use std::path::Path;
+
+use sqlx::{ConnectOptions, Connection};
+use workforce_core::{InventoryChange, Status};
+use workforce_store::Location;
+
+use crate::conformance::{event, start, status};
+
+async fn execute(path: &Path, sql: &'static str) -> sqlx::Result<()> {
+    let mut connection = sqlx::sqlite::SqliteConnectOptions::new().filename(path).create_if_missing(true).connect().await?;
+    let outcome = sqlx::raw_sql(sql).execute(&mut connection).await;
+    connection.close().await?;
+    outcome.map(drop)
+}
+
+async fn assert_refused_untouched(path: &Path, says: &str) {
+    let before = fs::read(path).unwrap();
+    let message = Location::File(path.into()).open().await.err().unwrap().to_string();
+    assert!(message.contains(says) && message.contains("state.db"), "{message}");
+    assert_eq!(fs::read(path).unwrap(), before);
+}
+
+#[tokio::test]
+async fn the_database_itself_refuses_to_rewrite_an_event() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("state.db");
+    let store = Location::File(path.clone()).open().await.unwrap();
+    let log = store.append_events(0, vec![event(InventoryChange::Registered, "a", 1)]).await.unwrap().unwrap();
+    for sql in [
+        "UPDATE inventory SET worker = 'b'",
+        "DELETE FROM inventory",
+        "INSERT OR REPLACE INTO inventory VALUES (1, 0, 'retired', 'a', 'tree', 'd1')",
+        "UPDATE definitions SET definition = '{}'",
+        "DELETE FROM definitions",
+    ] {
+        assert!(execute(&path, sql).await.unwrap_err().to_string().contains("append-only"), "{sql}");
+    }
+    assert_eq!(store.events(0, 9).await.unwrap(), log);
+}
+
+#[tokio::test]
+async fn a_run_that_one_handle_drives_is_free_for_another_once_that_is_closed() {
+    let folder = tempfile::tempdir().unwrap();
+    let location = Location::File(folder.path().join("state.db"));
+    let (first, second) = (location.open().await.unwrap(), location.open().await.unwrap());
+    let _claim = start(&*first, "a").await;
+    assert_eq!(status(&*second, "a").await, Status::Running);
+    assert!(second.claim("a").await.unwrap().is_none());
+    first.close().await;
+    assert_eq!(status(&*second, "a").await, Status::Interrupted);
+    assert!(second.claim("a").await.unwrap().is_some());
+}
+
+#[tokio::test]
+async fn a_file_that_is_damaged_foreign_or_newer_is_refused_untouched() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("state.db");
+    fs::write(&path, "not a database, ".repeat(100)).unwrap();
+    assert_refused_untouched(&path, "damaged").await;
+
+    fs::remove_file(&path).unwrap();
+    execute(&path, "CREATE TABLE invoices (id)").await.unwrap();
+    assert_refused_untouched(&path, "another program's").await;
+
+    fs::remove_file(&path).unwrap();
+    Location::File(path.clone()).open().await.unwrap().close().await;
+    execute(&path, "PRAGMA user_version = 99").await.unwrap();
+    assert_refused_untouched(&path, "upgrade Workforce").await;
+}
+
+#[test]
+fn a_url_is_refused_without_its_password() {
+    let message = Location::parse(Path::new("mysql://me:hunter2@localhost/db")).unwrap_err().to_string();
+    assert!(message.contains("mysql://") && !message.contains("hunter2"), "{message}");
+}
