@@ -1,5 +1,8 @@
 //! `workforce.toml`.
 
+mod consent;
+mod read;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -7,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub(crate) use self::read::read;
 use crate::{Limits, Places};
 
 /// The settings of `workforce.toml` that are in effect.
@@ -119,3 +123,9 @@ impl Default for ToolSettings {
         }
     }
 }
+
+/// The name of the config file, in the root.
+pub(crate) const FILE_NAME: &str = "workforce.toml";
+
+/// The built-in tools with side effects.
+const ACTING_TOOLS: [&str; 5] = ["writeFile", "editFile", "shell", "hire", "fire"];

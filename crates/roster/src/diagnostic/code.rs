@@ -29,7 +29,7 @@ macro_rules! codes {
 
 codes! {
     MissingRoot "missing-root" "The root folder does not exist, and nothing is imported."
-    MissingImport "missing-import" "An import folder does not exist, or holds nothing to import."
+    MissingImport "missing-import" "An import folder does not exist."
     Unreadable "unreadable" "A file or folder cannot be read, or a link leads nowhere."
     InvalidEncoding "invalid-encoding" "A file is not UTF-8 or UTF-16 text. Windows-1252 is read, with a warning."
     OverLimit "over-limit" "A file, its front matter or the tree is over a limit, which the message names."

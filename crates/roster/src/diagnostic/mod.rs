@@ -11,8 +11,10 @@ use std::path::Path;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 pub use code::Code;
+pub(crate) use nearest::did_you_mean;
 pub use nearest::nearest;
 pub use place::{Place, Places};
+pub(crate) use render::printable;
 pub use render::render;
 
 /// How much a problem matters.
@@ -45,9 +47,31 @@ struct Details {
     place: Place,
     message: String,
     help: String,
+    fix: Option<Fix>,
+}
+
+/// Whole lines to replace, without their last line end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Fix {
+    pub line: usize,
+    pub old: String,
+    pub new: String,
 }
 
 impl Diagnostic {
+    pub(crate) fn with_fix(mut self, fix: Fix) -> Self {
+        self.0.fix = Some(fix);
+        self
+    }
+
+    pub(crate) fn fix(&self) -> Option<&Fix> {
+        self.0.fix.as_ref()
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.severity() == Severity::Error
+    }
+
     /// Whether it is an error or a warning.
     pub fn severity(&self) -> Severity {
         self.0.severity
@@ -107,4 +131,13 @@ impl Serialize for Diagnostic {
         object.serialize_field("help", &self.help())?;
         object.end()
     }
+}
+
+/// Sorts by path and position, and drops repeats.
+pub(crate) fn sort(diagnostics: &mut Vec<Diagnostic>) {
+    fn order(diagnostic: &Diagnostic) -> impl Ord {
+        (diagnostic.path(), diagnostic.line(), diagnostic.column(), diagnostic.severity(), diagnostic.message())
+    }
+    diagnostics.sort_by(|one, other| order(one).cmp(&order(other)));
+    diagnostics.dedup();
 }

@@ -18,6 +18,11 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>, mo
     close.into_iter().take(most).map(|(_, candidate)| candidate).collect()
 }
 
+/// A question about the nearest candidate, if one is near.
+pub(crate) fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(name, candidates, 1).first().map(|meant| format!("did you mean `{meant}`?"))
+}
+
 /// Twice the number of edits, and one more where only last segments were compared.
 fn distance(name: &str, candidate: &str) -> Option<usize> {
     let whole = edits(name, candidate).map(|edits| 2 * edits);

@@ -29,7 +29,7 @@ pub fn render(diagnostic: &Diagnostic, colour: bool) -> String {
 }
 
 /// Swaps, one for one, each character that could move a terminal's cursor or reorder its text.
-pub(super) fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     let swap = |character: char| match character {
         '\t' | '\n' | '\r' => ' ',
         '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,

@@ -82,4 +82,18 @@ impl Roster {
     pub fn is_gone(&self, origin: &str, id: &str) -> bool {
         !self.workers.contains_key(id) && self.doubts.get(origin).is_some_and(|doubtful| !doubtful.matches(id))
     }
+
+    /// Whether a reload gave the very same declarations and settings.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        fn same<'a, T: 'a>(one: impl Iterator<Item = &'a Arc<T>>, other: impl Iterator<Item = &'a Arc<T>>) -> bool {
+            one.map(Arc::as_ptr).eq(other.map(Arc::as_ptr))
+        }
+        Arc::ptr_eq(&self.config, &other.config)
+            && (&self.project, &self.trust, &self.doubts) == (&other.project, &other.trust, &other.doubts)
+            && self.declaration_paths == other.declaration_paths
+            && same(self.workers.values(), other.workers.values())
+            && same(self.teams.values(), other.teams.values())
+            && same(self.skills.iter(), other.skills.iter())
+            && same(self.resources.iter(), other.resources.iter())
+    }
 }

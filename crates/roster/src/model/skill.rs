@@ -3,7 +3,8 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::{Places, Scope};
+use crate::syntax::encoding::{ReadError, read_text};
+use crate::{Places, Scope, nearest};
 
 /// A skill in the Agent Skills format.
 #[derive(Clone, Debug)]
@@ -16,6 +17,8 @@ pub struct Skill {
     pub scope: Scope,
     /// Its SKILL.md, as a path that opens from the current folder.
     pub path: Arc<Path>,
+    /// The canonical folder that `files` are in.
+    pub folder: Arc<Path>,
     /// What it does and when to load it.
     pub description: String,
     /// More on when to load it.
@@ -36,4 +39,26 @@ pub struct Skill {
     pub extra: Map<String, Value>,
     /// Where each key stands in the file.
     pub places: Places,
+}
+
+impl Skill {
+    /// The text of one of [`files`](Self::files).
+    ///
+    /// # Errors
+    ///
+    /// A message for the model, if the file is not listed, is too large or binary, or now links to an unlisted one.
+    pub fn read_file(&self, path: &str) -> Result<String, String> {
+        let name = &self.name;
+        if !self.files.iter().any(|file| file == path) {
+            let close = nearest(path, self.files.iter().map(String::as_str), 3).join(", ");
+            let hint = if close.is_empty() { close } else { format!("; the nearest: {close}") };
+            return Err(format!("the skill `{name}` has no file `{path}`{hint}"));
+        }
+        let failure = |error: ReadError| format!("`{path}` of the skill `{name}` {error}");
+        let real = self.folder.join(path).canonicalize().map_err(|error| failure(error.into()))?;
+        if !real.strip_prefix(&self.folder).is_ok_and(|inner| self.files.iter().any(|file| Path::new(file) == inner)) {
+            return Err(format!("`{path}` links out of the files of the skill `{name}`, and is refused"));
+        }
+        read_text(&real).map_err(failure)
+    }
 }

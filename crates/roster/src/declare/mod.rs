@@ -1,0 +1,117 @@
+//! From the text of one file to one declaration. Nothing here touches the disk.
+
+mod document;
+mod skill;
+mod summary;
+pub(crate) mod template;
+mod tools;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use self::document::Document;
+use self::template::Body;
+pub(crate) use self::worker::TREE;
+use crate::reader::Strangers;
+use crate::syntax::repair::restrictions;
+use crate::{Diagnostic, Places, Resource, Scope, Skill, Team, Worker, WorkerId, keys};
+
+/// What a file is, by where it stands.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Role {
+    Team(Arc<str>),
+    Worker { id: WorkerId, team: Option<Arc<str>> },
+    Agent { origin: Arc<str> },
+    Skill { name: Arc<str>, scope: Scope, folder: Arc<Path>, imported: bool },
+    Resource { id: Arc<str>, scope: Scope },
+}
+
+#[derive(Clone)]
+pub(crate) enum Declaration {
+    Team(Arc<Team>, Body),
+    /// Its instructions are its own body, not yet rendered.
+    Worker(Arc<Worker>, Body),
+    Skill(Arc<Skill>),
+    Resource(Arc<Resource>),
+}
+
+impl Declaration {
+    fn places(&self) -> &Places {
+        match self {
+            Self::Team(team, _) => &team.places,
+            Self::Worker(worker, _) => &worker.places,
+            Self::Skill(skill) => &skill.places,
+            Self::Resource(resource) => &resource.places,
+        }
+    }
+
+    /// Whether this version may stay in use while the file holds `broken`: only if that adds or changes no restriction.
+    pub(crate) fn may_stand_in_for(&self, broken: &str) -> bool {
+        let known = restrictions(self.places().text());
+        restrictions(document::header_of(broken)).iter().all(|restriction| known.contains(restriction))
+    }
+}
+
+/// Why a file gave no declaration.
+pub(crate) enum Refusal {
+    /// It does not parse, as happens in the middle of an edit.
+    Syntax,
+    /// It parses, and what it says keeps it out.
+    Meaning,
+}
+
+/// Every flow that exists, with its own keys.
+pub(crate) type FlowKeys = BTreeMap<String, Vec<String>>;
+
+pub(crate) fn declare(
+    path: &Arc<Path>,
+    text: &str,
+    role: &Role,
+    flows: &FlowKeys,
+) -> (Result<Declaration, Refusal>, Vec<Diagnostic>) {
+    let (document, mut reader) = match Document::parse(path, text, role) {
+        Ok(parsed) => parsed,
+        Err(diagnostic) => return (Err(Refusal::Syntax), vec![diagnostic]),
+    };
+    let declaration = match role {
+        Role::Team(id) => {
+            let table = reader.table(&document.entries, keys::TEAM, Strangers::Warn, &[]);
+            let team = Team {
+                id: id.clone(),
+                name: reader.text(table.get("name")),
+                description: reader.prose(table.get("description")),
+                path: path.clone(),
+                places: reader.places.clone(),
+            };
+            Some(Declaration::Team(Arc::new(team), document.body(reader.flag(table.get("template")))))
+        }
+        Role::Worker { id, team } => Some(worker::declared(&document, &mut reader, id, team.as_ref(), flows)),
+        Role::Agent { origin } => Some(worker::imported(&document, &mut reader, origin)),
+        Role::Skill { name, scope, folder, .. } => skill::skill(&document, &mut reader, name, scope, folder),
+        Role::Resource { id, scope } => Some(skill::resource(&document, &mut reader, id, scope)),
+    };
+    let outcome = declaration.filter(|_| !reader.failed()).ok_or(Refusal::Meaning).and_then(|declaration| {
+        if let Declaration::Team(_, body) | Declaration::Worker(_, body) = &declaration
+            && let Err(diagnostic) = body.check()
+        {
+            reader.diagnostics.push(diagnostic);
+            return Err(Refusal::Syntax);
+        }
+        Ok(declaration)
+    });
+    (outcome, reader.diagnostics)
+}
+
+/// What stands before a skill's name or a resource's path in its id.
+pub(crate) fn id_prefix(scope: &Scope) -> String {
+    match scope {
+        Scope::Org => String::new(),
+        Scope::Team(team) => format!("teams/{team}/"),
+        Scope::Worker(id) => match id.split_once('.') {
+            Some((team, worker)) => format!("teams/{team}/workers/{worker}/"),
+            None => format!("workers/{id}/"),
+        },
+    }
+}

@@ -1,0 +1,58 @@
+//! Skills and resources.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Declaration, Document, id_prefix, summary};
+use crate::reader::{Reader, Strangers};
+use crate::{Code, Resource, Scope, Skill, keys};
+
+pub(super) fn skill(
+    document: &Document<'_>,
+    reader: &mut Reader,
+    name: &Arc<str>,
+    scope: &Scope,
+    folder: &Arc<Path>,
+) -> Option<Declaration> {
+    let table = reader.table(&document.entries, keys::SKILL, Strangers::Keep, &[]);
+    if reader.choice(table.get("context"), &[("inline", false), ("fork", true)]) == Some(true) {
+        reader.diagnostics.push(reader.places.key("context").warning(
+            Code::ForkedSkill,
+            format!("the skill `{name}` is left out, since only an inline skill can be loaded"),
+            "remove `context: fork`, or make it a worker",
+        ));
+        return None;
+    }
+    Some(Declaration::Skill(Arc::new(Skill {
+        name: name.clone(),
+        id: if *scope == Scope::Org { name.clone() } else { format!("{}{name}", id_prefix(scope)).into() },
+        scope: scope.clone(),
+        path: document.path.clone(),
+        folder: folder.clone(),
+        description: document.description(table.get("description"), reader),
+        when_to_use: reader.prose(table.get("when_to_use")),
+        argument_hint: reader.prose(table.get("argument-hint")),
+        tags: reader.list(table.get("tags")).unwrap_or_default(),
+        examples: reader.sentences(table.get("examples")),
+        body: document.body.clone(),
+        disable_model_invocation: reader.flag(table.get("disable-model-invocation")).unwrap_or(false),
+        files: Vec::new(),
+        extra: table.extra(),
+        places: reader.places.clone(),
+    })))
+}
+
+pub(super) fn resource(document: &Document<'_>, reader: &mut Reader, id: &Arc<str>, scope: &Scope) -> Declaration {
+    let table = reader.table(&document.entries, keys::RESOURCE, Strangers::Keep, &[]);
+    let description = reader.prose(table.get("description"));
+    Declaration::Resource(Arc::new(Resource {
+        id: id.clone(),
+        scope: scope.clone(),
+        path: document.path.clone(),
+        description: description.unwrap_or_else(|| summary::first_heading_or_paragraph(&document.body)),
+        tags: reader.list(table.get("tags")).unwrap_or_default(),
+        body: document.body.clone(),
+        llm_readable: reader.flag(table.get("llmReadable")).unwrap_or(true),
+        places: reader.places.clone(),
+    }))
+}

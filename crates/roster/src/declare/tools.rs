@@ -1,0 +1,155 @@
+//! Lists of tools, in our own names and in those of Claude Code and Copilot.
+
+use std::collections::HashSet;
+
+use crate::reader::{Field, Reader, Table};
+use crate::syntax::split_list;
+use crate::{Code, Patterns, Severity, Worker};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dialect {
+    Own,
+    Imported,
+}
+
+/// The tool that hands work on. Naming it in a list is about `delegates`.
+const DELEGATE: &str = "delegate";
+
+/// One item of a list, such as `Read` or `Bash(git add:*)`.
+struct Item {
+    written: String,
+    tools: Vec<String>,
+    /// What stood in brackets, unless that allows everything.
+    pattern: Option<String>,
+}
+
+impl Item {
+    fn parse(written: &str, dialect: Dialect) -> Option<Self> {
+        let (name, pattern) = match written.split_once('(') {
+            Some((name, rest)) => (name, Some(rest.strip_suffix(')')?.trim())),
+            None => (written, None),
+        };
+        if name.is_empty()
+            || !name.chars().all(|character| character.is_alphanumeric() || "-_*./:@#".contains(character))
+        {
+            return None;
+        }
+        let tools = match built_in(name, dialect) {
+            [] => vec![name.to_owned()],
+            tools => tools.iter().map(|&tool| tool.to_owned()).collect(),
+        };
+        Some(Self {
+            written: written.to_owned(),
+            tools,
+            pattern: pattern.filter(|&text| text != "*").map(str::to_owned),
+        })
+    }
+
+    fn delegates(&self) -> bool {
+        self.tools == [DELEGATE] && self.written != DELEGATE
+    }
+}
+
+/// Copilot's names are ordinary words that an app may use for its own tools, so only imports have them.
+fn built_in(name: &str, dialect: Dialect) -> &'static [&'static str] {
+    match name {
+        "Read" => &["readFile"],
+        "Glob" | "LS" => &["listFiles"],
+        "Grep" => &["searchFiles"],
+        "Write" => &["writeFile"],
+        "Edit" | "MultiEdit" => &["editFile"],
+        "Bash" => &["shell"],
+        "Agent" | "Task" => &[DELEGATE],
+        _ if dialect == Dialect::Own => &[],
+        "read" | "view" | "read/readFile" => &["readFile"],
+        "glob" | "fileSearch" | "listDirectory" | "search/fileSearch" | "search/listDirectory" => &["listFiles"],
+        "grep" | "textSearch" | "search/textSearch" => &["searchFiles"],
+        "search" => &["listFiles", "searchFiles"],
+        "codebase" | "search/codebase" => &["readFile", "listFiles", "searchFiles"],
+        "write" | "createFile" | "edit/createFile" => &["writeFile"],
+        "edit" | "editFiles" | "edit/editFiles" => &["writeFile", "editFile"],
+        "bash" | "execute" | "powershell" | "runCommands" | "runInTerminal" | "execute/runInTerminal" => &["shell"],
+        "agent" | "custom-agent" | "runSubagent" | "agent/runSubagent" => &[DELEGATE],
+        _ => &[],
+    }
+}
+
+/// Sets `tools`, `disallowed_tools` and `approve`, and `delegates` where those lists speak of it.
+pub(super) fn read(reader: &mut Reader, table: &Table<'_>, dialect: Dialect, worker: &mut Worker) {
+    match table.get("tools") {
+        Some(field) => read_used(reader, field, dialect, worker),
+        None if dialect == Dialect::Imported => worker.tools = Patterns::all(),
+        None => {}
+    }
+    let (agents, tools): (Vec<_>, Vec<_>) =
+        restricted(reader, table.get("disallowedTools"), dialect).into_iter().partition(Item::delegates);
+    if !agents.is_empty() {
+        worker.delegates = Some(Patterns::default());
+    }
+    worker.disallowed_tools = patterns(tools);
+    worker.approve = patterns(restricted(reader, table.get("approve"), dialect));
+}
+
+fn read_used(reader: &mut Reader, field: Field<'_>, dialect: Dialect, worker: &mut Worker) {
+    let (agents, tools): (Vec<_>, Vec<_>) = items(reader, field, dialect).into_iter().partition(Item::delegates);
+    let (whole, narrowed): (Vec<_>, Vec<_>) = tools.into_iter().partition(|item| item.pattern.is_none());
+    for item in narrowed {
+        warn_of_pattern(reader, field, &item, "grants nothing");
+    }
+    worker.tools = patterns(whole);
+
+    let named: Vec<&str> = agents.iter().filter_map(|item| item.pattern.as_deref()).collect();
+    if named.is_empty() {
+        if dialect == Dialect::Imported && agents.is_empty() && !worker.tools.iter().any(|tool| tool == "*") {
+            worker.delegates.get_or_insert_default();
+        }
+    } else if worker.delegates.is_some() {
+        let message = "`delegates` is given twice: as a key, and as `Agent(...)` in `tools`".to_owned();
+        reader.report(Severity::Error, Code::DuplicateKey, &field.entry.key_span, message, "keep one of them");
+    } else {
+        let names = named.into_iter().flat_map(|names| split_list(names, |character| character == ','));
+        worker.delegates = Some(names.map(agent_pattern).collect());
+    }
+}
+
+fn restricted(reader: &mut Reader, field: Option<Field<'_>>, dialect: Dialect) -> Vec<Item> {
+    let Some(field) = field else { return Vec::new() };
+    let items = items(reader, field, dialect);
+    for item in items.iter().filter(|item| item.pattern.is_some()) {
+        warn_of_pattern(reader, field, item, "covers the whole tool");
+    }
+    items
+}
+
+fn warn_of_pattern(reader: &mut Reader, field: Field<'_>, item: &Item, outcome: &str) {
+    let message = format!("`{}` {outcome}, since a pattern in brackets cannot be enforced", item.written);
+    let help = format!("name the whole tool, `{}`, or leave it out", item.tools.join("`, `"));
+    reader.diagnostics.push(reader.places.item(field.name, &item.written).warning(Code::ToolPattern, message, help));
+}
+
+fn items(reader: &mut Reader, field: Field<'_>, dialect: Dialect) -> Vec<Item> {
+    let Some(list) = reader.list(Some(field)) else { return Vec::new() };
+    // In `[Agent(a, b)]`, YAML splits at the comma.
+    let text = list.join(", ");
+    let written = split_list(&text, |character| character == ',' || character.is_whitespace());
+    let items: Option<Vec<_>> = written.map(|item| Item::parse(item, dialect)).collect();
+    items
+        .or_else(|| reader.invalid(field, "a list of tools", "write `[readFile, shell]`, or `[]` for none"))
+        .unwrap_or_default()
+}
+
+fn patterns(items: Vec<Item>) -> Patterns {
+    let mut seen = HashSet::new();
+    items.into_iter().flat_map(|item| item.tools).filter(|tool| seen.insert(tool.clone())).collect()
+}
+
+/// The id of the agent that another agent's file names. Patterns and the ids of team workers pass as they are.
+pub(super) fn agent_pattern(name: &str) -> String {
+    if name.contains(['*', '.']) { name.to_owned() } else { slug(name) }
+}
+
+pub(super) fn slug(name: &str) -> String {
+    let lower = name.to_lowercase();
+    let words = lower.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-")
+}

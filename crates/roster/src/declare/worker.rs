@@ -1,0 +1,158 @@
+//! WORKER.md, and the agent files of other products.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::tools::{self, Dialect, slug};
+use super::{Declaration, Document, FlowKeys};
+use crate::keys::{self, same};
+use crate::reader::{Field, Reader, Strangers, Table, as_flag};
+use crate::syntax::{Entry, Kind, Node};
+use crate::{CatalogContext, Code, Patterns, Routing, Severity, SkillSettings, Worker, WorkerId};
+
+/// The origin of the workers that the tree declares.
+pub(crate) const TREE: &str = "tree";
+
+const ROUTINGS: [(&str, Routing); 4] = [
+    ("judgment", Routing::Judgment),
+    ("best-fit", Routing::BestFit),
+    ("round-robin", Routing::RoundRobin),
+    ("everyone", Routing::Everyone),
+];
+
+pub(super) fn declared(
+    document: &Document<'_>,
+    reader: &mut Reader,
+    id: &WorkerId,
+    team: Option<&Arc<str>>,
+    flows: &FlowKeys,
+) -> Declaration {
+    let entries = nest_dotted_keys(&document.entries);
+    let flow = entries.iter().rfind(|entry| same(&entry.key, "flow")).and_then(|entry| entry.value.scalar());
+    let own = flows.get(flow.map_or("agent", str::trim));
+    // Nobody knows the keys of a flow that does not exist.
+    let strangers = if own.is_none() && flow.is_some() { Strangers::Keep } else { Strangers::Warn };
+    let table = reader.table(&entries, keys::WORKER, strangers, own.map_or(&[], Vec::as_slice));
+    let worker = Worker {
+        id: id.clone(),
+        team: team.cloned(),
+        origin: TREE.into(),
+        flow: reader.text(table.get("flow")),
+        input: schema(reader, table.get("input")),
+        output: schema(reader, table.get("output")),
+        routing: reader.choice(table.get("routing"), &ROUTINGS),
+        fallback: reader.text(table.get("fallback")),
+        ..shared(document, reader, &table, Dialect::Own)
+    };
+    Declaration::Worker(Arc::new(worker), document.body(reader.flag(table.get("template"))))
+}
+
+pub(super) fn imported(document: &Document<'_>, reader: &mut Reader, origin: &Arc<str>) -> Declaration {
+    let entries = nest_dotted_keys(&document.entries);
+    let table = reader.table(&entries, keys::IMPORTED_AGENT, Strangers::Keep, &[]);
+    let mut worker = shared(document, reader, &table, Dialect::Imported);
+    let stem = document.path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let copilot_stem = stem.strip_suffix(".agent");
+    if copilot_stem.is_some() {
+        copilot_restrictions(&entries, reader, &mut worker);
+    }
+    let ids = [worker.name.as_deref().unwrap_or_default(), copilot_stem.unwrap_or(&stem)];
+    match ids.into_iter().map(slug).find(|id| !id.is_empty()) {
+        Some(id) => worker.id = id.into(),
+        None => reader.diagnostics.push(reader.places.key("name").error(
+            Code::InvalidName,
+            "neither `name` nor the file's name has a letter or a digit to make an id of",
+            "give it a `name`",
+        )),
+    }
+    Declaration::Worker(Arc::new(Worker { origin: origin.clone(), imported: true, ..worker }), document.body(None))
+}
+
+/// Copilot's `agents` is `delegates`, and its `infer: false` is `disable-model-invocation`.
+fn copilot_restrictions(entries: &[Entry], reader: &mut Reader, worker: &mut Worker) {
+    let field = |key| entries.iter().rfind(|entry| entry.key == key).map(Field::named);
+    worker.disable_model_invocation |= reader.flag(field("infer")) == Some(false);
+    if let Some(names) = reader.names(field("agents")) {
+        worker.delegates.get_or_insert_with(|| names.iter().map(|name| tools::agent_pattern(name)).collect());
+    }
+}
+
+/// The keys that both kinds of file have.
+fn shared(document: &Document<'_>, reader: &mut Reader, table: &Table<'_>, dialect: Dialect) -> Worker {
+    let limits = reader.section(table.get("limits"), keys::LIMITS);
+    let mut limits = reader.limits(&limits);
+    limits.steps = limits.steps.into_iter().chain(reader.count(table.get("maxTurns"), 1)).min();
+    if let Some(entry) = document.entries.iter().find(|entry| same(&entry.key, "allowed-tools")) {
+        let message = format!("`{}` neither grants nor restricts", entry.key);
+        reader.report(Severity::Warning, Code::IgnoredKey, &entry.key_span, message, "list the tools under `tools`");
+    }
+    let description = document.description(table.get("description"), reader);
+    let mut worker = Worker {
+        path: document.path.clone(),
+        name: reader.text(table.get("name")),
+        version: reader.text(table.get("version")),
+        tags: reader.list(table.get("tags")).unwrap_or_default(),
+        examples: reader.sentences(table.get("examples")),
+        model: reader.names(table.get("model")).unwrap_or_default(),
+        delegates: reader.names(table.get("delegates")).map(delegates),
+        discover: reader.names(table.get("discover")),
+        resources: reader.names(table.get("resources")).map(Patterns::from_iter),
+        skills: skills(reader, table.get("skills")),
+        disable_model_invocation: reader.flag(table.get("disable-model-invocation")).unwrap_or(false),
+        limits,
+        extra: table.extra(),
+        places: reader.places.clone(),
+        ..Worker::new("", description, document.body.clone())
+    };
+    tools::read(reader, table, dialect, &mut worker);
+    worker
+}
+
+fn delegates(names: Vec<String>) -> Patterns {
+    if names == ["all"] { Patterns::all() } else { names.into_iter().collect() }
+}
+
+fn skills(reader: &mut Reader, field: Option<Field<'_>>) -> SkillSettings {
+    if field.is_some_and(|field| !matches!(field.node().kind, Kind::Map(_) | Kind::Null)) {
+        return SkillSettings { active: reader.names(field).unwrap_or_default(), ..SkillSettings::default() };
+    }
+    let table = reader.section(field, keys::WORKER_SKILLS);
+    let catalog = table.get("catalogContext");
+    let choices = [("true", CatalogContext::Listed), ("false", CatalogContext::Hidden), ("auto", CatalogContext::Auto)];
+    SkillSettings {
+        allowed: reader.names(table.get("allowed")).map(Patterns::from_iter),
+        active: reader.names(table.get("active")).unwrap_or_default(),
+        dynamic_activation: reader.flag(table.get("dynamicActivation")),
+        catalog_context: catalog
+            .and_then(|field| as_flag(field.node()))
+            .map(CatalogContext::from)
+            .or_else(|| reader.choice(catalog, &choices)),
+    }
+}
+
+fn schema(reader: &mut Reader, field: Option<Field<'_>>) -> Option<Value> {
+    let field = field?;
+    let schema = Some(field.node().to_json()).filter(|schema| schema.is_object() || schema.is_boolean());
+    schema.or_else(|| reader.invalid(field, "a JSON Schema", "write it in place, such as `{type: object}`"))
+}
+
+/// Reads `skills.allowed: x` as `skills: {allowed: x}`, since the reference names the keys that way.
+fn nest_dotted_keys(entries: &[Entry]) -> Vec<Entry> {
+    let parent_of = |entry: &Entry| {
+        let (parent, child) = entry.key.split_once('.')?;
+        keys::is_among(parent, &["skills", "limits"]).then(|| (parent.to_owned(), child.to_owned()))
+    };
+    let mut nested: Vec<Entry> = entries.iter().filter(|entry| parent_of(entry).is_none()).cloned().collect();
+    for (entry, (parent, key)) in entries.iter().filter_map(|entry| Some((entry, parent_of(entry)?))) {
+        let child = Entry { key, ..entry.clone() };
+        match nested.iter_mut().rfind(|entry| same(&entry.key, &parent)).map(|entry| &mut entry.value.kind) {
+            Some(Kind::Map(children)) => children.push(child),
+            _ => {
+                let value = Node { kind: Kind::Map(vec![child]), span: entry.value.span.clone() };
+                nested.push(Entry { key: parent, key_span: entry.key_span.clone(), value });
+            }
+        }
+    }
+    nested
+}

@@ -1,0 +1,162 @@
+//! The keys of each kind of file, and which of them restrict something.
+
+use crate::nearest;
+
+/// The keys of one table.
+#[derive(Clone, Copy)]
+pub(crate) struct Keys {
+    /// A fault in one of these is a warning.
+    pub labels: &'static [&'static str],
+    /// A fault in one of these is an error, since the file would do something else without it.
+    pub settings: &'static [&'static str],
+    /// A fault in one of these is an error, and so is a key that looks like one.
+    pub restrictions: &'static [&'static str],
+    /// Restrictions that would do nothing here, each with what to write instead.
+    pub misplaced: &'static [(&'static [&'static str], &'static str)],
+}
+
+pub(crate) const NONE: Keys = Keys { labels: &[], settings: &[], restrictions: &[], misplaced: &[] };
+
+const OF_WORKERS: &[&str] = &[
+    "tools",
+    "disallowedTools",
+    "approve",
+    "delegates",
+    "discover",
+    "resources",
+    "skills",
+    "disable-model-invocation",
+    "limits",
+    "maxTurns",
+];
+
+pub(crate) const WORKER: Keys = Keys {
+    labels: &["name", "description", "version", "tags", "examples"],
+    settings: &["flow", "model", "input", "output", "template", "routing", "fallback"],
+    restrictions: OF_WORKERS,
+    misplaced: &[
+        (WORKER_SKILLS.restrictions, "indent it under `skills:`"),
+        (LIMITS.restrictions, "indent it under `limits:`"),
+        (&["allowedSkills"], "write `allowed:` under `skills:`"),
+        (RESOURCE.restrictions, HIDE_FROM_MODELS),
+    ],
+};
+
+/// Other products use words such as `input` and `template` for their own ends, so an import does not have those.
+pub(crate) const IMPORTED_AGENT: Keys =
+    Keys { labels: &["name", "description", "version", "tags", "examples", "model"], restrictions: OF_WORKERS, ..NONE };
+
+pub(crate) const WORKER_SKILLS: Keys = Keys {
+    settings: &["active", "catalogContext"],
+    restrictions: &["allowed", "dynamicActivation"],
+    misplaced: &[(OF_WORKERS, UNINDENT), (&["allow", "only"], "write `allowed`")],
+    ..NONE
+};
+
+pub(crate) const LIMITS: Keys = Keys {
+    restrictions: &["steps", "tokens", "cost", "seconds"],
+    misplaced: &[
+        (OF_WORKERS, UNINDENT),
+        (
+            &["maxSteps", "maxTokens", "maxCost", "maxSeconds", "turns", "time", "timeout", "minutes", "budget"],
+            "the limits are `steps`, `tokens`, `cost` and `seconds`",
+        ),
+    ],
+    ..NONE
+};
+
+pub(crate) const TEAM: Keys = Keys {
+    labels: &["name", "description"],
+    settings: &["template"],
+    misplaced: &[(OF_WORKERS, "a team does not pass keys on: put it in each WORKER.md")],
+    ..NONE
+};
+
+pub(crate) const SKILL: Keys = Keys {
+    labels: &["name", "description", "when_to_use", "argument-hint", "tags", "examples"],
+    restrictions: &["disable-model-invocation", "context"],
+    misplaced: &[(RESOURCE.restrictions, HIDE_FROM_MODELS)],
+    ..NONE
+};
+
+pub(crate) const RESOURCE: Keys = Keys {
+    labels: &["description", "tags"],
+    restrictions: &["llmReadable"],
+    misplaced: &[(&["disable-model-invocation"], "write `llmReadable: false` to hide a resource from models")],
+    ..NONE
+};
+
+const HIDE_FROM_MODELS: &str = "write `disable-model-invocation: true` to hide this from models";
+const UNINDENT: &str = "it belongs at the top level";
+
+/// Keys of other products, and ordinary words that are close to our keys. They are kept, and never taken for typos.
+#[rustfmt::skip]
+const FOREIGN: &[&str] = &[
+    "agent", "agents", "allowed-tools", "approved", "approver", "approvers", "argument-hint", "author", "authors",
+    "background", "category", "color", "compatibility", "contact", "content", "contents", "date", "effort", "handoffs",
+    "homepage", "hooks", "icon", "infer", "initialPrompt", "isolation", "keywords", "license", "mcpServers", "memory",
+    "metadata", "mode", "models", "modes", "paths", "permissionMode", "source", "sources", "target", "title",
+    "user-invocable", "user-invokable", "version",
+];
+
+impl Keys {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.labels.iter().chain(self.settings).chain(self.restrictions).copied()
+    }
+
+    /// Our spelling of `key`.
+    pub(crate) fn find(&self, key: &str) -> Option<&'static str> {
+        self.all().find(|known| same(known, key))
+    }
+
+    /// The key that `key` is a typo of.
+    pub(crate) fn meant(&self, key: &str) -> Option<&'static str> {
+        let typed: String = letters(key).collect();
+        // A different first letter and a second edit make another word, as with `allowed` and `disallowed`.
+        let plausible = |known: &&str| {
+            let known: String = letters(known).collect();
+            (typed.starts_with("disablemodel") && known.starts_with("disablemodel"))
+                || (!nearest(&typed, [known.as_str()], 1).is_empty()
+                    && (known.get(..1) == typed.get(..1) || strsim::osa_distance(&known, &typed) == 1))
+        };
+        self.all()
+            .filter(plausible)
+            .min_by_key(|known| strsim::osa_distance(&letters(known).collect::<String>(), &typed))
+    }
+}
+
+/// Whether two keys differ only as camelCase, kebab-case and snake_case do.
+pub(crate) fn same(one: &str, other: &str) -> bool {
+    letters(one).eq(letters(other))
+}
+
+fn letters(key: &str) -> impl Iterator<Item = char> {
+    key.chars().filter(|character| !matches!(character, '-' | '_' | ' ')).map(|letter| letter.to_ascii_lowercase())
+}
+
+pub(crate) fn is_among(key: &str, keys: &[&str]) -> bool {
+    keys.iter().any(|known| same(known, key))
+}
+
+pub(crate) fn is_foreign(key: &str) -> bool {
+    is_among(key, FOREIGN)
+}
+
+/// Whether the key holds free text.
+pub(crate) fn is_prose(key: &str) -> bool {
+    is_among(key, &["description", "when_to_use", "argument-hint"])
+}
+
+const TOP_LEVEL: [Keys; 3] = [WORKER, SKILL, RESOURCE];
+
+/// Whether any kind of Markdown file has this key.
+pub(crate) fn is_known(key: &str) -> bool {
+    TOP_LEVEL.iter().any(|keys| keys.find(key).is_some())
+}
+
+/// Whether the key is, or looks like, one that restricts something in any kind of Markdown file.
+pub(crate) fn may_restrict(key: &str) -> bool {
+    let key = key.split('.').next().unwrap_or(key);
+    let restricts = |keys: &Keys| keys.meant(key).is_some_and(|meant| keys.restrictions.contains(&meant));
+    !is_foreign(key) && (TOP_LEVEL.iter().any(restricts) || restricts(&WORKER_SKILLS))
+}

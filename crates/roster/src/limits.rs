@@ -1,0 +1,20 @@
+//! The bounds on what is read. Each refusal names its limit.
+
+/// The most bytes in a declaration, a bundled file or a rendered template.
+pub const MAX_FILE_BYTES: usize = 1024 * 1024;
+/// The most bytes of front matter.
+pub const MAX_FRONT_MATTER_BYTES: usize = 64 * 1024;
+/// How deep YAML may nest.
+pub const MAX_YAML_DEPTH: usize = 32;
+/// The most aliases in one YAML document.
+pub const MAX_YAML_ALIASES: usize = 100;
+/// The most bytes that anchors and aliases may copy in one YAML document.
+pub const MAX_YAML_COPIED_BYTES: usize = 1024 * 1024;
+/// The most declarations in a tree and its imports.
+pub const MAX_DECLARATIONS: usize = 200_000;
+/// The most files and folders that one load looks at.
+pub const MAX_ENTRIES: usize = 2_000_000;
+/// How many folders deep a tree or an import is read.
+pub const MAX_FOLDER_DEPTH: usize = 16;
+/// The most instructions that one template may run.
+pub const MAX_TEMPLATE_FUEL: u64 = 100_000;

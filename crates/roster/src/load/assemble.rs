@@ -1,0 +1,233 @@
+//! Puts declarations together: owners, ids that collide, and final instructions.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::files::File;
+use crate::declare::template::{Body, Context};
+use crate::declare::{Declaration, Role, TREE};
+use crate::scan::{Found, Survey};
+use crate::{Code, Diagnostic, Place, Places, Roster, Scope, Skill, Team, Worker, WorkerId};
+
+/// Remembers what it built, so that an unchanged worker or team keeps its `Arc`.
+#[derive(Default)]
+pub(super) struct Assembler {
+    /// Each worker whose instructions are more than its own body: as declared, and as finished.
+    finished: HashMap<WorkerId, (Arc<Worker>, Arc<Worker>)>,
+    /// The teams that have no TEAM.md.
+    bare_teams: HashMap<Arc<str>, Arc<Team>>,
+}
+
+struct Assembly<'a> {
+    roster: &'a mut Roster,
+    variables: &'a Map<String, Value>,
+    before: Assembler,
+    after: &'a mut Assembler,
+    team_bodies: HashMap<Arc<str>, &'a Body>,
+    /// The tree's org-level files that are kept out. An import must not take their ids and lack their restrictions.
+    broken_workers: HashMap<&'a str, &'a Path>,
+    broken_skills: HashMap<&'a str, &'a Path>,
+    doubts: BTreeMap<Arc<str>, Vec<String>>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Assembler {
+    pub(super) fn fill(
+        &mut self,
+        roster: &mut Roster,
+        survey: Survey,
+        files: Vec<Arc<File>>,
+        variables: &Map<String, Value>,
+    ) -> Vec<Diagnostic> {
+        let mut assembly = Assembly {
+            roster,
+            variables,
+            before: std::mem::take(self),
+            after: self,
+            team_bodies: HashMap::new(),
+            broken_workers: HashMap::new(),
+            broken_skills: HashMap::new(),
+            doubts: survey.doubts,
+            diagnostics: survey.diagnostics,
+        };
+        let with_file: HashSet<&str> = (survey.files.iter())
+            .filter_map(|found| if let Role::Team(id) = &found.role { Some(&**id) } else { None })
+            .collect();
+        for (id, folder, _) in survey.teams.iter().filter(|(id, _, stands)| *stands && !with_file.contains(&**id)) {
+            assembly.add_bare_team(id, folder);
+        }
+        for (found, file) in survey.files.iter().zip(&files) {
+            assembly.diagnostics.extend(file.diagnostics.iter().cloned());
+            if !file.declaration.as_ref().is_some_and(|declaration| assembly.add(found, declaration)) {
+                assembly.note_absence(found, file);
+            }
+        }
+        assembly.finish()
+    }
+}
+
+impl<'a> Assembly<'a> {
+    fn add_bare_team(&mut self, id: &Arc<str>, folder: &Path) {
+        let team = self.before.bare_teams.remove(id).unwrap_or_else(|| {
+            let path = Arc::from(folder);
+            Arc::new(Team { id: id.clone(), name: None, description: None, places: Places::yaml(&path, "", 1), path })
+        });
+        self.after.bare_teams.insert(id.clone(), team.clone());
+        self.roster.teams.insert(id.clone(), team);
+    }
+
+    /// Returns whether the declaration is in the roster now.
+    fn add(&mut self, found: &Found, declaration: &'a Declaration) -> bool {
+        if let Some(owner) = self.missing_owner(&found.role) {
+            self.kept_out(&found.path, &owner);
+            return false;
+        }
+        match declaration {
+            Declaration::Team(team, body) => {
+                self.team_bodies.insert(team.id.clone(), body);
+                self.roster.teams.insert(team.id.clone(), team.clone());
+            }
+            Declaration::Worker(worker, body) => return self.add_worker(worker, body),
+            Declaration::Skill(skill) => match self.broken_skills.get(&*skill.name) {
+                Some(first) if skill.scope == Scope::Org => {
+                    self.diagnostics.push(duplicate("skill", &skill.id, first, &skill.path))
+                }
+                _ => self.roster.skills.push(skill.clone()),
+            },
+            Declaration::Resource(resource) => self.roster.resources.push(resource.clone()),
+        }
+        true
+    }
+
+    fn missing_owner(&self, role: &Role) -> Option<String> {
+        match role {
+            Role::Worker { team: Some(team), .. }
+            | Role::Skill { scope: Scope::Team(team), .. }
+            | Role::Resource { scope: Scope::Team(team), .. } => {
+                (!self.roster.teams.contains_key(team)).then(|| format!("the team `{team}`"))
+            }
+            Role::Skill { scope: Scope::Worker(id), .. } | Role::Resource { scope: Scope::Worker(id), .. } => {
+                (!self.roster.workers.contains_key(id)).then(|| format!("the worker `{id}`"))
+            }
+            _ => None,
+        }
+    }
+
+    fn kept_out(&mut self, path: &Path, owner: &str) {
+        let message = format!("this file is left out, since {owner} did not load");
+        self.diagnostics.push(Place::file(path).warning(Code::OwnerKeptOut, message, "mend that first"));
+    }
+
+    fn note_absence(&mut self, found: &'a Found, file: &File) {
+        let (origin, pattern) = match &found.role {
+            Role::Worker { id, .. } => {
+                self.broken_workers.insert(id, &found.path);
+                (TREE.into(), id.to_string())
+            }
+            // Its id is in the front matter that could not be used.
+            Role::Agent { origin } if file.declaration.is_none() => (origin.clone(), "*".to_owned()),
+            Role::Skill { name, scope: Scope::Org, imported: false, .. } => {
+                self.broken_skills.insert(name, &found.path);
+                return;
+            }
+            _ => return,
+        };
+        self.doubts.entry(origin).or_default().push(pattern);
+    }
+
+    fn add_worker(&mut self, declared: &Arc<Worker>, body: &Body) -> bool {
+        let id = &declared.id;
+        let first =
+            self.roster.workers.get(id).map(|first| &*first.path).or(self.broken_workers.get(id.as_str()).copied());
+        if let Some(first) = first {
+            self.diagnostics.push(duplicate("worker", id, first, &declared.path));
+            return false;
+        }
+        let Some(instructions) = self.instructions(declared, body) else { return false };
+        let worker = if Arc::ptr_eq(&instructions, &declared.instructions) {
+            declared.clone()
+        } else {
+            let worker = match self.before.finished.remove(id) {
+                Some((source, worker)) if Arc::ptr_eq(&source, declared) && worker.instructions == instructions => {
+                    worker
+                }
+                _ => Arc::new(Worker { instructions, ..Worker::clone(declared) }),
+            };
+            self.after.finished.insert(id.clone(), (declared.clone(), worker.clone()));
+            worker
+        };
+        self.roster.workers.insert(id.clone(), worker);
+        true
+    }
+
+    fn instructions(&mut self, worker: &Worker, body: &Body) -> Option<Arc<str>> {
+        let team = worker.team.as_ref().and_then(|id| self.roster.teams.get(id)).cloned();
+        let context = Context { worker, team: team.as_deref(), variables: self.variables };
+        let own = body.render(&context).map_err(|error| self.diagnostics.push(error)).ok();
+        let Some(team_body) = team.as_ref().and_then(|team| self.team_bodies.get(&team.id)) else { return own };
+        match (team_body.render(&context), own) {
+            (Err(error), _) => {
+                self.diagnostics.push(error);
+                self.kept_out(&worker.path, "the template of its TEAM.md");
+                None
+            }
+            (Ok(shared), own) if shared.is_empty() => own,
+            (Ok(shared), Some(own)) if own.is_empty() => Some(shared),
+            (Ok(shared), own) => Some(format!("{shared}\n\n{}", own?).into()),
+        }
+    }
+
+    fn finish(self) -> Vec<Diagnostic> {
+        let Self { roster, mut diagnostics, doubts, .. } = self;
+        // The sorts are stable, so of two with one id the first that was found stays.
+        roster.skills.sort_by(|one, other| skill_order(one).cmp(&skill_order(other)));
+        roster.skills.dedup_by(|later, first| {
+            let same = skill_order(later) == skill_order(first);
+            diagnostics.extend(same.then(|| duplicate("skill", &first.id, &first.path, &later.path)));
+            same
+        });
+        roster.resources.sort_by(|one, other| one.id.cmp(&other.id));
+        roster.resources.dedup_by(|later, first| {
+            let same = later.id == first.id;
+            diagnostics.extend(same.then(|| duplicate("resource", &first.id, &first.path, &later.path)));
+            same
+        });
+        for namesakes in roster.skills.chunk_by(|one, other| one.name == other.name).filter(|group| group.len() > 1) {
+            diagnostics.extend(namesakes.iter().filter_map(|skill| shadowing(skill, namesakes)));
+        }
+        roster.doubts = doubts.into_iter().map(|(origin, patterns)| (origin, patterns.into_iter().collect())).collect();
+        diagnostics
+    }
+}
+
+fn skill_order(skill: &Skill) -> (&str, &Scope) {
+    (&skill.name, &skill.scope)
+}
+
+fn duplicate(kind: &str, id: &str, first: &Path, later: &Path) -> Diagnostic {
+    let message = format!("the {kind} `{id}` is declared in {}, so {} is not loaded", first.display(), later.display());
+    Place::file(later).warning(Code::DuplicateId, message, "rename or remove one of them")
+}
+
+/// A warning if `skill` hides one of its namesakes, which are sorted by scope.
+fn shadowing(skill: &Skill, namesakes: &[Arc<Skill>]) -> Option<Diagnostic> {
+    let (team, whom) = match &skill.scope {
+        Scope::Org => return None,
+        Scope::Team(team) => (None, format!("the team `{team}`")),
+        Scope::Worker(id) => {
+            (id.split_once('.').map(|(team, _)| Scope::Team(team.into())), format!("the worker `{id}`"))
+        }
+    };
+    let at = |scope: Scope| namesakes.binary_search_by(|other| other.scope.cmp(&scope)).ok();
+    let hidden = &namesakes[team.and_then(at).or_else(|| at(Scope::Org))?];
+    let message = format!(
+        "for {whom}, the skill `{}` in {} hides the one in {}",
+        skill.name,
+        skill.path.display(),
+        hidden.path.display()
+    );
+    Some(Place::file(&skill.path).warning(Code::ShadowedSkill, message, "rename one of them if both should be offered"))
+}

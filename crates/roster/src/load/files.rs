@@ -1,0 +1,169 @@
+//! Reads the files that changed, and remembers what each one declared.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs::{self, Metadata};
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use rayon::prelude::*;
+
+use crate::declare::{Declaration, FlowKeys, Refusal, Role, declare};
+use crate::scan::Found;
+use crate::syntax::encoding::{ReadError, decode, read_known};
+use crate::{Code, Diagnostic, Place, Skill};
+
+/// A file can change again within one tick of its file system's clock, and the coarsest clocks tick this slowly.
+const CLOCK_TICK: Duration = Duration::from_secs(2);
+
+/// What one file came to.
+#[derive(Clone)]
+pub(super) struct File {
+    role: Role,
+    listing: Option<u64>,
+    /// A hash of its size, times and identity. A file that was too young to rely on those has none.
+    stamp: Option<u64>,
+    content: Option<u64>,
+    /// The present version, or the last good one.
+    pub declaration: Option<Declaration>,
+    pub diagnostics: Box<[Diagnostic]>,
+}
+
+/// A path that hashes as bytes, which is several times quicker than by components.
+#[derive(PartialEq, Eq)]
+struct Key(Arc<Path>);
+
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_os_str().hash(state);
+    }
+}
+
+impl std::borrow::Borrow<OsStr> for Key {
+    fn borrow(&self) -> &OsStr {
+        self.0.as_os_str()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Files {
+    known: HashMap<Key, Arc<File>>,
+    hasher: RandomState,
+}
+
+impl Files {
+    /// The state of each found file, in the same order.
+    pub(super) fn read(&mut self, found: &[Found], flows: &FlowKeys) -> Vec<Arc<File>> {
+        let known = |found: &Found| self.known.get(found.path.as_os_str()).filter(|file| file.role == found.role);
+        let untouched = |found: &Found| {
+            known(found).filter(|file| {
+                found.listing.is_some() && file.listing == found.listing && file.rebundled(found).is_none()
+            })
+        };
+        let mut files: Vec<Option<Arc<File>>> = found.iter().map(|found| untouched(found).cloned()).collect();
+        let touched: Vec<usize> = (0..found.len()).filter(|&index| files[index].is_none()).collect();
+        let fresh: Vec<Arc<File>> = (touched.par_iter().with_min_len(8))
+            .map(|&index| {
+                let found = &found[index];
+                let mut file = self.reread(found, known(found).map(Arc::as_ref), flows);
+                file.declaration = file.rebundled(found).or(file.declaration);
+                Arc::new(file)
+            })
+            .collect();
+        self.known.reserve(found.len().saturating_sub(self.known.len()));
+        for (index, file) in touched.into_iter().zip(fresh) {
+            self.known.insert(Key(found[index].path.clone()), file.clone());
+            files[index] = Some(file);
+        }
+        // A file that was not found this time is held by the map alone.
+        self.known.retain(|_, file| Arc::strong_count(file) > 1);
+        files.into_iter().flatten().collect()
+    }
+
+    fn reread(&self, found: &Found, old: Option<&File>, flows: &FlowKeys) -> File {
+        let mut file = File {
+            role: found.role.clone(),
+            listing: found.listing,
+            stamp: None,
+            content: None,
+            declaration: None,
+            diagnostics: Box::default(),
+        };
+        let unchanged = |old: &File, stamp| File { listing: found.listing, stamp, ..old.clone() };
+        let read = || {
+            let metadata = fs::metadata(&found.real)?;
+            let stamp = self.stamp(&found.real, &metadata);
+            if let Some(old) = old.filter(|old| stamp.is_some() && old.stamp == stamp) {
+                return Ok(unchanged(old, stamp));
+            }
+            let bytes = read_known(&found.real, &metadata)?;
+            let content = Some(self.hasher.hash_one(&bytes));
+            if let Some(old) = old.filter(|old| old.content == content) {
+                return Ok(unchanged(old, stamp));
+            }
+            let (declaration, diagnostics) = parse(found, bytes, old.and_then(|old| old.declaration.as_ref()), flows)?;
+            Ok::<_, ReadError>(File { stamp, content, declaration, diagnostics: diagnostics.into(), ..file.clone() })
+        };
+        read().unwrap_or_else(|error| {
+            // It went after it was listed, as in a save by rename. The next load knows whether it is back.
+            if matches!(&error, ReadError::Io(error) if error.kind() == std::io::ErrorKind::NotFound) {
+                file.declaration = old.and_then(|old| old.declaration.clone());
+            }
+            File { listing: None, diagnostics: [error.at(&found.path)].into(), ..file }
+        })
+    }
+
+    fn stamp(&self, real: &Path, metadata: &Metadata) -> Option<u64> {
+        let modified = metadata.modified().ok()?;
+        let (changed, identity) = change_time_and_identity(metadata);
+        let is_settled = modified.max(changed).elapsed().is_ok_and(|age| age > CLOCK_TICK);
+        is_settled.then(|| self.hasher.hash_one((real.as_os_str(), metadata.len(), modified, changed, identity)))
+    }
+}
+
+/// A program can set a file's modification time back, but not its change time.
+#[cfg(unix)]
+fn change_time_and_identity(metadata: &Metadata) -> (SystemTime, u64) {
+    use std::os::unix::fs::MetadataExt;
+    let since_epoch =
+        Duration::new(metadata.ctime().try_into().unwrap_or(0), metadata.ctime_nsec().try_into().unwrap_or(0));
+    (SystemTime::UNIX_EPOCH.checked_add(since_epoch).unwrap_or(SystemTime::UNIX_EPOCH), metadata.ino())
+}
+
+#[cfg(not(unix))]
+fn change_time_and_identity(metadata: &Metadata) -> (SystemTime, u64) {
+    (metadata.created().unwrap_or(SystemTime::UNIX_EPOCH), 0)
+}
+
+impl File {
+    /// Its skill with the files that are in its folder now, if those differ.
+    fn rebundled(&self, found: &Found) -> Option<Declaration> {
+        let Some(Declaration::Skill(skill)) = &self.declaration else { return None };
+        let rebundle = || Declaration::Skill(Arc::new(Skill { files: found.bundle.clone(), ..Skill::clone(skill) }));
+        (skill.files != found.bundle).then(rebundle)
+    }
+}
+
+fn parse(
+    found: &Found,
+    bytes: Vec<u8>,
+    last_good: Option<&Declaration>,
+    flows: &FlowKeys,
+) -> Result<(Option<Declaration>, Vec<Diagnostic>), ReadError> {
+    let decoded = decode(bytes)?;
+    let is_legacy = decoded.is_legacy();
+    let text = decoded.normalised();
+    let (outcome, mut diagnostics) = declare(&found.path, &text, &found.role, flows);
+    if is_legacy {
+        let message = "this file is not UTF-8, so it is read as Windows-1252";
+        diagnostics.push(Place::file(&found.path).warning(Code::InvalidEncoding, message, "save it as UTF-8"));
+    }
+    let declaration = match outcome {
+        Ok(declaration) => Some(declaration),
+        Err(Refusal::Syntax) => last_good.filter(|last_good| last_good.may_stand_in_for(&text)).cloned(),
+        Err(Refusal::Meaning) => None,
+    };
+    Ok((declaration, diagnostics))
+}

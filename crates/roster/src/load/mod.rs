@@ -1,0 +1,223 @@
+//! One load: settings, then a walk, then the files that changed, then the roster.
+
+mod assemble;
+mod files;
+mod site;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use self::assemble::Assembler;
+use self::files::Files;
+use self::site::Site;
+pub(crate) use self::site::resolve;
+use crate::declare::FlowKeys;
+use crate::scan::{Disk, Survey, Walk};
+use crate::syntax::encoding::{ReadError, read_text};
+use crate::trust::{self, Request};
+use crate::{Code, Config, Diagnostic, Place, Roster, Trust, config, diagnostic};
+
+/// What to load.
+#[derive(Clone, Debug, Default)]
+pub struct LoadOptions {
+    /// The root of the tree.
+    pub root: PathBuf,
+    /// Folders of skills to import. They need no trust, nor do links that stay inside them.
+    pub skills: Vec<PathBuf>,
+    /// Folders of agent files to import, likewise.
+    pub agents: Vec<PathBuf>,
+    /// Trusts the project, whatever is on record.
+    pub trust: bool,
+    /// Values for templates, which win over those of `workforce.toml`.
+    pub variables: Map<String, Value>,
+    /// Every flow that exists, with the keys of its own that a worker may set.
+    pub flow_keys: FlowKeys,
+}
+
+/// A roster, and the problems in the files that it came from.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    /// What could be loaded. A load that changes nothing gives the same `Arc` again.
+    pub roster: Arc<Roster>,
+    /// Sorted by path and line.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Why there is no roster at all: a missing or unreadable root or import, a broken config, or a tree over its limit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LoadError {
+    /// At least one is an error.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl fmt::Display for LoadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, error) in self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).enumerate() {
+            write!(f, "{}{error}", if index == 0 { "" } else { "\n" })?;
+            error.help().map_or(Ok(()), |help| write!(f, " ({})", diagnostic::printable(help)))?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for LoadError {}
+
+impl From<Diagnostic> for LoadError {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostics: vec![diagnostic] }
+    }
+}
+
+/// Loads a tree, and loads it again for the price of what changed.
+pub struct Loader {
+    options: LoadOptions,
+    user_folder: Option<PathBuf>,
+    pub(crate) disk: Disk,
+    files: Files,
+    assembler: Assembler,
+    /// The paths outside the listed folders that the last load depended on, whether or not they exist.
+    pub(crate) landmarks: BTreeSet<PathBuf>,
+    pub(crate) last: Option<Result<Loaded, LoadError>>,
+}
+
+impl fmt::Debug for Loader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loader").field("root", &self.options.root).finish_non_exhaustive()
+    }
+}
+
+impl Loader {
+    /// A loader that has read nothing yet.
+    pub fn new(options: LoadOptions) -> Self {
+        Self {
+            options,
+            user_folder: trust::user_folder(),
+            disk: Disk::default(),
+            files: Files::default(),
+            assembler: Assembler::default(),
+            landmarks: BTreeSet::new(),
+            last: None,
+        }
+    }
+
+    /// Keeps records of trust below `folder`, and not in the user's config folder.
+    #[must_use]
+    pub fn with_user_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.user_folder = Some(folder.into());
+        self
+    }
+
+    /// Reads the tree and the imports.
+    ///
+    /// A later call rereads only the files that changed, and gives the same `Arc`s for the rest. A file that no longer
+    /// parses keeps its last good version, unless the edit also touches a restriction.
+    ///
+    /// # Errors
+    ///
+    /// Only when there can be no roster. A fault in a declaration is a diagnostic.
+    pub fn load(&mut self) -> Result<Loaded, LoadError> {
+        self.disk.forget_all();
+        self.refresh()
+    }
+
+    /// Loads with the listings that `disk` still holds.
+    pub(crate) fn refresh(&mut self) -> Result<Loaded, LoadError> {
+        let result = self.read();
+        self.last = Some(result.clone());
+        result
+    }
+
+    fn read(&mut self) -> Result<Loaded, LoadError> {
+        let site = Site::locate(&self.options);
+        self.landmarks.extend(site.landmarks());
+        site.check()?;
+        let (written, mut diagnostics) = read_config(&site)?;
+        let (config, trust, survey) = self.survey(&site, &written, &mut diagnostics)?;
+
+        let imports = written.import_skills.iter().chain(&written.import_agents);
+        let imports: Vec<_> = imports.flat_map(|folder| site::spellings(&site.project.join(folder))).collect();
+        let sources = site.sources().chain(imports).chain(survey.link_targets.iter().cloned());
+        let declaration_paths: BTreeSet<PathBuf> = sources.collect();
+        self.landmarks =
+            site.landmarks().chain(declaration_paths.iter().chain(&survey.missing_targets).cloned()).collect();
+        self.landmarks.extend(trust.file().filter(|_| !trust.settings.is_empty()).map(resolve));
+
+        let previous = self.last.as_ref().and_then(|last| last.as_ref().ok()).map(|last| &last.roster);
+        let same_config = previous.filter(|old| old.config.places.text() == config.places.text() && old.trust == trust);
+        let mut variables = config.variables.clone();
+        variables.extend(self.options.variables.clone());
+        let mut roster = Roster {
+            root: self.options.root.clone(),
+            project: site.project.clone(),
+            config: same_config.map_or_else(|| Arc::new(config), |old| old.config.clone()),
+            trust,
+            declaration_paths: declaration_paths.into_iter().collect(),
+            ..Roster::default()
+        };
+        let files = self.files.read(&survey.files, &self.options.flow_keys);
+        diagnostics.extend(self.assembler.fill(&mut roster, survey, files, &variables));
+        diagnostic::sort(&mut diagnostics);
+        let roster = previous.filter(|old| old.is_same(&roster)).cloned().unwrap_or_else(|| Arc::new(roster));
+        Ok(Loaded { roster, diagnostics })
+    }
+
+    /// Walks as far as is safe to learn what needs trust, and further if that has it.
+    fn survey(
+        &mut self,
+        site: &Site,
+        written: &Config,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<(Config, Trust, Survey), LoadError> {
+        let mut safe = written.clone();
+        let mut requests: Vec<Request> = site.outside_links().collect();
+        let config_is_outside = !requests.is_empty();
+        requests.extend(safe.withhold(&site.project));
+        if config_is_outside {
+            // Its restrictions cannot count either, so nothing is granted.
+            safe = Config { path: written.path.clone(), ..Config::default() };
+            safe.tools.grant.clear();
+        }
+        self.disk.start_round();
+        let (mut imports, mut missing) = site.imports(&safe);
+        let bounds = site.bounds();
+        let mut survey = Walk::run(&mut self.disk, site.tree(false).as_ref(), &imports, Some(&bounds))?;
+        let reaches_further = config_is_outside
+            || !survey.requests.is_empty()
+            || (&safe.import_skills, &safe.import_agents) != (&written.import_skills, &written.import_agents);
+        requests.append(&mut survey.requests);
+
+        let trust = Trust::decide(&site.location, &requests, self.user_folder.as_deref(), self.options.trust);
+        if !trust.trusted {
+            let help = "if you trust this project, run `workforce trust`, or pass `--trust`";
+            diagnostics.extend(requests.into_iter().map(|Request { place, summary, .. }| {
+                place.warning(Code::NeedsTrust, format!("off until the project is trusted: {summary}"), help)
+            }));
+        } else if reaches_further {
+            (imports, missing) = site.imports(written);
+            survey = Walk::run(&mut self.disk, site.tree(true).as_ref(), &imports, None)?;
+        }
+        self.disk.end_round();
+        diagnostics.append(&mut missing);
+        Ok((if trust.trusted { written.clone() } else { safe }, trust, survey))
+    }
+}
+
+fn read_config(site: &Site) -> Result<(Config, Vec<Diagnostic>), LoadError> {
+    let path = site.root.join(config::FILE_NAME);
+    match read_text(&path) {
+        Ok(text) => config::read(&path, &text).map_err(|diagnostics| LoadError { diagnostics }),
+        Err(ReadError::Io(error)) if error.kind() == std::io::ErrorKind::NotFound && !path.is_symlink() => {
+            let beside = site.in_project(Path::new(config::FILE_NAME));
+            let warning = beside.is_file().then(|| {
+                let help = format!("it belongs at {}", path.display());
+                Place::file(beside).warning(Code::MisplacedFile, "this file is beside the root, and is not read", help)
+            });
+            Ok((Config { path, ..Config::default() }, warning.into_iter().collect()))
+        }
+        Err(error) => Err(error.at(&path).into()),
+    }
+}

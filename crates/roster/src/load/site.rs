@@ -1,0 +1,191 @@
+//! Where the root, the project and the imports are.
+
+use std::io::ErrorKind;
+use std::path::{self, Component, Path, PathBuf};
+
+use crate::scan::{Folder, Import, ImportKind, link_request};
+use crate::trust::Request;
+use crate::{Code, Config, Diagnostic, LoadOptions, Place, config};
+
+/// Where other products keep their files, with the flag that imports each.
+const FOREIGN_FOLDERS: [(&str, &str); 6] = [
+    ("--agents", ".claude/agents"),
+    ("--skills", ".claude/skills"),
+    ("--agents", ".agents/agents"),
+    ("--skills", ".agents/skills"),
+    ("--agents", ".github/agents"),
+    ("--skills", ".github/skills"),
+];
+
+pub(super) struct Site {
+    /// As it was given.
+    pub root: PathBuf,
+    /// Canonical.
+    pub project: PathBuf,
+    /// The root's absolute path, which may still be a link.
+    pub location: PathBuf,
+    real_root: PathBuf,
+    /// The folders of flags, as given, with whether each holds agents.
+    flags: Vec<(PathBuf, bool)>,
+}
+
+impl Site {
+    pub(super) fn locate(options: &LoadOptions) -> Self {
+        let root = if options.root.as_os_str().is_empty() { PathBuf::from(".") } else { options.root.clone() };
+        let [location, real_root] = spellings(&root);
+        let project = location.parent().unwrap_or(&location).to_owned();
+        let skills = options.skills.iter().map(|folder| (folder.clone(), false));
+        let flags = skills.chain(options.agents.iter().map(|folder| (folder.clone(), true))).collect();
+        Self { root, project, location, real_root, flags }
+    }
+
+    /// Refuses a root or a flag's folder that is not there.
+    pub(super) fn check(&self) -> Result<(), Diagnostic> {
+        for (folder, _) in &self.flags {
+            if let Err(error) = folder.read_dir() {
+                return Err(Place::file(folder).error(
+                    Code::MissingImport,
+                    format!("this folder cannot be imported: {error}"),
+                    "",
+                ));
+            }
+        }
+        let place = Place::file(&self.root);
+        match self.root.read_dir() {
+            Ok(_) => Ok(()),
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(place.error(Code::Unreadable, format!("the root cannot be read as a folder: {error}"), ""))
+            }
+            Err(_) if !self.flags.is_empty() => Ok(()),
+            Err(_) => Err(place.error(
+                Code::MissingRoot,
+                format!("there is no folder `{}`", self.root.display()),
+                self.advice(),
+            )),
+        }
+    }
+
+    fn advice(&self) -> String {
+        let flag = |&(flag, folder): &(&str, &str)| {
+            let path = Some(self.in_project(Path::new(folder))).filter(|path| path.is_dir())?.display().to_string();
+            let is_plain = path.chars().all(|character| character.is_alphanumeric() || "-_./:\\".contains(character));
+            Some(if is_plain {
+                format!(" {flag} {path}")
+            } else {
+                format!(" {flag} '{}'", path.replace('\'', r"'\''"))
+            })
+        };
+        let mut flags: String = FOREIGN_FOLDERS.iter().filter_map(flag).collect();
+        if flags.is_empty() {
+            flags = [("--agents", ".agents"), ("--skills", ".agents"), ("--skills", ".claude")]
+                .iter()
+                .filter_map(flag)
+                .collect();
+        }
+        if flags.is_empty() {
+            "run `workforce init` to make one, or name another with `--root`".to_owned()
+        } else {
+            format!("to use the agents and skills that are here, run `workforce{flags} ls`")
+        }
+    }
+
+    /// A path in the project that opens from the current folder, as short as the root's.
+    pub(super) fn in_project(&self, path: &Path) -> PathBuf {
+        self.root.file_name().and(self.root.parent()).unwrap_or(&self.project).join(path)
+    }
+
+    /// The root's folder, if it is there and may be read.
+    pub(super) fn tree(&self, trusted: bool) -> Option<Folder> {
+        let readable = self.real_root.is_dir() && (trusted || self.real_root.starts_with(&self.project));
+        readable.then(|| Folder { path: self.root.clone(), real: self.real_root.as_path().into(), depth: 0 })
+    }
+
+    /// The root, or else its config file, where it is a link out of the project.
+    pub(super) fn outside_links(&self) -> impl Iterator<Item = Request> {
+        let links =
+            [self.root.clone(), self.root.join(config::FILE_NAME)].into_iter().map(|path| (spellings(&path), path));
+        let outside = links.filter(|([_, real], _)| !real.starts_with(&self.project));
+        outside.take(1).map(|([location, real], path)| link_request(&path, &location, &real))
+    }
+
+    /// The folders that links may lead into without trust.
+    pub(super) fn bounds(&self) -> Vec<PathBuf> {
+        self.flags.iter().map(|(folder, _)| resolve(folder)).chain([self.project.clone()]).collect()
+    }
+
+    /// The root, the folders of flags, and a config file that is a link.
+    pub(super) fn sources(&self) -> impl Iterator<Item = PathBuf> {
+        let [config, real_config] = spellings(&self.root.join(config::FILE_NAME));
+        let flags = self.flags.iter().flat_map(|(folder, _)| spellings(folder));
+        [self.location.clone(), self.real_root.clone()]
+            .into_iter()
+            .chain(flags)
+            .chain((config != real_config).then_some(real_config))
+    }
+
+    /// The paths whose change may mend a load that failed.
+    pub(super) fn landmarks(&self) -> impl Iterator<Item = PathBuf> {
+        self.sources().chain([self.real_root.join(config::FILE_NAME)])
+    }
+
+    /// The folders to import in path order, and a warning for each of the config's that is not there.
+    pub(super) fn imports(&self, config: &Config) -> (Vec<Import>, Vec<Diagnostic>) {
+        let mut folders = self.flags.clone();
+        let mut missing = Vec::new();
+        for (key, listed, agents) in
+            [("import.skills", &config.import_skills, false), ("import.agents", &config.import_agents, true)]
+        {
+            for folder in listed {
+                let path = self.in_project(folder);
+                if path.is_dir() {
+                    folders.push((path, agents));
+                } else {
+                    let (name, help) =
+                        (folder.to_string_lossy(), "the path starts from the folder that holds the root");
+                    let message = format!("there is no folder `{name}` to import");
+                    missing.push(config.places.item(key, &name).warning(Code::MissingImport, message, help));
+                }
+            }
+        }
+        let import = |(path, agents): (PathBuf, bool)| {
+            let real = resolve(&path);
+            let kind =
+                if agents { ImportKind::Agents { origin: self.origin(&real).into() } } else { ImportKind::Skills };
+            Import { folder: Folder { path, real: real.into(), depth: 0 }, kind }
+        };
+        let mut imports: Vec<Import> = folders.into_iter().map(import).collect();
+        imports.sort_by(|one, other| (&one.folder.real, &one.kind).cmp(&(&other.folder.real, &other.kind)));
+        imports.dedup_by(|one, other| one.folder.real == other.folder.real && one.kind == other.kind);
+        (imports, missing)
+    }
+
+    fn origin(&self, real: &Path) -> String {
+        match real.strip_prefix(&self.project) {
+            Ok(inner) if inner.as_os_str().is_empty() => "agents:.".to_owned(),
+            Ok(inner) => format!("agents:{}", inner.to_string_lossy().replace(path::MAIN_SEPARATOR, "/")),
+            Err(_) => format!("agents:{}", real.display()),
+        }
+    }
+}
+
+/// A path made absolute twice: with its last link left as it is, and with that followed too.
+pub(super) fn spellings(path: &Path) -> [PathBuf; 2] {
+    let location = path.parent().zip(path.file_name()).map(|(parent, name)| resolve(parent).join(name));
+    let real = resolve(path);
+    [location.unwrap_or_else(|| real.clone()), real]
+}
+
+/// The canonical form of a path, as far as it exists.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    let absolute = path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
+    let existing =
+        absolute.ancestors().find_map(|above| Some((above.canonicalize().ok()?, absolute.strip_prefix(above).ok()?)));
+    let Some((mut real, rest)) = existing else { return absolute };
+    for component in rest.components() {
+        match component {
+            Component::ParentDir => drop(real.pop()),
+            _ => real.push(component),
+        }
+    }
+    real
+}
