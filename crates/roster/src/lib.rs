@@ -1,24 +1,47 @@
 //! Reads a tree of Markdown declarations into a roster and diagnostics.
+//!
+//! A load passes through four layers: `scan` finds the files, `syntax` parses them, `declare` makes a value of each,
+//! and `load` puts those together. [`watch()`] loads again when something is saved. Nothing here knows of flows,
+//! grants, the network or a database.
+//!
+//! ```no_run
+//! use workforce_roster::{LoadOptions, Loader, render};
+//!
+//! let loaded = Loader::new(LoadOptions { root: "workforce".into(), ..LoadOptions::default() }).load()?;
+//! for problem in &loaded.diagnostics {
+//!     eprintln!("{}", render(problem, false));
+//! }
+//! println!("{} workers", loaded.roster.workers.len());
+//! # Ok::<(), workforce_roster::LoadError>(())
+//! ```
 
+mod cases;
 mod config;
 mod declare;
 mod diagnostic;
 mod fix;
 mod keys;
 pub mod limits;
+mod links;
 mod load;
 mod model;
 mod reader;
 mod scan;
+mod schema;
 mod syntax;
 mod trust;
+mod watch;
 
+pub use cases::{Case, read_cases};
 pub use config::{Config, Format, Price, Provider, ToolSettings};
 pub use diagnostic::{Code, Diagnostic, Place, Places, Severity, nearest, render};
 pub use fix::{apply_fixes, is_fixable};
+pub use links::broken_links;
 pub use load::{LoadError, LoadOptions, Loaded, Loader};
 pub use model::{
     CatalogContext, Limits, Patterns, Resource, Roster, Routing, Scope, Skill, SkillSettings, Team, Worker, WorkerId,
     digest, pattern_matches,
 };
+pub use schema::{SchemaKind, schema};
 pub use trust::Trust;
+pub use watch::{Watcher, watch};

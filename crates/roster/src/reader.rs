@@ -185,6 +185,17 @@ impl Reader {
         Some(text).filter(|text| !text.is_empty())
     }
 
+    /// A scalar's text. It is an error if a `#` that does not start a remark, as in `order #881`, cut it short.
+    pub(crate) fn uncut(&mut self, key: &str, node: &Node) -> Option<String> {
+        let rest = self.places.text().get(node.span.end..).unwrap_or_default().trim_start_matches([' ', '\t']);
+        let is_cut = rest.strip_prefix('#').is_some_and(|rest| rest.starts_with(|next: char| !next.is_whitespace()));
+        if is_cut && matches!(node.kind, Kind::Plain(_)) {
+            let message = format!("`{key}` loses its end, since YAML reads ` #` as a comment");
+            self.report(Severity::Error, Code::CutByComment, &node.span, message, "put the text in quotes");
+        }
+        node.scalar().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
+    }
+
     /// Warns where ` #` ended an unquoted text.
     fn warn_if_cut(&mut self, key: &str, node: &Node) {
         let (Kind::Plain(kept), text) = (&node.kind, self.places.text()) else { return };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, Metadata};
-use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -31,25 +31,10 @@ pub(super) struct File {
     pub diagnostics: Box<[Diagnostic]>,
 }
 
-/// A path that hashes as bytes, which is several times quicker than by components.
-#[derive(PartialEq, Eq)]
-struct Key(Arc<Path>);
-
-impl Hash for Key {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.as_os_str().hash(state);
-    }
-}
-
-impl std::borrow::Borrow<OsStr> for Key {
-    fn borrow(&self) -> &OsStr {
-        self.0.as_os_str()
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Files {
-    known: HashMap<Key, Arc<File>>,
+    /// By path. Bytes hash faster than a path's components.
+    known: HashMap<Box<OsStr>, Arc<File>>,
     hasher: RandomState,
 }
 
@@ -74,7 +59,7 @@ impl Files {
             .collect();
         self.known.reserve(found.len().saturating_sub(self.known.len()));
         for (index, file) in touched.into_iter().zip(fresh) {
-            self.known.insert(Key(found[index].path.clone()), file.clone());
+            self.known.insert(found[index].path.as_os_str().into(), file.clone());
             files[index] = Some(file);
         }
         // A file that was not found this time is held by the map alone.
