@@ -127,6 +127,10 @@ impl Loader {
     /// Loads with the listings that `disk` still holds.
     pub(crate) fn refresh(&mut self) -> Result<Loaded, LoadError> {
         let result = self.read();
+        if result.is_err() {
+            // The walk did not put back what the hints took out, and later hints rely on that.
+            self.disk.forget_all();
+        }
         self.last = Some(result.clone());
         result
     }

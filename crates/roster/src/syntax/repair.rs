@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+use super::yaml::MERGE_KEY;
 use super::{Fault, Kind, Node, lines, one_line, split_list, yaml};
 use crate::Code;
 use crate::keys::{is_known, is_prose, may_restrict};
@@ -59,12 +60,23 @@ pub(crate) fn parse(header: &str) -> Result<(Node, Vec<Repair>), Fault> {
 /// The key of a line such as `key: value` or `key = value`, however it is indented or quoted.
 pub(crate) fn assignment(line: &str) -> Option<&str> {
     let (key, _) = line.split_once([':', '=', '：'])?;
-    Some(key.trim().trim_matches(['"', '\''])).filter(|key| is_key(key))
+    Some(bare(key.trim_start())).filter(|key| is_key(key))
+}
+
+fn bare(key: &str) -> &str {
+    key.trim_end().trim_matches(['"', '\''])
+}
+
+/// Whether a line may set a restriction. A merge or an explicit `? key` could set any.
+fn sets_restriction(line: &str) -> bool {
+    line.starts_with("? ")
+        || assignment(line).is_some_and(|key| key == MERGE_KEY || (may_restrict(key) && !is_speaker(key)))
 }
 
 fn is_key(text: &str) -> bool {
-    text.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && text.chars().all(|character| character.is_alphanumeric() || "-_.".contains(character))
+    let is_word = text.chars().all(|character| character.is_alphanumeric() || "-_.".contains(character));
+    text == MERGE_KEY
+        || (text.starts_with(|first: char| first.is_alphabetic() || first == '_') && (is_word || is_known(text)))
 }
 
 /// Each top-level key, with the lines that belong to it.
@@ -77,7 +89,7 @@ fn entries(header: &str) -> Vec<(&str, Range<usize>)> {
         let starts_entry = |(key, value): &(&str, &str)| {
             let spaced = value.is_empty() || value.starts_with([' ', '\t']);
             let is_dialogue = in_example || (in_prose && is_speaker(key));
-            is_key(key) && (spaced || is_known(key)) && !is_dialogue
+            is_key(bare(key)) && (spaced || is_known(key)) && !is_dialogue
         };
         let end = start + line.len();
         if let Some((key, _)) = line.split_once(':').filter(starts_entry) {
@@ -123,7 +135,7 @@ impl Examples {
 /// Why one entry does not parse by itself, unless it only lacks an anchor that stands elsewhere in the header.
 fn fault_of(entry: &str, header: &str) -> Option<Fault> {
     let fault = match yaml::parse(entry) {
-        Ok(node) if node.entries().len() == 1 => return None,
+        Ok(node) if node.entries().len() == 1 || entry.starts_with(MERGE_KEY) => return None,
         Ok(_) if !entry.contains('\n') || entry.split(':').next().is_some_and(is_prose) => {
             return Some(Fault::new(Code::InvalidYaml, 0, "this entry should be one `key: value`"));
         }
@@ -167,7 +179,7 @@ fn as_text(key: &str, value: &str) -> Option<String> {
     let mut after_blank = false;
     for (start, line) in lines(value) {
         let in_example = examples.holds(start, line);
-        let is_setting = assignment(line).is_some_and(|key| may_restrict(key) && !is_speaker(key));
+        let is_setting = sets_restriction(line);
         let is_body = after_blank && !is_dialogue && line.starts_with(|first: char| !first.is_whitespace());
         if start > 0 && (is_body || (is_setting && (!in_example || line.starts_with(char::is_lowercase)))) {
             return None;
@@ -244,7 +256,7 @@ pub(crate) fn restrictions(text: &str) -> Vec<String> {
                 entry.push_str(line.trim_end());
             }
             _ => {
-                inside = assignment(line).is_some_and(|key| may_restrict(key) && !is_speaker(key));
+                inside = sets_restriction(line);
                 found.extend(inside.then(|| line.trim_end().to_owned()));
             }
         }

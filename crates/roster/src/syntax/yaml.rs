@@ -11,6 +11,8 @@ use super::{Entry, Fault, Kind, Node};
 use crate::Code;
 use crate::limits::{MAX_YAML_ALIASES, MAX_YAML_COPIED_BYTES, MAX_YAML_DEPTH};
 
+pub(super) const MERGE_KEY: &str = "<<";
+
 /// Parses one document. An empty one is null.
 pub(crate) fn parse(text: &str) -> Result<Node, Fault> {
     let mut options = Options::default();
@@ -130,7 +132,7 @@ fn pair_up(children: Vec<Node>, text: &str) -> Result<Vec<Entry>, Fault> {
     let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {
         let name = match key.kind {
-            Kind::Plain(name) if name == "<<" => {
+            Kind::Plain(name) if name == MERGE_KEY => {
                 merge(value, &mut merged)?;
                 continue;
             }
