@@ -68,7 +68,10 @@ fn baseline(root: &Path, count: usize) -> Outcome {
     let texts = || (0..count).map(|index| fs::read_to_string(skill_path(root, index)));
     let matter = Matter::<YAML>::new();
     report(&format!("{count} skills, gray_matter"), 3, || {
-        texts().try_for_each(|text| Ok(drop(black_box(matter.parse::<serde_json::Value>(&text?)?))))
+        texts().try_for_each(|text| {
+            black_box(matter.parse::<serde_json::Value>(&text?)?);
+            Ok(())
+        })
     })?;
     report(&format!("{count} skills, serde_yaml"), 3, || {
         texts().try_for_each(|text| {

@@ -97,9 +97,9 @@ impl Walk<'_> {
                 name if name.eq_ignore_ascii_case(expected[0]) && *scope != Scope::Org => {}
                 name if !expected.contains(&name) => drop(self.stray(folder, entry, expected)),
                 "workers" => {
-                    if !self
-                        .enter(folder, listing, entry, |walk, workers, listing| walk.workers(workers, listing, team))
-                    {
+                    let read = self
+                        .enter(folder, listing, entry, |walk, workers, listing| walk.workers(workers, listing, team));
+                    if !read {
                         self.doubt(TREE, worker_id(team, "*"));
                     }
                 }
