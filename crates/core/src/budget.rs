@@ -59,6 +59,11 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    /// Whether a run at `depth` is too deep to start another.
+    pub fn is_too_deep(&self, depth: usize) -> bool {
+        depth >= self.depth.unwrap_or(DEFAULT_DEPTH) as usize
+    }
+
     /// These bounds together with those of `config`.
     pub fn with(self, config: &Config) -> Self {
         let worker = lower_limits(self.worker.0, config.limits);
@@ -138,8 +143,7 @@ impl Meter {
 
     /// Whether a run at `depth` may start another.
     pub fn may_delegate(&self, depth: usize, bounds: &Bounds) -> bool {
-        depth < bounds.depth.unwrap_or(DEFAULT_DEPTH) as usize
-            && self.top().spent().runs < bounds.runs.unwrap_or(DEFAULT_RUNS)
+        !bounds.is_too_deep(depth) && self.top().spent().runs < bounds.runs.unwrap_or(DEFAULT_RUNS)
     }
 
     /// Takes one of the tree's runs.

@@ -11,6 +11,10 @@ pub struct Caller {
     pub worker: String,
     /// Its description.
     pub description: String,
+    /// Its tags.
+    pub tags: Vec<String>,
+    /// Requests that it should get.
+    pub examples: Vec<String>,
     /// The workers that delegated to it, from the top down.
     pub chain: Vec<String>,
     pub(crate) keys: Map<String, Value>,

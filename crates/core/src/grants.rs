@@ -61,6 +61,11 @@ impl Flows {
         Ok(Self { by_name, domains: Arc::new(all_domains) })
     }
 
+    /// Whether a capability of any flow adds a tool of this name.
+    pub fn have_tool(&self, name: &str) -> bool {
+        self.by_name.values().flat_map(|flow| &flow.own_tools).any(|tool| tool.spec.name == name)
+    }
+
     /// Each flow's own keys, for the loader.
     pub fn keys(&self) -> BTreeMap<String, Vec<String>> {
         let keys = |granted: &GrantedFlow| granted.flow.keys.iter().flat_map(|keys| keys.names().cloned()).collect();

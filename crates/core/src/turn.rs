@@ -35,14 +35,14 @@ pub struct OpenCall {
     /// Its place among that reply's calls.
     pub index: u32,
     /// What a person has said of it.
-    pub approval: Approval,
+    pub approval: ApprovalState,
     /// Whether its tool was started, by a driver that then stopped.
     pub started: bool,
 }
 
 /// Where a call stands with a person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Approval {
+pub enum ApprovalState {
     /// Nobody has been asked.
     NotAsked,
     /// It waits.
@@ -74,7 +74,8 @@ impl Turn {
         match &self.phase {
             Phase::Model => Next::CallModel,
             Phase::Tools(open) => {
-                let ready: Vec<_> = open.iter().filter(|call| call.approval != Approval::Pending).copied().collect();
+                let ready: Vec<_> =
+                    open.iter().filter(|call| call.approval != ApprovalState::Pending).copied().collect();
                 if ready.is_empty() { Next::WaitForApproval } else { Next::CallTools(ready) }
             }
             Phase::Answered(reply) => Next::Done(*reply),
@@ -88,6 +89,11 @@ impl Turn {
             Phase::Tools(open) => open,
             _ => &[],
         }
+    }
+
+    /// Whether the call with this number waits for a person.
+    pub fn is_pending(&self, call: u32) -> bool {
+        self.open_calls().iter().any(|open| open.call == call && open.approval == ApprovalState::Pending)
     }
 
     /// Whether a wrong answer may be corrected once more.
@@ -107,16 +113,16 @@ impl Turn {
             }
             Step::Replied { message, .. } if message.calls.is_empty() => self.phase = Phase::Answered(place),
             Step::Replied { message, .. } => {
-                let (first, approval) = (self.calls + 1, Approval::NotAsked);
+                let (first, approval) = (self.calls + 1, ApprovalState::NotAsked);
                 let open = |index| OpenCall { call: first + index, reply: place, index, approval, started: false };
                 let count = message.calls.len() as u32;
                 self.phase = Phase::Tools((0..count).map(open).collect());
                 self.calls += count;
             }
-            Step::Held(note) => self.update(note.call, |open| open.approval = Approval::Pending),
+            Step::Held(note) => self.update(note.call, |open| open.approval = ApprovalState::Pending),
             Step::Decided { call, approved, .. } => {
                 self.update(*call, |open| {
-                    open.approval = if *approved { Approval::Given } else { Approval::Denied(place) }
+                    open.approval = if *approved { ApprovalState::Given } else { ApprovalState::Denied(place) }
                 });
             }
             Step::Called(note) => self.update(note.call, |open| open.started = true),

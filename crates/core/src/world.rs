@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use workforce_roster::Worker;
+use workforce_roster::{Patterns, Worker};
 use workforce_search::{Document, Index, Subset};
 
 use crate::reach::shelves;
-use crate::{Caller, Catalog, Discovered, Profile, Query, Standing};
+use crate::text::{one_line, suggest};
+use crate::{Caller, Catalog, Discovered, HireDefinition, OWN_TOOL_NAMES, Profile, Query, Refusal, Standing};
 
 /// An immutable view of everything. A reload, a hire or a fire makes a new one.
 pub struct World {
@@ -35,7 +36,9 @@ impl World {
                 worker.tools = hire.tools.iter().flatten().collect();
                 match &definition.hirer {
                     None => catalog.admit_unfiled(worker, &held.digest),
-                    Some(hirer) => Some(staff[position(&staff, hirer)?].hire(worker, definition, &held.digest)),
+                    Some(hirer) => {
+                        Some(staff[position(&staff, hirer)?].hire(worker, hire.tools.as_deref(), &held.digest))
+                    }
                 }
             });
             let admitted: Vec<_> = admitted.map(Arc::new).collect();
@@ -59,6 +62,32 @@ impl World {
     /// The operator's view: every worker, every skill and resource that is open to models, and every flow's sources.
     pub async fn discover(self: &Arc<Self>, query: &Query) -> Discovered {
         shelves::operator_door(self).answer(query, &Caller::default()).await
+    }
+
+    /// Refuses a hire that could not run as asked: one whose hirer has gone, or that names a tool out of its reach.
+    pub fn check_hire(&self, definition: &HireDefinition) -> Result<(), Refusal> {
+        let hirer = definition
+            .hirer
+            .as_ref()
+            .map(|id| self.profile(id).ok_or_else(|| Refusal::Unknown(format!("`{id}` is gone"))));
+        let mut everything = Worker::new(definition.id(), "", "");
+        everything.tools = Patterns::all();
+        let most = match hirer.transpose()? {
+            Some(hirer) => Some(hirer.hire(everything, None, "")),
+            None => self.catalog.admit_unfiled(everything, ""),
+        };
+        let tools = || most.iter().flat_map(|profile| &profile.tools).map(|tool| tool.spec.name.as_str());
+        let is_lacking = |name: &&String| {
+            !OWN_TOOL_NAMES.contains(&name.as_str()) && !name.contains('*') && !tools().any(|tool| tool == *name)
+        };
+        match definition.hire.tools.iter().flatten().find(is_lacking) {
+            Some(name) => Err(Refusal::Invalid(format!(
+                "a hire cannot have the tool `{}`: {}",
+                one_line(name, 80),
+                suggest(name, tools())
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn index(&self) -> &Index {

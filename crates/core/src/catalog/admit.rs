@@ -43,7 +43,7 @@ pub(super) fn admit(worker: &Arc<Worker>, grants: &Grants, library: &Library) ->
     profile.input = schema(worker, "input", worker.input.as_ref())?;
     profile.output = schema(worker, "output", worker.output.as_ref())?;
     if let Some(keys) = &flow.flow.keys {
-        profile.caller.keys = keys.read(&worker.extra).map_err(|fault| {
+        profile.keys = keys.read(&worker.extra).map_err(|fault| {
             let message = format!("the keys of the flow `{name}` are wrong: {}", fault.why);
             let help = format!("this flow takes {}", crate::text::quoted(keys.names().map(String::as_str), ", "));
             worker.places.key(fault.key.as_deref().unwrap_or("flow")).error(Code::InvalidFlowKeys, message, help)

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use serde_json::{Map, Value};
 use workforce_roster::{CatalogContext, Patterns, Routing, Scope, Skill, Worker, digest};
 use workforce_search::Subset;
 
@@ -9,7 +10,7 @@ use super::library::{Library, scopes_of, skill_purpose};
 use crate::door::{RESOURCES, SKILLS};
 use crate::schema::Schema;
 use crate::text::one_line;
-use crate::{Caller, GrantedFlow, GrantedTool, Handler, HireDefinition};
+use crate::{Caller, GrantedFlow, GrantedTool, Handler};
 
 /// The most characters of skill catalog that `catalogContext: auto` puts in a prompt.
 pub const CATALOG_BUDGET_CHARS: usize = 8000;
@@ -34,7 +35,7 @@ pub struct Profile {
     pub(crate) tools: Vec<Arc<GrantedTool>>,
     pub(crate) domains: Vec<String>,
     pub(crate) scopes: Vec<Scope>,
-    pub(crate) caller: Caller,
+    pub(super) keys: Map<String, Value>,
     pub(super) digest: OnceLock<String>,
     pub(super) memo: Memo,
 }
@@ -74,11 +75,7 @@ impl Profile {
             tools: tools.cloned().collect(),
             domains: flow.domains.iter().filter(sees).cloned().collect(),
             scopes: scopes_of(&worker),
-            caller: Caller {
-                worker: worker.id.to_string(),
-                description: worker.description.clone(),
-                ..Caller::default()
-            },
+            keys: Map::new(),
             digest: OnceLock::new(),
             memo: Memo::default(),
             seat: worker.clone(),
@@ -88,22 +85,19 @@ impl Profile {
     }
 
     /// The profile of one of its hires: its own reach, approvals and limits, without `hire`.
-    pub(crate) fn hire(&self, mut worker: Worker, definition: &HireDefinition, digest: &str) -> Self {
-        let picked: Patterns =
-            definition.hire.tools.as_ref().map_or_else(Patterns::all, |names| names.iter().collect());
+    pub(crate) fn hire(&self, mut worker: Worker, tools: Option<&[String]>, digest: &str) -> Self {
+        let picked: Patterns = tools.map_or_else(Patterns::all, |names| names.iter().collect());
         let keeps = |tool: &&Arc<GrantedTool>| {
             let comes_with_flow = self.flow.own_tools.iter().any(|own| Arc::ptr_eq(own, tool));
             matches!(tool.handler, Handler::Tool(_)) && (comes_with_flow || picked.matches(&tool.spec.name))
         };
         worker.model.clone_from(&self.worker.model);
-        let (id, description) = (worker.id.to_string(), worker.description.clone());
         Self {
             worker: Arc::new(worker),
             routing: None,
             input: None,
             output: None,
             tools: self.tools.iter().filter(keeps).cloned().collect(),
-            caller: Caller { worker: id, description, ..self.caller.clone() },
             digest: OnceLock::from(digest.to_owned()),
             memo: Memo::default(),
             ..self.clone()
@@ -125,6 +119,12 @@ impl Profile {
         self.digest.get_or_init(|| digest(&self.worker.definition()))
     }
 
+    pub(crate) fn caller(&self, chain: Vec<String>) -> Caller {
+        let Worker { id, description, tags, examples, .. } = &*self.worker;
+        let (description, tags, examples) = (description.clone(), tags.clone(), examples.clone());
+        Caller { worker: id.to_string(), description, tags, examples, chain, keys: self.keys.clone() }
+    }
+
     pub(crate) fn sees(&self, domain: &str) -> bool {
         self.domains.iter().any(|name| name == domain)
     }
@@ -142,7 +142,7 @@ impl Profile {
     /// The prompt sections of its flow's capabilities.
     pub(crate) fn sections(&self) -> &[String] {
         let sections = &self.flow.flow.parts.sections;
-        self.memo.sections.get_or_init(|| sections.iter().map(|section| section(&self.caller)).collect())
+        self.memo.sections.get_or_init(|| sections.iter().map(|section| section(&self.caller(Vec::new()))).collect())
     }
 
     pub(crate) fn catalog_context(&self) -> CatalogContext {

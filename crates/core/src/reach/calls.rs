@@ -14,6 +14,8 @@ use crate::{Discovered, Profile, Query};
 
 /// What a skill's name and a bundled file's path follow in a uri.
 pub const SKILL_SCHEME: &str = "skill://";
+/// How the result of `delegate` starts when the child run failed.
+pub const DELEGATE_FAILED: &str = "The delegate failed:";
 const MAX_FILES_LISTED: usize = 100;
 
 /// What `readResource` was asked for.

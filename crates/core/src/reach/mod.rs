@@ -10,7 +10,7 @@ use std::sync::Arc;
 use workforce_roster::{CatalogContext, Resource, Skill};
 use workforce_search::Subset;
 
-pub use self::calls::{Reading, SKILL_SCHEME};
+pub use self::calls::{DELEGATE_FAILED, Reading, SKILL_SCHEME};
 pub use self::offer::{AcceptedCall, OWN_TOOL_NAMES, staffing_tools};
 pub use self::prompt::{CATALOG_HEADING, RESOURCES_HEADING, SHORTLIST_LENGTH, WORKERS_HEADING};
 use crate::catalog::library::Library;
@@ -70,7 +70,7 @@ impl Reach {
 
     /// The worker, as models, tools and sources are told of it.
     pub fn caller(&self) -> Caller {
-        Caller { chain: self.situation.chain.clone(), ..self.profile.caller.clone() }
+        self.profile.caller(self.situation.chain.clone())
     }
 
     fn library(&self) -> &Library {

@@ -58,6 +58,20 @@ pub fn staffing_tools() -> [GrantedTool; 2] {
     ]
 }
 
+/// An imported agent's instructions name Claude Code's tools, so its model may call those, with their arguments.
+fn from_claude_code(call: &ToolCall) -> Option<ToolCall> {
+    let name = workforce_roster::claude_code_tool(&call.name).filter(|name| !OWN_TOOL_NAMES.contains(name))?;
+    let renamed = |(field, value): (&String, &Value)| {
+        let fields = [("file_path", "path"), ("old_string", "old"), ("new_string", "new"), ("replace_all", "all")];
+        (
+            fields.iter().find(|(theirs, _)| theirs == field).map_or(field.as_str(), |(_, ours)| ours).to_owned(),
+            value.clone(),
+        )
+    };
+    let arguments = Value::Object(call.arguments.as_object()?.iter().map(renamed).collect());
+    Some(ToolCall { name: name.to_owned(), arguments, ..call.clone() })
+}
+
 /// A call that names a tool in reach, with arguments that satisfy its schema.
 pub struct AcceptedCall {
     /// The tool.
@@ -130,6 +144,9 @@ impl Reach {
     /// Checks `call` against what is in reach now. The error is what the model reads.
     pub fn accept(&self, call: &ToolCall) -> Result<AcceptedCall, String> {
         let tools = self.tools();
+        let is_offered = tools.iter().any(|tool| tool.spec.name == call.name);
+        let translated = (self.profile.seat.imported && !is_offered).then(|| from_claude_code(call)).flatten();
+        let call = translated.as_ref().unwrap_or(call);
         let Some(tool) = tools.iter().find(|tool| tool.spec.name == call.name) else {
             let others = suggest(&call.name, tools.iter().map(|tool| tool.spec.name.as_str()));
             return Err(format!("You have no tool `{}`: {others}", one_line(&call.name, 80)));
