@@ -1,3 +1,25 @@
 //! The `workforce` command.
 
-fn main() {}
+mod args;
+mod commands;
+mod failure;
+mod follow;
+mod output;
+mod steps;
+
+use std::process::ExitCode;
+
+use crate::failure::Failure;
+
+fn main() -> ExitCode {
+    let arguments = args::Arguments::read();
+    let runtime =
+        tokio::runtime::Runtime::new().map_err(|fault| Failure::said(format!("cannot start threads: {fault}")));
+    let done = runtime.and_then(|runtime| {
+        let done = runtime.block_on(commands::dispatch(arguments));
+        // A tool may be stuck in a blocking call, and its run is already stored.
+        runtime.shutdown_background();
+        done
+    });
+    done.unwrap_or_else(Failure::report).into()
+}

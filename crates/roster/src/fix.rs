@@ -78,7 +78,7 @@ fn lines_and_ends(mut text: &str) -> Vec<(&str, &str)> {
 }
 
 /// Replaces a file in one step, and keeps its permissions.
-pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     file.write_all(bytes)?;
     if let Ok(metadata) = fs::metadata(path) {

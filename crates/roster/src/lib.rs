@@ -34,8 +34,9 @@ mod watch;
 
 pub use cases::{Case, read_cases};
 pub use config::{Config, Format, Price, Provider, ToolSettings};
+pub use declare::tools::claude_code_tool;
 pub use diagnostic::{Code, Diagnostic, Place, Places, Severity, nearest, render};
-pub use fix::{apply_fixes, is_fixable};
+pub use fix::{apply_fixes, is_fixable, write_atomically};
 pub use links::broken_links;
 pub use load::{LoadError, LoadOptions, Loaded, Loader};
 pub use model::{
@@ -43,5 +44,5 @@ pub use model::{
     digest, pattern_matches,
 };
 pub use schema::{SchemaKind, schema};
-pub use trust::Trust;
+pub use trust::{Trust, user_folder};
 pub use watch::{Watcher, watch};

@@ -81,7 +81,7 @@ impl Trust {
 }
 
 /// Our part of the user's config folder. A relative one is not used, since a project could hold it.
-pub(crate) fn user_folder() -> Option<PathBuf> {
+pub fn user_folder() -> Option<PathBuf> {
     let chosen = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     Some(chosen.or_else(dirs::config_dir).filter(|folder| folder.is_absolute())?.join("workforce"))
 }

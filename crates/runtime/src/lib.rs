@@ -1,1 +1,20 @@
-//! The builder, driver and built-in tools of a Workforce.
+//! The builder, the in-process driver and the built-in tools of a Workforce.
+//!
+//! This crate is internal. Apps use the `workforce` crate.
+
+mod api;
+mod app;
+mod driver;
+mod engine;
+mod error;
+pub mod inside;
+mod models;
+mod secrets;
+mod tools;
+
+pub use api::builder::{Builder, IntoModelChoice};
+pub use api::event::{Event, EventKind};
+pub use api::outcome::{Approval, Outcome};
+pub use api::run::{Run, Task};
+pub use api::workforce::{Prompt, Workforce};
+pub use error::{Error, Result};

@@ -131,7 +131,8 @@ impl Store for MemoryStore {
     async fn cancel_under(&self, run: &str) -> Stored<Vec<Record>> {
         let mut state = self.state();
         let under = state.within(run).filter(|(under, _)| under.id != run);
-        let endings: Vec<_> = under.map(|(run, _)| Record::new(&run.id, run.worked_ms, Step::Ended(Ending::Cancelled))).collect();
+        let endings: Vec<_> =
+            under.map(|(run, _)| Record::new(&run.id, run.worked_ms, Step::Ended(Ending::Cancelled))).collect();
         Ok(endings.into_iter().rev().filter_map(|ending| state.append(ending).cloned()).collect())
     }
 
@@ -164,7 +165,8 @@ impl Store for MemoryStore {
 
     async fn steps_within(&self, run: &str, after: u64) -> Stored<Vec<Record>> {
         let state = self.state();
-        let mut steps: Vec<_> = state.within(run).flat_map(|(_, steps)| steps).filter(|step| step.position > after).cloned().collect();
+        let mut steps: Vec<_> =
+            state.within(run).flat_map(|(_, steps)| steps).filter(|step| step.position > after).cloned().collect();
         steps.sort_by_key(|step| step.position);
         Ok(steps)
     }
@@ -196,8 +198,10 @@ impl Store for MemoryStore {
         let mut state = self.state();
         let tops = || state.runs.values().map(|(run, _)| run).filter(|run| run.parent().is_none());
         let is_old = |run: &RunRecord| run.status.is_finished() && run.updated_at < before;
-        let in_use: HashSet<_> = tops().filter(|run| !is_old(run)).filter_map(|run| Some(&run.conversation.as_ref()?.0)).collect();
-        let doomed = tops().filter(|run| is_old(run) && run.conversation.as_ref().is_none_or(|(id, _)| !in_use.contains(id)));
+        let in_use: HashSet<_> =
+            tops().filter(|run| !is_old(run)).filter_map(|run| Some(&run.conversation.as_ref()?.0)).collect();
+        let doomed =
+            tops().filter(|run| is_old(run) && run.conversation.as_ref().is_none_or(|(id, _)| !in_use.contains(id)));
         let doomed: Vec<String> = doomed.flat_map(|top| state.within(&top.id)).map(|(run, _)| run.id.clone()).collect();
         for id in &doomed {
             let Some((run, _)) = state.runs.remove(id) else { continue };

@@ -1,1 +1,73 @@
 //! Teams of LLM workers, declared in Markdown.
+//!
+//! A [`Workforce`] loads a folder of WORKER.md and SKILL.md files, reconciles it with an append-only inventory, and
+//! runs its workers. They find each other, their skills and their resources through one `discover` tool.
+//!
+//! ```
+//! use workforce::Workforce;
+//!
+//! # #[tokio::main] async fn main() -> workforce::Result<()> {
+//! # let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../../workforce");
+//! let team = Workforce::builder(root).state("memory").model("offline").open().await?;
+//! let answer = team.run("front-desk", "How long does a refund take?").await?;
+//! assert!(answer.text().contains("business days"));
+//! # Ok(()) }
+//! ```
+//!
+//! The app grants and files narrow. A [`Flow`] says what its workers may have, and a [`tool`] is an async function:
+//!
+//! ```
+//! use workforce::{Discovery, Flow, Resources, Skills, Workforce, tool};
+//!
+//! /// Look up an order by its number.
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Order {
+//!     number: u32,
+//! }
+//!
+//! async fn lookup_order(order: Order) -> Result<String, std::io::Error> {
+//!     Ok(format!("Order {} left the warehouse today.", order.number))
+//! }
+//!
+//! # #[tokio::main] async fn main() -> workforce::Result<()> {
+//! # let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../../workforce");
+//! let team = Workforce::builder(root)
+//!     .state("memory")
+//!     .tool(tool(lookup_order).read_only())
+//!     .flow(
+//!         "agent",
+//!         Flow::agent()
+//!             .uses(Skills::new().allowed(["take-complaint"]).catalog_context(false))
+//!             .uses(Discovery::new().source(Resources::new())),
+//!     )
+//!     .open()
+//!     .await?;
+//! assert!(!team.prompt("front-desk").await?.system.contains("take-complaint"));
+//! # Ok(()) }
+//! ```
+//!
+//! | feature | on by default | gives |
+//! |---|---|---|
+//! | `providers` | yes | OpenAI, Anthropic, Gemini, Ollama and OpenRouter models |
+//! | `sqlite` | yes | state in a file; without it, state is in memory |
+
+/// For implementing [`Tool`], [`Source`] and [`model::Model`].
+pub use async_trait::async_trait;
+pub use workforce_core::{
+    BoxError, Budget, Caller, Capability, Delegation, Detail, Discovered, Discovery, Domain, Door, Entry, Flow,
+    FunctionTool, Hire, IntoTool, InventoryChange, InventoryEvent, Listing, Parts, Query, Resources, SetupError,
+    Skills, Source, Status, StoreError, Tool, ToolContext, ToolFunction, ToolSpec, Usage, tool,
+};
+pub use workforce_roster::{CatalogContext, Diagnostic, Severity};
+pub use workforce_runtime::{
+    Approval, Builder, Error, Event, EventKind, IntoModelChoice, Outcome, Prompt, Result, Run, Task, Workforce,
+};
+
+/// Writing a model of your own, and testing an app with a scripted one.
+pub mod model {
+    pub use workforce_core::{
+        AssistantMessage, Message, Model, ModelError, OnProgress, Progress, Purpose, Reply, Request, ToolCall,
+        ToolResult, UserMessage,
+    };
+    pub use workforce_models::Scripted;
+}

@@ -4,7 +4,7 @@ mod document;
 mod skill;
 mod summary;
 pub(crate) mod template;
-mod tools;
+pub(crate) mod tools;
 mod worker;
 
 use std::collections::BTreeMap;

@@ -50,6 +50,11 @@ impl Item {
     }
 }
 
+/// The tool that Claude Code's name for one means, such as `readFile` for `Read`.
+pub fn claude_code_tool(name: &str) -> Option<&'static str> {
+    built_in(name, Dialect::Own).first().copied()
+}
+
 /// Copilot's names are ordinary words that an app may use for its own tools, so only imports have them.
 fn built_in(name: &str, dialect: Dialect) -> &'static [&'static str] {
     match name {

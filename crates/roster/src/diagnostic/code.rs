@@ -59,6 +59,7 @@ codes! {
     ToolPattern "tool-pattern" "A pattern such as `Bash(git add:*)` cannot be enforced, so it grants nothing and restricts the whole tool."
     InvalidTemplate "invalid-template" "A body with `template: true` does not render."
     BrokenLink "broken-link" "A relative link in a skill names a file that is not there."
+    ReloadFailed "reload-failed" "A save cannot be taken up, because the state cannot be written. The last good version stays."
     InvalidCases "invalid-cases" "A `cases.yaml` cannot be read, or a case in it cannot be run."
     UnknownFlow "unknown-flow" "`flow` names a flow that the app did not register."
     FlowNotAllowed "flow-not-allowed" "The app does not let workers in this folder choose that flow."

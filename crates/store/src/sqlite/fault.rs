@@ -28,9 +28,10 @@ pub(super) fn explain(path: &Path, fault: &sqlx::Error) -> StoreError {
         Some(CORRUPT | NOT_A_DATABASE) => {
             ("is damaged, or is no Workforce state", "; restore it from a backup, or move it aside to start afresh")
         }
-        Some(FULL | IO_ERROR) => {
-            ("cannot be written", "; the disk may be full. What was stored is safe: make room, and resume any run that stopped")
-        }
+        Some(FULL | IO_ERROR) => (
+            "cannot be written",
+            "; the disk may be full. What was stored is safe: make room, and resume any run that stopped",
+        ),
         Some(BUSY | LOCKED) => ("is locked by another program", "; close that program and try again"),
         Some(READ_ONLY | CANNOT_OPEN) => ("cannot be opened for writing", "; check its permissions and its folder's"),
         _ => ("cannot be used", ""),

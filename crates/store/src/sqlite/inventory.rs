@@ -50,7 +50,11 @@ pub(super) async fn append(
     Ok(Some(appended))
 }
 
-pub(super) async fn events(connection: &mut SqliteConnection, after: u64, limit: usize) -> sqlx::Result<Vec<InventoryEvent>> {
+pub(super) async fn events(
+    connection: &mut SqliteConnection,
+    after: u64,
+    limit: usize,
+) -> sqlx::Result<Vec<InventoryEvent>> {
     let event = |row: SqliteRow| {
         let (worker, origin, digest) = (row.try_get("worker")?, row.try_get("origin")?, row.try_get("digest")?);
         let planned = PlannedEvent { event: named(&row, "event")?, worker, origin, digest, definition: None };

@@ -51,7 +51,8 @@ pub(super) async fn append(connection: &mut SqliteConnection, record: &Record) -
         return Ok(None);
     }
     let insert = query("INSERT INTO steps (run, at, worked_ms, step) VALUES (?, ?, ?, ?)");
-    let inserted = insert.bind(&record.run).bind(at).bind(worked_ms).bind(to_json(&record.step)?).execute(connection).await?;
+    let inserted =
+        insert.bind(&record.run).bind(at).bind(worked_ms).bind(to_json(&record.step)?).execute(connection).await?;
     Ok(Some(inserted.last_insert_rowid().unsigned_abs()))
 }
 
@@ -67,10 +68,12 @@ pub(super) async fn cancel_under(connection: &mut SqliteConnection, run: &str) -
     Ok(endings)
 }
 
-const SELECT_RUNS: &str = "SELECT run.*, top.owner AS driver FROM runs run JOIN runs top ON top.id = run.top WHERE true";
+const SELECT_RUNS: &str =
+    "SELECT run.*, top.owner AS driver FROM runs run JOIN runs top ON top.id = run.top WHERE true";
 
 fn run_from(row: &SqliteRow, owners: &Owners) -> sqlx::Result<RunRecord> {
-    let mut run = RunRecord::new(row.try_get("id")?, row.try_get("worker")?, row.try_get("digest")?, json(row, "setup")?);
+    let mut run =
+        RunRecord::new(row.try_get("id")?, row.try_get("worker")?, row.try_get("digest")?, json(row, "setup")?);
     run.conversation = Option::zip(row.try_get("conversation")?, row.try_get("turn")?);
     run.channel = row.try_get("channel")?;
     run.key = row.try_get("key")?;
@@ -91,13 +94,21 @@ fn run_from(row: &SqliteRow, owners: &Owners) -> sqlx::Result<RunRecord> {
     Ok(run)
 }
 
-pub(super) async fn run(connection: &mut SqliteConnection, id: &str, owners: &Owners) -> sqlx::Result<Option<RunRecord>> {
+pub(super) async fn run(
+    connection: &mut SqliteConnection,
+    id: &str,
+    owners: &Owners,
+) -> sqlx::Result<Option<RunRecord>> {
     let mut sql = QueryBuilder::<Sqlite>::new(SELECT_RUNS);
     let row = sql.push(" AND run.id = ").push_bind(id).build().fetch_optional(connection).await?;
     row.map(|row| run_from(&row, owners)).transpose()
 }
 
-pub(super) async fn runs(connection: &mut SqliteConnection, filter: &RunFilter, owners: &Owners) -> sqlx::Result<Vec<RunRecord>> {
+pub(super) async fn runs(
+    connection: &mut SqliteConnection,
+    filter: &RunFilter,
+    owners: &Owners,
+) -> sqlx::Result<Vec<RunRecord>> {
     let mut sql = QueryBuilder::<Sqlite>::new(SELECT_RUNS);
     if let Some(run) = &filter.within {
         sql.push(" AND run.id >= ").push_bind(run).push(" AND run.id < ").push_bind(format!("{run}/"));
@@ -112,8 +123,11 @@ pub(super) async fn runs(connection: &mut SqliteConnection, filter: &RunFilter, 
         }
     }
     if !statuses.is_empty() {
-        let stored = statuses.iter().map(|&status| if status == Status::Interrupted { Status::Running } else { status });
-        sql.push(" AND run.status IN (SELECT value FROM json_each(").push_bind(to_json(&stored.collect::<Vec<_>>())?).push("))");
+        let stored =
+            statuses.iter().map(|&status| if status == Status::Interrupted { Status::Running } else { status });
+        sql.push(" AND run.status IN (SELECT value FROM json_each(")
+            .push_bind(to_json(&stored.collect::<Vec<_>>())?)
+            .push("))");
     }
     // Only the lock files tell running from interrupted, so a filter on one of them is finished here.
     let exact = statuses.contains(&Status::Running) == statuses.contains(&Status::Interrupted);
@@ -126,12 +140,18 @@ pub(super) async fn runs(connection: &mut SqliteConnection, filter: &RunFilter, 
 }
 
 /// The steps of the runs from `first` up to but not including `end`.
-pub(super) async fn steps(connection: &mut SqliteConnection, first: &str, end: &str, after: u64) -> sqlx::Result<Vec<Record>> {
+pub(super) async fn steps(
+    connection: &mut SqliteConnection,
+    first: &str,
+    end: &str,
+    after: u64,
+) -> sqlx::Result<Vec<Record>> {
     let record = |row: SqliteRow| {
         let (position, run, worked_ms) = (row.try_get("position")?, row.try_get("run")?, row.try_get("worked_ms")?);
         Ok(Record { position, run, at: time(&row, "at")?, worked_ms, step: json(&row, "step")? })
     };
-    let sql = "SELECT * FROM steps INDEXED BY steps_by_run WHERE run >= ? AND run < ? AND position > ? ORDER BY position";
+    let sql =
+        "SELECT * FROM steps INDEXED BY steps_by_run WHERE run >= ? AND run < ? AND position > ? ORDER BY position";
     query(sql).bind(first).bind(end).bind(signed(after)).try_map(record).fetch_all(connection).await
 }
 
@@ -147,7 +167,12 @@ pub(super) async fn claim(connection: &mut SqliteConnection, run: &str, owners: 
 }
 
 pub(super) async fn release(connection: &mut SqliteConnection, run: &str, owner: &str) -> sqlx::Result<()> {
-    query("UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?").bind(run).bind(owner).execute(connection).await.map(drop)
+    query("UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?")
+        .bind(run)
+        .bind(owner)
+        .execute(connection)
+        .await
+        .map(drop)
 }
 
 pub(super) async fn request_cancel(connection: &mut SqliteConnection, run: &str) -> sqlx::Result<()> {

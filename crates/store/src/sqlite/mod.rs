@@ -44,11 +44,17 @@ impl SqliteStore {
         let mut connection = connect().await?;
         open::migrate(&mut connection, path).await?;
         let (path, reader): (Arc<Path>, _) = (path.into(), Mutex::new(Some(connect().await?)));
-        Ok(Self { writer: Writer::start(connection, path.clone()), owners: Arc::new(Owners::beside(&real)), path, reader })
+        Ok(Self {
+            writer: Writer::start(connection, path.clone()),
+            owners: Arc::new(Owners::beside(&real)),
+            path,
+            reader,
+        })
     }
 
     async fn reader(&self) -> Stored<MappedMutexGuard<'_, SqliteConnection>> {
-        MutexGuard::try_map(self.reader.lock().await, Option::as_mut).map_err(|_| store_error("the state has been closed"))
+        MutexGuard::try_map(self.reader.lock().await, Option::as_mut)
+            .map_err(|_| store_error("the state has been closed"))
     }
 
     fn explained<T>(&self, outcome: sqlx::Result<T>) -> Stored<T> {

@@ -74,7 +74,9 @@ async fn serve(mut connection: SqliteConnection, path: Arc<Path>, mut queue: mps
             continue;
         }
         match commit(&mut connection, batch).await {
-            Ok(outcomes) => replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| drop(reply.send(Ok(outcome)))),
+            Ok(outcomes) => {
+                replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| drop(reply.send(Ok(outcome))))
+            }
             Err(fault) => {
                 // After some faults SQLite has rolled back already, and this one fails harmlessly.
                 let _ = sqlx::query("ROLLBACK").execute(&mut connection).await;

@@ -48,7 +48,9 @@ async fn standing_is_the_fold_of_the_log(store: Arc<dyn Store>) {
     let mut expected = Standing::default();
     let mut log = Vec::new();
     for _ in 0..30 {
-        let mut draw = |_| event(random.choice([Registered, Changed, Retired]).unwrap(), &random.u8(..6).to_string(), random.u32(..4));
+        let mut draw = |_| {
+            event(random.choice([Registered, Changed, Retired]).unwrap(), &random.u8(..6).to_string(), random.u32(..4))
+        };
         let batch: Vec<_> = (0..3).map(&mut draw).collect();
         log.extend(store.append_events(expected.head, batch.clone()).await.unwrap().unwrap());
         batch.iter().for_each(|event| expected.apply(event));
@@ -100,7 +102,11 @@ async fn a_run_sums_its_steps_and_takes_none_after_its_end(store: Arc<dyn Store>
 
 async fn ids_keys_and_turns_are_taken_once(store: Arc<dyn Store>) {
     let (key, conversation) = (Some("k".to_owned()), Some(("c".to_owned(), 0)));
-    assert!(try_start(&*store, RunRecord { key: key.clone(), conversation: conversation.clone(), ..run("a") }).await.is_some());
+    assert!(
+        try_start(&*store, RunRecord { key: key.clone(), conversation: conversation.clone(), ..run("a") })
+            .await
+            .is_some()
+    );
     assert!(try_start(&*store, run("a")).await.is_none());
     assert!(try_start(&*store, RunRecord { key: key.clone(), ..run("b") }).await.is_none());
     assert!(try_start(&*store, RunRecord { conversation, ..run("b") }).await.is_none());
@@ -144,7 +150,8 @@ async fn a_subtree_is_read_and_cancelled_apart_from_its_siblings(store: Arc<dyn 
 }
 
 async fn a_counter_hands_out_each_number_once(store: Arc<dyn Store>) {
-    let mut counts: Vec<_> = join_all((0..20).map(|_| store.count("a"))).await.into_iter().map(Result::unwrap).collect();
+    let mut counts: Vec<_> =
+        join_all((0..20).map(|_| store.count("a"))).await.into_iter().map(Result::unwrap).collect();
     counts.sort_unstable();
     assert_eq!(counts, (0..20).collect::<Vec<_>>());
     assert_eq!(store.count("b").await.unwrap(), 0);

@@ -10,7 +10,8 @@ use workforce_store::Location;
 use crate::conformance::{event, start, status};
 
 async fn execute(path: &Path, sql: &'static str) -> sqlx::Result<()> {
-    let mut connection = sqlx::sqlite::SqliteConnectOptions::new().filename(path).create_if_missing(true).connect().await?;
+    let mut connection =
+        sqlx::sqlite::SqliteConnectOptions::new().filename(path).create_if_missing(true).connect().await?;
     let outcome = sqlx::raw_sql(sql).execute(&mut connection).await;
     connection.close().await?;
     outcome.map(drop)

@@ -1,0 +1,167 @@
+//! The command line.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Parser, Subcommand};
+use workforce_roster::Severity;
+use workforce_runtime::{Builder, Workforce};
+
+use crate::commands::{chat, check, discover, init, inventory, new, run, runs, schema, staffing, test, trust};
+use crate::failure::Failure;
+use crate::output::{self, ERROR, counted, safe};
+
+const DEFAULT_ROOT: &str = "workforce";
+const ERRORS_SHOWN: usize = 5;
+
+/// Run a team of LLM workers that is declared in Markdown.
+#[derive(Parser)]
+#[command(name = "workforce", version, after_help = "Start with `workforce init`.")]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) global: Global,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Global {
+    /// The folder of the tree
+    #[arg(long, global = true, value_name = "DIR", default_value = DEFAULT_ROOT)]
+    pub(crate) root: PathBuf,
+    /// A SQLite file, or `memory` [default: .workforce/state.db beside the root]
+    #[arg(long, global = true)]
+    pub(crate) state: Option<PathBuf>,
+    /// The model of every worker: `provider/model`, an alias, `offline`, or a comma-separated list to fall back through
+    #[arg(long, global = true, value_parser = model_names)]
+    pub(crate) model: Option<String>,
+    /// Import every SKILL.md below this folder
+    #[arg(long, global = true, value_name = "DIR")]
+    pub(crate) skills: Vec<PathBuf>,
+    /// Import every Claude Code or Copilot agent file below this folder
+    #[arg(long, global = true, value_name = "DIR")]
+    pub(crate) agents: Vec<PathBuf>,
+    /// Trust the project's settings for this one call
+    #[arg(long, global = true)]
+    pub(crate) trust: bool,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+fn model_names(list: &str) -> Result<String, &'static str> {
+    if list.split(',').all(|name| name.trim().is_empty()) { Err("name a model") } else { Ok(list.to_owned()) }
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Write an example team to start from
+    Init(init::Options),
+    /// Add a worker, a skill or a team
+    #[command(subcommand)]
+    New(new::Kind),
+    /// Find the problems in the files
+    Check(check::Options),
+    /// Run each worker's cases.yaml
+    Test(test::Options),
+    /// List the workers, skills and resources that the files declare
+    Ls,
+    /// Show what a worker's model is sent
+    Prompt {
+        /// The worker's id
+        worker: String,
+    },
+    /// Ask the door, as the operator or as a worker
+    Discover(discover::Options),
+    /// Give a worker a task
+    Run(run::Options),
+    /// Talk with a worker, and reload the files as they are saved
+    Chat(chat::Options),
+    /// List, inspect, resume, approve or cancel runs
+    Runs(runs::Options),
+    /// Read the log of who joined and left, or bring it up to date
+    #[command(subcommand)]
+    Inventory(inventory::Action),
+    /// Add a worker that has no file
+    Hire(staffing::HireOptions),
+    /// Remove a hired worker
+    Fire {
+        /// The hire's id
+        worker: String,
+    },
+    /// Let the project's settings run programs, use keys and reach outside it
+    Trust(trust::Options),
+    /// Print JSON Schemas of the files, for editors
+    Schema(schema::Options),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Arguments {
+    /// Parses the process's arguments. Clap keeps only the last level's values of a repeatable global flag, so those
+    /// before the command are added back.
+    pub(crate) fn read() -> Self {
+        let mut arguments = Self::parse();
+        let before =
+            Global::augment_args(clap::Command::new("workforce")).allow_external_subcommands(true).try_get_matches();
+        for (flag, folders) in [("skills", &mut arguments.global.skills), ("agents", &mut arguments.global.agents)] {
+            let earlier = before.iter().flat_map(|matches| matches.get_many::<PathBuf>(flag)).flatten();
+            let earlier: Vec<PathBuf> = earlier.filter(|folder| !folders.contains(folder)).cloned().collect();
+            folders.splice(0..0, earlier);
+        }
+        arguments
+    }
+}
+
+impl Global {
+    pub(crate) fn builder(&self) -> Builder {
+        let mut builder = Workforce::builder(&self.root);
+        builder = self.skills.iter().fold(builder, Builder::skills);
+        builder = self.agents.iter().fold(builder, Builder::agents);
+        builder = self.state.iter().fold(builder, Builder::state);
+        builder = self.model.iter().fold(builder, Builder::model);
+        if self.trust { builder.trust() } else { builder }
+    }
+
+    /// Opens the workforce, and says what the files have wrong.
+    pub(crate) async fn open(&self) -> Result<Workforce, Failure> {
+        let team = self.builder().open().await?;
+        self.mention(&team.diagnostics());
+        Ok(team)
+    }
+
+    /// Tells of problems briefly, for a command whose work is something else.
+    pub(crate) fn mention(&self, diagnostics: &[workforce_roster::Diagnostic]) {
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            diagnostics.iter().partition(|fault| fault.severity() == Severity::Error);
+        for fault in errors.iter().take(ERRORS_SHOWN) {
+            output::progress(format_args!("{ERROR}{}{ERROR:#}", safe(&fault.to_string())));
+        }
+        if warnings.iter().any(|fault| fault.code() == "needs-trust") {
+            output::warn(format_args!("some settings are off until you run `{}`", self.command("trust")));
+        }
+        if !diagnostics.is_empty() {
+            let found = format!("{} and {}", counted(errors.len(), "error"), counted(warnings.len(), "warning"));
+            output::warn(format_args!("the files have {found}; `{}` shows them", self.command("check")));
+        }
+    }
+
+    /// A command to suggest, with the flags that lead it to the same tree and state.
+    pub(crate) fn command(&self, words: &str) -> String {
+        let root = Some(&self.root).filter(|root| *root != Path::new(DEFAULT_ROOT)).map(|root| ("root", root));
+        let imports =
+            self.skills.iter().map(|dir| ("skills", dir)).chain(self.agents.iter().map(|dir| ("agents", dir)));
+        let flags = root.into_iter().chain(self.state.iter().map(|state| ("state", state))).chain(imports);
+        let flags: String =
+            flags.map(|(flag, path)| format!(" --{flag} {}", shell_word(&path.to_string_lossy()))).collect();
+        format!("workforce {words}{flags}{}", if self.trust { " --trust" } else { "" })
+    }
+}
+
+pub(crate) fn shell_word(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,158 @@
+//! `workforce chat`.
+
+use clap::Args;
+use rustyline::completion::Completer;
+use rustyline::config::{Behavior, Config};
+use rustyline::error::ReadlineError;
+use rustyline::history::DefaultHistory;
+use rustyline::{Context, Editor};
+use workforce_core::text::suggest;
+use workforce_core::{Status, new_run_id};
+use workforce_runtime::{Task, Workforce, inside};
+
+use crate::args::{Global, shell_word};
+use crate::failure::{Done, Exit, Failure};
+use crate::follow::Follower;
+use crate::output::{self, DIM, safe};
+
+const HELP: &str = "/<skill> [input] invokes a skill, /skills lists them, /new starts afresh, and /exit or Ctrl-D leaves.\n\
+    End a line with \\ to go on in the next. Ctrl-C stops an answer.";
+const COMMANDS: [&str; 5] = ["help", "skills", "new", "exit", "quit"];
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// The worker's id. It can be left out where there is a front-desk, or only one worker
+    worker: Option<String>,
+    /// Continue this conversation, or start it
+    #[arg(long, value_name = "ID")]
+    conversation: Option<String>,
+    /// Look for changes this often, in milliseconds, where the file system sends no events
+    #[arg(long, value_name = "MS")]
+    poll: Option<u64>,
+}
+
+/// Completes what follows a leading `/`.
+#[derive(Default)]
+struct Names(Vec<String>);
+
+impl Completer for Names {
+    type Candidate = String;
+
+    fn complete(&self, line: &str, at: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
+        let typed = line[..at].strip_prefix('/');
+        Ok((1, self.0.iter().filter(|name| typed.is_some_and(|typed| name.starts_with(typed))).cloned().collect()))
+    }
+}
+
+impl rustyline::hint::Hinter for Names {
+    type Hint = String;
+}
+impl rustyline::highlight::Highlighter for Names {}
+impl rustyline::validate::Validator for Names {}
+impl rustyline::Helper for Names {}
+
+pub(super) async fn run(global: &Global, options: Options) -> Done {
+    let builder = options
+        .poll
+        .map(std::time::Duration::from_millis)
+        .into_iter()
+        .fold(global.builder().watch(), |builder, every| builder.poll(every));
+    let team = builder.open().await?;
+    global.mention(&team.diagnostics());
+    let done = converse(global, &team, options).await;
+    team.close().await;
+    done
+}
+
+async fn default_worker(team: &Workforce) -> Result<String, Failure> {
+    let world = inside::engine(team).world().await?;
+    let only = world.staff().first().filter(|_| world.staff().len() == 1);
+    let worker = only.or(world.profile("front-desk")).map(|profile| profile.id().to_owned());
+    worker.ok_or_else(|| {
+        Failure::said(format!("name the worker to talk with: {}", suggest("", world.staff().iter().map(|p| p.id()))))
+    })
+}
+
+/// The skills that a person can invoke now, with their descriptions.
+async fn skills(team: &Workforce, worker: &str) -> Result<Vec<[String; 2]>, Failure> {
+    let reach = inside::engine(team).reach(worker).await?;
+    let mut skills: Vec<_> =
+        reach.invocable_skills().map(|skill| [skill.name.to_string(), skill.description.clone()]).collect();
+    skills.sort();
+    Ok(skills)
+}
+
+/// The next message, or `None` when the person leaves.
+fn read(editor: &mut Editor<Names, DefaultHistory>) -> Result<Option<String>, Failure> {
+    let mut message = String::new();
+    loop {
+        match editor.readline(if message.is_empty() { "> " } else { ". " }) {
+            Ok(line) => match line.strip_suffix('\\') {
+                Some(part) => message += &format!("{part}\n"),
+                None => return Ok(Some(message + &line)),
+            },
+            Err(ReadlineError::Interrupted) => message.clear(),
+            Err(ReadlineError::Eof) => return Ok(Some(message).filter(|message| !message.is_empty())),
+            Err(fault) => return Err(Failure::said(format_args!("cannot read from the terminal: {fault}"))),
+        }
+    }
+}
+
+async fn converse(global: &Global, team: &Workforce, options: Options) -> Done {
+    let worker = match options.worker {
+        Some(worker) => worker,
+        None => default_worker(team).await?,
+    };
+    let mut known = skills(team, &worker).await?;
+    let mut conversation = options.conversation.unwrap_or_else(new_run_id);
+    let at_terminal = std::io::IsTerminal::is_terminal(&std::io::stdin());
+    let behavior = if at_terminal { Behavior::PreferTerm } else { Behavior::Stdio };
+    let mut editor = Editor::with_config(Config::builder().auto_add_history(true).behavior(behavior).build())
+        .map_err(Failure::said)?;
+    let (mut follower, mut generation, mut exit) = (Follower::new(global, team), team.generation(), Exit::Success);
+    output::progress(format_args!("{DIM}Talking with {}. /help has the commands.{DIM:#}", safe(&worker)));
+
+    loop {
+        editor.set_helper(Some(Names(
+            known.iter().map(|[name, _]| name.clone()).chain(COMMANDS.map(str::to_owned)).collect(),
+        )));
+        let Some(message) = tokio::task::block_in_place(|| read(&mut editor))? else { break };
+        if std::mem::replace(&mut generation, team.generation()) != generation {
+            output::progress(format_args!("{DIM}The files were reloaded.{DIM:#}"));
+            global.mention(&team.diagnostics());
+        }
+        known = skills(team, &worker).await.unwrap_or_default();
+        let first_word = message.split_whitespace().next();
+        let is_skill = |name: &str| known.iter().any(|[skill, _]| skill == name);
+        // A path, such as /etc/hosts, is no command.
+        match first_word.and_then(|word| word.strip_prefix('/')).filter(|name| !name.contains('/') && !is_skill(name)) {
+            _ if first_word.is_none() => {}
+            Some("exit" | "quit") => break,
+            Some("help") => output::progress(HELP),
+            Some("skills") => output::table("/", known.iter().cloned()),
+            Some("new") => conversation = new_run_id(),
+            Some(name) => output::warn(format_args!(
+                "there is no skill `{name}`: {}",
+                suggest(name, known.iter().map(|[name, _]| name.as_str()))
+            )),
+            None => {
+                let task = Task::new(&worker, message).conversation(&conversation);
+                exit = turn(team, &mut follower, task).await.unwrap_or_else(Failure::report);
+            }
+        }
+    }
+    let again = global.command(&format!("chat {} --conversation {}", shell_word(&worker), shell_word(&conversation)));
+    output::progress(format_args!("{DIM}To come back: {}{DIM:#}", safe(&again)));
+    // A person has seen each failure. A script has only the exit code.
+    Ok(if at_terminal { Exit::Success } else { exit })
+}
+
+async fn turn(team: &Workforce, follower: &mut Follower<'_>, task: Task) -> Done {
+    let outcome = follower.follow(team.start(task).await?).await?;
+    if outcome.status == Status::Interrupted {
+        team.cancel(&outcome.run).await?;
+        output::progress(format_args!("{DIM}Stopped.{DIM:#}"));
+        return Ok(Exit::Interrupted);
+    }
+    Ok(follower.conclude(&outcome))
+}

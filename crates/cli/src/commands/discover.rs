@@ -1,0 +1,77 @@
+//! `workforce discover`.
+
+use clap::Args;
+use workforce_core::{Discovered, Query};
+use workforce_runtime::Workforce;
+
+use crate::args::Global;
+use crate::failure::{Done, Exit};
+use crate::output::{self, BOLD, DIM, brief, safe};
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// What is needed, in plain words. Without it, everything is listed
+    query: Option<String>,
+    /// Get what this worker would. Without it, the operator's view
+    #[arg(long = "as", value_name = "WORKER")]
+    worker: Option<String>,
+    /// One domain: workers, skills or resources
+    #[arg(long)]
+    domain: Option<String>,
+    /// `full` adds each entry's contract
+    #[arg(long, default_value = "brief", value_parser = ["brief", "full"])]
+    detail: String,
+    /// Keep the entries that have this tag, or any other that is given
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Vec<String>,
+    /// Entries for each domain, up to 200 [default: 20]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Entries to skip in each domain
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    offset: usize,
+}
+
+pub(super) async fn run(global: &Global, team: &Workforce, options: Options) -> Done {
+    let mut query = if options.detail == "full" { Query::all().full() } else { Query::all() };
+    (query.query, query.domain, query.tags) = (options.query, options.domain, options.tags);
+    (query.limit, query.offset) = (options.limit, options.offset);
+    let found = match &options.worker {
+        Some(worker) => team.discover_as(worker, &query).await?,
+        None => team.discover(&query).await?,
+    };
+    if global.json {
+        output::json(&found);
+    } else {
+        print(&found, query.offset);
+    }
+    Ok(Exit::Success)
+}
+
+fn print(found: &Discovered, offset: usize) {
+    found.problem.iter().for_each(output::warn);
+    if found.domains.is_empty() && found.problem.is_none() {
+        output::line("This worker has no `discover` tool.");
+    }
+    for listing in &found.domains {
+        output::line(format_args!("{BOLD}{}{BOLD:#}", safe(&listing.domain)));
+        listing.problem.iter().for_each(output::warn);
+        if listing.entries.iter().all(|entry| entry.contract.is_none()) {
+            output::table("  ", listing.entries.iter().map(|entry| [entry.id.clone(), entry.purpose.clone()]));
+        }
+        for (entry, contract) in listing.entries.iter().filter_map(|entry| Some((entry, entry.contract.as_ref()?))) {
+            output::table("  ", [[entry.id.clone(), entry.purpose.clone()]]);
+            let fit = entry.fit.map(|fit| format!("fit: {fit}"));
+            for detail in fit.into_iter().chain(contract.iter().map(|(field, value)| format!("{field}: {value}"))) {
+                output::line(format_args!("      {DIM}{}{DIM:#}", brief(&detail, 400)));
+            }
+        }
+        match listing.more {
+            0 if listing.entries.is_empty() => output::line(format_args!("  {DIM}nothing{DIM:#}")),
+            0 => {}
+            more => {
+                output::line(format_args!("  {DIM}and {more} more: --offset {}{DIM:#}", offset + listing.entries.len()))
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! One module for each command.
+
+pub(crate) mod chat;
+pub(crate) mod check;
+pub(crate) mod discover;
+pub(crate) mod init;
+pub(crate) mod inventory;
+mod ls;
+pub(crate) mod new;
+mod prompt;
+pub(crate) mod run;
+pub(crate) mod runs;
+pub(crate) mod schema;
+pub(crate) mod staffing;
+pub(crate) mod test;
+pub(crate) mod trust;
+
+use clap::CommandFactory;
+use workforce_runtime::Workforce;
+
+use crate::args::{Arguments, Command, Global};
+use crate::failure::{Done, Exit};
+use crate::output;
+
+pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
+    let global = &global;
+    match command {
+        Command::Init(options) => init::run(global, options),
+        Command::New(kind) => new::run(global, kind),
+        Command::Check(options) => check::run(global, options).await,
+        Command::Test(options) => test::run(global, options).await,
+        Command::Ls => ls::run(global),
+        Command::Prompt { worker } => prompt::run(global, &worker).await,
+        Command::Discover(options) => with_team(global, async |team| discover::run(global, team, options).await).await,
+        Command::Run(options) => with_team(global, async |team| run::run(global, team, options).await).await,
+        Command::Chat(options) => chat::run(global, options).await,
+        Command::Runs(options) => runs::run(global, options).await,
+        Command::Inventory(action) => inventory::run(global, action).await,
+        Command::Hire(options) => with_team(global, async |team| staffing::hire(global, team, options).await).await,
+        Command::Fire { worker } => with_team(global, async |team| staffing::fire(global, team, &worker).await).await,
+        Command::Trust(options) => trust::run(global, options),
+        Command::Schema(options) => Ok(schema::run(options)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "workforce", &mut script);
+            output::verbatim(&String::from_utf8_lossy(&script));
+            Ok(Exit::Success)
+        }
+    }
+}
+
+/// Opens the workforce for `work`, and closes it however that ends, so that the state is one file again.
+async fn with_team(global: &Global, work: impl AsyncFnOnce(&Workforce) -> Done) -> Done {
+    let team = global.open().await?;
+    let done = work(&team).await;
+    team.close().await;
+    done
+}

@@ -1,0 +1,37 @@
+//! `workforce prompt`.
+
+use workforce_runtime::inside;
+
+use crate::args::Global;
+use crate::failure::{Done, Exit};
+use crate::output::{self, BOLD, DIM, NAME, safe};
+
+pub(super) async fn run(global: &Global, worker: &str) -> Done {
+    let team = inside::open_copy(global.builder()).await?;
+    global.mention(&team.diagnostics());
+    let prompt = team.prompt(worker).await?;
+    if global.json {
+        output::json(&prompt);
+        return Ok(Exit::Success);
+    }
+    output::line(format_args!(
+        "{BOLD}System{BOLD:#}\n{}\n\n{BOLD}Tools{BOLD:#} ({})",
+        safe(&prompt.system),
+        prompt.tools.len()
+    ));
+    for tool in &prompt.tools {
+        let is_required =
+            |name: &str| tool.parameters["required"].as_array().is_some_and(|required| required.contains(&name.into()));
+        let names = tool.parameters["properties"].as_object().into_iter().flat_map(|fields| fields.keys());
+        let names: Vec<String> =
+            names.map(|name| format!("{name}{}", if is_required(name) { "" } else { "?" })).collect();
+        output::line(format_args!(
+            "  {NAME}{}{NAME:#} {{{}}}\n      {}",
+            tool.name,
+            safe(&names.join(", ")),
+            safe(&tool.description)
+        ));
+    }
+    output::line(format_args!("\n{DIM}About {} tokens at each step.{DIM:#}", prompt.tokens));
+    Ok(Exit::Success)
+}

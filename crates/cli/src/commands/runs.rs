@@ -1,0 +1,185 @@
+//! `workforce runs`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+use workforce_core::{RunFilter, child_run_id};
+use workforce_runtime::inside::{self, Ledger};
+use workforce_runtime::{Event, EventKind, Outcome, Run, Workforce};
+
+use super::with_team;
+use crate::args::Global;
+use crate::failure::{Done, Exit};
+use crate::follow::{Follower, describe};
+use crate::output::{self, BOLD, DIM, counted, local_time, safe};
+use crate::steps::Steps;
+
+const LISTED_BY_DEFAULT: usize = 20;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// How many top runs to list [default: 20, or all with --json]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Print a run's steps, with time, tokens and cost
+    Show {
+        /// The run's id
+        id: String,
+        /// Print the instructions that it ran on too
+        #[arg(long)]
+        instructions: bool,
+    },
+    /// Continue a run that was interrupted
+    Resume {
+        /// The run's id
+        id: String,
+    },
+    /// Stop a run for good, with the runs under it
+    Cancel {
+        /// The run's id
+        id: String,
+    },
+    /// Allow the calls that a run waits on, and continue it
+    Approve {
+        /// The run's id, or one call's
+        id: String,
+    },
+    /// Refuse the calls that a run waits on, and continue it
+    Deny {
+        /// The run's id, or one call's
+        id: String,
+        /// What the model is told
+        #[arg(long, default_value = "", hide_default_value = true)]
+        reason: String,
+    },
+    /// Drop old finished runs. The inventory is not touched
+    Prune {
+        /// Such as `30d`, `12h` or `0s`
+        #[arg(long, value_name = "AGE", default_value = "30d", value_parser = age)]
+        older_than: Duration,
+    },
+}
+
+fn age(text: &str) -> Result<Duration, &'static str> {
+    let span = if text == "0" { Some(jiff::Span::new()) } else { text.parse().ok() };
+    let age = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
+    age.and_then(|age| age.try_into().ok()).ok_or("give a number and a unit up to weeks, such as `30d` or `12h`")
+}
+
+pub(super) async fn run(global: &Global, options: Options) -> Done {
+    let continued = async |team: &Workforce, run: workforce_runtime::Result<Run>| {
+        let mut follower = Follower::new(global, team);
+        let outcome = follower.follow(run?).await?;
+        Ok(follower.conclude(&outcome))
+    };
+    match options.action {
+        Some(Action::Resume { id }) => {
+            with_team(global, async |team| continued(team, team.resume(&id).await).await).await
+        }
+        Some(Action::Approve { id }) => {
+            with_team(global, async |team| continued(team, team.approve(&id).await).await).await
+        }
+        Some(Action::Deny { id, reason }) => {
+            with_team(global, async |team| continued(team, team.deny(&id, &reason).await).await).await
+        }
+        Some(Action::Show { id, instructions }) => {
+            with_ledger(global, async |ledger| show(global, ledger, &id, instructions).await).await
+        }
+        Some(Action::Cancel { id }) => with_ledger(global, async |ledger| cancel(global, ledger, &id).await).await,
+        Some(Action::Prune { older_than }) => {
+            with_ledger(global, async |ledger| prune(global, ledger, older_than).await).await
+        }
+        None => with_ledger(global, async |ledger| list(global, ledger, options.limit).await).await,
+    }
+}
+
+/// Opens the state alone for `work`, so that it goes through even when the files are broken or gone.
+pub(super) async fn with_ledger(global: &Global, work: impl AsyncFnOnce(&Ledger) -> Done) -> Done {
+    let ledger = inside::ledger(&global.builder()).await?;
+    let done = work(&ledger).await;
+    ledger.store.close().await;
+    done
+}
+
+async fn list(global: &Global, ledger: &Ledger, limit: Option<usize>) -> Done {
+    let limit = limit.or((!global.json).then_some(LISTED_BY_DEFAULT));
+    let runs = ledger.list(RunFilter { limit, ..RunFilter::default() }).await?;
+    if global.json {
+        output::json(&runs);
+        return Ok(Exit::Success);
+    }
+    let row = |run: &Outcome| {
+        [run.run.clone(), run.status.to_string(), run.worker.clone(), local_time(run.started_at), run.task.clone()]
+    };
+    output::table("", runs.iter().map(row));
+    match runs.iter().filter(|run| run.parent.is_none()).count() {
+        0 => output::line("No runs."),
+        shown if Some(shown) == limit => {
+            output::progress(format_args!("{DIM}These are the latest {shown}; --limit shows more.{DIM:#}"))
+        }
+        _ => {}
+    }
+    Ok(Exit::Success)
+}
+
+/// The events of `run`, each delegate's together under the call that started it.
+fn depth_first<'a>(events: &'a [Event], run: &str, ordered: &mut Vec<&'a Event>) {
+    for event in events.iter().filter(|event| event.run == run) {
+        ordered.push(event);
+        if let EventKind::ToolCalled { call, .. } = event.kind {
+            depth_first(events, &child_run_id(run, call), ordered);
+        }
+    }
+}
+
+async fn show(global: &Global, ledger: &Ledger, id: &str, instructions: bool) -> Done {
+    let (outcome, events) = (ledger.outcome(id).await?, ledger.events(id, 0).await?);
+    let mut definitions = BTreeMap::new();
+    for run in ledger.store.runs(&RunFilter::within(id)).await? {
+        definitions.insert(run.digest.clone(), ledger.store.definition(&run.digest).await?);
+    }
+    if global.json {
+        let mut shown = json!(outcome);
+        (shown["events"], shown["definitions"]) = (json!(events), json!(definitions));
+        output::json(&shown);
+        return Ok(Exit::Success);
+    }
+    output::line(format_args!("{BOLD}Task{BOLD:#}\n{}\n", safe(&outcome.task)));
+    if let Some(definition) = definitions.get(&outcome.digest).and_then(Option::as_ref).filter(|_| instructions) {
+        let text = safe(definition["instructions"].as_str().unwrap_or_default());
+        output::line(format_args!("{BOLD}Instructions{BOLD:#} {DIM}{}{DIM:#}\n{text}\n", outcome.digest));
+    }
+    let (mut steps, mut ordered) = (Steps::detailed(), Vec::new());
+    depth_first(&events, id, &mut ordered);
+    ordered.into_iter().filter_map(|event| steps.line(event)).for_each(output::line);
+    outcome.approvals.iter().for_each(|approval| output::line(format_args!("\n{}", describe(approval))));
+    output::line(format_args!("\n{}", safe(&outcome.to_string())));
+    Ok(Exit::Success)
+}
+
+async fn cancel(global: &Global, ledger: &Ledger, id: &str) -> Done {
+    let outcome = ledger.cancel(id).await?;
+    match outcome.status.is_finished() {
+        _ if global.json => output::json(&outcome),
+        true => output::line(format_args!("The run {id} is {}.", outcome.status)),
+        false => output::line(format_args!("The run {id} will be cancelled when its process next looks.")),
+    }
+    Ok(Exit::Success)
+}
+
+async fn prune(global: &Global, ledger: &Ledger, age: Duration) -> Done {
+    let pruned = ledger.prune(age).await?;
+    match global.json {
+        true => output::json(&json!({"pruned": pruned})),
+        false => output::line(format_args!("Dropped {}.", counted(pruned as usize, "run"))),
+    }
+    Ok(Exit::Success)
+}

@@ -1,0 +1,155 @@
+//! Running one case, and saying how it fell short.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use workforce_core::text::{one_line, quoted};
+use workforce_core::{Entry, MAX_LIMIT, Query, RESOURCE_SCHEME, RESOURCES, SKILLS, Status, WORKERS};
+use workforce_roster::{Case, pattern_matches};
+use workforce_runtime::{Event, EventKind, Outcome, Result, Workforce, inside};
+
+const RIVALS_SHOWN: usize = 5;
+
+/// What a run and its delegates did.
+pub(super) struct Seen {
+    pub(super) outcome: Outcome,
+    events: Vec<Event>,
+}
+
+pub(super) async fn observe(team: &Workforce, worker: &str, request: &str) -> Result<Seen> {
+    let outcome = team.stream(worker, request).await?.outcome().await?;
+    Ok(Seen { events: team.events(&outcome.run).await?, outcome })
+}
+
+impl Seen {
+    pub(super) fn models(&self) -> Vec<String> {
+        let models = self.events.iter().filter_map(|event| match &event.kind {
+            EventKind::Replied { model, .. } => model.clone(),
+            _ => None,
+        });
+        models.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Each run that started: its worker, its task, and whether it was a delegate.
+    fn runs(&self) -> impl Iterator<Item = (&str, &str, bool)> {
+        self.events.iter().filter_map(|event| match &event.kind {
+            EventKind::Started { task, .. } => Some((event.worker.as_str(), task.as_str(), event.depth() > 0)),
+            _ => None,
+        })
+    }
+
+    /// Each call: its tool, its arguments, and whether it went through. One that waits for approval counts as made.
+    fn calls(&self) -> impl Iterator<Item = (&str, &Value, bool)> {
+        self.events.iter().filter_map(|event| match &event.kind {
+            EventKind::ToolCalled { call, tool, arguments, .. }
+            | EventKind::ApprovalNeeded { call, tool, arguments, .. } => {
+                let refused = self.events.iter().any(|other| {
+                    other.run == event.run
+                        && matches!(other.kind, EventKind::ToolReturned { call: of, is_error: true, .. } if of == *call)
+                });
+                Some((tool.as_str(), arguments, !refused))
+            }
+            _ => None,
+        })
+    }
+
+    fn used(&self, wanted: &str, field: &str) -> Vec<&str> {
+        let calls = self.calls().filter(|(tool, _, went_through)| *tool == wanted && *went_through);
+        calls.filter_map(|(_, arguments, _)| arguments[field].as_str()).map(bare_id).collect()
+    }
+}
+
+fn bare_id(uri: &str) -> &str {
+    uri.strip_prefix(RESOURCE_SCHEME).unwrap_or(uri)
+}
+
+fn instead(actual: &[&str]) -> String {
+    let actual: BTreeSet<&str> = actual.iter().copied().collect();
+    if actual.is_empty() { "none".to_owned() } else { quoted(actual, ", ") }
+}
+
+/// The expectations of `case` that `seen` does not meet.
+pub(super) async fn failures(team: &Workforce, case: &Case, seen: &Seen) -> Vec<String> {
+    let mut failures: Vec<String> = seen.outcome.error.iter().map(|error| format!("the run failed: {error}")).collect();
+    let among = |actual: &[&str], wanted: &str| actual.iter().any(|name| pattern_matches(wanted, name));
+    let delegates: Vec<&str> =
+        seen.runs().filter(|(.., is_delegate)| *is_delegate).map(|(worker, ..)| worker).collect();
+    let tools: Vec<&str> = seen.calls().map(|(tool, ..)| tool).collect();
+    let mut skills = seen.used("loadSkill", "name");
+    let invoked = case.request.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+    if let Ok(reach) = inside::engine(team).reach(&seen.outcome.worker).await {
+        skills.extend(invoked.filter(|name| reach.invocable_skills().any(|skill| *skill.name == **name)));
+    }
+
+    for (wanted, actual, what, domain) in [
+        (&case.delegated_to, &delegates, "delegated to", Some(WORKERS)),
+        (&case.skill_loaded, &skills, "skills loaded", Some(SKILLS)),
+        (&case.resource_read, &seen.used("readResource", "uri"), "resources read", Some(RESOURCES)),
+        (&case.tool_called, &tools, "tools called", None),
+    ] {
+        for wanted in wanted.iter().map(|wanted| bare_id(wanted)).filter(|wanted| !among(actual, wanted)) {
+            let why = match domain {
+                Some(domain) => ranking(team, seen, domain, wanted).await,
+                None => String::new(),
+            };
+            failures.push(format!("{what}: {}, but `{wanted}` was expected{why}", instead(actual)));
+        }
+    }
+    for (unwanted, actual, what) in
+        [(&case.not_delegated_to, &delegates, "delegated to"), (&case.tool_not_called, &tools, "called")]
+    {
+        failures.extend(
+            unwanted
+                .iter()
+                .filter(|name| among(actual, name))
+                .map(|name| format!("it {what} `{name}`, and should not have")),
+        );
+    }
+
+    // Case and line breaks are a model's whim, so they do not count.
+    let plain = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    let answer = seen.outcome.text();
+    let shown = match seen.outcome.status {
+        Status::Waiting => "there is no answer, because the run waits for approval".to_owned(),
+        _ => format!("answer: {}", one_line(&answer, 400)),
+    };
+    for (texts, should_hold, verb) in [(&case.answer_contains, true, "lacks"), (&case.answer_lacks, false, "holds")] {
+        let wrong = texts.iter().filter(|text| plain(&answer).contains(&plain(text)) != should_hold);
+        failures.extend(wrong.map(|text| format!("the answer {verb} {text:?}\n{shown}")));
+    }
+    failures
+}
+
+/// Where `wanted` stood in what each worker of the run could discover for its task.
+async fn ranking(team: &Workforce, seen: &Seen, domain: &str, wanted: &str) -> String {
+    let mut lines = String::new();
+    for (worker, task) in seen.runs().map(|(worker, task, _)| (worker, task)).collect::<BTreeSet<_>>() {
+        let Ok(reach) = inside::engine(team).reach(worker).await else { continue };
+        let in_reach = match domain {
+            WORKERS => reach.delegate(wanted).is_some(),
+            SKILLS => reach.skill(wanted).is_some(),
+            _ => reach.resource(wanted).is_some(),
+        };
+        if !in_reach {
+            lines += &format!("\n`{wanted}` is not in the reach of `{worker}`");
+            continue;
+        }
+        let found = reach.discover(&Query::search(task).full().page(0, MAX_LIMIT)).await;
+        let same_kind =
+            || found.domains.iter().filter(|listing| listing.domain == domain).flat_map(|listing| &listing.entries);
+        let own = same_kind().find(|entry| entry.id == wanted);
+        let others =
+            found.domains.iter().filter(|listing| listing.domain != domain).flat_map(|listing| &listing.entries);
+        let above = same_kind()
+            .take_while(|entry| entry.id != wanted)
+            .chain(others.filter(|entry| entry.fit >= own.and_then(|own| own.fit)));
+        let named = |entry: &Entry| format!("{} `{}` (fit {:.2})", entry.kind, entry.id, entry.fit.unwrap_or_default());
+        let above: Vec<String> = above.take(RIVALS_SHOWN).map(named).collect();
+        let above = if above.is_empty() { "nothing".to_owned() } else { above.join(", ") };
+        lines += &match own {
+            Some(own) => format!("\nfor `{worker}`, ranked above {}: {above}", named(own)),
+            None => format!("\nfor `{worker}`, `{wanted}` shares no word with the request; ranked above it: {above}"),
+        };
+    }
+    lines
+}

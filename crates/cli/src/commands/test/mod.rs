@@ -1,0 +1,183 @@
+//! `workforce test`.
+
+mod judge;
+mod junit;
+mod recording;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use clap::Args;
+use serde::Serialize;
+use serde_json::json;
+use workforce_core::text::suggest;
+use workforce_roster::{Case, read_cases};
+use workforce_runtime::inside::{self, CASES_FILE};
+use workforce_runtime::{Builder, Workforce};
+
+use self::recording::Tape;
+use crate::args::Global;
+use crate::failure::{Done, Exit, Failure};
+use crate::output::{self, BOLD, DIM, ERROR, GOOD, brief, safe};
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// Only these workers' cases
+    workers: Vec<String>,
+    /// Keep the model's replies beside the cases, so that later runs replay them with no key
+    #[arg(long)]
+    record: bool,
+    /// Call the model even where there is a recording
+    #[arg(long, conflicts_with = "record")]
+    live: bool,
+    /// Write a JUnit XML report to this file
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Verdict {
+    worker: String,
+    name: String,
+    path: String,
+    passed: bool,
+    failures: Vec<String>,
+    /// The models that answered.
+    models: Vec<String>,
+    replayed: bool,
+    seconds: f64,
+}
+
+impl Verdict {
+    fn new(worker: &str, name: &str, path: &Path, failures: Vec<String>) -> Self {
+        let (worker, name, path) = (worker.to_owned(), name.to_owned(), path.to_string_lossy().into_owned());
+        Self {
+            worker,
+            name,
+            path,
+            passed: failures.is_empty(),
+            failures,
+            models: Vec::new(),
+            replayed: false,
+            seconds: 0.0,
+        }
+    }
+
+    fn print(&self) {
+        let (style, mark) = if self.passed { (GOOD, "pass") } else { (ERROR, "FAIL") };
+        let on = format!("{}{}", self.models.join(", "), if self.replayed { ", replayed" } else { "" });
+        output::line(format_args!(
+            "{style}{mark}{style:#} {BOLD}{}{BOLD:#} {} {DIM}{}{DIM:#}",
+            safe(&self.worker),
+            brief(&self.name, 100),
+            safe(&on)
+        ));
+        self.failures
+            .iter()
+            .for_each(|failure| output::line(format_args!("     {}", safe(failure).replace('\n', "\n       "))));
+    }
+}
+
+pub(super) async fn run(global: &Global, options: Options) -> Done {
+    let edition = inside::read(global.builder())?;
+    global.mention(&edition.diagnostics);
+    let mut files: Vec<(&str, PathBuf)> = edition.case_files().collect();
+    if let Some(worker) = options.workers.iter().find(|worker| files.iter().all(|(tested, _)| tested != worker)) {
+        return Err(Failure::said(format!(
+            "`{worker}` has no {CASES_FILE}: {}",
+            suggest(worker, files.iter().map(|(id, _)| *id))
+        )));
+    }
+    files.retain(|(worker, _)| options.workers.is_empty() || options.workers.iter().any(|wanted| wanted == worker));
+
+    let mut verdicts = Vec::new();
+    let mut add = |verdict: Verdict| {
+        if !global.json {
+            verdict.print();
+        }
+        verdicts.push(verdict);
+    };
+    // A broken file may be a worker whose cases would otherwise go unnoticed.
+    let errors = edition.diagnostics.iter().filter(|fault| fault.severity() == workforce_roster::Severity::Error);
+    for fault in errors.filter(|fault| options.workers.is_empty() && fault.path().with_file_name(CASES_FILE).exists()) {
+        add(Verdict::new("", "the worker loads", fault.path(), vec![fault.to_string()]));
+    }
+    for (worker, path) in files {
+        match read_cases(&path) {
+            Ok(cases) => test_worker(global, &options, worker, &path, &cases, &mut add).await?,
+            Err(faults) => {
+                add(Verdict::new(worker, CASES_FILE, &path, faults.iter().map(ToString::to_string).collect()))
+            }
+        }
+    }
+    if verdicts.is_empty() {
+        return Err(Failure::said(format!(
+            "there are no cases; list some in a {CASES_FILE} beside a WORKER.md, as `workforce init` does"
+        )));
+    }
+
+    if let Some(path) = &options.junit {
+        junit::write(path, &verdicts).map_err(Failure::at(path))?;
+    }
+    let failed = verdicts.iter().filter(|verdict| !verdict.passed).count();
+    let passed = verdicts.len() - failed;
+    match global.json {
+        true => output::json(&json!({"passed": passed, "failed": failed, "cases": verdicts})),
+        false => output::line(format_args!("\n{passed} passed, {failed} failed")),
+    }
+    Ok(Exit::unless(failed > 0))
+}
+
+async fn test_worker(
+    global: &Global,
+    options: &Options,
+    worker: &str,
+    path: &Path,
+    cases: &[Case],
+    add: &mut impl FnMut(Verdict),
+) -> Result<(), Failure> {
+    let tape = match options {
+        Options { record: true, .. } => Some(Tape::blank(global.model.clone())),
+        Options { live: true, .. } => None,
+        Options { .. } => Tape::read(path)?.filter(|tape| global.model.is_none() || global.model == tape.model),
+    };
+    let tape = tape.map(Arc::new);
+    let mut builder = global.builder().state("memory");
+    if let Some(tape) = &tape {
+        builder = inside::intercept(tape.model.iter().fold(builder, Builder::model), tape.intercept());
+    }
+    let team = builder.open().await?;
+    let mut all_ran = true;
+    for case in cases {
+        let (verdict, ran) = test_case(&team, worker, path, case, tape.as_deref()).await;
+        all_ran &= ran;
+        add(verdict);
+    }
+    match tape.filter(|_| options.record) {
+        Some(tape) if all_ran => {
+            output::progress(format_args!("Recorded {}", safe(&tape.write(path)?.to_string_lossy())))
+        }
+        Some(_) => output::warn(format_args!("a run of `{worker}` failed, so its recording was left as it was")),
+        None => {}
+    }
+    Ok(())
+}
+
+/// The verdict on one case, and whether its run got to an answer or an approval.
+async fn test_case(team: &Workforce, worker: &str, path: &Path, case: &Case, tape: Option<&Tape>) -> (Verdict, bool) {
+    let started = Instant::now();
+    let seen = judge::observe(team, worker, &case.request).await;
+    let failures = match (tape.and_then(Tape::take_staleness), &seen) {
+        (Some(stale), _) => vec![stale],
+        (None, Ok(seen)) => judge::failures(team, case, seen).await,
+        (None, Err(fault)) => vec![fault.to_string()],
+    };
+    let verdict = Verdict {
+        models: seen.as_ref().map(judge::Seen::models).unwrap_or_default(),
+        replayed: tape.is_some_and(Tape::replays),
+        seconds: started.elapsed().as_secs_f64(),
+        ..Verdict::new(worker, &case.name, path, failures)
+    };
+    (verdict, seen.is_ok_and(|seen| seen.outcome.error.is_none()))
+}

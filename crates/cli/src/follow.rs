@@ -1,0 +1,178 @@
+//! Following a run at the terminal: its steps, its answer, and the approvals that it asks for.
+
+use std::io::{self, IsTerminal};
+
+use rustyline::DefaultEditor;
+use rustyline::config::{Behavior, Config};
+use workforce_core::Status;
+use workforce_models::OFFLINE;
+use workforce_runtime::{Approval, EventKind, Outcome, Run, Workforce};
+
+use crate::args::Global;
+use crate::failure::{Exit, Failure};
+use crate::output::{self, BOLD, DIM, ERROR, WARNING, safe};
+use crate::steps::Steps;
+
+pub(crate) const OFFLINE_NOTE: &str = "`offline` is no language model: it routes by ranking and quotes the passage that fits best.\n\
+    For a real one, pass --model openai/<model> or anthropic/<model>, or set `model` in workforce.toml.";
+
+/// Resolves when the process is asked to stop.
+pub(crate) fn stop_signal() -> impl Future<Output = ()> {
+    // The handlers are set now, not at the first poll, so that no signal falls in between.
+    #[cfg(unix)]
+    let signals = {
+        use tokio::signal::unix::{SignalKind, signal};
+        signal(SignalKind::interrupt()).and_then(|interrupt| Ok((interrupt, signal(SignalKind::terminate())?)))
+    };
+    async {
+        #[cfg(unix)]
+        if let Ok((mut interrupt, mut terminate)) = signals {
+            tokio::select! { _ = interrupt.recv() => return, _ = terminate.recv() => return }
+        }
+        if tokio::signal::ctrl_c().await.is_err() {
+            std::future::pending::<()>().await;
+        }
+    }
+}
+
+pub(crate) struct Follower<'a> {
+    global: &'a Global,
+    team: &'a Workforce,
+    /// Whether the top run's words go to stdout as they come.
+    streams: bool,
+    /// The words of the present reply that are already on stdout.
+    streamed: String,
+    is_mid_line: bool,
+    told_of_offline: bool,
+}
+
+impl<'a> Follower<'a> {
+    pub(crate) fn new(global: &'a Global, team: &'a Workforce) -> Self {
+        let streams = !global.json && io::stdout().is_terminal();
+        Self { global, team, streams, streamed: String::new(), is_mid_line: false, told_of_offline: false }
+    }
+
+    /// Follows `run` until it ends, is interrupted, or waits for someone who is not at the terminal.
+    pub(crate) async fn follow(&mut self, mut run: Run) -> Result<Outcome, Failure> {
+        let mut steps = Steps::default();
+        loop {
+            let outcome = self.watch(run, &mut steps).await?;
+            let can_ask = !self.global.json && io::stdin().is_terminal() && io::stderr().is_terminal();
+            let Some(approval) = outcome.approvals.first().filter(|_| can_ask && outcome.status == Status::Waiting)
+            else {
+                return Ok(outcome);
+            };
+            run = match tokio::task::block_in_place(|| ask(approval)) {
+                Some(Ok(())) => self.team.approve(&approval.id).await?,
+                Some(Err(reason)) => self.team.deny(&approval.id, &reason).await?,
+                None => return Ok(outcome),
+            };
+        }
+    }
+
+    async fn watch(&mut self, mut run: Run, steps: &mut Steps) -> Result<Outcome, Failure> {
+        let (id, mut stop) = (run.id().to_owned(), std::pin::pin!(stop_signal()));
+        loop {
+            let event = tokio::select! {
+                event = run.next_event() => event,
+                () = &mut stop => {
+                    run.interrupt().await;
+                    self.end_line();
+                    return Ok(self.team.outcome(&id).await?);
+                }
+            };
+            let Some(event) = event else { break };
+            match &event.kind {
+                EventKind::Started { models, .. } if models[..] == [OFFLINE] && !self.told_of_offline => {
+                    self.told_of_offline = true;
+                    output::progress(format_args!("{DIM}{OFFLINE_NOTE}{DIM:#}\n"));
+                }
+                EventKind::Text { text, .. } if self.streams && event.depth() == 0 => {
+                    if self.streamed.is_empty() {
+                        output::verbatim("\n");
+                    }
+                    output::verbatim(text);
+                    self.streamed += text;
+                    self.is_mid_line = true;
+                }
+                _ => {}
+            }
+            if let Some(line) = steps.line(&event) {
+                self.end_line();
+                output::progress(line);
+                if !matches!(event.kind, EventKind::Ended { .. }) {
+                    self.streamed.clear();
+                }
+            }
+        }
+        run.outcome().await.map_err(|fault| {
+            let resume = self.global.command(&format!("runs resume {id}"));
+            Failure::said(format_args!("{fault}\nThe run stopped at its last stored step. To go on: {resume}"))
+        })
+    }
+
+    fn end_line(&mut self) {
+        if std::mem::take(&mut self.is_mid_line) {
+            output::verbatim("\n\n");
+        }
+    }
+
+    /// Prints what came of a run, and what to do next.
+    pub(crate) fn conclude(&mut self, outcome: &Outcome) -> Exit {
+        let command = |action: &str| safe(&self.global.command(&format!("runs {action} {}", outcome.run)));
+        let streamed = std::mem::take(&mut self.streamed);
+        if self.global.json {
+            output::json(outcome);
+        } else if outcome.status == Status::Completed && streamed != outcome.text() {
+            output::verbatim(&format!("{}\n", outcome.text()));
+        }
+        match outcome.status {
+            Status::Completed => Exit::Success,
+            Status::Waiting => {
+                outcome.approvals.iter().for_each(|approval| output::progress(describe(approval)));
+                output::progress(format_args!("To allow: {}\nTo refuse: {}", command("approve"), command("deny")));
+                Exit::Waiting
+            }
+            Status::Running | Status::Interrupted => {
+                output::progress(format_args!("{WARNING}interrupted{WARNING:#}. To go on: {}", command("resume")));
+                Exit::Interrupted
+            }
+            _ => {
+                output::progress(format_args!("{ERROR}error{ERROR:#}: {}", safe(&outcome.to_string())));
+                Exit::Failed
+            }
+        }
+    }
+}
+
+/// A waiting call in full: nobody should approve what they were not shown.
+pub(crate) fn describe(approval: &Approval) -> String {
+    let field = |(name, value): (&String, &serde_json::Value)| {
+        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        format!("\n  {}: {}", name.replace('\n', " "), value.replace('\n', "\n    "))
+    };
+    let fields: String = approval.arguments.as_object().into_iter().flatten().map(field).collect();
+    format!(
+        "{} wants to call {BOLD}{}{BOLD:#} {DIM}({}){DIM:#}{}",
+        safe(&approval.worker),
+        approval.tool,
+        approval.id,
+        safe(&fields)
+    )
+}
+
+/// `Ok` to approve, `Err` with a reason to deny, or `None` to leave it waiting.
+fn ask(approval: &Approval) -> Option<Result<(), String>> {
+    output::progress(describe(approval));
+    let mut editor = DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).build()).ok()?;
+    loop {
+        let answer = editor.readline("Allow it? [y]es, [n]o and an optional reason, or [l]ater: ").ok()?;
+        let (word, reason) = answer.trim().split_once([' ', ',']).unwrap_or((answer.trim(), ""));
+        match word.to_lowercase().as_str() {
+            "y" | "yes" if reason.is_empty() => return Some(Ok(())),
+            "n" | "no" => return Some(Err(reason.to_owned())),
+            "l" | "later" => return None,
+            _ => {}
+        }
+    }
+}

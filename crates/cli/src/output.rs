@@ -1,0 +1,100 @@
+//! Writing to the terminal: results to stdout, and progress to stderr.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use workforce_core::Usage;
+use workforce_core::text::one_line;
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const NAME: Style = AnsiColor::Cyan.on_default();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const ERROR: Style = AnsiColor::Red.on_default().bold();
+
+/// A reader that has gone, as `head` does, is no fault. Any other failure must not pass for success.
+fn written(outcome: io::Result<()>) {
+    if let Some(fault) = outcome.err().filter(|fault| fault.kind() != io::ErrorKind::BrokenPipe) {
+        progress(format_args!("{ERROR}error{ERROR:#}: cannot write to stdout: {fault}"));
+        std::process::exit(1);
+    }
+}
+
+/// One line of a result. Styles are dropped where stdout is no terminal.
+pub(crate) fn line(text: impl Display) {
+    written(anstream::stdout().write_all(format!("{text}\n").as_bytes()));
+}
+
+/// Text of a model's or a file's, with no line end. A program gets it exactly, and a terminal gets it made safe.
+pub(crate) fn verbatim(text: &str) {
+    let mut stdout = io::stdout().lock();
+    let shown = if stdout.is_terminal() { &safe(text) } else { text };
+    written(stdout.write_all(shown.as_bytes()).and_then(|()| stdout.flush()));
+}
+
+pub(crate) fn json(value: &impl Serialize) {
+    let text = serde_json::to_string_pretty(value).map_err(io::Error::other);
+    written(text.and_then(|text| writeln!(io::stdout(), "{text}")));
+}
+
+pub(crate) fn progress(text: impl Display) {
+    // There is nowhere left to report a failure to write here.
+    let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+pub(crate) fn warn(text: impl Display) {
+    progress(format_args!("{WARNING}warning{WARNING:#}: {}", safe(&text.to_string())));
+}
+
+/// `text` with nothing in it that could steer a terminal, or reorder what it shows.
+pub(crate) fn safe(text: &str) -> String {
+    let steers = |c: char| {
+        (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    };
+    text.replace("\r\n", "\n").chars().map(|c| if steers(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
+}
+
+/// `text` on one safe line of at most `most` characters.
+pub(crate) fn brief(text: &str, most: usize) -> String {
+    safe(&one_line(text, most))
+}
+
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(crate) fn duration(millis: u64) -> String {
+    if millis < 1000 { format!("{millis} ms") } else { format!("{:.1} s", millis as f64 / 1000.0) }
+}
+
+/// The time, tokens and cost of some work, leaving out what is nothing.
+pub(crate) fn spent(millis: u64, usage: &Usage) -> String {
+    let tokens = (usage.tokens() > 0).then(|| format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens));
+    let cost = (usage.cost > 0.0).then(|| format!("cost {:.4}", usage.cost));
+    [Some(duration(millis)), tokens, cost].into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+pub(crate) fn local_time(at: jiff::Timestamp) -> String {
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// Rows in columns. The first is a name, and the last is cut to fit a line.
+pub(crate) fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) {
+    const WIDEST_COLUMN: usize = 44;
+    const LAST_COLUMN: usize = 100;
+    let rows: Vec<[String; N]> = rows.into_iter().collect();
+    let widest =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(WIDEST_COLUMN);
+    let widths: [usize; N] = std::array::from_fn(widest);
+    for row in &rows {
+        let cell = |(column, cell): (usize, &String)| match column {
+            0 => format!("{NAME}{:1$}{NAME:#}", safe(cell), widths[0]),
+            _ if column == N - 1 => brief(cell, LAST_COLUMN),
+            _ => format!("{:1$}", safe(cell), widths[column]),
+        };
+        line(format_args!("{indent}{}", row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end()));
+    }
+}

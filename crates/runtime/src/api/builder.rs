@@ -1,0 +1,263 @@
+//! Setting a workforce up.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use workforce_core::text::suggest;
+use workforce_core::{BUILT_IN_TOOL_NAMES, Bounds, Budget, Flow, Flows, GrantedTool, IntoTool, Model, Tool};
+use workforce_roster::{Diagnostic, LoadOptions, Loader};
+use workforce_store::Location;
+
+use crate::app::{App, Edition};
+use crate::engine::Engine;
+use crate::error::unloadable;
+use crate::models::{Models, names};
+use crate::{Error, Result, Workforce};
+
+/// A model's name, a comma-separated list of names to fall back through, or a [`Model`] itself.
+pub struct ModelChoice(Vec<String>, Option<Arc<dyn Model>>);
+
+/// What [`Builder::model`] takes: see [`ModelChoice`].
+pub trait IntoModelChoice<Shape> {
+    #[doc(hidden)]
+    fn into_choice(self) -> ModelChoice;
+}
+
+impl<S: AsRef<str>> IntoModelChoice<String> for S {
+    fn into_choice(self) -> ModelChoice {
+        ModelChoice(names(self.as_ref()), None)
+    }
+}
+
+impl<M: Model> IntoModelChoice<()> for M {
+    fn into_choice(self) -> ModelChoice {
+        ModelChoice(vec![self.name().to_owned()], Some(Arc::new(self)))
+    }
+}
+
+/// Sets up a [`Workforce`]. What it grants is the most that any file can have.
+#[must_use]
+pub struct Builder {
+    load: LoadOptions,
+    state: Option<PathBuf>,
+    flows: BTreeMap<String, Flow>,
+    tools: Vec<Arc<dyn Tool>>,
+    grant: Option<Vec<String>>,
+    unattended: Vec<String>,
+    approve: Vec<String>,
+    bounds: Bounds,
+    pub(crate) models: Models,
+    watch: bool,
+    poll: Option<Duration>,
+}
+
+fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<Item = String> {
+    items.into_iter().map(Into::into)
+}
+
+impl Builder {
+    pub(crate) fn new(root: PathBuf) -> Self {
+        Self {
+            load: LoadOptions { root, ..LoadOptions::default() },
+            state: None,
+            flows: BTreeMap::new(),
+            tools: Vec::new(),
+            grant: None,
+            unattended: Vec::new(),
+            approve: Vec::new(),
+            bounds: Bounds::default(),
+            models: Models::default(),
+            watch: false,
+            poll: None,
+        }
+    }
+
+    /// Keeps the state in this SQLite file, or with `"memory"`, nowhere. The default is `.workforce/state.db` beside
+    /// the root, or memory without the `sqlite` feature.
+    pub fn state(mut self, state: impl Into<PathBuf>) -> Self {
+        self.state = Some(state.into());
+        self
+    }
+
+    /// Imports every SKILL.md below `folder`, at org level.
+    pub fn skills(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.load.skills.push(folder.into());
+        self
+    }
+
+    /// Imports every Claude Code or Copilot agent file below `folder`, at org level.
+    pub fn agents(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.load.agents.push(folder.into());
+        self
+    }
+
+    /// Lets the settings that need `workforce trust` take effect without it.
+    pub fn trust(mut self) -> Self {
+        self.load.trust = true;
+        self
+    }
+
+    /// Sets a variable for files with `template: true`. It wins over one in `workforce.toml`.
+    pub fn variable(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.load.variables.insert(name.into(), value.into());
+        self
+    }
+
+    /// Grants a tool, which a worker then picks with `tools:`.
+    pub fn tool<Shape>(mut self, tool: impl IntoTool<Shape>) -> Self {
+        self.tools.push(tool.into_tool());
+        self
+    }
+
+    /// Grants these built-in tools and no others, whatever `workforce.toml` grants.
+    pub fn grant(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.grant.get_or_insert_default().extend(strings(names));
+        self
+    }
+
+    /// Lets these of `writeFile`, `editFile` and `shell` run with no approval.
+    pub fn unattended(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.unattended.extend(strings(names));
+        self
+    }
+
+    /// Makes the tools that match these `*` patterns wait for a person. No file can lift this.
+    pub fn approve(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.approve.extend(strings(patterns));
+        self
+    }
+
+    /// Registers a flow that files can choose, or replaces `agent` or `coordinator`.
+    pub fn flow(mut self, name: impl Into<String>, flow: Flow) -> Self {
+        self.flows.insert(name.into(), flow);
+        self
+    }
+
+    /// Runs every worker on this model, whatever its file says, as `--model` does.
+    pub fn model<Shape>(mut self, model: impl IntoModelChoice<Shape>) -> Self {
+        let ModelChoice(names, own) = model.into_choice();
+        self.models.registered.extend(own.map(|model| (model.name().to_owned(), model)));
+        self.models.forced = names;
+        self
+    }
+
+    /// Registers a model of the app's own, which files and `workforce.toml` can then name.
+    pub fn register_model(mut self, model: impl Model) -> Self {
+        self.models.registered.insert(model.name().to_owned(), Arc::new(model));
+        self
+    }
+
+    /// Limits each run. Its `steps` are the run's own; its tokens, cost and time take in its delegates'.
+    pub fn budget(mut self, budget: Budget) -> Self {
+        self.bounds.worker = budget;
+        self
+    }
+
+    /// Limits a top run and all that it delegates, together.
+    pub fn tree_budget(mut self, budget: Budget) -> Self {
+        self.bounds.tree = budget;
+        self
+    }
+
+    /// Sets how deep delegation may go. The default is 5.
+    pub fn max_depth(mut self, depth: u32) -> Self {
+        self.bounds.depth = Some(depth);
+        self
+    }
+
+    /// Sets how many runs there may be under one top run. The default is 100.
+    pub fn max_runs(mut self, runs: u32) -> Self {
+        self.bounds.runs = Some(runs);
+        self
+    }
+
+    /// Reloads the files whenever they are saved.
+    pub fn watch(mut self) -> Self {
+        self.watch = true;
+        self
+    }
+
+    /// Watches by looking at the files this often, for network mounts, which send no events.
+    pub fn poll(mut self, interval: Duration) -> Self {
+        self.poll = Some(interval);
+        self.watch()
+    }
+
+    /// Lints the files against this app's flows and tools, as `workforce check` does. It writes nothing.
+    pub fn check(self) -> Result<Vec<Diagnostic>> {
+        match self.read() {
+            Ok(reading) => Ok(reading.edition.lint()),
+            Err(Error::Load(diagnostics)) => Ok(diagnostics),
+            Err(other) => Err(other),
+        }
+    }
+
+    /// Loads the files, and reconciles them with the inventory. One bad file does not fail this: see
+    /// [`Workforce::diagnostics`].
+    pub async fn open(self) -> Result<Workforce> {
+        let reading = tokio::task::spawn_blocking(|| self.read()).await;
+        let reading = reading.map_err(|fault| Error::System(format!("loading stopped: {fault}")))??;
+        let store = reading.location.open().await?;
+        Ok(Workforce(Engine::open(reading, store).await?))
+    }
+
+    /// Where the state is kept.
+    pub(crate) fn location(&self) -> Result<Location> {
+        Ok(match &self.state {
+            Some(state) => Location::parse(state)?,
+            None if cfg!(feature = "sqlite") => Location::File(beside(&self.load.root).join(".workforce/state.db")),
+            None => Location::Memory,
+        })
+    }
+
+    /// Sets the app up, with a loader that has yet to load.
+    pub(crate) fn assemble(self) -> Result<(App, Loader, Location)> {
+        let location = self.location()?;
+        let Self { mut load, flows, tools, grant, unattended, approve, bounds, mut models, .. } = self;
+        if let Some(name) =
+            grant.iter().flatten().chain(&unattended).find(|name| !BUILT_IN_TOOL_NAMES.contains(&name.as_str()))
+        {
+            return Err(Error::Invalid(format!(
+                "there is no built-in tool `{name}`: {}",
+                suggest(name, BUILT_IN_TOOL_NAMES)
+            )));
+        }
+        let flows = Arc::new(Flows::new(flows)?);
+        load.flow_keys = flows.keys();
+        models.from_environment = names(&std::env::var("WORKFORCE_MODEL").unwrap_or_default());
+        let tools = tools.into_iter().map(|tool| GrantedTool::of(tool).map(Arc::new)).collect::<Result<_, _>>()?;
+        let state_file = match &location {
+            Location::File(path) => Some(path.clone()),
+            Location::Memory => None,
+        };
+        let app =
+            App { flows, tools, grant, unattended, approve: approve.into_iter().collect(), bounds, models, state_file };
+        Ok((app, Loader::new(load), location))
+    }
+
+    pub(crate) fn read(self) -> Result<Reading> {
+        let (watch, poll) = (self.watch, self.poll);
+        let (app, mut loader, location) = self.assemble()?;
+        let edition = app.compose(loader.load().map_err(unloadable)?, None)?;
+        Ok(Reading { app, edition, location, watch: watch.then_some((loader, poll)) })
+    }
+}
+
+/// The files, read and joined to the app, before any state is opened.
+pub(crate) struct Reading {
+    pub(crate) app: App,
+    pub(crate) edition: Edition,
+    pub(crate) location: Location,
+    pub(crate) watch: Option<(Loader, Option<Duration>)>,
+}
+
+/// The folder that holds `root`.
+fn beside(root: &Path) -> PathBuf {
+    match root.parent().filter(|_| root.file_name().is_some()) {
+        Some(parent) => parent.to_owned(),
+        None => root.join(".."),
+    }
+}

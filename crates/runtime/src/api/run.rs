@@ -1,0 +1,100 @@
+//! Asking for a run, and holding one.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use futures::Stream;
+use schemars::JsonSchema;
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+use workforce_core::schema_of;
+
+use crate::{Error, Event, Outcome, Result};
+
+/// A request to a worker, with its options.
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub(crate) worker: String,
+    pub(crate) text: String,
+    pub(crate) conversation: Option<String>,
+    pub(crate) key: Option<String>,
+    pub(crate) output: Option<Value>,
+    /// The route that a server accepted it on.
+    pub(crate) channel: Option<String>,
+    /// Whether a leading `/name` invokes a skill. It does not for a caller that may be a model.
+    pub(crate) from_person: bool,
+}
+
+impl Task {
+    /// Asks `worker` to do `text`, which is JSON if the worker has an `input` schema.
+    pub fn new(worker: impl Into<String>, text: impl Into<String>) -> Self {
+        let (worker, text) = (worker.into(), text.into());
+        Self { worker, text, conversation: None, key: None, output: None, channel: None, from_person: true }
+    }
+
+    /// Makes it the next turn of a conversation. A new id starts one.
+    pub fn conversation(self, id: impl Into<String>) -> Self {
+        Self { conversation: Some(id.into()), ..self }
+    }
+
+    /// Sets an idempotency key. The same task with the same key gives the first run again, and starts no other.
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// Asks for the answer as a `T`, unless the worker's file has an `output` schema of its own.
+    pub fn output<T: JsonSchema>(self) -> Self {
+        Self { output: Some(schema_of::<T>()), ..self }
+    }
+}
+
+/// A run that is under way, and a [`Stream`] of its events and those of its delegates.
+///
+/// Dropping it interrupts the run, which can then be resumed. A slow reader never holds the run up.
+#[must_use = "dropping a run interrupts it"]
+pub struct Run {
+    pub(crate) id: Arc<str>,
+    pub(crate) events: mpsc::UnboundedReceiver<Event>,
+    pub(crate) work: AbortOnDropHandle<Result<Outcome>>,
+}
+
+impl Run {
+    /// Its id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Its next event, or `None` once it has ended or waits for a person.
+    pub async fn next_event(&mut self) -> Option<Event> {
+        self.events.recv().await
+    }
+
+    /// Waits until it ends, in whatever way, or waits for a person.
+    pub async fn outcome(self) -> Result<Outcome> {
+        drop(self.events);
+        self.work
+            .await
+            .map_err(|fault| Error::System(format!("the run {} stopped, and can be resumed: {fault}", self.id)))?
+    }
+
+    /// Stops driving it, and returns once its tools have been stopped. It can be resumed.
+    pub async fn interrupt(self) {
+        self.work.abort();
+        let _ = self.work.await;
+    }
+
+    /// Lets it go on with nobody holding it.
+    pub fn detach(self) {
+        drop(self.work.detach());
+    }
+}
+
+impl Stream for Run {
+    type Item = Event;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
+        self.events.poll_recv(context)
+    }
+}

@@ -1,0 +1,74 @@
+//! What the app has set up, and joining it to what the files say.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use workforce_core::{Bounds, Catalog, Flows, GrantedTool, Grants};
+use workforce_roster::{Diagnostic, Loaded, Patterns, broken_links, read_cases};
+
+use crate::models::Models;
+use crate::secrets::Secrets;
+use crate::{Result, tools};
+
+/// The file beside a WORKER.md that holds its test cases.
+pub const CASES_FILE: &str = "cases.yaml";
+
+/// What stays the same through every reload.
+pub(crate) struct App {
+    pub(crate) flows: Arc<Flows>,
+    pub(crate) tools: Vec<Arc<GrantedTool>>,
+    /// The built-in tools that the app grants, in place of those of `workforce.toml`.
+    pub(crate) grant: Option<Vec<String>>,
+    pub(crate) unattended: Vec<String>,
+    pub(crate) approve: Patterns,
+    pub(crate) bounds: Bounds,
+    pub(crate) models: Models,
+    pub(crate) state_file: Option<PathBuf>,
+}
+
+/// One reading of the files, joined to the app.
+pub struct Edition {
+    /// The workers that can run.
+    pub catalog: Arc<Catalog>,
+    /// What loading found.
+    pub diagnostics: Vec<Diagnostic>,
+    pub(crate) secrets: Secrets,
+}
+
+impl App {
+    pub(crate) fn compose(&self, loaded: Loaded, previous: Option<&Catalog>) -> Result<Edition> {
+        let Loaded { roster, mut diagnostics } = loaded;
+        let mut granted = tools::built_in(self, &roster)?;
+        granted.extend(self.tools.iter().cloned());
+        let grants = Grants::new(self.flows.clone(), granted, self.approve.clone(), self.bounds.with(&roster.config))?;
+        let secrets = Secrets::in_environment(&roster.config);
+        let catalog = Arc::new(Catalog::new(roster, grants, previous));
+        diagnostics.extend(catalog.diagnostics.iter().cloned().chain(self.models.check(&catalog)));
+        Ok(Edition { catalog, diagnostics: sorted(diagnostics), secrets })
+    }
+}
+
+impl Edition {
+    /// What loading found, and what only a closer look does. This reads the test cases, and follows skills' links.
+    pub fn lint(&self) -> Vec<Diagnostic> {
+        let mut found = self.diagnostics.clone();
+        found.extend(self.catalog.lint());
+        found.extend(broken_links(&self.catalog.roster));
+        let faulty_cases = self.case_files().filter_map(|(_, path)| read_cases(&path).err());
+        found.extend(faulty_cases.flatten());
+        sorted(found)
+    }
+
+    /// Each declared worker that has test cases, and their file.
+    pub fn case_files(&self) -> impl Iterator<Item = (&str, PathBuf)> {
+        let declared = self.catalog.roster.workers.values().filter(|worker| !worker.imported);
+        declared
+            .map(|worker| (worker.id.as_str(), worker.path.with_file_name(CASES_FILE)))
+            .filter(|(_, path)| path.exists())
+    }
+}
+
+pub(crate) fn sorted(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    diagnostics.sort_by(|a, b| (a.path(), a.line(), a.column()).cmp(&(b.path(), b.line(), b.column())));
+    diagnostics
+}

@@ -1,0 +1,105 @@
+//! Delegation: a child run whose id follows from the call, so that a resume finds it again.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use workforce_core::{
+    DELEGATE_FAILED, Ending, OpenCall, Profile, Reach, Record, RunRecord, RunSetup, Situation, Status, Step,
+    child_run_id,
+};
+
+use super::tool_step::{Answer, told};
+use super::{Driver, Stop};
+use crate::api::outcome::as_text;
+use crate::{Error, Result};
+
+fn answer(ending: &Ending) -> Answer {
+    match ending {
+        Ending::Completed { output } => Ok(as_text(output).into_owned()),
+        Ending::Failed { error } => Err(format!("{DELEGATE_FAILED} {error}")),
+        Ending::Cancelled => Err("The delegate's run was cancelled.".to_owned()),
+    }
+}
+
+fn ending_of(run: &RunRecord) -> Option<Ending> {
+    match run.status {
+        Status::Completed => Some(Ending::Completed { output: run.output.clone().unwrap_or_default() }),
+        Status::Failed => Some(Ending::Failed { error: run.error.clone().unwrap_or_default() }),
+        Status::Cancelled => Some(Ending::Cancelled),
+        _ => None,
+    }
+}
+
+impl Driver {
+    /// The run that `open` started before this driver took over.
+    fn earlier_child(&self, open: &OpenCall) -> Option<&RunRecord> {
+        let id = child_run_id(&self.run.id, open.call);
+        self.tree.earlier.iter().find(|run| run.id == id)
+    }
+
+    pub(super) fn has_child(&self, open: &OpenCall) -> bool {
+        self.earlier_child(open).is_some()
+    }
+
+    /// The answer to a call that is refused now. A child that it had started gives its own, or is cancelled.
+    pub(super) async fn abandon_child(&self, open: &OpenCall, refusal: String) -> Result<Answer> {
+        let Some(child) = self.earlier_child(open) else { return Ok(Err(refusal)) };
+        if let Some(ending) = ending_of(child) {
+            return Ok(answer(&ending));
+        }
+        self.tree.cancel_under(&child.id).await?;
+        let ending = Record::new(&child.id, child.worked_ms, Step::Ended(Ending::Cancelled));
+        self.engine().ledger.store.append_step(ending).await?;
+        Ok(Err(refusal))
+    }
+
+    /// The child's answer, or `None` while it waits for a person.
+    pub(super) async fn delegate(&self, reach: &Reach, open: &OpenCall, arguments: &Value) -> Result<Option<Answer>> {
+        let (profile, task) = match reach.call_delegate(arguments) {
+            Ok(target) => target,
+            Err(refusal) => return self.abandon_child(open, refusal).await.map(Some),
+        };
+        let child = match self.earlier_child(open) {
+            Some(earlier) => {
+                if let Some(ending) = ending_of(earlier) {
+                    return Ok(Some(answer(&ending)));
+                }
+                let child = Driver::restore(self.tree.clone(), earlier.clone(), profile.clone(), &self.meter).await?;
+                if child.log().turn.next() != workforce_core::Next::WaitForApproval {
+                    child.record(Step::Resumed).await?;
+                }
+                child
+            }
+            None => match told(self.start_child(reach, open, profile, task).await)? {
+                Ok(child) => child,
+                Err(why) => return Ok(Some(Err(format!("{DELEGATE_FAILED} {why}")))),
+            },
+        };
+        Ok(match child.drive().await? {
+            Stop::Ended(ending) => Some(answer(&ending)),
+            Stop::Parked => None,
+        })
+    }
+
+    async fn start_child(&self, reach: &Reach, open: &OpenCall, profile: &Arc<Profile>, task: &str) -> Result<Driver> {
+        let (own, catalog) = (&self.run.setup, &reach.world().catalog);
+        let chain: Vec<String> = own.chain.iter().chain([&self.run.worker]).cloned().collect();
+        let models = &self.engine().app.models;
+        let setup = RunSetup {
+            task: task.to_owned(),
+            chain: chain.clone(),
+            models: models.choose(profile, &catalog.roster.config, &own.forced_model, &own.models, &own.default_model),
+            forced_model: own.forced_model.clone(),
+            default_model: own.default_model.clone(),
+            output: None,
+        };
+        let run = RunRecord::new(child_run_id(&self.run.id, open.call), profile.id(), profile.digest(), setup);
+        let child = Driver::new(self.tree.clone(), run, profile.clone(), &self.meter)?;
+        self.meter.take_run(&catalog.grants.bounds).map_err(Error::Conflict)?;
+        let at_delegation_limit = !self.meter.may_delegate(chain.len(), &catalog.grants.bounds);
+        let situation = Situation { chain, at_delegation_limit, invoked: Vec::new() };
+        let message = Reach::new(reach.world().clone(), profile, situation).user_message(task, false);
+        let started = child.begin(message).await?;
+        started.map(|_| child).ok_or_else(|| Error::Conflict(format!("the run {} is over", self.run.id)))
+    }
+}

@@ -1,0 +1,157 @@
+//! Starting a top run, and taking one up again.
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+use workforce_core::{
+    Claim, Meter, Record, RunFilter, RunRecord, RunSetup, Status, Step, Usage, is_within, new_run_id, top_run_id,
+};
+
+use super::{Driver, Tree, conversation};
+use crate::engine::Engine;
+use crate::engine::ledger::usage_within;
+use crate::{Error, Event, Result, Run, Task};
+
+/// What a person says of the calls that wait.
+pub(crate) struct Decision {
+    pub(crate) approved: bool,
+    pub(crate) reason: Option<String>,
+}
+
+pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
+    let Task { worker, mut text, conversation, key, output, channel, from_person } = task;
+    conversation.iter().try_for_each(|id| conversation::check_id("conversation", id))?;
+    key.iter().try_for_each(|key| conversation::check_id("idempotency key", key))?;
+    engine.edition().secrets.redact(&mut text);
+    if let Some(first) = repeated(engine, key.as_ref(), &worker, &text).await? {
+        return Ok(first);
+    }
+
+    let reach = engine.reach(&worker).await?;
+    let (profile, catalog, models) = (reach.profile(), &reach.world().catalog, &engine.app.models);
+    let message = reach.user_message(&text, from_person);
+    if message.skill.is_none() {
+        profile.check_task(&text).map_err(Error::Invalid)?;
+    }
+    let default_model = models.default_names(&catalog.roster.config);
+    let setup = RunSetup {
+        task: text.clone(),
+        models: models.choose(profile, &catalog.roster.config, &models.forced, &default_model, &default_model),
+        forced_model: models.forced.clone(),
+        default_model,
+        output,
+        chain: Vec::new(),
+    };
+    let run = RunRecord { channel, key: key.clone(), ..RunRecord::new(new_run_id(), &worker, profile.digest(), setup) };
+    let (listener, events) = mpsc::unbounded_channel();
+    let tree = Arc::new(Tree { engine: engine.clone(), listener, earlier: Vec::new(), to_cancel: Vec::new() });
+    let mut driver =
+        Driver::new(tree, run, profile.clone(), &Meter::tree(&catalog.grants.bounds, Usage::default(), 0))?;
+    if let Some(id) = conversation {
+        let turn = conversation::next_turn(&engine.ledger, &id, &worker).await?;
+        driver.history = conversation::history(&*engine.ledger.store, &id, turn).await?;
+        driver.run.conversation = Some((id, turn));
+    }
+    match driver.begin(message).await? {
+        Some(claim) => Ok(launch(driver, claim, events)),
+        None => repeated(engine, key.as_ref(), &worker, &text)
+            .await?
+            .ok_or_else(|| Error::Conflict("another turn of this conversation started at the same moment".to_owned())),
+    }
+}
+
+/// The run that already has `key`.
+async fn repeated(engine: &Arc<Engine>, key: Option<&String>, worker: &str, task: &str) -> Result<Option<Run>> {
+    let Some(key) = key else { return Ok(None) };
+    let found = engine.ledger.store.runs(&RunFilter { key: Some(key.clone()), ..RunFilter::default() }).await?;
+    match found.first() {
+        None => Ok(None),
+        Some(first) if first.worker != worker || first.setup.task != task => Err(Error::Conflict(format!(
+            "the idempotency key `{key}` was used for another task, in the run {}",
+            first.id
+        ))),
+        Some(first) if first.status == Status::Interrupted => resume(engine, &first.id, None).await.map(Some),
+        Some(first) => Ok(Some(bystander(engine, &first.id))),
+    }
+}
+
+/// A handle on a run that this call does not drive.
+fn bystander(engine: &Arc<Engine>, run: &str) -> Run {
+    let (engine, id): (_, Arc<str>) = (engine.clone(), run.into());
+    let settled = id.clone();
+    let work = AbortOnDropHandle::new(tokio::spawn(async move { engine.ledger.settled(&settled).await }));
+    Run { id, events: mpsc::unbounded_channel().1, work }
+}
+
+fn launch(driver: Driver, claim: Option<Claim>, events: mpsc::UnboundedReceiver<Event>) -> Run {
+    let id: Arc<str> = driver.run.id.as_str().into();
+    let work = tokio::spawn(async move {
+        let stopped = driver.drive().await;
+        drop(claim);
+        stopped?;
+        driver.engine().ledger.outcome(&driver.run.id).await
+    });
+    Run { id, events, work: AbortOnDropHandle::new(work) }
+}
+
+/// Continues the top run that `id` is, or is under. With a decision, `id` may be that of one waiting call.
+pub(crate) async fn resume(engine: &Arc<Engine>, id: &str, decision: Option<Decision>) -> Result<Run> {
+    let (ledger, top) = (&engine.ledger, top_run_id(id));
+    ledger.record(if decision.is_some() { top } else { id }).await?;
+    let claim = claim(engine, top).await?;
+    let earlier = ledger.tree(top).await?;
+    let run = earlier[0].clone();
+    let mut waiting = ledger.approvals(&earlier).await?;
+    if decision.is_none() && (run.status.is_finished() || (run.status == Status::Waiting && !waiting.is_empty())) {
+        return Ok(bystander(engine, top));
+    }
+    waiting.retain(|approval| is_within(&approval.id, id));
+    if decision.is_some() && waiting.is_empty() {
+        return Err(Error::Conflict(format!(
+            "nothing waits for approval in {id}; `workforce runs show {top}` has its steps"
+        )));
+    }
+
+    let world = engine.world().await?;
+    let meter = Meter::tree(&world.catalog.grants.bounds, usage_within(&earlier, top), earlier.len() as u32 - 1);
+    let (listener, events) = mpsc::unbounded_channel();
+    let to_cancel = ledger.store.cancel_requests().await?;
+    let tree = Arc::new(Tree { engine: engine.clone(), listener, earlier, to_cancel });
+    let profile = engine.profile(&world, &run.worker)?;
+    let mut driver = Driver::restore(tree.clone(), run, profile, &meter).await?;
+    driver.record(Step::Resumed).await?;
+    driver.run.status = Status::Running;
+
+    for approval in waiting.iter().filter(|_| decision.is_some()) {
+        let Some((Decision { approved, reason }, (run, call))) = decision.as_ref().zip(approval.id.rsplit_once('.'))
+        else {
+            continue;
+        };
+        let mut reason = reason.clone();
+        reason.iter_mut().for_each(|reason| engine.edition().secrets.redact(reason));
+        let step = Step::Decided { call: call.parse().unwrap_or_default(), approved: *approved, reason };
+        if run == top {
+            driver.record(step).await?;
+            continue;
+        }
+        let record = Record::new(run, 0, step);
+        let stored = ledger.store.append_step(record.clone()).await?.map(|position| Record { position, ..record });
+        ledger.told(stored.as_slice()).await?.into_iter().for_each(|event| tree.emit(|| event));
+    }
+    Ok(launch(driver, Some(claim), events))
+}
+
+/// A driver that has just parked its run lets go a moment after others can see that, so it is given that moment.
+async fn claim(engine: &Engine, top: &str) -> Result<Claim> {
+    for _ in 0..20 {
+        if let Some(claim) = engine.ledger.store.claim(top).await? {
+            return Ok(claim);
+        }
+        if engine.ledger.record(top).await?.status == Status::Running {
+            break;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+    Err(Error::Conflict(format!("the run {top} is being driven already, by this process or another")))
+}

@@ -1,0 +1,58 @@
+//! The replies of a coordinator that routes by rule.
+
+use workforce_core::routing::{BestFit, chosen, gather, hand_over};
+use workforce_core::{AssistantMessage, Message, ModelCall, Reach, Reply, transcript};
+use workforce_roster::Routing;
+
+use super::{Driver, Halt};
+use crate::EventKind;
+
+impl Driver {
+    /// First it hands the task over, and then it answers with what came back.
+    pub(super) async fn route(
+        &self,
+        reach: &Reach,
+        routing: Routing,
+    ) -> Result<(AssistantMessage, Option<ModelCall>), Halt> {
+        let this_turn = transcript(Vec::new(), &self.log().steps);
+        if let Some(Message::Assistant(handed)) = this_turn.get(1) {
+            let results = this_turn.iter().filter_map(|message| match message {
+                Message::Tool(result) => Some(result),
+                _ => None,
+            });
+            let answer = gather(&handed.calls, &results.collect::<Vec<_>>(), routing == Routing::Everyone)
+                .map_err(Halt::Fail)?;
+            self.tell(EventKind::Text { text: answer.clone() });
+            return Ok((Reply::text(answer).message, None));
+        }
+
+        let (id, task) = (&self.run.worker, &self.run.setup.task);
+        if reach.delegates().is_empty() {
+            let why = "it has no delegate in reach, or the limit on `depth` or `runs` under [limits] was reached";
+            return Err(Halt::Fail(format!("the coordinator `{id}` cannot hand the task over: {why}")));
+        }
+        let rota: Vec<String> = reach.rota().iter().map(|other| other.id().to_owned()).collect();
+        let (mut workers, by) = match routing {
+            Routing::BestFit => self.best_fit(reach).await?,
+            Routing::RoundRobin if !rota.is_empty() => {
+                let turn = self.engine().ledger.store.count(&format!("round-robin:{id}")).await?;
+                (vec![rota[(turn % rota.len() as u64) as usize].clone()], None)
+            }
+            _ => (rota, None),
+        };
+        if workers.is_empty() {
+            let none = || Halt::Fail(format!("no delegate of `{id}` fits the task; name one as its `fallback`"));
+            workers.push(reach.fallback().ok_or_else(none)?.id().to_owned());
+        }
+        Ok((hand_over(&workers, task), by))
+    }
+
+    async fn best_fit(&self, reach: &Reach) -> Result<(Vec<String>, Option<ModelCall>), Halt> {
+        let (request, choices) = match reach.best_fit(&self.run.setup.task) {
+            BestFit::Sure(worker) => return Ok((vec![worker], None)),
+            BestFit::Unsure(request, choices) => (request, choices),
+        };
+        let (reply, by) = self.ask(&request, false).await?.map_err(Halt::Fail)?;
+        Ok((chosen(&reply.text, &choices).cloned().into_iter().collect(), Some(by)))
+    }
+}

@@ -1,0 +1,138 @@
+//! Settling a reply's tool calls: reach, approval, the call itself, and its result.
+
+use std::time::Instant;
+
+use futures::stream::{self, StreamExt, TryStreamExt};
+use serde_json::Value;
+use workforce_core::text::{clip, page};
+use workforce_core::{
+    AcceptedCall, ApprovalState, CallNote, Handler, OpenCall, Reach, Reading, Step, ToolCall, ToolContext, ToolResult,
+    child_run_id, guarded,
+};
+
+use super::{Driver, Halt, millis};
+use crate::{Error, Result};
+
+/// The most calls of one reply that run at once.
+const MAX_PARALLEL_CALLS: usize = 32;
+const INTERRUPTED: &str = "This call was interrupted before it returned, and may or may not have taken effect. \
+    It was not repeated: check before you call it again.";
+
+/// What a model reads: what the tool gave, or why it failed.
+pub(super) type Answer = Result<String, String>;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Settled {
+    /// Each call has its result, or waits for a person in this run.
+    Here,
+    /// A delegate waits for a person.
+    ChildWaits,
+}
+
+impl Driver {
+    pub(super) async fn tool_step(&self, calls: Vec<OpenCall>) -> Result<Settled, Halt> {
+        // With no budget left to read their results, tools would only have their side effects.
+        let untouched = calls.iter().all(|open| !open.started && open.approval == ApprovalState::NotAsked);
+        if untouched && self.profile.routing.is_none_or(|routing| routing == workforce_roster::Routing::Judgment) {
+            self.meter.check().map_err(Halt::Fail)?;
+        }
+        let settling: Vec<_> = calls.into_iter().map(|open| self.settle(open)).collect();
+        let settled = stream::iter(settling).buffer_unordered(MAX_PARALLEL_CALLS);
+        Ok(settled.try_fold(Settled::Here, async |so_far, next| Ok(so_far.max(next))).await?)
+    }
+
+    fn call_of(&self, open: &OpenCall) -> Result<ToolCall> {
+        match self.log().steps.get(open.reply as usize) {
+            Some(Step::Replied { message, .. }) => message.calls.get(open.index as usize).cloned(),
+            _ => None,
+        }
+        .ok_or_else(|| Error::Conflict(format!("the journal of the run {} lacks its call {}", self.run.id, open.call)))
+    }
+
+    fn denial(&self, place: u32) -> String {
+        match self.log().steps.get(place as usize) {
+            Some(Step::Decided { reason: Some(reason), .. }) => format!("A person denied this call: {reason}"),
+            _ => "A person denied this call.".to_owned(),
+        }
+    }
+
+    async fn settle(&self, open: OpenCall) -> Result<Settled> {
+        let (call, started) = (self.call_of(&open)?, Instant::now());
+        let note = || CallNote { call: open.call, tool: call.name.clone(), arguments: call.arguments.clone() };
+        let reach = self.reach(|bounds| bounds.is_too_deep(self.run.setup.chain.len())).await?;
+        let accepted = match (open.approval, reach.accept(&call)) {
+            (ApprovalState::Denied(place), _) => Err(self.denial(place)),
+            (_, Ok(accepted)) if open.started && !accepted.tool.spec.idempotent => Err(INTERRUPTED.to_owned()),
+            (_, Err(_)) if open.started && call.name != "delegate" => Err(INTERRUPTED.to_owned()),
+            (ApprovalState::NotAsked, Ok(accepted)) if accepted.needs_approval && !self.has_child(&open) => {
+                self.record(Step::Held(note())).await?;
+                return Ok(Settled::Here);
+            }
+            (_, accepted) => accepted,
+        };
+        if !open.started && !matches!(open.approval, ApprovalState::Denied(_)) {
+            // A call that was refused ran nothing, but its step shows what the model tried.
+            self.record(Step::Called(note())).await?;
+        }
+        let is_whole = matches!(&accepted, Ok(accepted) if matches!(accepted.tool.handler, Handler::LoadSkill));
+        let answer = match accepted {
+            Ok(accepted) => self.run_tool(&reach, &open, accepted).await?,
+            Err(refusal) => Some(self.abandon_child(&open, refusal).await?),
+        };
+        let Some(answer) = answer else { return Ok(Settled::ChildWaits) };
+
+        let mut result = ToolResult::new(&call, answer);
+        self.engine().edition().secrets.redact(&mut result.content);
+        if !is_whole {
+            result.content = clip(result.content);
+        }
+        self.record(Step::Returned { call: open.call, result, millis: millis(started.elapsed()) }).await?;
+        Ok(Settled::Here)
+    }
+
+    /// The call's answer, or `None` while a delegate waits for a person.
+    async fn run_tool(&self, reach: &Reach, open: &OpenCall, call: AcceptedCall) -> Result<Option<Answer>> {
+        let AcceptedCall { tool, arguments, .. } = call;
+        Ok(Some(match &tool.handler {
+            Handler::Delegate => return self.delegate(reach, open, &arguments).await,
+            Handler::Discover => reach.call_discover(&arguments).await,
+            Handler::LoadSkill => reach.call_load_skill(&arguments),
+            Handler::ReadResource => read_resource(reach, &arguments).await,
+            Handler::Hire => match serde_json::from_value(arguments) {
+                Ok(hire) => told(self.engine().hire(hire, Some(&self.run.worker)).await)?
+                    .map(|id| format!("Hired {id}. You can delegate to it now.")),
+                Err(fault) => Err(format!("Wrong arguments for hire: {fault}.")),
+            },
+            Handler::Fire => {
+                let worker = arguments["worker"].as_str().unwrap_or_default();
+                told(self.engine().fire(worker, Some(&self.run.worker)).await)?.map(|_| format!("Fired {worker}."))
+            }
+            Handler::Tool(tool) => {
+                let mut context = ToolContext::default();
+                context.call_id = child_run_id(&self.run.id, open.call);
+                context.run.clone_from(&self.run.id);
+                context.caller = reach.caller();
+                guarded(async { tool.call(arguments, &context).await }).await
+            }
+        }))
+    }
+}
+
+/// A refusal is for the model to read. Only a failure of the store stops the run.
+pub(super) fn told<T>(outcome: Result<T>) -> Result<Result<T, String>> {
+    match outcome {
+        Err(fault @ (Error::Store(_) | Error::System(_))) => Err(fault),
+        outcome => Ok(outcome.map_err(|refusal| refusal.to_string())),
+    }
+}
+
+/// What `readResource` answers.
+async fn read_resource(reach: &Reach, arguments: &Value) -> Answer {
+    match reach.call_read_resource(arguments)? {
+        Reading::Text(text) => Ok(text),
+        Reading::File(skill, path, offset) => {
+            let text = tokio::task::spawn_blocking(move || skill.read_file(&path)).await;
+            page(&text.map_err(|fault| fault.to_string())??, offset, "readResource")
+        }
+    }
+}

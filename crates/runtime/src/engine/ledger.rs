@@ -1,0 +1,173 @@
+//! Reading, cancelling and pruning runs. None of it needs the files.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use tokio::sync::broadcast;
+use workforce_core::text::one_line;
+use workforce_core::{
+    Ending, Record, RunFilter, RunRecord, Status, Step, Store, Turn, Usage, child_run_id, is_within, top_run_id,
+};
+
+use super::active::Active;
+use crate::api::event::stored;
+use crate::{Approval, Error, Event, Outcome, Result};
+
+/// How long `cancel` waits for the driver to act on it. The request stays stored after that.
+const CANCEL_WAIT: Duration = Duration::from_secs(10);
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(25);
+const FEED_CAPACITY: usize = 1024;
+
+/// The runs in a store.
+pub struct Ledger {
+    /// The store.
+    pub store: Arc<dyn Store>,
+    /// The events of every run that this process drives. A reader that lags misses some, and reads the store.
+    pub feed: broadcast::Sender<Arc<Event>>,
+    pub(crate) active: Active,
+}
+
+/// What `run` and the runs under it, among `runs`, have used.
+pub(crate) fn usage_within(runs: &[RunRecord], run: &str) -> Usage {
+    runs.iter().filter(|other| is_within(&other.id, run)).fold(Usage::default(), |mut total, other| {
+        total += other.usage;
+        total
+    })
+}
+
+impl Ledger {
+    /// The ledger of `store`.
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        Self { store, feed: broadcast::Sender::new(FEED_CAPACITY), active: Active::default() }
+    }
+
+    /// One run's row.
+    pub async fn record(&self, run: &str) -> Result<RunRecord> {
+        self.store.run(run).await?.ok_or_else(|| unknown(run))
+    }
+
+    /// The rows of `run` and of the runs under it, the earliest first.
+    pub(crate) async fn tree(&self, run: &str) -> Result<Vec<RunRecord>> {
+        let mut runs = self.store.runs(&RunFilter::within(run)).await?;
+        runs.reverse();
+        if runs.first().is_some_and(|first| first.id == run) { Ok(runs) } else { Err(unknown(run)) }
+    }
+
+    /// Where a run stands.
+    pub async fn outcome(&self, run: &str) -> Result<Outcome> {
+        let runs = self.tree(run).await?;
+        let approvals = self.approvals(&runs).await?;
+        Ok(Outcome::new(runs[0].clone(), usage_within(&runs, run), approvals))
+    }
+
+    /// The top runs that `filter` keeps, the latest first, each followed by the runs under it.
+    pub async fn list(&self, filter: RunFilter) -> Result<Vec<Outcome>> {
+        let mut listed = Vec::new();
+        for top in self.store.runs(&RunFilter { top_only: true, ..filter }).await? {
+            let mut runs = self.store.runs(&RunFilter::within(&top.id)).await?;
+            runs.sort_by_cached_key(|run| {
+                run.id.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u64>>()
+            });
+            let approvals = self.approvals(&runs).await?;
+            for run in &runs {
+                let under =
+                    approvals.iter().filter(|approval| is_within(&approval.id, &run.id) && approval.id != run.id);
+                listed.push(Outcome::new(run.clone(), usage_within(&runs, &run.id), under.cloned().collect()));
+            }
+        }
+        Ok(listed)
+    }
+
+    /// The calls of `runs` that wait for a person.
+    pub(crate) async fn approvals(&self, runs: &[RunRecord]) -> Result<Vec<Approval>> {
+        let mut approvals = Vec::new();
+        for run in runs.iter().filter(|run| !run.status.is_finished()) {
+            let steps: Vec<Step> = self.store.steps(&run.id).await?.into_iter().map(|record| record.step).collect();
+            let turn: Turn = steps.iter().collect();
+            for step in steps {
+                if let Step::Held(note) = step
+                    && turn.is_pending(note.call)
+                {
+                    let (id, worker) = (child_run_id(&run.id, note.call), run.worker.clone());
+                    approvals.push(Approval { id, worker, tool: note.tool, arguments: note.arguments });
+                }
+            }
+        }
+        Ok(approvals)
+    }
+
+    /// The stored events of `run` and of the runs under it whose position is after `after`.
+    pub async fn events(&self, run: &str, after: u64) -> Result<Vec<Event>> {
+        // The steps come first, so that every one of them has its run.
+        let steps = self.store.steps_within(run, after).await?;
+        let runs = self.tree(run).await?;
+        let by_id: HashMap<&str, &RunRecord> = runs.iter().map(|run| (run.id.as_str(), run)).collect();
+        Ok(steps.iter().filter_map(|record| Some(stored(by_id.get(record.run.as_str())?, record))).collect())
+    }
+
+    /// Waits until nobody drives `run`, whichever process does now.
+    pub async fn settled(&self, run: &str) -> Result<Outcome> {
+        let mut pause = LOOK_AGAIN_AFTER;
+        while self.record(run).await?.status == Status::Running {
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(LOOK_AGAIN_AFTER * 10);
+        }
+        self.outcome(run).await
+    }
+
+    /// Cancels a run and the runs under it. One that is cancelled already is no error.
+    pub async fn cancel(&self, id: &str) -> Result<Outcome> {
+        let status = self.record(id).await?.status;
+        if matches!(status, Status::Completed | Status::Failed) {
+            return Err(Error::Conflict(format!("the run {id} has {status}, so it cannot be cancelled")));
+        }
+        self.store.request_cancel(id).await?;
+        let asked = Instant::now();
+        loop {
+            self.active.cancel(id);
+            let run = self.record(id).await?;
+            if run.status.is_finished() || asked.elapsed() > CANCEL_WAIT {
+                return self.outcome(id).await;
+            }
+            match self.store.claim(top_run_id(id)).await? {
+                Some(_claim) => self.cancel_idle(&run).await?,
+                None => tokio::time::sleep(LOOK_AGAIN_AFTER).await,
+            }
+        }
+    }
+
+    /// Cancels a run that nobody is driving.
+    pub(crate) async fn cancel_idle(&self, run: &RunRecord) -> Result<()> {
+        let mut steps = self.store.cancel_under(&run.id).await?;
+        let mut last = vec![Record::new(&run.id, run.worked_ms, Step::Ended(Ending::Cancelled))];
+        // The runs above no longer wait for it, so they are left to be resumed.
+        last.extend(run.parent().map(|parent| Record::new(top_run_id(parent), 0, Step::Resumed)));
+        for record in last {
+            steps.extend(self.store.append_step(record.clone()).await?.map(|position| Record { position, ..record }));
+        }
+        for event in self.told(&steps).await? {
+            drop(self.feed.send(Arc::new(event)));
+        }
+        Ok(())
+    }
+
+    /// The events of `steps`.
+    pub(crate) async fn told(&self, steps: &[Record]) -> Result<Vec<Event>> {
+        let mut events = Vec::new();
+        for step in steps {
+            events.push(stored(&self.record(&step.run).await?, step));
+        }
+        Ok(events)
+    }
+
+    /// Drops the finished runs whose last step is older than `age`.
+    pub async fn prune(&self, age: Duration) -> Result<u64> {
+        Ok(self.store.prune(Timestamp::now().checked_sub(age).unwrap_or(Timestamp::UNIX_EPOCH)).await?)
+    }
+}
+
+fn unknown(run: &str) -> Error {
+    Error::NotFound(format!("there is no run `{}`; `workforce runs` lists them", one_line(run, 80)))
+}

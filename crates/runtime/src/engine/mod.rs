@@ -1,0 +1,182 @@
+//! The engine: the live world, kept in step with the files and the inventory.
+
+pub(crate) mod active;
+pub(crate) mod ledger;
+mod reload;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::sync::watch;
+use workforce_core::text::{one_line, suggest};
+use workforce_core::{
+    Catalog, Hire, HireDefinition, InventoryEvent, Meter, PlannedEvent, Profile, Reach, Situation, Standing, Store,
+    Usage, World,
+};
+use workforce_roster::{Diagnostic, Severity, Watcher};
+
+use self::ledger::Ledger;
+use crate::api::builder::Reading;
+use crate::app::{App, Edition, sorted};
+use crate::error::refused;
+use crate::{Error, Result};
+
+/// What a workforce is inside.
+pub struct Engine {
+    /// Its runs.
+    pub ledger: Ledger,
+    /// What opening appended to the inventory.
+    pub appended_on_open: Vec<InventoryEvent>,
+    pub(crate) app: App,
+    live: watch::Sender<Live>,
+    /// Held while the world is replaced, so that a catalog is never paired with an inventory that lacks it.
+    changing: tokio::sync::Mutex<()>,
+    watcher: Mutex<Option<Watcher>>,
+}
+
+#[derive(Clone)]
+struct Live {
+    world: Arc<World>,
+    edition: Arc<Edition>,
+    /// Why the last reload was not taken up.
+    stuck_on: Vec<Diagnostic>,
+    generation: u64,
+}
+
+/// Appends what `plan` makes of the inventory, and plans again if another process appended first.
+async fn amend(
+    store: &dyn Store,
+    plan: impl Fn(&Standing) -> Result<Vec<PlannedEvent>>,
+) -> Result<(Arc<Standing>, Vec<InventoryEvent>)> {
+    loop {
+        let mut standing = store.standing().await?;
+        let events = plan(&standing)?;
+        if events.is_empty() {
+            return Ok((Arc::new(standing), Vec::new()));
+        }
+        let head = standing.head;
+        events.iter().for_each(|event| standing.apply(event));
+        if let Some(appended) = store.append_events(head, events).await? {
+            return Ok((Arc::new(standing), appended));
+        }
+    }
+}
+
+async fn reconcile(store: &dyn Store, catalog: &Arc<Catalog>) -> Result<(Arc<World>, Vec<InventoryEvent>)> {
+    let (standing, appended) = amend(store, |standing| Ok(standing.reconcile(catalog))).await?;
+    Ok((World::new(catalog.clone(), standing), appended))
+}
+
+impl Engine {
+    pub(crate) async fn open(reading: Reading, store: Arc<dyn Store>) -> Result<Arc<Self>> {
+        let Reading { app, edition, watch, .. } = reading;
+        let (world, appended_on_open) = reconcile(&*store, &edition.catalog).await?;
+        let live = watch::Sender::new(Live { world, edition: Arc::new(edition), stuck_on: Vec::new(), generation: 1 });
+        let (ledger, changing, watcher) = (Ledger::new(store), Default::default(), Mutex::new(None));
+        let engine = Arc::new(Self { ledger, appended_on_open, app, live, changing, watcher });
+        if let Some((loader, poll)) = watch {
+            let watcher = reload::follow(&engine, loader, poll)?;
+            *engine.watcher.lock().unwrap_or_else(PoisonError::into_inner) = Some(watcher);
+        }
+        Ok(engine)
+    }
+
+    /// The world as it is now, with what other processes have appended to the inventory.
+    pub async fn world(&self) -> Result<Arc<World>> {
+        let head = self.ledger.store.head().await?;
+        let current = || Some(self.live.borrow().world.clone()).filter(|world| world.standing.head >= head);
+        if let Some(world) = current() {
+            return Ok(world);
+        }
+        let _alone = self.changing.lock().await;
+        match current() {
+            Some(world) => Ok(world),
+            None => Ok(self.stand(Arc::new(self.ledger.store.standing().await?))),
+        }
+    }
+
+    fn stand(&self, standing: Arc<Standing>) -> Arc<World> {
+        let world = World::new(self.edition().catalog.clone(), standing);
+        self.live.send_modify(|live| live.world = world.clone());
+        world
+    }
+
+    /// The present reading of the files.
+    pub fn edition(&self) -> Arc<Edition> {
+        self.live.borrow().edition.clone()
+    }
+
+    pub(crate) fn diagnostics(&self) -> Vec<Diagnostic> {
+        let live = self.live.borrow();
+        sorted(live.stuck_on.iter().chain(&live.edition.diagnostics).cloned().collect())
+    }
+
+    pub(crate) fn generation(&self) -> u64 {
+        self.live.borrow().generation
+    }
+
+    pub(crate) async fn reloaded(&self, seen: u64) -> u64 {
+        self.live.subscribe().wait_for(|live| live.generation > seen).await.map_or(seen, |live| live.generation)
+    }
+
+    /// The worker `id`, or why it cannot run.
+    pub(crate) fn profile(&self, world: &World, id: &str) -> Result<Arc<Profile>> {
+        if let Some(profile) = world.profile(id) {
+            return Ok(profile.clone());
+        }
+        let (team, name) =
+            id.split_once('.').map_or(("org".to_owned(), id), |(team, name)| (format!("teams/{team}"), name));
+        let folder = format!("{team}/workers/{name}");
+        let declared = world.catalog.roster.workers.get(id);
+        let is_its_fault = |fault: &&Diagnostic| {
+            let parent = fault.path().parent();
+            fault.severity() == Severity::Error
+                && (declared.is_some_and(|worker| *worker.path == *fault.path())
+                    || parent.is_some_and(|parent| parent.ends_with(&folder) || parent.ends_with(&team)))
+        };
+        Err(Error::NotFound(match self.edition().diagnostics.iter().find(is_its_fault) {
+            Some(fault) => format!("the worker `{id}` is kept out by {fault}"),
+            None if declared.is_some() => format!("another process retired `{id}`; run `workforce inventory sync`"),
+            None => format!(
+                "there is no worker `{}`: {}",
+                one_line(id, 200),
+                suggest(id, world.staff().iter().map(|p| p.id()))
+            ),
+        }))
+    }
+
+    /// The reach that `worker` would have at the start of a top run.
+    pub async fn reach(&self, worker: &str) -> Result<Reach> {
+        let world = self.world().await?;
+        let (profile, bounds) = (self.profile(&world, worker)?, &world.catalog.grants.bounds);
+        let at_delegation_limit = !Meter::tree(bounds, Usage::default(), 0).may_delegate(0, bounds);
+        Ok(Reach::new(world, &profile, Situation { at_delegation_limit, ..Situation::default() }))
+    }
+
+    async fn amend(&self, plan: impl Fn(&Standing) -> Result<Vec<PlannedEvent>>) -> Result<Vec<InventoryEvent>> {
+        let _alone = self.changing.lock().await;
+        let (standing, appended) = amend(&*self.ledger.store, plan).await?;
+        self.stand(standing);
+        Ok(appended)
+    }
+
+    /// Hires for the worker `hirer`, or else for the operator.
+    pub(crate) async fn hire(&self, mut hire: Hire, hirer: Option<&str>) -> Result<String> {
+        let edition = self.edition();
+        edition.secrets.redact(&mut hire.description);
+        edition.secrets.redact(&mut hire.instructions);
+        let definition = HireDefinition { hire, hirer: hirer.map(str::to_owned) };
+        self.world().await?.check_hire(&definition).map_err(refused)?;
+        self.amend(|standing| definition.plan(standing).map_err(refused)).await?;
+        Ok(definition.id())
+    }
+
+    /// Fires for the worker `by`, or else for the operator, and gives the events.
+    pub async fn fire(&self, worker: &str, by: Option<&str>) -> Result<Vec<InventoryEvent>> {
+        self.amend(|standing| standing.fire(worker, by).map_err(refused)).await
+    }
+
+    pub(crate) async fn close(&self) {
+        drop(self.watcher.lock().unwrap_or_else(PoisonError::into_inner).take());
+        self.ledger.store.close().await;
+    }
+}

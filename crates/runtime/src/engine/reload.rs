@@ -1,0 +1,75 @@
+//! Taking up what the watcher loads.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use workforce_roster::{Code, Diagnostic, LoadError, Loaded, Loader, Place, Watcher};
+
+use super::{Engine, reconcile};
+use crate::app::Edition;
+use crate::{Error, Result};
+
+/// How soon a reload that the store refused is tried again.
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+
+pub(super) fn follow(engine: &Arc<Engine>, loader: Loader, poll: Option<Duration>) -> Result<Watcher> {
+    let (send, loads) = mpsc::unbounded_channel();
+    let watcher = workforce_roster::watch(loader, poll, move |load| drop(send.send(load)));
+    tokio::spawn(take_up(Arc::downgrade(engine), loads));
+    watcher.map_err(|fault| Error::System(format!("the files cannot be watched: {fault}")))
+}
+
+async fn take_up(engine: Weak<Engine>, mut loads: mpsc::UnboundedReceiver<Result<Loaded, LoadError>>) {
+    let mut refused: Option<Arc<Edition>> = None;
+    loop {
+        let mut latest = tokio::select! {
+            load = loads.recv() => if load.is_some() { load } else { return },
+            () = tokio::time::sleep(RETRY_AFTER), if refused.is_some() => None,
+        };
+        while let Ok(later) = loads.try_recv() {
+            latest = Some(later);
+        }
+        let Some(engine) = engine.upgrade() else { return };
+        let edition = match (latest, refused.take()) {
+            (Some(Ok(loaded)), _) => engine.app.compose(loaded, Some(&engine.edition().catalog)).map(Arc::new),
+            (Some(Err(fault)), _) => Err(Error::Load(fault.diagnostics)),
+            (None, Some(edition)) => Ok(edition),
+            (None, None) => continue,
+        };
+        let swapped = match edition {
+            Ok(edition) => engine.swap(edition.clone()).await.inspect_err(|_| refused = Some(edition)),
+            Err(fault) => Err(fault),
+        };
+        if let Err(fault) = swapped {
+            engine.keep_last_good(fault);
+        }
+    }
+}
+
+impl Engine {
+    async fn swap(&self, edition: Arc<Edition>) -> Result<()> {
+        let _alone = self.changing.lock().await;
+        let (world, _) = reconcile(&*self.ledger.store, &edition.catalog).await?;
+        self.live.send_modify(|live| {
+            *live = super::Live { world, edition, stuck_on: Vec::new(), generation: live.generation + 1 }
+        });
+        Ok(())
+    }
+
+    fn keep_last_good(&self, fault: Error) {
+        let stuck_on: Vec<Diagnostic> = match fault {
+            Error::Load(diagnostics) => diagnostics,
+            other => {
+                let place = Place::file(&self.edition().catalog.roster.root);
+                vec![place.error(Code::ReloadFailed, other.to_string(), "the last good version stays in use")]
+            }
+        };
+        self.live.send_if_modified(|live| {
+            let is_news = live.stuck_on != stuck_on;
+            live.generation += u64::from(is_news);
+            live.stuck_on = stuck_on;
+            is_news
+        });
+    }
+}

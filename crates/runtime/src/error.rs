@@ -1,0 +1,59 @@
+//! What can go wrong outside a run. What goes wrong inside one is part of its outcome.
+
+use workforce_core::{ModelError, Refusal, SetupError, StoreError};
+use workforce_roster::{Diagnostic, LoadError};
+
+use crate::Outcome;
+
+/// The result of a call on a workforce.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call on a workforce did not go through. The text names the cause and the place.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The tree cannot be loaded at all: its root is missing, or `workforce.toml` is broken.
+    #[error("{}", described(.0))]
+    Load(Vec<Diagnostic>),
+    /// The app put a flow or a tool together wrongly.
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    /// The state cannot be read or written. A run that this stops can be resumed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The model cannot be used as it is set up.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// No worker, run or hire has that id.
+    #[error("{0}")]
+    NotFound(String),
+    /// The request is wrong in itself, such as a task that breaks the worker's `input` schema.
+    #[error("{0}")]
+    Invalid(String),
+    /// The request goes against what stands, such as an id that is taken or a run that another process drives.
+    #[error("{0}")]
+    Conflict(String),
+    /// The run gave no answer: it failed or was cancelled, or an answer was needed and it waits for approval.
+    #[error("{}", .0.why_unanswered())]
+    Run(Box<Outcome>),
+    /// The operating system refused something that the workforce needs, such as a thread.
+    #[error("{0}")]
+    System(String),
+}
+
+fn described(diagnostics: &[Diagnostic]) -> String {
+    let line = |fault: &Diagnostic| fault.help().map_or_else(|| fault.to_string(), |help| format!("{fault} ({help})"));
+    diagnostics.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn unloadable(fault: LoadError) -> Error {
+    Error::Load(fault.diagnostics)
+}
+
+pub(crate) fn refused(refusal: Refusal) -> Error {
+    match refusal {
+        Refusal::Invalid(why) => Error::Invalid(why),
+        Refusal::Conflict(why) => Error::Conflict(why),
+        Refusal::Unknown(why) => Error::NotFound(why),
+    }
+}

@@ -1,0 +1,70 @@
+//! What the binary and the server need beyond the public API. The `workforce` crate exports none of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use workforce_core::{PlannedEvent, Standing};
+use workforce_roster::Watcher;
+use workforce_store::MemoryStore;
+
+pub use crate::app::{CASES_FILE, Edition};
+pub use crate::engine::Engine;
+pub use crate::engine::ledger::Ledger;
+use crate::error::unloadable;
+pub use crate::models::Intercept;
+use crate::{Builder, Error, Result, Workforce};
+
+/// The engine of `workforce`.
+pub fn engine(workforce: &Workforce) -> &Arc<Engine> {
+    &workforce.0
+}
+
+/// Reads the files, and opens no state.
+pub fn read(builder: Builder) -> Result<Edition> {
+    Ok(builder.read()?.edition)
+}
+
+/// Reads the files now and after every save, and opens no state. A tree that cannot be loaded is watched all the same.
+pub fn read_on_save(
+    builder: Builder,
+    poll: Option<Duration>,
+    mut on_read: impl FnMut(Result<Edition>) + Send + 'static,
+) -> Result<Watcher> {
+    let (app, mut loader, _) = builder.assemble()?;
+    let mut on_load =
+        move |load: Result<_, _>| on_read(load.map_err(unloadable).and_then(|loaded| app.compose(loaded, None)));
+    on_load(loader.load());
+    workforce_roster::watch(loader, poll, on_load)
+        .map_err(|fault| Error::System(format!("the files cannot be watched: {fault}")))
+}
+
+/// The runs and the inventory, with no files read. A state that is not there reads as empty.
+pub async fn ledger(builder: &Builder) -> Result<Ledger> {
+    Ok(Ledger::new(builder.location()?.open_existing().await?))
+}
+
+async fn standing(location: &workforce_store::Location) -> Result<Standing> {
+    let store = location.open_existing().await?;
+    let standing = store.standing().await;
+    store.close().await;
+    Ok(standing?)
+}
+
+/// What opening would append to the inventory, and the files that it follows from.
+pub async fn plan(builder: Builder) -> Result<(Vec<PlannedEvent>, Edition)> {
+    let reading = builder.read()?;
+    Ok((standing(&reading.location).await?.reconcile(&reading.edition.catalog), reading.edition))
+}
+
+/// Opens on a copy of the inventory in memory, so that hires are there and nothing is written.
+pub async fn open_copy(builder: Builder) -> Result<Workforce> {
+    let reading = builder.read()?;
+    let copy = MemoryStore::standing_as(standing(&reading.location).await?);
+    Ok(Workforce(Engine::open(reading, Arc::new(copy)).await?))
+}
+
+/// Has every model pass through `intercept`.
+pub fn intercept(mut builder: Builder, intercept: Box<Intercept>) -> Builder {
+    builder.models.intercept = Some(intercept);
+    builder
+}

@@ -1,0 +1,171 @@
+//! From the names in files, flags and variables to models that can be called.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use workforce_core::text::did_you_mean;
+use workforce_core::{Catalog, Model, ModelError, Profile};
+use workforce_models::{BUILT_IN_PROVIDERS, OFFLINE, Offline, Providers};
+use workforce_roster::{Code, Config, Diagnostic, Place};
+
+const INHERIT: &str = "inherit";
+
+/// Wraps every model that is used, to record or replay it. It is given the model's name and a way to make it.
+pub type Intercept =
+    dyn Fn(&str, &dyn Fn() -> Result<Arc<dyn Model>, ModelError>) -> Result<Arc<dyn Model>, ModelError> + Send + Sync;
+
+/// The names in a comma-separated list.
+pub(crate) fn names(list: &str) -> Vec<String> {
+    list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
+#[derive(Default)]
+pub(crate) struct Models {
+    /// Overrides every worker's own.
+    pub(crate) forced: Vec<String>,
+    /// `WORKFORCE_MODEL`.
+    pub(crate) from_environment: Vec<String>,
+    pub(crate) registered: BTreeMap<String, Arc<dyn Model>>,
+    pub(crate) intercept: Option<Box<Intercept>>,
+    providers: Providers,
+}
+
+/// The models of one run, in fallback order, and why any that were named are not among them.
+pub(crate) struct Lineup {
+    pub(crate) models: Vec<Arc<dyn Model>>,
+    pub(crate) skipped: Vec<String>,
+}
+
+impl Models {
+    /// The model of a worker that names none.
+    pub(crate) fn default_names(&self, config: &Config) -> Vec<String> {
+        let first_set = [&self.from_environment, &config.model].into_iter().find(|names| !names.is_empty());
+        first_set.map_or_else(|| vec![OFFLINE.to_owned()], |names| expand(names, config))
+    }
+
+    /// The models that `profile` runs on. `inherited` are those of the worker that delegates to it.
+    pub(crate) fn choose(
+        &self,
+        profile: &Profile,
+        config: &Config,
+        forced: &[String],
+        inherited: &[String],
+        default: &[String],
+    ) -> Vec<String> {
+        if !forced.is_empty() {
+            return expand(forced, config);
+        }
+        let mut own = expand(&profile.worker.model, config);
+        if profile.seat.imported {
+            own.retain(|name| self.fault(name, config).is_none());
+        }
+        let own: Vec<String> =
+            own.into_iter().flat_map(|name| if name == INHERIT { inherited.to_vec() } else { vec![name] }).collect();
+        if own.is_empty() { default.to_vec() } else { own }
+    }
+
+    /// Makes the models `names`. It is an error only if none of them can be used.
+    pub(crate) fn line_up(&self, names: &[String], config: &Config) -> Result<Lineup, ModelError> {
+        let mut lineup = Lineup { models: Vec::new(), skipped: Vec::new() };
+        for name in names {
+            let make = || self.make(name, config);
+            match self.intercept.as_ref().map_or_else(make, |intercept| intercept(name, &make)) {
+                Ok(model) => lineup.models.push(model),
+                Err(fault) => lineup.skipped.push(fault.to_string()),
+            }
+        }
+        if lineup.models.is_empty() { Err(ModelError::Setup(lineup.skipped.join("; "))) } else { Ok(lineup) }
+    }
+
+    fn make(&self, name: &str, config: &Config) -> Result<Arc<dyn Model>, ModelError> {
+        match self.registered.get(name) {
+            Some(model) => Ok(model.clone()),
+            None if name == OFFLINE => Ok(Arc::new(Offline)),
+            None if name.contains('/') => self.providers.model(name, &config.providers),
+            None => Err(ModelError::Setup(format!("there is no model `{name}`: {}", self.alias_help(name, config)))),
+        }
+    }
+
+    fn alias_help(&self, name: &str, config: &Config) -> String {
+        let known = config.models.keys().chain(self.registered.keys()).map(String::as_str).chain([OFFLINE, INHERIT]);
+        did_you_mean(name, known.filter(|known| *known != name)).unwrap_or_else(|| {
+            "write `provider/model`, or define the alias under [models] in workforce.toml".to_owned()
+        })
+    }
+
+    /// How to mend `name`, if it is no model. Nothing is connected to, so only the provider's part can be checked.
+    fn fault(&self, name: &str, config: &Config) -> Option<String> {
+        if self.registered.contains_key(name) || [OFFLINE, INHERIT].contains(&name) {
+            return None;
+        }
+        let Some((provider, _)) = name.split_once('/').filter(|(_, model)| !model.is_empty()) else {
+            return Some(self.alias_help(name, config));
+        };
+        let providers = || BUILT_IN_PROVIDERS.iter().copied().chain(config.providers.keys().map(String::as_str));
+        let define = || format!("define [providers.{provider}] in workforce.toml, and run `workforce trust`");
+        (!providers().any(|known| known == provider))
+            .then(|| did_you_mean(provider, providers()).unwrap_or_else(define))
+    }
+
+    /// Warnings about the models that the files name.
+    pub(crate) fn check(&self, catalog: &Catalog) -> Vec<Diagnostic> {
+        let config = &catalog.roster.config;
+        let mut found = Vec::new();
+        let mut check = |names: &[String], place: &dyn Fn(&str) -> Place, result: &str| {
+            for name in names.iter().filter(|name| !config.models.contains_key(*name)) {
+                let warn =
+                    |help| place(name).warning(Code::UnknownModel, format!("there is no model `{name}`{result}"), help);
+                found.extend(self.fault(name, config).map(warn));
+            }
+        };
+        check(&config.model, &|name| config.places.item("model", name), "");
+        for (alias, names) in &config.models {
+            check(names, &|name| config.places.item(&format!("models.{alias}"), name), "");
+        }
+        for worker in catalog.roster.workers.values() {
+            let result = if worker.imported { ", so the default is used" } else { "" };
+            check(&worker.model, &|name| worker.places.item("model", name), result);
+        }
+        for profile in catalog.profiles().filter(|profile| profile.worker.limits.cost.is_some()) {
+            let default = self.default_names(config);
+            let names = self.choose(profile, config, &self.forced, &default, &default);
+            if let Some(name) = names.iter().find(|name| is_unpriced(name, config)) {
+                let message = format!("`limits.cost` cannot be kept, because `{name}` has no price");
+                found.push(profile.worker.places.key("limits.cost").warning(
+                    Code::MissingPrice,
+                    message,
+                    price_help(name),
+                ));
+            }
+        }
+        found
+    }
+}
+
+pub(crate) fn is_unpriced(model: &str, config: &Config) -> bool {
+    model != OFFLINE && !config.prices.contains_key(model)
+}
+
+pub(crate) fn price_help(model: &str) -> String {
+    format!("set `input` and `output`, per million tokens, under [prices.\"{model}\"] in workforce.toml")
+}
+
+/// `names` with their aliases replaced. An alias that leads back to itself stays, and is then reported as unknown.
+fn expand(names: &[String], config: &Config) -> Vec<String> {
+    fn walk<'a>(names: &'a [String], config: &'a Config, seen: &mut Vec<&'a str>, found: &mut Vec<String>) {
+        for name in names {
+            match config.models.get(name) {
+                Some(targets) if !seen.contains(&name.as_str()) => {
+                    seen.push(name);
+                    walk(targets, config, seen, found);
+                }
+                Some(_) if !found.is_empty() => {}
+                _ if found.contains(name) => {}
+                _ => found.push(name.clone()),
+            }
+        }
+    }
+    let mut found = Vec::new();
+    walk(names, config, &mut Vec::new(), &mut found);
+    found
+}

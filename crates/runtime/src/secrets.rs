@@ -1,0 +1,40 @@
+//! Keeping keys out of the journal, wherever they turn up.
+
+use serde_json::Value;
+use workforce_roster::Config;
+
+/// A shorter value is a placeholder, such as a local server takes, and replacing it would mangle ordinary text.
+const SHORTEST_SECRET: usize = 8;
+
+/// The values of the variables that hold keys and tokens.
+pub(crate) struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub(crate) fn in_environment(config: &Config) -> Self {
+        let is_secret = |name: &str| {
+            name.ends_with("_API_KEY")
+                || (name.starts_with("WORKFORCE_") && name.ends_with("_TOKEN"))
+                || config.providers.values().any(|provider| provider.api_key_env.as_deref() == Some(name))
+        };
+        let values = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_secret));
+        let values = values.filter_map(|(_, value)| Some(value.to_str()?.trim().to_owned()));
+        Self(values.filter(|value| value.len() >= SHORTEST_SECRET).collect())
+    }
+
+    pub(crate) fn redact(&self, text: &mut String) {
+        for secret in &self.0 {
+            if text.contains(secret) {
+                *text = text.replace(secret, "[redacted]");
+            }
+        }
+    }
+
+    pub(crate) fn redact_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.redact(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact_json(field)),
+            _ => {}
+        }
+    }
+}
