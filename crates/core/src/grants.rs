@@ -37,6 +37,13 @@ pub struct GrantedFlow {
     pub(crate) own_tools: Vec<Arc<GrantedTool>>,
 }
 
+impl GrantedFlow {
+    /// A flow that has no tool of its own, and so needs no check.
+    pub(crate) fn bare(name: &str, flow: Flow) -> Self {
+        Self { name: name.to_owned(), domains: flow.domains(), flow, own_tools: Vec::new() }
+    }
+}
+
 /// The app's flows, with the built-in ones.
 pub struct Flows {
     pub(crate) by_name: BTreeMap<String, Arc<GrantedFlow>>,
@@ -44,9 +51,9 @@ pub struct Flows {
 }
 
 impl Flows {
-    /// Checks `flows`, and adds `agent` and `coordinator` where the app has not.
-    pub fn new(mut flows: BTreeMap<String, Flow>) -> Result<Self, SetupError> {
-        let agent = flows.entry(DEFAULT_FLOW.to_owned()).or_insert_with(Flow::standard).clone();
+    /// Checks `flows`, and adds `standard` as `agent`, and `coordinator`, where the app has not.
+    pub fn new(mut flows: BTreeMap<String, Flow>, standard: Flow) -> Result<Self, SetupError> {
+        let agent = flows.entry(DEFAULT_FLOW.to_owned()).or_insert(standard).clone();
         // It follows `agent`, or a file could get round a narrowed `agent` by choosing it.
         flows.entry(COORDINATOR_FLOW.to_owned()).or_insert_with(|| agent.coordinator());
         let mut by_name = BTreeMap::new();
@@ -56,7 +63,7 @@ impl Flows {
             let own_tools = flow.parts.tools.iter().map(|tool| GrantedTool::of(tool.clone()).map(Arc::new));
             let own_tools = own_tools.collect::<Result<_, _>>()?;
             all_domains.extend(flow.parts.sources.keys().cloned());
-            by_name.insert(name.clone(), Arc::new(GrantedFlow { name, domains: flow.domains(), flow, own_tools }));
+            by_name.insert(name.clone(), Arc::new(GrantedFlow { own_tools, ..GrantedFlow::bare(&name, flow) }));
         }
         Ok(Self { by_name, domains: Arc::new(all_domains) })
     }

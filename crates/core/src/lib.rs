@@ -2,6 +2,7 @@
 //!
 //! This crate is internal. Apps use the `workforce` crate.
 
+mod beyond;
 mod budget;
 mod caller;
 mod catalog;
@@ -21,6 +22,7 @@ mod tool;
 mod turn;
 mod world;
 
+pub use beyond::*;
 pub use budget::*;
 pub use caller::Caller;
 pub use catalog::*;

@@ -81,6 +81,14 @@ pub fn hand_over(workers: &[String], task: &str) -> AssistantMessage {
     AssistantMessage { calls: workers.iter().map(call).collect(), ..AssistantMessage::default() }
 }
 
+/// The reply of a remote worker's run, which sends `task` to the program that runs it.
+pub fn send_away(task: &str) -> AssistantMessage {
+    AssistantMessage {
+        calls: vec![ToolCall::new("", crate::REMOTE_TOOL, json!({"task": task}))],
+        ..AssistantMessage::default()
+    }
+}
+
 /// One answer from the results of the calls of [`hand_over`]. With `named`, each stands under its worker's id, and it
 /// fails only if all of them did.
 pub fn gather(calls: &[ToolCall], results: &[&ToolResult], named: bool) -> Result<String, String> {

@@ -106,6 +106,12 @@ pub trait Store: Send + Sync + 'static {
     /// How often `counter` was counted before this call.
     async fn count(&self, counter: &str) -> Stored<u64>;
 
+    /// Keeps `item` under `id` among the items of one `kind`, such as nodes or services, or with `None`, drops it.
+    async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> Stored<()>;
+
+    /// The items of one `kind`, in order of id.
+    async fn items(&self, kind: &str) -> Stored<Vec<(String, Value)>>;
+
     /// Drops the finished top runs whose last step is older than `before`, with the runs under them, and says how many
     /// runs that was. A conversation goes whole or not at all. The inventory is not touched.
     async fn prune(&self, before: Timestamp) -> Stored<u64>;

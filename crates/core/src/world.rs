@@ -8,7 +8,9 @@ use workforce_search::{Document, Index, Subset};
 
 use crate::reach::shelves;
 use crate::text::{one_line, suggest};
-use crate::{Caller, Catalog, Discovered, HireDefinition, OWN_TOOL_NAMES, Profile, Query, Refusal, Standing};
+use crate::{
+    Beyond, Caller, Catalog, Discovered, Health, HireDefinition, OWN_TOOL_NAMES, Profile, Query, Refusal, Standing,
+};
 
 /// An immutable view of everything. A reload, a hire or a fire makes a new one.
 pub struct World {
@@ -16,6 +18,8 @@ pub struct World {
     pub catalog: Arc<Catalog>,
     /// What the inventory holds.
     pub standing: Arc<Standing>,
+    /// What other programs add.
+    pub beyond: Beyond,
     pub(crate) staff: Vec<Arc<Profile>>,
     index: OnceLock<Index>,
     delegates: Mutex<HashMap<String, Arc<Subset>>>,
@@ -23,8 +27,9 @@ pub struct World {
 }
 
 impl World {
-    /// Its workers are those that are both registered and declared, and the hires whose hirers are.
-    pub fn new(catalog: Arc<Catalog>, standing: Arc<Standing>) -> Arc<Self> {
+    /// Its workers are those that are both registered and declared, the hires whose hirers are, and the remote ones
+    /// that answer.
+    pub fn new(catalog: Arc<Catalog>, standing: Arc<Standing>, beyond: Beyond) -> Arc<Self> {
         let registered = |profile: &&Arc<Profile>| standing.workers.contains_key(profile.id());
         let mut staff: Vec<_> = catalog.profiles().filter(registered).cloned().collect();
         let (by_operator, by_workers): (Vec<_>, Vec<_>) = standing.hires().partition(|(.., hire)| hire.hirer.is_none());
@@ -45,8 +50,16 @@ impl World {
             staff.extend(admitted);
             staff.sort_by(|a, b| a.id().cmp(b.id()));
         }
+        let remotes =
+            beyond.remotes.iter().flat_map(|group| &**group).filter(|remote| remote.health != Health::Inactive);
+        // A remote never stands in for a declared worker, even one that is kept out.
+        let remotes =
+            remotes.filter(|remote| !catalog.roster.workers.contains_key(remote.id.as_str()) && !remote.id.is_empty());
+        staff.extend(remotes.filter_map(Profile::remote).map(Arc::new));
+        staff.sort_by(|a, b| a.id().cmp(b.id()));
+        staff.dedup_by(|later, first| later.id() == first.id());
         let (index, delegates, everyone) = Default::default();
-        Arc::new(Self { catalog, standing, staff, index, delegates, everyone })
+        Arc::new(Self { catalog, standing, beyond, staff, index, delegates, everyone })
     }
 
     /// Everyone who can run, in order of id.
@@ -78,7 +91,11 @@ impl World {
         };
         let tools = || most.iter().flat_map(|profile| &profile.tools).map(|tool| tool.spec.name.as_str());
         let is_lacking = |name: &&String| {
-            !OWN_TOOL_NAMES.contains(&name.as_str()) && !name.contains('*') && !tools().any(|tool| tool == *name)
+            !OWN_TOOL_NAMES.contains(&name.as_str())
+                && !name.contains('*')
+                && !(name.starts_with("mcp__")
+                    && most.as_ref().is_some_and(|most| !most.servers.is_empty() && most.picks_served(name)))
+                && !tools().any(|tool| tool == *name)
         };
         match definition.hire.tools.iter().flatten().find(is_lacking) {
             Some(name) => Err(Refusal::Invalid(format!(

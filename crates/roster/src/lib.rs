@@ -33,7 +33,10 @@ mod trust;
 mod watch;
 
 pub use cases::{Case, read_cases};
-pub use config::{Config, Format, Price, Provider, ToolSettings};
+pub use config::{
+    ArdSettings, Config, Format, McpServer, NetworkSettings, NodeSettings, Price, Protocol, Provider, Registry, Remote,
+    ServeSettings, ToolSettings, Transport,
+};
 pub use declare::tools::claude_code_tool;
 pub use diagnostic::{Code, Diagnostic, Place, Places, Severity, nearest, render};
 pub use fix::{apply_fixes, is_fixable, write_atomically};

@@ -1,9 +1,10 @@
 //! What the app has set up, and joining it to what the files say.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use workforce_core::{Bounds, Catalog, Flows, GrantedTool, Grants};
+use workforce_core::{Bounds, Catalog, Delegation, Flow, Flows, GrantedTool, Grants};
 use workforce_roster::{Diagnostic, Loaded, Patterns, broken_links, read_cases};
 
 use crate::models::Models;
@@ -15,7 +16,7 @@ pub const CASES_FILE: &str = "cases.yaml";
 
 /// What stays the same through every reload.
 pub(crate) struct App {
-    pub(crate) flows: Arc<Flows>,
+    pub(crate) flows: BTreeMap<String, Flow>,
     pub(crate) tools: Vec<Arc<GrantedTool>>,
     /// The built-in tools that the app grants, in place of those of `workforce.toml`.
     pub(crate) grant: Option<Vec<String>>,
@@ -38,9 +39,11 @@ pub struct Edition {
 impl App {
     pub(crate) fn compose(&self, loaded: Loaded, previous: Option<&Catalog>) -> Result<Edition> {
         let Loaded { roster, mut diagnostics } = loaded;
-        let mut granted = tools::built_in(self, &roster)?;
+        let standard = Flow::standard().uses(Delegation::new().nodes(&roster.config.nodes.delegates));
+        let flows = Arc::new(Flows::new(self.flows.clone(), standard)?);
+        let mut granted = tools::built_in(self, &flows, &roster)?;
         granted.extend(self.tools.iter().cloned());
-        let grants = Grants::new(self.flows.clone(), granted, self.approve.clone(), self.bounds.with(&roster.config))?;
+        let grants = Grants::new(flows, granted, self.approve.clone(), self.bounds.with(&roster.config))?;
         let secrets = Secrets::in_environment(&roster.config);
         let catalog = Arc::new(Catalog::new(roster, grants, previous));
         diagnostics.extend(catalog.diagnostics.iter().cloned().chain(self.models.check(&catalog)));

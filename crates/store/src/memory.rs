@@ -31,6 +31,7 @@ struct State {
     position: u64,
     to_cancel: BTreeSet<String>,
     counters: HashMap<String, u64>,
+    items: HashMap<String, BTreeMap<String, Value>>,
 }
 
 impl State {
@@ -192,6 +193,18 @@ impl Store for MemoryStore {
         let count = state.counters.entry(counter.to_owned()).or_default();
         *count += 1;
         Ok(*count - 1)
+    }
+
+    async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> Stored<()> {
+        let mut state = self.state();
+        let items = state.items.entry(kind.to_owned()).or_default();
+        items.remove(id);
+        items.extend(item.map(|item| (id.to_owned(), item)));
+        Ok(())
+    }
+
+    async fn items(&self, kind: &str) -> Stored<Vec<(String, Value)>> {
+        Ok(self.state().items.get(kind).cloned().into_iter().flatten().collect())
     }
 
     async fn prune(&self, before: Timestamp) -> Stored<u64> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use workforce_roster::{Code, Diagnostic, Patterns, Worker, nearest};
+use workforce_roster::{Code, Config, Diagnostic, Patterns, Worker, nearest};
 
 use super::library::Library;
 use super::profile::Profile;
@@ -22,7 +22,12 @@ fn folder(worker: &Worker) -> String {
     }
 }
 
-pub(super) fn admit(worker: &Arc<Worker>, grants: &Grants, library: &Library) -> Result<Profile, Diagnostic> {
+pub(super) fn admit(
+    worker: &Arc<Worker>,
+    grants: &Grants,
+    library: &Library,
+    config: &Config,
+) -> Result<Profile, Diagnostic> {
     let name = worker.flow.as_deref().unwrap_or(DEFAULT_FLOW);
     let flows = &grants.flows.by_name;
     let Some(flow) = flows.get(name) else {
@@ -39,7 +44,7 @@ pub(super) fn admit(worker: &Arc<Worker>, grants: &Grants, library: &Library) ->
         return Err(worker.places.key("flow").error(Code::FlowNotAllowed, message, help));
     }
 
-    let mut profile = Profile::new(worker.clone(), flow.clone(), &grants.tools);
+    let mut profile = Profile::new(worker.clone(), flow.clone(), &grants.tools, config);
     profile.input = schema(worker, "input", worker.input.as_ref())?;
     profile.output = schema(worker, "output", worker.output.as_ref())?;
     if let Some(keys) = &flow.flow.keys {
@@ -75,7 +80,10 @@ fn refuse_misspelt_restriction(
     named: &Patterns,
 ) -> Result<(), Diagnostic> {
     let is_real = |name: &str| {
-        OWN_TOOL_NAMES.contains(&name) || profile.holds(name) || grants.tools.iter().any(|tool| tool.spec.name == name)
+        OWN_TOOL_NAMES.contains(&name)
+            || name.starts_with("mcp__")
+            || profile.holds(name)
+            || grants.tools.iter().any(|tool| tool.spec.name == name)
     };
     for name in named.iter().filter(|name| !name.contains('*') && !is_real(name)) {
         let held = profile.tools.iter().map(|tool| tool.spec.name.as_str()).chain(OWN_TOOL_NAMES);

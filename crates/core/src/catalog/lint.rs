@@ -43,7 +43,9 @@ impl Catalog {
 
     /// A worker that nobody names is an entry point. One that its tools shut off from everyone is a surprise.
     fn unreachable(&self, profile: &Profile) -> Option<Diagnostic> {
-        if profile.worker.disable_model_invocation || profile.tools.iter().all(|tool| tool.spec.read_only) {
+        if profile.worker.disable_model_invocation
+            || (profile.servers.is_empty() && profile.tools.iter().all(|tool| tool.spec.read_only))
+        {
             return None;
         }
         if self.profiles().any(|other| other.may_delegate_to(profile)) {
@@ -74,7 +76,11 @@ impl Catalog {
     }
 
     fn without_delegates(&self, profile: &Profile) -> Option<Diagnostic> {
-        (profile.routing.is_some() && !self.profiles().any(|other| profile.may_delegate_to(other))).then(|| {
+        (profile.routing.is_some()
+            && self.roster.config.remotes.is_empty()
+            && profile.flow.flow.parts.nodes.is_empty()
+            && !self.profiles().any(|other| profile.may_delegate_to(other)))
+        .then(|| {
             let message = format!("the coordinator `{}` has nobody to hand work to", profile.id());
             profile.worker.places.key("delegates").warning(
                 Code::NoDelegates,

@@ -25,6 +25,7 @@ pub struct Catalog {
     /// Why workers were kept out, and what their files name in vain.
     pub diagnostics: Vec<Diagnostic>,
     pub(crate) library: Library,
+    pub(crate) outsider: Arc<Profile>,
     profiles: Vec<Arc<Profile>>,
 }
 
@@ -34,12 +35,13 @@ impl Catalog {
         let library = Library::new(&roster, previous.map(|catalog| &catalog.library));
         let (mut profiles, mut diagnostics) = (Vec::new(), Vec::new());
         for worker in roster.workers.values() {
-            match admit::admit(worker, &grants, &library) {
+            match admit::admit(worker, &grants, &library, &roster.config) {
                 Ok(profile) => profiles.push(Arc::new(profile)),
                 Err(fault) => diagnostics.push(fault),
             }
         }
-        let catalog = Self { roster, grants, diagnostics: Vec::new(), library, profiles };
+        let outsider = Arc::new(Profile::outsider(&roster.config));
+        let catalog = Self { outsider, roster, grants, diagnostics: Vec::new(), library, profiles };
         for worker in catalog.roster.workers.values() {
             references::check(&catalog, worker, catalog.profile(&worker.id).map(Arc::as_ref), &mut diagnostics);
         }
@@ -59,7 +61,7 @@ impl Catalog {
     /// The profile of a worker that has no file, on the default flow.
     pub(crate) fn admit_unfiled(&self, worker: Worker, digest: &str) -> Option<Profile> {
         let flow = self.grants.flows.by_name.get(crate::flow::DEFAULT_FLOW)?;
-        let profile = Profile::new(Arc::new(worker), flow.clone(), &self.grants.tools);
+        let profile = Profile::new(Arc::new(worker), flow.clone(), &self.grants.tools, &self.roster.config);
         Some(Profile { digest: OnceLock::from(digest.to_owned()), ..profile })
     }
 }

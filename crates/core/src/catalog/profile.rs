@@ -3,19 +3,23 @@
 use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value};
-use workforce_roster::{CatalogContext, Patterns, Routing, Scope, Skill, Worker, digest};
+use workforce_roster::{CatalogContext, Config, Patterns, Routing, Scope, Skill, Worker, digest, pattern_matches};
 use workforce_search::Subset;
 
 use super::library::{Library, scopes_of, skill_purpose};
-use crate::door::{RESOURCES, SKILLS};
+use crate::beyond::{RemoteTool, may_pick_from, picks};
+use crate::door::{RESOURCES, SKILLS, TOOLS};
 use crate::schema::Schema;
 use crate::text::one_line;
-use crate::{Caller, GrantedFlow, GrantedTool, Handler};
+use crate::{Caller, Flow, GrantedFlow, GrantedTool, Handler, RemoteWorker};
 
 /// The most characters of skill catalog that `catalogContext: auto` puts in a prompt.
 pub const CATALOG_BUDGET_CHARS: usize = 8000;
 /// The longest description in that catalog, which is the longest that the Agent Skills format allows.
 const MAX_CATALOG_DESCRIPTION_CHARS: usize = 1024;
+
+/// The id of a caller from outside, which no worker can have.
+const OUTSIDER: &str = "";
 
 /// A worker that can run.
 #[derive(Clone)]
@@ -32,6 +36,10 @@ pub struct Profile {
     pub input: Option<Schema>,
     /// The schema of its answer.
     pub output: Option<Schema>,
+    /// What runs it, if another program does.
+    pub remote: Option<Arc<RemoteWorker>>,
+    /// The MCP servers that its file may pick tools from.
+    pub servers: Vec<String>,
     pub(crate) tools: Vec<Arc<GrantedTool>>,
     pub(crate) domains: Vec<String>,
     pub(crate) scopes: Vec<Scope>,
@@ -63,7 +71,13 @@ pub(crate) fn catalog_line(skill: &Skill) -> String {
 }
 
 impl Profile {
-    pub(super) fn new(worker: Arc<Worker>, flow: Arc<GrantedFlow>, granted: &[Arc<GrantedTool>]) -> Self {
+    pub(super) fn new(
+        worker: Arc<Worker>,
+        flow: Arc<GrantedFlow>,
+        granted: &[Arc<GrantedTool>],
+        config: &Config,
+    ) -> Self {
+        let may_use = |server: &&String| worker.tools.iter().any(|pattern| may_pick_from(pattern, server));
         let picked = granted.iter().filter(|tool| flow.flow.tools.allows(&tool.spec.name));
         let picked = picked.filter(|tool| worker.tools.matches(&tool.spec.name));
         let tools = picked.chain(&flow.own_tools).filter(|tool| !worker.disallowed_tools.matches(&tool.spec.name));
@@ -72,6 +86,8 @@ impl Profile {
             routing: flow.flow.coordinates.then(|| worker.routing.unwrap_or(Routing::Judgment)),
             input: None,
             output: None,
+            remote: None,
+            servers: config.mcp.keys().filter(may_use).cloned().collect(),
             tools: tools.cloned().collect(),
             domains: flow.domains.iter().filter(sees).cloned().collect(),
             scopes: scopes_of(&worker),
@@ -92,6 +108,7 @@ impl Profile {
             matches!(tool.handler, Handler::Tool(_)) && (comes_with_flow || picked.matches(&tool.spec.name))
         };
         worker.model.clone_from(&self.worker.model);
+        worker.tools = picked.clone();
         Self {
             worker: Arc::new(worker),
             routing: None,
@@ -102,6 +119,50 @@ impl Profile {
             memo: Memo::default(),
             ..self.clone()
         }
+    }
+
+    /// The profile of a worker that another program runs. It holds one tool, which sends the task there.
+    pub(crate) fn remote(remote: &Arc<RemoteWorker>) -> Option<Self> {
+        let mut worker = Worker::new(remote.id.as_str(), &remote.description, "");
+        (worker.tags, worker.examples, worker.input) =
+            (remote.tags.clone(), remote.examples.clone(), remote.input.clone());
+        let flow = Arc::new(GrantedFlow::bare(remote.protocol, Flow::agent()));
+        Some(Self {
+            // A schema that cannot be compiled is the other program's to enforce.
+            input: remote.input.clone().and_then(|schema| Schema::new(schema).ok()),
+            tools: vec![Arc::new(GrantedTool::of(Arc::new(RemoteTool(remote.performer.clone()))).ok()?)],
+            remote: Some(remote.clone()),
+            ..Self::new(Arc::new(worker), flow, &[], &Config::default())
+        })
+    }
+
+    /// The profile of a caller from outside: the published workers, and the skills and resources of the org.
+    pub(super) fn outsider(config: &Config) -> Self {
+        let mut worker = Worker::new(OUTSIDER, "", "");
+        worker.delegates =
+            Some(config.serve.publish.as_ref().map_or_else(Patterns::all, |named| named.iter().collect()));
+        worker.skills.catalog_context = Some(CatalogContext::Hidden);
+        Self::new(Arc::new(worker), Arc::new(GrantedFlow::bare("", Flow::standard())), &[], config)
+    }
+
+    /// Whether a model writes its replies. Otherwise they are made by rule.
+    pub fn thinks(&self) -> bool {
+        self.remote.is_none() && matches!(self.routing, None | Some(Routing::Judgment))
+    }
+
+    /// Whether it holds the tool `name` of an MCP server.
+    pub(crate) fn picks_served(&self, name: &str) -> bool {
+        self.flow.flow.tools.allows(name)
+            && [&self.seat, &self.worker].iter().all(|file| picks(&file.tools, name))
+            && !picks(&self.seat.disallowed_tools, name)
+            && !self.holds(name)
+    }
+
+    /// Whether tools that do not fit its prompt may go behind its door.
+    pub(crate) fn may_see_tools(&self) -> bool {
+        let door = self.flow.flow.parts.door.as_ref();
+        door.is_some_and(|door| !door.shut && !door.left_out.contains(TOOLS))
+            && self.seat.discover.as_ref().is_none_or(|named| named.iter().any(|domain| domain == TOOLS))
     }
 
     /// Its id.
@@ -136,7 +197,19 @@ impl Profile {
     /// Its tools with side effects that `other` lacks.
     pub(crate) fn powers_beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
         let powers = self.tools.iter().filter(|tool| !tool.spec.read_only).map(|tool| tool.spec.name.as_str());
-        powers.filter(|name| !other.holds(name))
+        // What a server's tools do is not known until it runs, so they all count, and patterns stand in for them.
+        let lacks_some_of = |server: &&String| {
+            let from_server = |patterns: &'a Patterns| {
+                patterns.iter().filter(|pattern| may_pick_from(pattern, server)).collect::<Vec<_>>()
+            };
+            !other.servers.contains(server)
+                || from_server(&self.seat.tools).iter().any(|pattern| !other.picks_served(pattern))
+                || from_server(&other.seat.disallowed_tools)
+                    .iter()
+                    .any(|pattern| !picks(&self.seat.disallowed_tools, pattern))
+        };
+        let powers = powers.filter(|name| self.remote.is_none() && !other.holds(name));
+        powers.chain(self.servers.iter().filter(lacks_some_of).map(String::as_str))
     }
 
     /// The prompt sections of its flow's capabilities.
@@ -229,6 +302,11 @@ impl Profile {
     pub(crate) fn may_delegate_to(&self, other: &Self) -> bool {
         if let Some(hirer) = other.hirer() {
             return hirer == self.id();
+        }
+        let opted_in = || self.flow.flow.parts.nodes.iter().any(|pattern| pattern_matches(pattern, other.id()));
+        // An outside caller is not lent the credentials that remote workers are called with.
+        if other.remote.as_ref().is_some_and(|remote| self.id() == OUTSIDER || (remote.is_node && !opted_in())) {
+            return false;
         }
         let granted = self.flow.flow.parts.delegation.as_ref().is_some_and(|grant| grant.allows(other.id()));
         let is_fallback = self.flow.flow.coordinates && self.seat.fallback.as_deref() == Some(other.id());

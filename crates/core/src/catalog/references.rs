@@ -4,7 +4,8 @@ use workforce_roster::{Code, Diagnostic, Limits, Patterns, Worker, pattern_match
 
 use super::Catalog;
 use super::profile::Profile;
-use crate::door::BUILT_IN_DOMAINS;
+use crate::beyond::may_pick_from;
+use crate::door::{BUILT_IN_DOMAINS, TOOLS};
 use crate::inventory::HIRED_ORIGIN;
 use crate::reach::OWN_TOOL_NAMES;
 use crate::text::{did_you_mean, quoted};
@@ -64,7 +65,11 @@ impl Checker<'_> {
         let flow_tools = profile.iter().flat_map(|profile| &profile.flow.own_tools);
         let granted: Vec<&str> =
             app_tools.chain(flow_tools).map(|tool| &*tool.spec.name).chain(OWN_TOOL_NAMES).collect();
-        let unmatched = |item: &&str| !granted.iter().any(|name| pattern_matches(item, name));
+        let servers = || self.catalog.roster.config.mcp.keys();
+        let unmatched = |item: &&str| {
+            !granted.iter().any(|name| pattern_matches(item, name))
+                && !servers().any(|server| may_pick_from(item, server))
+        };
         let grant_help = "grant it with `grant` under [tools] in workforce.toml, then run `workforce trust`";
 
         let dropped: Vec<&str> = worker.tools.iter().filter(unmatched).collect();
@@ -84,6 +89,9 @@ impl Checker<'_> {
                     "the app withholds it from this flow".to_owned()
                 }
                 _ if BUILT_IN_TOOL_NAMES.contains(&item) => grant_help.to_owned(),
+                _ if item.starts_with("mcp__") => {
+                    "name its server under [mcp] in workforce.toml, then run `workforce trust`".to_owned()
+                }
                 Some(hint) => hint,
                 None => "remove it, or register it in the app with `.tool(..)`".to_owned(),
             };
@@ -105,8 +113,14 @@ impl Checker<'_> {
         let named = worker.delegates.iter().flat_map(Patterns::iter).map(|item| ("delegates", item));
         for (key, item) in named.chain(worker.fallback.as_deref().map(|item| ("fallback", item))) {
             let ids = || catalog.roster.workers.keys().map(|id| id.as_str());
-            let is_hire = item.strip_prefix(HIRED_ORIGIN).is_some_and(|rest| rest.starts_with('.'));
-            if is_hire || (item.contains('*') && ids().any(|id| pattern_matches(item, id))) {
+            // Hires and remote workers are not known until the workforce runs.
+            let (config, group) = (&catalog.roster.config, item.split('.').next().unwrap_or(item));
+            let comes_later = (item.contains('.') && group == HIRED_ORIGIN)
+                || config.remotes.keys().any(|remote| pattern_matches(group, remote))
+                || (catalog.roster.workers.get(item).is_none()
+                    && profile
+                        .is_some_and(|p| p.flow.flow.parts.nodes.iter().any(|nodes| pattern_matches(nodes, item))));
+            if comes_later || (item.contains('*') && ids().any(|id| pattern_matches(item, id))) {
                 continue;
             }
             let why = match (catalog.roster.workers.get(item), catalog.profile(item), profile) {
@@ -171,7 +185,9 @@ impl Checker<'_> {
 
     fn domains(&mut self, profile: &Profile) {
         let carried = || profile.flow.domains.iter().map(String::as_str);
-        for item in self.worker.discover.iter().flatten().filter(|item| !profile.flow.domains.contains(item)) {
+        for item in
+            self.worker.discover.iter().flatten().filter(|item| !profile.flow.domains.contains(item) && *item != TOOLS)
+        {
             let help = match did_you_mean(item, carried()) {
                 Some(hint) if !BUILT_IN_DOMAINS.contains(&item.as_str()) => hint,
                 _ if profile.flow.domains.is_empty() => "the flow has no door, and a file cannot add one".to_owned(),

@@ -25,6 +25,8 @@ pub const WORKERS: &str = "workers";
 pub const SKILLS: &str = "skills";
 /// The domain of resources.
 pub const RESOURCES: &str = "resources";
+/// The domain of a worker's own tools, which exists only when they do not fit its prompt.
+pub const TOOLS: &str = "tools";
 /// The built-in domains, in the order that they are listed.
 pub const BUILT_IN_DOMAINS: [&str; 3] = [WORKERS, SKILLS, RESOURCES];
 
@@ -92,7 +94,7 @@ impl Door {
     async fn list(&self, domain: &str, query: &Query, caller: &Caller) -> Listing {
         let page = match self.shelves.iter().find(|(name, _)| *name == domain) {
             Some((_, shelf)) => Ok(shelf::page(shelf.as_ref(), query)),
-            None => self.fetch(domain, caller).await.map(|fetched| shelf::page(&fetched, query)),
+            None => self.fetch(domain, query, caller).await,
         };
         let domain = domain.to_owned();
         match page {
@@ -101,14 +103,25 @@ impl Door {
         }
     }
 
-    async fn fetch(&self, domain: &str, caller: &Caller) -> Result<Fetched, String> {
-        let Some(sources) = self.sources.get(domain) else { return Ok(Fetched::new(Vec::new())) };
+    async fn fetch(&self, domain: &str, query: &Query, caller: &Caller) -> Result<(Vec<Entry>, usize), String> {
         let timeout = self.timeout.unwrap_or(SOURCE_TIMEOUT);
-        let reads = try_join_all(sources.iter().map(|source| guarded(async { source.entries(caller).await })));
-        match tokio::time::timeout(timeout, reads).await {
-            Ok(entries) => Ok(Fetched::new(entries?.concat())),
-            Err(_) => Err(format!("the source did not answer within {timeout:?}")),
-        }
+        let read = async |source: &Arc<dyn Source>| {
+            let ranked = match query.need() {
+                Some(need) => source.search(need, caller).await?,
+                None => None,
+            };
+            Ok(if let Some(ranked) = ranked {
+                (ranked, Vec::new())
+            } else {
+                (Vec::new(), source.entries(caller).await?)
+            })
+        };
+        let reads: Vec<_> =
+            self.sources.get(domain).into_iter().flatten().map(|source| guarded(read(source))).collect();
+        let late = |_| format!("the source did not answer within {timeout:?}");
+        let (ranked, unranked): (Vec<_>, Vec<_>) =
+            tokio::time::timeout(timeout, try_join_all(reads)).await.map_err(late)??.into_iter().unzip();
+        Ok(shelf::page_of_fetched(ranked.concat(), &Fetched::new(unranked.concat()), query))
     }
 }
 

@@ -27,22 +27,31 @@ pub(crate) trait Shelf {
     }
 }
 
+/// The patterns that `query` filters by.
+fn wanted_tags(query: &Query) -> Vec<&str> {
+    query.tags.iter().map(|tag| tag.trim()).filter(|tag| !tag.is_empty()).collect()
+}
+
+fn has_any(tags: &[String], wanted: &[&str]) -> bool {
+    tags.iter().any(|tag| wanted.iter().any(|pattern| pattern_matches(pattern, tag)))
+}
+
+fn limit(query: &Query) -> usize {
+    query.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT)
+}
+
 /// The page of `shelf` that `query` asks for, and how many entries are left after it.
 pub(crate) fn page(shelf: &dyn Shelf, query: &Query) -> (Vec<Entry>, usize) {
-    let mut visible = shelf.visible();
-    let wanted: Vec<&str> = query.tags.iter().map(|tag| tag.trim()).filter(|tag| !tag.is_empty()).collect();
+    let (mut visible, wanted) = (shelf.visible(), wanted_tags(query));
     if !wanted.is_empty() {
-        let tagged = |&number: &usize| {
-            shelf.tags(number).iter().any(|tag| wanted.iter().any(|pattern| pattern_matches(pattern, tag)))
-        };
-        visible = Arc::new(Subset::of(shelf.size(), visible.iter().filter(tagged)));
+        visible =
+            Arc::new(Subset::of(shelf.size(), visible.iter().filter(|&number| has_any(shelf.tags(number), &wanted))));
     }
     if visible.is_empty() {
         return (Vec::new(), 0);
     }
 
-    let limit = query.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT);
-    let end = query.offset.saturating_add(limit).min(visible.len());
+    let end = query.offset.saturating_add(limit(query)).min(visible.len());
     let (found, total): (Vec<(usize, Option<f32>)>, usize) = match (query.need(), shelf.order()) {
         (Some(need), _) => {
             let ranking = shelf.index().search(need, &visible, end);
@@ -59,6 +68,24 @@ pub(crate) fn page(shelf: &dyn Shelf, query: &Query) -> (Vec<Entry>, usize) {
     (found.into_iter().skip(query.offset).map(show).collect(), more)
 }
 
+/// As [`page`], where entries that their sources `ranked` come before the `rest`.
+pub(super) fn page_of_fetched(mut ranked: Vec<Entry>, rest: &Fetched, query: &Query) -> (Vec<Entry>, usize) {
+    let wanted = wanted_tags(query);
+    ranked.retain(|entry| wanted.is_empty() || has_any(&entry.tags, &wanted));
+    let count = ranked.len();
+    let mut entries: Vec<_> = ranked
+        .into_iter()
+        .skip(query.offset)
+        .take(limit(query))
+        .map(|entry| shown(entry, None, query.detail))
+        .collect();
+    let unshown = count.saturating_sub(query.offset) - entries.len();
+    let (others, more) =
+        page(rest, &query.clone().page(query.offset.saturating_sub(count), limit(query) - entries.len()));
+    entries.extend(others);
+    (entries, unshown + more)
+}
+
 fn shown(mut entry: Entry, fit: Option<f32>, detail: Detail) -> Entry {
     entry.purpose = one_line(&entry.purpose, MAX_PURPOSE_CHARS);
     let full = detail == Detail::Full;
@@ -68,13 +95,13 @@ fn shown(mut entry: Entry, fit: Option<f32>, detail: Detail) -> Entry {
 }
 
 /// The entries that an app's sources gave for one call.
-pub(super) struct Fetched {
+pub(crate) struct Fetched {
     entries: Vec<Entry>,
     index: OnceLock<Index>,
 }
 
 impl Fetched {
-    pub(super) fn new(mut entries: Vec<Entry>) -> Self {
+    pub(crate) fn new(mut entries: Vec<Entry>) -> Self {
         entries.sort_by(|a, b| a.id.cmp(&b.id));
         entries.dedup_by(|a, b| a.id == b.id);
         Self { entries, index: OnceLock::new() }

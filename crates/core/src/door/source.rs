@@ -17,6 +17,12 @@ pub trait Source: Send + Sync + 'static {
 
     /// Everything that `caller` can use right now. An error is reported on this domain alone.
     async fn entries(&self, caller: &Caller) -> Result<Vec<Entry>, BoxError>;
+
+    /// For a source that does its own searching: what fits `need`, best first. By default the door ranks its entries.
+    async fn search(&self, need: &str, caller: &Caller) -> Result<Option<Vec<Entry>>, BoxError> {
+        let _ = (need, caller);
+        Ok(None)
+    }
 }
 
 /// One thing that can be discovered.

@@ -78,7 +78,7 @@ impl Capability for Resources {
 
 /// Delegation: the `delegate` tool and, where the flow has a door, the `workers` domain.
 #[derive(Clone, Debug, Default)]
-pub struct Delegation(Grant);
+pub struct Delegation(Grant, Vec<String>);
 
 impl Delegation {
     /// Every worker that the caller's file allows.
@@ -91,10 +91,18 @@ impl Delegation {
         self.0.narrow(patterns);
         self
     }
+
+    /// Opts in to the reasoners of AgentField nodes that register with the server, by `*` patterns of their ids.
+    /// Whoever can call the protocol routes can register one.
+    pub fn nodes(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.1.extend(patterns.into_iter().map(Into::into));
+        self
+    }
 }
 
 impl Capability for Delegation {
     fn compose(self, parts: &mut Parts) {
+        parts.nodes.extend(self.1);
         parts.delegation.get_or_insert_default().merge(self.0);
     }
 }

@@ -25,6 +25,7 @@ pub struct Parts {
     pub(crate) skills: Option<SkillGrant>,
     pub(crate) resources: Option<Grant>,
     pub(crate) delegation: Option<Grant>,
+    pub(crate) nodes: Vec<String>,
     pub(crate) door: Option<DoorGrant>,
 }
 

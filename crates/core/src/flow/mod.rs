@@ -13,7 +13,7 @@ pub(crate) use self::capability::Grant;
 pub use self::capability::{Capability, Parts};
 use self::keys::Keys;
 use crate::SetupError;
-use crate::door::{BUILT_IN_DOMAINS, RESOURCES, SKILLS, WORKERS};
+use crate::door::{BUILT_IN_DOMAINS, RESOURCES, SKILLS, TOOLS, WORKERS};
 
 /// The flow of a worker whose file names none.
 pub const DEFAULT_FLOW: &str = "agent";
@@ -90,7 +90,9 @@ impl Flow {
     /// Refuses a composition that could not keep its promises.
     pub(crate) fn validate(&self, name: &str) -> Result<(), SetupError> {
         let refuse = |code, why: &str| Err(SetupError::new(code, format!("the flow `{name}` {why}")));
-        if let Some(domain) = BUILT_IN_DOMAINS.into_iter().find(|domain| self.parts.sources.contains_key(*domain)) {
+        if let Some(domain) =
+            BUILT_IN_DOMAINS.into_iter().chain([TOOLS]).find(|domain| self.parts.sources.contains_key(*domain))
+        {
             let why = format!("has a source for `{domain}`, which is built in; give the source a domain of its own");
             return refuse("reserved-domain", &why);
         }

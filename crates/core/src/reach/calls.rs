@@ -8,7 +8,7 @@ use workforce_roster::Skill;
 
 use super::Reach;
 use crate::catalog::RESOURCE_SCHEME;
-use crate::door::{RESOURCES, SKILLS, WORKERS};
+use crate::door::{RESOURCES, SKILLS, TOOLS, WORKERS};
 use crate::text::{MAX_TOOL_RESULT_BYTES, one_line, page, suggest};
 use crate::{Discovered, Profile, Query};
 
@@ -62,6 +62,7 @@ impl Reach {
             (WORKERS, "delegate to a worker"),
             (SKILLS, "loadSkill for a skill"),
             (RESOURCES, "readResource with resource://<id> for a resource"),
+            (TOOLS, "callTool for a tool"),
         ];
         let listed =
             |name: &str| found.domains.iter().any(|listing| listing.domain == name && !listing.entries.is_empty());

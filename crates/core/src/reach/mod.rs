@@ -4,6 +4,7 @@ mod calls;
 mod offer;
 mod prompt;
 pub(crate) mod shelves;
+mod toolbox;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use workforce_search::Subset;
 pub use self::calls::{DELEGATE_FAILED, Reading, SKILL_SCHEME};
 pub use self::offer::{AcceptedCall, OWN_TOOL_NAMES, staffing_tools};
 pub use self::prompt::{CATALOG_HEADING, RESOURCES_HEADING, SHORTLIST_LENGTH, WORKERS_HEADING};
+pub use self::toolbox::{CALL_TOOL, MAX_TOOL_BYTES_IN_PROMPT, MAX_TOOLS_IN_PROMPT};
 use crate::catalog::library::Library;
 use crate::catalog::profile::SkillSet;
 use crate::door::SKILLS;
@@ -54,8 +56,18 @@ pub struct Reach {
 impl Reach {
     /// The reach in `world` of the worker that `profile` is, or once was.
     pub fn new(world: Arc<World>, profile: &Arc<Profile>, situation: Situation) -> Self {
-        let present = world.profile(profile.id()).filter(|present| present.hirer() == profile.hirer()).cloned();
+        let present = world
+            .profile(profile.id())
+            .filter(|present| {
+                (present.hirer(), present.remote.is_some()) == (profile.hirer(), profile.remote.is_some())
+            })
+            .cloned();
         Self { withdrawn: present.is_none(), profile: present.unwrap_or_else(|| profile.clone()), world, situation }
+    }
+
+    /// The reach of a caller from outside: the published workers, and the skills and resources of the org.
+    pub fn outside(world: Arc<World>) -> Self {
+        Self { profile: world.catalog.outsider.clone(), world, situation: Situation::default(), withdrawn: false }
     }
 
     /// The world that it was read from.

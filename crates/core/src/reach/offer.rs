@@ -4,13 +4,15 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 
+use super::toolbox::{CALL_TOOL, unwrapped};
 use super::{Reach, SkillListing};
-use crate::door::{RESOURCES, WORKERS, discover_spec};
+use crate::beyond::picks;
+use crate::door::{RESOURCES, TOOLS, WORKERS, discover_spec};
 use crate::text::{one_line, suggest};
 use crate::{GrantedTool, Handler, ToolCall, ToolSpec};
 
 /// The tools that follow from reach. No app's tool may take one of these names.
-pub const OWN_TOOL_NAMES: [&str; 4] = ["discover", "loadSkill", "readResource", "delegate"];
+pub const OWN_TOOL_NAMES: [&str; 5] = ["discover", "loadSkill", "readResource", "delegate", CALL_TOOL];
 
 fn built_in(spec: ToolSpec, handler: Handler) -> GrantedTool {
     GrantedTool::new(spec, handler).expect("a built-in tool has a valid name and schema")
@@ -37,6 +39,13 @@ static DELEGATE: LazyLock<GrantedTool> = LazyLock::new(|| {
     let parameters = object(json!({"worker": {"type": "string"}, "task": task}), &["worker", "task"]);
     // A repeated call continues the same child run.
     built_in(ToolSpec::new("delegate", "", parameters).idempotent(), Handler::Delegate)
+});
+
+static CALL_BEHIND_THE_DOOR: LazyLock<Arc<GrantedTool>> = LazyLock::new(|| {
+    let description =
+        "Call one of your other tools. Get its name and parameters from discover, with domain tools and detail full.";
+    let parameters = object(json!({"name": {"type": "string"}, "arguments": {"type": "object"}}), &["name"]);
+    Arc::new(built_in(ToolSpec::new(CALL_TOOL, description, parameters), Handler::CallTool))
 });
 
 /// `hire` and `fire`, for the app to grant.
@@ -90,16 +99,16 @@ impl Reach {
             tool.spec.description = description;
             Arc::new(tool)
         };
+        let held = self.held_tools();
+        let behind_the_door = self.are_behind_the_door(&held);
         let own = [
-            (&DISCOVER, self.describe_discover()),
+            (&DISCOVER, self.describe_discover(behind_the_door)),
             (&LOAD_SKILL, self.describe_load_skill()),
             (&READ_RESOURCE, self.describe_read_resource()),
             (&DELEGATE, self.describe_delegate()),
         ];
         let own = own.into_iter().filter_map(|(tool, description)| Some(described(tool, description?)));
-        let has_hires = || self.world.staff.iter().any(|other| other.hirer() == Some(self.profile.id()));
-        let granted = self.profile.tools.iter().filter(|_| !self.withdrawn);
-        own.chain(granted.filter(|tool| !matches!(tool.handler, Handler::Fire) || has_hires()).cloned()).collect()
+        own.chain(if behind_the_door { vec![CALL_BEHIND_THE_DOOR.clone()] } else { held }).collect()
     }
 
     /// The definitions of [`tools`](Self::tools).
@@ -107,8 +116,8 @@ impl Reach {
         self.tools().into_iter().map(|tool| Arc::unwrap_or_clone(tool).spec).collect()
     }
 
-    fn describe_discover(&self) -> Option<String> {
-        let domains: Vec<&str> = self.domains().iter().map(String::as_str).collect();
+    fn describe_discover(&self, with_tools: bool) -> Option<String> {
+        let domains: Vec<&str> = self.domains().iter().map(String::as_str).chain(with_tools.then_some(TOOLS)).collect();
         (!domains.is_empty()).then(|| discover_spec(&domains).description)
     }
 
@@ -143,7 +152,11 @@ impl Reach {
 
     /// Checks `call` against what is in reach now. The error is what the model reads.
     pub fn accept(&self, call: &ToolCall) -> Result<AcceptedCall, String> {
-        let tools = self.tools();
+        let mut tools = self.tools();
+        let has_door_to_tools = tools.iter().any(|tool| matches!(tool.handler, Handler::CallTool));
+        let inner = has_door_to_tools.then(|| unwrapped(call)).flatten();
+        let call = inner.as_ref().unwrap_or(call);
+        tools.extend(has_door_to_tools.then(|| self.held_tools()).into_iter().flatten());
         let is_offered = tools.iter().any(|tool| tool.spec.name == call.name);
         let translated = (self.profile.seat.imported && !is_offered).then(|| from_claude_code(call)).flatten();
         let call = translated.as_ref().unwrap_or(call);
@@ -159,8 +172,16 @@ impl Reach {
             ));
         }
         let needs_approval = tool.spec.needs_approval
-            || self.world.catalog.grants.approve.matches(&call.name)
-            || self.profile.seat.approve.matches(&call.name);
-        Ok(AcceptedCall { arguments: tool.accept(&call.arguments)?, tool: tool.clone(), needs_approval })
+            || picks(&self.world.catalog.grants.approve, &call.name)
+            || picks(&self.profile.seat.approve, &call.name);
+        // A model that has not seen the tool's schema needs it to try again.
+        let with_schema = |fault: String| {
+            if inner.is_some() { format!("{fault} Its parameters: {}", tool.spec.parameters) } else { fault }
+        };
+        Ok(AcceptedCall {
+            arguments: tool.accept(&call.arguments).map_err(with_schema)?,
+            tool: tool.clone(),
+            needs_approval,
+        })
     }
 }

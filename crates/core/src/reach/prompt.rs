@@ -97,6 +97,7 @@ impl Reach {
         let behind_the_door = (self.sees(WORKERS) && !self.delegate_set().is_empty())
             || (self.sees(RESOURCES) && self.resources().next().is_some())
             || self.skill_listing() == Some(SkillListing::Door)
+            || self.are_behind_the_door(&self.held_tools())
             || self.domains().iter().any(|domain| !BUILT_IN_DOMAINS.contains(&domain.as_str()));
         match behind_the_door {
             true => "(Do not guess: unless you already have the facts, call discover first, with a query.)".to_owned(),

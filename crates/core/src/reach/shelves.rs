@@ -6,8 +6,8 @@ use workforce_search::{Index, Subset};
 
 use super::Reach;
 use crate::catalog::{RESOURCE_SCHEME, skill_purpose};
-use crate::door::shelf::Shelf;
-use crate::door::{RESOURCES, SKILLS, WORKERS};
+use crate::door::shelf::{Fetched, Shelf};
+use crate::door::{RESOURCES, SKILLS, TOOLS, WORKERS};
 use crate::{Door, Entry, World};
 
 /// A worker's reach, or with none, the operator's view.
@@ -42,6 +42,7 @@ impl Shelf for Workers {
         let profile = &self.0.world.staff[number];
         let entry =
             Entry::new(profile.id(), "worker", &profile.worker.description).contract("flow", &*profile.flow.name);
+        let entry = profile.remote.iter().fold(entry, |entry, remote| entry.contract("health", remote.health.as_str()));
         let schemas = [("input", &profile.input), ("output", &profile.output)];
         let schemas = schemas.into_iter().filter_map(|(field, schema)| Some((field, schema.as_ref()?.json().clone())));
         schemas.fold(entry, |entry, (field, schema)| entry.contract(field, schema))
@@ -136,6 +137,7 @@ impl Reach {
         let parts = &self.profile.flow.flow.parts;
         let mut door = View { world: self.world.clone(), reach: Some(self.clone()) }.door();
         door.shelves.retain(|(domain, _)| self.sees(domain));
+        door.shelves.extend(self.tool_entries().map(|entries| (TOOLS, Arc::new(Fetched::new(entries)) as Arc<_>)));
         door.sources = parts.sources.clone();
         door.sources.retain(|domain, _| self.sees(domain));
         door.timeout = parts.door.as_ref().and_then(|grant| grant.timeout);

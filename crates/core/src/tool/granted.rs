@@ -21,6 +21,8 @@ pub enum Handler {
     LoadSkill,
     /// The resource reader.
     ReadResource,
+    /// Another tool, which is behind the door.
+    CallTool,
     /// A child run.
     Delegate,
     /// A `hired` event.
@@ -37,6 +39,7 @@ pub struct GrantedTool {
     /// What runs a call.
     pub handler: Handler,
     schema: Schema,
+    size: usize,
 }
 
 impl GrantedTool {
@@ -58,7 +61,12 @@ impl GrantedTool {
         }
         let schema =
             Schema::new(spec.parameters.clone()).map_err(|fault| invalid(format!("has an invalid schema: {fault}")))?;
-        Ok(Self { spec, handler, schema })
+        Ok(Self { size: spec.description.len() + spec.parameters.to_string().len(), spec, handler, schema })
+    }
+
+    /// About how many bytes of a prompt it takes.
+    pub(crate) fn size(&self) -> usize {
+        self.size
     }
 
     /// `arguments`, if they satisfy the schema. Models send `null` for what they mean to leave out, so that is allowed.

@@ -1,6 +1,7 @@
 //! `workforce.toml`.
 
 mod consent;
+mod outside;
 mod read;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub use self::outside::{
+    ArdSettings, McpServer, NetworkSettings, NodeSettings, Protocol, Registry, Remote, ServeSettings, Transport,
+};
 pub(crate) use self::read::read;
 use crate::{Limits, Places};
 
@@ -44,6 +48,20 @@ pub struct Config {
     pub import_agents: Vec<PathBuf>,
     /// Values for templates.
     pub variables: Map<String, Value>,
+    /// MCP servers, by name.
+    pub mcp: BTreeMap<String, McpServer>,
+    /// Remote workers, by name.
+    pub remotes: BTreeMap<String, Remote>,
+    /// ARD registries, by name.
+    pub registries: BTreeMap<String, Registry>,
+    /// How their entries are verified.
+    pub ard: ArdSettings,
+    /// Exceptions to the address guard.
+    pub network: NetworkSettings,
+    /// The server.
+    pub serve: ServeSettings,
+    /// Nodes that register with the server.
+    pub nodes: NodeSettings,
     /// Where each key stands in the file.
     pub places: Places,
 }

@@ -70,6 +70,7 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>),
         import_agents: folders(reader, import.get("agents")),
         variables: by_name(reader, top.get("variables"), variable).into_iter().collect(),
         places,
+        ..Config::default()
     };
     let failed = reader.failed();
     let diagnostics = std::mem::take(&mut reader.diagnostics);

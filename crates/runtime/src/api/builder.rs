@@ -225,8 +225,7 @@ impl Builder {
                 suggest(name, BUILT_IN_TOOL_NAMES)
             )));
         }
-        let flows = Arc::new(Flows::new(flows)?);
-        load.flow_keys = flows.keys();
+        load.flow_keys = Flows::new(flows.clone(), Flow::standard())?.keys();
         models.from_environment = names(&std::env::var("WORKFORCE_MODEL").unwrap_or_default());
         let tools = tools.into_iter().map(|tool| GrantedTool::of(tool).map(Arc::new)).collect::<Result<_, _>>()?;
         let state_file = match &location {

@@ -15,7 +15,6 @@ use tokio::sync::mpsc;
 use workforce_core::{
     Ending, Message, Meter, Next, Profile, Reach, Record, RunRecord, Schema, Situation, Status, Step, Turn, UserMessage,
 };
-use workforce_roster::Routing;
 
 pub(crate) use self::entry::{Decision, resume, start};
 use crate::api::event::{passing, stored};
@@ -107,7 +106,7 @@ impl Driver {
         let asked_for = || run.setup.output.clone().map(Schema::new).transpose().map_err(Error::Invalid);
         let output = if profile.output.is_some() { profile.output.clone() } else { asked_for()? };
         let lineup = match tree.engine.app.models.line_up(&run.setup.models, &edition.catalog.roster.config) {
-            Err(fault) if matches!(profile.routing, None | Some(Routing::Judgment)) => return Err(fault.into()),
+            Err(fault) if profile.thinks() => return Err(fault.into()),
             lineup => lineup.map_err(|fault| fault.to_string()),
         };
         let mut used = usage_within(&tree.earlier, &run.id);

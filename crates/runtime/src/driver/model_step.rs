@@ -9,7 +9,6 @@ use workforce_core::{
     Reply, Request, Step, UserMessage, cost, estimate_request, give_calls_ids, needs_compaction, transcript,
 };
 use workforce_models::OFFLINE;
-use workforce_roster::Routing;
 
 use super::{Driver, Halt, millis};
 use crate::EventKind;
@@ -25,9 +24,9 @@ impl Driver {
     pub(super) async fn model_step(&self) -> Result<(), Halt> {
         let depth = self.run.setup.chain.len();
         let reach = self.reach(|bounds| !self.meter.may_delegate(depth, bounds)).await?;
-        let (mut message, by) = match self.profile.routing {
-            None | Some(Routing::Judgment) => self.think(&reach).await.map(|(message, by)| (message, Some(by)))?,
-            Some(routing) => self.route(&reach, routing).await?,
+        let (mut message, by) = match self.profile.thinks() {
+            true => self.think(&reach).await.map(|(message, by)| (message, Some(by)))?,
+            false => self.route(&reach).await?,
         };
         give_calls_ids(&mut message.calls, &transcript(self.history.clone(), &self.log().steps));
         Ok(self.record(Step::Replied { message, by }).await?)

@@ -1,6 +1,6 @@
-//! The replies of a coordinator that routes by rule.
+//! The replies that are made by rule: a coordinator's routing, and a remote worker's one call.
 
-use workforce_core::routing::{BestFit, chosen, gather, hand_over};
+use workforce_core::routing::{BestFit, chosen, gather, hand_over, send_away};
 use workforce_core::{AssistantMessage, Message, ModelCall, Reach, Reply, transcript};
 use workforce_roster::Routing;
 
@@ -9,24 +9,22 @@ use crate::EventKind;
 
 impl Driver {
     /// First it hands the task over, and then it answers with what came back.
-    pub(super) async fn route(
-        &self,
-        reach: &Reach,
-        routing: Routing,
-    ) -> Result<(AssistantMessage, Option<ModelCall>), Halt> {
+    pub(super) async fn route(&self, reach: &Reach) -> Result<(AssistantMessage, Option<ModelCall>), Halt> {
+        let routing = self.profile.routing;
         let this_turn = transcript(Vec::new(), &self.log().steps);
         if let Some(Message::Assistant(handed)) = this_turn.get(1) {
             let results = this_turn.iter().filter_map(|message| match message {
                 Message::Tool(result) => Some(result),
                 _ => None,
             });
-            let answer = gather(&handed.calls, &results.collect::<Vec<_>>(), routing == Routing::Everyone)
+            let answer = gather(&handed.calls, &results.collect::<Vec<_>>(), routing == Some(Routing::Everyone))
                 .map_err(Halt::Fail)?;
             self.tell(EventKind::Text { text: answer.clone() });
             return Ok((Reply::text(answer).message, None));
         }
 
         let (id, task) = (&self.run.worker, &self.run.setup.task);
+        let Some(routing) = routing else { return Ok((send_away(task), None)) };
         if reach.delegates().is_empty() {
             let why = "it has no delegate in reach, or the limit on `depth` or `runs` under [limits] was reached";
             return Err(Halt::Fail(format!("the coordinator `{id}` cannot hand the task over: {why}")));

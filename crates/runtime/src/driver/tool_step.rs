@@ -33,7 +33,7 @@ impl Driver {
     pub(super) async fn tool_step(&self, calls: Vec<OpenCall>) -> Result<Settled, Halt> {
         // With no budget left to read their results, tools would only have their side effects.
         let untouched = calls.iter().all(|open| !open.started && open.approval == ApprovalState::NotAsked);
-        if untouched && self.profile.routing.is_none_or(|routing| routing == workforce_roster::Routing::Judgment) {
+        if untouched && self.profile.thinks() {
             self.meter.check().map_err(Halt::Fail)?;
         }
         let settling: Vec<_> = calls.into_iter().map(|open| self.settle(open)).collect();
@@ -58,21 +58,25 @@ impl Driver {
 
     async fn settle(&self, open: OpenCall) -> Result<Settled> {
         let (call, started) = (self.call_of(&open)?, Instant::now());
-        let note = || CallNote { call: open.call, tool: call.name.clone(), arguments: call.arguments.clone() };
         let reach = self.reach(|bounds| bounds.is_too_deep(self.run.setup.chain.len())).await?;
-        let accepted = match (open.approval, reach.accept(&call)) {
+        let accepted = reach.accept(&call);
+        // A person is shown the tool that would really run, whatever name or wrapper the model called it by.
+        let (tool, arguments) =
+            accepted.as_ref().map_or((&call.name, &call.arguments), |real| (&real.tool.spec.name, &real.arguments));
+        let note = CallNote { call: open.call, tool: tool.clone(), arguments: arguments.clone() };
+        let accepted = match (open.approval, accepted) {
             (ApprovalState::Denied(place), _) => Err(self.denial(place)),
             (_, Ok(accepted)) if open.started && !accepted.tool.spec.idempotent => Err(INTERRUPTED.to_owned()),
             (_, Err(_)) if open.started && call.name != "delegate" => Err(INTERRUPTED.to_owned()),
             (ApprovalState::NotAsked, Ok(accepted)) if accepted.needs_approval && !self.has_child(&open) => {
-                self.record(Step::Held(note())).await?;
+                self.record(Step::Held(note)).await?;
                 return Ok(Settled::Here);
             }
             (_, accepted) => accepted,
         };
         if !open.started && !matches!(open.approval, ApprovalState::Denied(_)) {
             // A call that was refused ran nothing, but its step shows what the model tried.
-            self.record(Step::Called(note())).await?;
+            self.record(Step::Called(note)).await?;
         }
         let is_whole = matches!(&accepted, Ok(accepted) if matches!(accepted.tool.handler, Handler::LoadSkill));
         let answer = match accepted {
@@ -95,6 +99,7 @@ impl Driver {
         let AcceptedCall { tool, arguments, .. } = call;
         Ok(Some(match &tool.handler {
             Handler::Delegate => return self.delegate(reach, open, &arguments).await,
+            Handler::CallTool => Err("callTool cannot call itself.".to_owned()),
             Handler::Discover => reach.call_discover(&arguments).await,
             Handler::LoadSkill => reach.call_load_skill(&arguments),
             Handler::ReadResource => read_resource(reach, &arguments).await,

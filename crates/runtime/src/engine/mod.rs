@@ -63,7 +63,7 @@ async fn amend(
 
 async fn reconcile(store: &dyn Store, catalog: &Arc<Catalog>) -> Result<(Arc<World>, Vec<InventoryEvent>)> {
     let (standing, appended) = amend(store, |standing| Ok(standing.reconcile(catalog))).await?;
-    Ok((World::new(catalog.clone(), standing), appended))
+    Ok((World::new(catalog.clone(), standing, Default::default()), appended))
 }
 
 impl Engine {
@@ -95,7 +95,7 @@ impl Engine {
     }
 
     fn stand(&self, standing: Arc<Standing>) -> Arc<World> {
-        let world = World::new(self.edition().catalog.clone(), standing);
+        let world = World::new(self.edition().catalog.clone(), standing, Default::default());
         self.live.send_modify(|live| live.world = world.clone());
         world
     }

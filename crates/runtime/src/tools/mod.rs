@@ -7,7 +7,7 @@ mod shell;
 
 use std::sync::Arc;
 
-use workforce_core::{FunctionTool, GrantedTool, SetupError, staffing_tools, tool};
+use workforce_core::{Flows, FunctionTool, GrantedTool, SetupError, staffing_tools, tool};
 use workforce_roster::Roster;
 
 use self::project::Project;
@@ -35,10 +35,10 @@ where
 }
 
 /// The built-in tools that the app, or else `workforce.toml`, grants. An app's own tool of the same name wins.
-pub(crate) fn built_in(app: &App, roster: &Roster) -> Result<Vec<Arc<GrantedTool>>, SetupError> {
+pub(crate) fn built_in(app: &App, flows: &Flows, roster: &Roster) -> Result<Vec<Arc<GrantedTool>>, SetupError> {
     let settings = &roster.config.tools;
     let project = Arc::new(Project::new(roster, app.state_file.as_deref()));
-    let is_taken = |name: &str| app.tools.iter().any(|tool| tool.spec.name == name) || app.flows.have_tool(name);
+    let is_taken = |name: &str| app.tools.iter().any(|tool| tool.spec.name == name) || flows.have_tool(name);
     let mut names: Vec<&String> =
         app.grant.as_ref().unwrap_or(&settings.grant).iter().filter(|name| !is_taken(name)).collect();
     names.sort_unstable();

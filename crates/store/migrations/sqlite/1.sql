@@ -90,3 +90,11 @@ CREATE TABLE counters (
     name  TEXT PRIMARY KEY,
     count INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+-- What is known of other programs: registered nodes, and discovered services.
+CREATE TABLE items (
+    kind TEXT NOT NULL,
+    id   TEXT NOT NULL,
+    item TEXT NOT NULL,
+    PRIMARY KEY (kind, id)
+) STRICT;

@@ -3,6 +3,7 @@
 mod columns;
 mod fault;
 mod inventory;
+mod items;
 mod journal;
 mod open;
 mod owners;
@@ -145,6 +146,15 @@ impl Store for SqliteStore {
     async fn count(&self, counter: &str) -> Stored<u64> {
         let counter = counter.to_owned();
         self.writer.write(move |db| Box::pin(async move { journal::count(db, &counter).await })).await
+    }
+
+    async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> Stored<()> {
+        let (kind, id) = (kind.to_owned(), id.to_owned());
+        self.writer.write(move |db| Box::pin(items::put(db, kind, id, item))).await
+    }
+
+    async fn items(&self, kind: &str) -> Stored<Vec<(String, Value)>> {
+        self.explained(items::all(&mut *self.reader().await?, kind).await)
     }
 
     async fn prune(&self, before: Timestamp) -> Stored<u64> {

@@ -157,6 +157,20 @@ async fn a_counter_hands_out_each_number_once(store: Arc<dyn Store>) {
     assert_eq!(store.count("b").await.unwrap(), 0);
 }
 
+async fn items_are_replaced_and_dropped_within_their_kind(store: Arc<dyn Store>) {
+    for (kind, id, item) in [
+        ("node", "b", Some(1)),
+        ("node", "a", Some(2)),
+        ("node", "b", Some(3)),
+        ("service", "a", Some(4)),
+        ("service", "a", None),
+    ] {
+        store.put_item(kind, id, item.map(|number| json!(number))).await.unwrap();
+    }
+    assert_eq!(store.items("node").await.unwrap(), [("a".into(), json!(2)), ("b".into(), json!(3))]);
+    assert_eq!(store.items("service").await.unwrap(), []);
+}
+
 async fn pruning_spares_the_inventory_unfinished_runs_and_live_conversations(store: Arc<dyn Store>) {
     store.append_events(0, vec![event(InventoryChange::Registered, "w", 1)]).await.unwrap();
     for id in ["old", "old.1", "open"] {
@@ -184,6 +198,7 @@ macro_rules! conforms {
             a_run_sums_its_steps_and_takes_none_after_its_end ids_keys_and_turns_are_taken_once
             a_claim_is_sole_and_a_dropped_one_leaves_the_tree_interrupted
             a_subtree_is_read_and_cancelled_apart_from_its_siblings a_counter_hands_out_each_number_once
+            items_are_replaced_and_dropped_within_their_kind
             pruning_spares_the_inventory_unfinished_runs_and_live_conversations);
     };
     ($store:ident, $location:expr, $($case:ident)*) => {

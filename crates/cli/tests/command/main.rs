@@ -1,0 +1,2 @@
+//! The binary, as people and scripts run it.
+#![allow(clippy::unwrap_used)]

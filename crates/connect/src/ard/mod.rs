@@ -1,0 +1,1 @@
+//! Agentic Resource Discovery: its documents, the registry client, and verification.

@@ -1,0 +1,1 @@
+//! HTTP to other programs, behind the address guard.

@@ -1,0 +1,1 @@
+//! Finding the MCP servers that editors and tools already know.

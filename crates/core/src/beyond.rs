@@ -1,0 +1,125 @@
+//! What other programs add to a world: remote workers, and the tools of MCP servers.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use workforce_roster::{Patterns, pattern_matches};
+
+use crate::{BoxError, GrantedTool, Tool, ToolContext, ToolSpec};
+
+/// The one tool of a remote worker's run, which sends the task.
+pub const REMOTE_TOOL: &str = "remote";
+
+/// What is known of other programs at one moment. A part that has not changed is the same `Arc`.
+#[derive(Clone, Default)]
+pub struct Beyond {
+    /// Remote workers, in groups by where they come from.
+    pub remotes: Vec<Arc<[Arc<RemoteWorker>]>>,
+    /// The tools of each MCP server that is up, by the server's name.
+    pub toolsets: BTreeMap<String, Arc<[Arc<GrantedTool>]>>,
+}
+
+impl PartialEq for Beyond {
+    fn eq(&self, other: &Self) -> bool {
+        self.remotes.len() == other.remotes.len()
+            && self.remotes.iter().zip(&other.remotes).all(|(a, b)| Arc::ptr_eq(a, b))
+            && self.toolsets.len() == other.toolsets.len()
+            && self.toolsets.values().zip(other.toolsets.values()).all(|(a, b)| Arc::ptr_eq(a, b))
+    }
+}
+
+/// Whether something that another program runs can be used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Health {
+    /// It answers.
+    Active,
+    /// It answers late, or says that it is unwell.
+    Degraded,
+    /// It does not answer, and so is withheld.
+    Inactive,
+    /// It has not been tried.
+    #[default]
+    Unknown,
+}
+
+impl Health {
+    /// The name that is printed.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Degraded => "degraded",
+            Self::Inactive => "inactive",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// Gets a task done by another program.
+#[async_trait]
+pub trait Performer: Send + Sync + 'static {
+    /// Sends `task`, which is JSON if the worker has an input schema, and gives the answer. This is never repeated for
+    /// one call. The future is dropped when the run is cancelled.
+    async fn perform(&self, task: &str, context: &ToolContext) -> Result<String, BoxError>;
+}
+
+/// A worker that another program runs. It is discovered and delegated to as any other is.
+#[derive(Clone)]
+pub struct RemoteWorker {
+    /// Its id. A local worker with the same one wins.
+    pub id: String,
+    /// What it says that it is for.
+    pub description: String,
+    /// Its tags.
+    pub tags: Vec<String>,
+    /// Requests that it should get.
+    pub examples: Vec<String>,
+    /// The schema of its task, unless that is text.
+    pub input: Option<Value>,
+    /// `a2a`, `agentium` or `agentfield`.
+    pub protocol: &'static str,
+    /// Whether it can be used.
+    pub health: Health,
+    /// Whether it registered itself, so that only flows which opt in may reach it.
+    pub is_node: bool,
+    /// What sends it a task.
+    pub performer: Arc<dyn Performer>,
+}
+
+pub(crate) struct RemoteTool(pub(crate) Arc<dyn Performer>);
+
+#[async_trait]
+impl Tool for RemoteTool {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(REMOTE_TOOL, "Send the task to the program that runs this worker.", json!({"type": "object"}))
+    }
+
+    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<String, BoxError> {
+        self.0.perform(arguments["task"].as_str().unwrap_or_default(), context).await
+    }
+}
+
+/// What the name of every tool of the MCP server `server` starts with.
+pub fn server_prefix(server: &str) -> String {
+    format!("mcp__{server}__")
+}
+
+/// Whether `patterns` take in `tool`. As in Claude Code, `mcp__<server>` stands for all of a server's tools.
+pub(crate) fn picks(patterns: &Patterns, tool: &str) -> bool {
+    let server = tool.strip_prefix("mcp__").and_then(|rest| rest.find("__")).map(|end| &tool[.."mcp__".len() + end]);
+    patterns.iter().any(|pattern| pattern_matches(pattern, tool) || Some(pattern) == server)
+}
+
+/// Whether `pattern` could match a tool of `server`, which need not be started to tell.
+pub(crate) fn may_pick_from(pattern: &str, server: &str) -> bool {
+    let prefix = server_prefix(server);
+    match pattern.split_once('*') {
+        Some((head, _)) => head.starts_with(&prefix) || prefix.starts_with(head),
+        None => pattern.starts_with(&prefix) || prefix.strip_suffix("__") == Some(pattern),
+    }
+}

@@ -1,0 +1,57 @@
+//! A worker's own tools, and what happens when there are more than fit its prompt.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Reach;
+use crate::beyond::REMOTE_TOOL;
+use crate::{Entry, GrantedTool, Handler, ToolCall};
+
+/// The most tools that a prompt holds, beside those that follow from reach.
+pub const MAX_TOOLS_IN_PROMPT: usize = 40;
+/// The most bytes of their descriptions and schemas.
+pub const MAX_TOOL_BYTES_IN_PROMPT: usize = 32 * 1024;
+/// The one tool through which tools behind the door are called.
+pub const CALL_TOOL: &str = "callTool";
+
+impl Reach {
+    /// The app's and the MCP servers' tools that it holds now.
+    pub fn held_tools(&self) -> Vec<Arc<GrantedTool>> {
+        if self.withdrawn {
+            return Vec::new();
+        }
+        let profile = &self.profile;
+        let has_hires = || self.world.staff.iter().any(|other| other.hirer() == Some(profile.id()));
+        let own = profile.tools.iter().filter(|tool| !matches!(tool.handler, Handler::Fire) || has_hires());
+        let served = profile
+            .servers
+            .iter()
+            .filter_map(|server| self.world.beyond.toolsets.get(server))
+            .flat_map(|tools| &**tools);
+        own.chain(served.filter(|tool| profile.picks_served(&tool.spec.name))).cloned().collect()
+    }
+
+    /// Whether `held` are found in the `tools` domain, in place of standing in the prompt.
+    pub(super) fn are_behind_the_door(&self, held: &[Arc<GrantedTool>]) -> bool {
+        let too_many = held.len() > MAX_TOOLS_IN_PROMPT
+            || held.iter().map(|tool| tool.size()).sum::<usize>() > MAX_TOOL_BYTES_IN_PROMPT;
+        too_many && self.profile.may_see_tools() && held.iter().all(|tool| tool.spec.name != REMOTE_TOOL)
+    }
+
+    /// The entries of the `tools` domain, where there is one.
+    pub(super) fn tool_entries(&self) -> Option<Vec<Entry>> {
+        let held = self.held_tools();
+        let entry = |tool: &Arc<GrantedTool>| {
+            Entry::new(&tool.spec.name, "tool", &tool.spec.description)
+                .contract("parameters", tool.spec.parameters.clone())
+        };
+        self.are_behind_the_door(&held).then(|| held.iter().map(entry).collect())
+    }
+}
+
+/// The call that a call of `callTool` stands for.
+pub(super) fn unwrapped(call: &ToolCall) -> Option<ToolCall> {
+    let name = call.arguments["name"].as_str().filter(|name| call.name == CALL_TOOL && *name != CALL_TOOL)?;
+    Some(ToolCall::new(&call.id, name, call.arguments.get("arguments").cloned().unwrap_or(Value::Null)))
+}

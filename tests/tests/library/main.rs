@@ -1,0 +1,2 @@
+//! The library, through its public API.
+#![allow(clippy::unwrap_used)]
