@@ -1,1 +1,20 @@
-//! The HTTP routes and the MCP server of a Workforce.
+//! The HTTP routes and the MCP server of a Workforce. Each protocol is a view of the one catalog and the one run API.
+//!
+//! This crate is internal. Apps use the `workforce` crate.
+
+mod a2a;
+mod access;
+pub mod agentfield;
+mod agentium;
+mod ard;
+mod follow;
+mod listen;
+mod mcp;
+mod problem;
+mod published;
+mod runner;
+mod server;
+mod v1;
+
+pub use mcp::serve_mcp_on_stdio;
+pub use server::Server;

@@ -1,0 +1,92 @@
+//! A run, as an A2A task.
+
+use a2a::{A2AError, Artifact, Message, Part, PartContent, Role, Task, TaskState, TaskStatus};
+use serde_json::Value;
+use workforce_core::{RunRecord, Status};
+
+pub(super) const CHANNEL: &str = "a2a";
+const WAITING: &str = "A tool call waits for the operator's approval, which no message can give. The task goes on once they decide.";
+
+/// A context is a conversation of this protocol and this worker alone, so no caller can name another's.
+pub(super) fn conversation(worker: &str, context: &str) -> String {
+    format!("{CHANNEL}:{worker}:{context}")
+}
+
+pub(super) fn context_of(run: &RunRecord) -> String {
+    let id = run.conversation.as_ref().map_or("", |(id, _)| id);
+    id.strip_prefix(&conversation(&run.worker, "")).unwrap_or(id).to_owned()
+}
+
+pub(super) fn state_of(status: Status) -> TaskState {
+    match status {
+        Status::Waiting => TaskState::InputRequired,
+        Status::Completed => TaskState::Completed,
+        Status::Failed => TaskState::Failed,
+        Status::Cancelled => TaskState::Canceled,
+        _ => TaskState::Working,
+    }
+}
+
+fn message(run: &RunRecord, name: &str, role: Role, part: Part) -> Message {
+    let (message_id, context_id, task_id) = (format!("{}-{name}", run.id), Some(context_of(run)), Some(run.id.clone()));
+    Message { message_id, context_id, task_id, ..Message::new(role, vec![part]) }
+}
+
+pub(super) fn status_of(run: &RunRecord) -> TaskStatus {
+    let said = run.error.as_deref().or((run.status == Status::Waiting).then_some(WAITING));
+    let message = said.map(|text| message(run, run.status.as_str(), Role::Agent, Part::text(text)));
+    TaskStatus { state: state_of(run.status), message, timestamp: Some(std::time::SystemTime::from(run.updated_at).into()) }
+}
+
+pub(super) fn part_of(output: &Value) -> Part {
+    output.as_str().map_or_else(|| Part::data(output.clone()), Part::text)
+}
+
+pub(super) fn artifact(part: Part) -> Artifact {
+    let (artifact_id, name) = ("answer".to_owned(), Some("answer".to_owned()));
+    Artifact { artifact_id, name, description: None, parts: vec![part], metadata: None, extensions: None }
+}
+
+/// `history_length` keeps that many of the latest messages.
+pub(super) fn task_of(run: &RunRecord, history_length: Option<usize>) -> Task {
+    let mut history = vec![message(run, "task", Role::User, Part::text(&run.setup.task))];
+    history.extend(run.output.iter().map(|output| message(run, "answer", Role::Agent, part_of(output))));
+    history.drain(..history.len().saturating_sub(history_length.unwrap_or(usize::MAX)));
+    Task {
+        id: run.id.clone(),
+        context_id: context_of(run),
+        status: status_of(run),
+        artifacts: run.output.as_ref().map(|output| vec![artifact(part_of(output))]),
+        history: Some(history).filter(|history| !history.is_empty()),
+        metadata: None,
+    }
+}
+
+/// What a message asks. Workers read text and JSON, so any other part is refused, and a `url` is never fetched.
+pub(super) fn text_of(message: &Message) -> Result<String, A2AError> {
+    if message.parts.is_empty() || message.message_id.is_empty() || message.role != Role::User {
+        return Err(A2AError::invalid_params("a message needs a messageId, the role ROLE_USER and at least one part"));
+    }
+    let text = |part: &Part| {
+        let is_text = part.media_type.as_deref().map(|kind| kind.starts_with("text/") || kind.contains("json"));
+        match &part.content {
+            PartContent::Text(text) if is_text != Some(false) => Some(text.clone()),
+            PartContent::Data(data) if is_text != Some(false) => Some(whole_numbers(data.clone()).to_string()),
+            PartContent::Raw(bytes) if is_text == Some(true) => String::from_utf8(bytes.clone()).ok(),
+            _ => None,
+        }
+    };
+    let texts: Option<Vec<String>> = message.parts.iter().map(text).collect();
+    texts.map(|texts| texts.join("\n\n")).ok_or_else(A2AError::content_type_not_supported)
+}
+
+/// Protobuf has only floats, so the 3 that a caller sent arrives as 3.0.
+fn whole_numbers(value: Value) -> Value {
+    const EXACT: f64 = (1_u64 << 53) as f64;
+    match value {
+        Value::Number(number) => number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < EXACT).map_or(number.into(), |n| (n as i64).into()),
+        Value::Array(items) => items.into_iter().map(whole_numbers).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(name, field)| (name, whole_numbers(field))).collect(),
+        other => other,
+    }
+}

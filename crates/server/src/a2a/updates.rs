@@ -1,0 +1,84 @@
+//! A run's events, as a task's updates.
+
+use std::sync::Arc;
+
+use a2a::{A2AError, Part, StreamResponse, TaskArtifactUpdateEvent, TaskStatusUpdateEvent};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt, future};
+use serde_json::Value;
+use workforce_core::{RunRecord, Status};
+use workforce_runtime::{Event, EventKind};
+
+use super::handler::internal;
+use super::task::{artifact, context_of, part_of, status_of, task_of};
+use crate::follow::{Follower, Until};
+use crate::server::Shared;
+
+pub(super) type Updates = BoxStream<'static, Result<StreamResponse, A2AError>>;
+
+struct Teller {
+    run: RunRecord,
+    /// Whether the answer is text, which can be sent as it comes.
+    streams: bool,
+    /// What the client's copy of the artifact holds of the present reply.
+    sent: String,
+    /// The latest piece, held back because the last one must be marked as such.
+    held: String,
+}
+
+/// The task as it is in `run`, then what happens after the position `after`.
+pub(super) async fn updates(shared: &Arc<Shared>, follower: Follower, run: RunRecord, after: u64, until: Until) -> Result<Updates, A2AError> {
+    let world = shared.engine().world().await.map_err(internal)?;
+    let streams = world.profile(&run.worker).is_some_and(|profile| profile.output.is_none());
+    let (first, events) = (StreamResponse::Task(task_of(&run, None)), follower.follow(run.id.clone(), after, until));
+    let mut teller = Teller { run, streams, sent: String::new(), held: String::new() };
+    let rest = events.map_err(internal).map_ok(move |event| stream::iter(teller.tell(event)).map(Ok)).try_flatten();
+    Ok(stream::once(future::ok(first)).chain(rest).boxed())
+}
+
+impl Teller {
+    fn chunk(&self, part: Part, append: bool, is_last: bool) -> StreamResponse {
+        let (task_id, context_id, artifact) = (self.run.id.clone(), context_of(&self.run), artifact(part));
+        let (append, last_chunk) = (Some(append), Some(is_last));
+        StreamResponse::ArtifactUpdate(TaskArtifactUpdateEvent { task_id, context_id, artifact, append, last_chunk, metadata: None })
+    }
+
+    fn status(&mut self, status: Status, event: &Event) -> StreamResponse {
+        (self.run.status, self.run.updated_at) = (status, event.at);
+        let (task_id, context_id, status) = (self.run.id.clone(), context_of(&self.run), status_of(&self.run));
+        StreamResponse::StatusUpdate(TaskStatusUpdateEvent { task_id, context_id, status, metadata: None })
+    }
+
+    /// The rest of the answer, or all of it again if what was sent is not how it starts.
+    fn last_chunk(&self, output: &Value) -> StreamResponse {
+        match output.as_str().and_then(|text| text.strip_prefix(&self.sent)).filter(|_| !self.sent.is_empty()) {
+            Some(rest) => self.chunk(Part::text(rest), true, true),
+            None => self.chunk(part_of(output), false, true),
+        }
+    }
+
+    fn tell(&mut self, event: Event) -> Vec<StreamResponse> {
+        match &event.kind {
+            _ if event.depth() > 0 => Vec::new(),
+            EventKind::Text { text, .. } if self.streams => {
+                let piece = std::mem::replace(&mut self.held, text.clone());
+                let chunk = (!piece.is_empty()).then(|| self.chunk(Part::text(&piece), !self.sent.is_empty(), false));
+                self.sent += &piece;
+                chunk.into_iter().collect()
+            }
+            // Those words were not the answer, so the next chunk replaces them.
+            EventKind::Retrying { .. } | EventKind::Replied { calls: 1.., .. } => {
+                (self.sent, self.held) = Default::default();
+                Vec::new()
+            }
+            EventKind::Waiting => vec![self.status(Status::Waiting, &event)],
+            EventKind::Resumed => vec![self.status(Status::Running, &event)],
+            EventKind::Ended { status, output, error, .. } => {
+                self.run.error.clone_from(error);
+                let answer = output.as_ref().map(|output| self.last_chunk(output));
+                answer.into_iter().chain([self.status(*status, &event)]).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! What every request passes first: its `Host` and `Origin`, its token, and the limits on its body.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use aws_lc_rs::{constant_time, digest};
+use axum::body::{Body, to_bytes};
+use axum::extract::{ConnectInfo, FromRequestParts, OriginalUri, Request};
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
+use url::Url;
+use workforce_connect::net::MAX_BODY_BYTES;
+use workforce_roster::ServeSettings;
+
+use crate::problem::{Answer, Problem, Protocol};
+use crate::server::{Shared, State};
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// How much of a body that is too large is read all the same, so that its sender gets to hear why it was refused.
+const MOST_DISCARDED_BYTES: usize = 16 * MAX_BODY_BYTES;
+
+/// A token's digest, so that comparing takes the same time whatever was sent.
+#[derive(Clone)]
+pub(crate) struct Token(digest::Digest);
+
+impl Token {
+    pub(crate) fn new(token: &str) -> Option<Self> {
+        Some(token.trim()).filter(|token| !token.is_empty()).map(|token| Self(digest::digest(&digest::SHA256, token.as_bytes())))
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        constant_time::verify_slices_are_equal(self.0.as_ref(), other.0.as_ref()).is_ok()
+    }
+}
+
+pub(crate) struct Access {
+    pub(crate) token: Option<Token>,
+    pub(crate) caller_token: Option<Token>,
+    /// Whether only this machine is meant to reach the server.
+    pub(crate) is_local: bool,
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn authority(parts: &Parts) -> Option<Authority> {
+    let sent = text(&parts.headers, "host").map_or_else(|| parts.uri.authority().cloned(), |host| host.parse().ok());
+    sent.filter(|authority| !authority.as_str().contains('@'))
+}
+
+fn is_loopback(host: &str) -> bool {
+    let is_address = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback());
+    is_address || host.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case("localhost"))
+}
+
+fn forbidden(message: &str) -> Problem {
+    Problem::new(StatusCode::FORBIDDEN, message)
+}
+
+impl Access {
+    pub(crate) fn has_token(&self) -> bool {
+        self.token.is_some() || self.caller_token.is_some()
+    }
+
+    /// A page whose name has been pointed at this machine still sends its own name as `Host`.
+    fn check_host(&self, parts: &Parts, settings: &ServeSettings) -> Answer<Authority> {
+        let authority = authority(parts).ok_or_else(|| Problem::invalid("the request has no valid Host"))?;
+        let own = || settings.url.as_deref().and_then(|url| Url::parse(url).ok()?.host_str().map(str::to_owned));
+        if self.is_local && !is_loopback(authority.host()) && !own().is_some_and(|own| own.eq_ignore_ascii_case(authority.host())) {
+            return Err(forbidden("this Host is not the server's; behind a proxy, set `url` under [serve]"));
+        }
+        let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>();
+        if !self.has_token() && peer.is_some_and(|peer| !peer.ip().to_canonical().is_loopback()) {
+            return Err(forbidden("with no token set, the server answers only its own machine"));
+        }
+        Ok(authority)
+    }
+
+    fn check_token(&self, parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> Answer<()> {
+        let path = parts.uri.path();
+        let is_card = parts.method == Method::GET && (protocol == Protocol::Agentium || path.ends_with("/.well-known/agent-card.json"));
+        let is_public = |what: &String| match what.as_str() {
+            "cards" => is_card && matches!(protocol, Protocol::Agentium | Protocol::A2a),
+            "ard" => protocol == Protocol::Ard,
+            _ => false,
+        };
+        if !self.has_token() || path == "/health" || settings.public.iter().any(is_public) {
+            return Ok(());
+        }
+        let bearer = text(&parts.headers, "authorization").and_then(|value| value.split_once(' '));
+        let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token);
+        let sent: Vec<Token> = bearer.into_iter().chain(text(&parts.headers, "x-api-key")).filter_map(Token::new).collect();
+        let opens = |token: &Option<Token>| token.as_ref().is_some_and(|token| sent.iter().any(|sent| sent.is(token)));
+        match (opens(&self.token), opens(&self.caller_token)) {
+            (false, true) if protocol == Protocol::Own => Err(forbidden("the caller's token opens only the protocol routes")),
+            (false, false) => Err(Problem::new(StatusCode::UNAUTHORIZED, "send a valid token, as `Authorization: Bearer` or as `X-API-Key`")),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The origin of a page from elsewhere that may call the server. A page of the server's own gives `None`.
+fn check_origin(parts: &Parts, host: &Authority, settings: &ServeSettings) -> Answer<Option<HeaderValue>> {
+    let Some(sent) = parts.headers.get(header::ORIGIN) else { return Ok(None) };
+    let origin = sent.to_str().unwrap_or_default();
+    if origin.split_once("://").is_some_and(|(_, authority)| authority.eq_ignore_ascii_case(host.as_str())) {
+        return Ok(None);
+    }
+    let mut allowed = settings.origins.iter().chain(&settings.url).filter_map(|url| Url::parse(url).ok()).map(|url| url.origin());
+    match allowed.any(|allowed| allowed.is_tuple() && allowed.ascii_serialization() == origin) {
+        true => Ok(Some(sent.clone())),
+        false => Err(forbidden("pages of this Origin may not call the server; `origins` under [serve] allows one")),
+    }
+}
+
+async fn read_body(body: Body) -> Answer<Body> {
+    if axum::body::HttpBody::is_end_stream(&body) {
+        return Ok(body);
+    }
+    let (mut chunks, mut kept, mut total) = (body.into_data_stream(), Vec::new(), 0);
+    let read = async {
+        while let Some(chunk) = chunks.next().await.filter(|_| total <= MOST_DISCARDED_BYTES) {
+            let chunk = chunk.map_err(|_| Problem::invalid("the body was cut short"))?;
+            total += chunk.len();
+            if total <= MAX_BODY_BYTES {
+                kept.extend_from_slice(&chunk);
+            }
+        }
+        Ok(())
+    };
+    let late = |_| Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 30 seconds"));
+    let read = tokio::time::timeout(BODY_TIMEOUT, read).await.unwrap_or_else(late);
+    if total > MAX_BODY_BYTES { Err(too_large()) } else { read.map(|()| kept.into()) }
+}
+
+fn too_large() -> Problem {
+    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 4 MiB")
+}
+
+/// The problem behind an error that is not yet in the protocol's shape, such as axum's own.
+async fn unshaped(mut response: Response) -> Result<Response, Problem> {
+    if let Some(problem) = response.extensions_mut().remove::<Problem>() {
+        return Err(problem);
+    }
+    let (status, is_json) = (response.status(), text(response.headers(), "content-type").is_some_and(|kind| kind.contains("json")));
+    if is_json || status.as_u16() < 400 || status == StatusCode::METHOD_NOT_ALLOWED {
+        return Ok(response);
+    }
+    let said = to_bytes(response.into_body(), MAX_BODY_BYTES).await.unwrap_or_default();
+    let said = if said.is_empty() { status.canonical_reason().unwrap_or_default().into() } else { String::from_utf8_lossy(&said) };
+    Err(Problem::new(status, said))
+}
+
+pub(crate) async fn guard(shared: State, request: Request, next: Next) -> Response {
+    let (parts, body) = request.into_parts();
+    let (protocol, edition) = (Protocol::of(parts.uri.path()), shared.engine().edition());
+    let settings = &edition.catalog.roster.config.serve;
+    let mut foreign_origin = None;
+    let answered = async {
+        foreign_origin = check_origin(&parts, &shared.access.check_host(&parts, settings)?, settings)?;
+        if foreign_origin.is_some() && parts.method == Method::OPTIONS {
+            let asked = parts.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).map(|asked| [(header::ACCESS_CONTROL_ALLOW_HEADERS, asked)]);
+            return Ok((StatusCode::NO_CONTENT, [(header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PATCH, DELETE")], asked, ()).into_response());
+        }
+        shared.access.check_token(&parts, protocol, settings)?;
+        let declared = text(&parts.headers, "content-length").and_then(|length| length.parse::<usize>().ok()).unwrap_or_default();
+        if declared > MOST_DISCARDED_BYTES || (declared > MAX_BODY_BYTES && parts.headers.contains_key(header::EXPECT)) {
+            return Err(too_large());
+        }
+        let body = read_body(body).await?;
+        unshaped(next.run(Request::from_parts(parts, body)).await).await
+    };
+    let mut response = answered.await.unwrap_or_else(|problem| problem.shaped(protocol));
+    let headers = response.headers_mut();
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    if let Some(origin) = foreign_origin {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+        headers.append(header::VARY, HeaderValue::from_static("origin"));
+    }
+    response
+}
+
+/// The address that the caller reaches the routes at, with no `/` at its end.
+pub(crate) struct Base(pub(crate) String);
+
+impl FromRequestParts<Arc<Shared>> for Base {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> Answer<Self> {
+        if let Some(url) = &shared.engine().edition().catalog.roster.config.serve.url {
+            return Ok(Self(url.trim_end_matches('/').to_owned()));
+        }
+        let host = authority(parts).ok_or_else(|| Problem::invalid("the request has no valid Host"))?;
+        // An app may have nested the routes under a path of its own.
+        let whole = parts.extensions.get::<OriginalUri>().map(|uri| uri.path());
+        let prefix = whole.and_then(|whole| whole.strip_suffix(parts.uri.path())).unwrap_or_default();
+        Ok(Self(format!("http://{host}{prefix}")))
+    }
+}

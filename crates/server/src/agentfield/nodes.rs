@@ -1,0 +1,78 @@
+//! Outside nodes: registering, heartbeats, and reporting a result.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::Path;
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use workforce_connect::remote::{Function, NodeError, NodeState};
+use workforce_core::now;
+
+use super::directory::is_ours;
+use crate::problem::{Answer, Problem, parse};
+use crate::server::{Shared, State};
+
+impl From<NodeError> for Problem {
+    fn from(fault: NodeError) -> Self {
+        match fault {
+            NodeError::Invalid(why) => Self::invalid(why),
+            NodeError::Unknown(why) => Self::not_found(why),
+            NodeError::Store(fault) => fault.into(),
+        }
+    }
+}
+
+pub(super) async fn register(shared: State, body: Bytes) -> Answer<(StatusCode, Json<Value>)> {
+    let (body, world): (Value, _) = (parse(&body)?, shared.engine().world().await?);
+    if body["id"].as_str().is_some_and(|id| is_ours(&world, id.trim())) {
+        return Err(Problem::new(StatusCode::CONFLICT, "that id is not free for a node; choose another"));
+    }
+    let node = shared.engine().outside.nodes.register(&body, &shared.guard()?).await?;
+    let answer = json!({"success": true, "message": "Node registered", "node_id": node.id, "resolved_base_url": node.base_url});
+    Ok((StatusCode::CREATED, Json(answer)))
+}
+
+async fn heard(shared: &Shared, id: &str, lifecycle: Option<&str>) -> Answer<Json<Value>> {
+    shared.engine().outside.nodes.heartbeat(id, lifecycle).await?;
+    Ok(Json(json!({"success": true, "message": "heard", "timestamp": now()})))
+}
+
+pub(super) async fn heartbeat(shared: State, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
+    let body: Value = parse(&body)?;
+    heard(&shared, &id, ["status", "lifecycle_status", "phase"].iter().find_map(|key| body[key].as_str())).await
+}
+
+pub(super) async fn shutdown(shared: State, Path(id): Path<String>) -> Answer<Json<Value>> {
+    heard(&shared, &id, Some("offline")).await
+}
+
+fn described(state: &NodeState) -> Value {
+    let NodeState { node, health, lifecycle, last_heartbeat, .. } = state;
+    let all = |functions: &[Function]| -> Vec<Value> {
+        let one = |it: &Function| json!({"id": it.id, "description": it.description, "tags": it.tags, "input_schema": it.input_schema, "output_schema": it.output_schema});
+        functions.iter().map(one).collect()
+    };
+    json!({
+        "id": node.id, "team_id": node.team_id, "base_url": node.base_url, "version": node.version,
+        "deployment_type": node.deployment_type, "health_status": health, "lifecycle_status": lifecycle,
+        "last_heartbeat": last_heartbeat, "reasoners": all(&node.reasoners), "skills": all(&node.skills),
+    })
+}
+
+pub(super) async fn list(shared: State) -> Answer<Json<Value>> {
+    let nodes: Vec<Value> = shared.directory.nodes(&*shared.published().await?).await?.iter().map(described).collect();
+    Ok(Json(json!({"count": nodes.len(), "nodes": nodes})))
+}
+
+pub(super) async fn read(shared: State, Path(id): Path<String>) -> Answer<Json<Value>> {
+    let nodes = shared.directory.nodes(&*shared.published().await?).await?;
+    nodes.iter().find(|state| state.node.id == id).map(described).map(Json).ok_or_else(|| Problem::not_found("there is no such node"))
+}
+
+pub(super) async fn report(shared: State, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
+    let body: Value = parse(&body)?;
+    match shared.engine().outside.nodes.report(&id, &body) {
+        true => Ok(Json(json!({"execution_id": id, "status": body["status"]}))),
+        false => Err(Problem::not_found("no execution of that id waits for a node")),
+    }
+}

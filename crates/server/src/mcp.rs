@@ -1,0 +1,133 @@
+//! The workforce as an MCP server, in both eras of the protocol. Its tools are those of an outside caller's reach.
+
+use std::sync::Arc;
+
+use axum::routing::get;
+use axum::{Json, Router};
+use rmcp::model::{
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+use workforce_core::{Handler, Reach, Status, ToolCall, ToolSpec};
+use workforce_runtime::{Error, Result, Task, Workforce, inside};
+
+use crate::access::Base;
+use crate::runner::Runner;
+use crate::server::{Shared, State};
+
+const INSTRUCTIONS: &str = "A team of workers, with skills and resources. Call discover with what you need, \
+    then delegate to a worker, load a skill or read a resource.";
+
+#[derive(Clone)]
+struct Team {
+    team: Workforce,
+    runner: Arc<Runner>,
+    /// Runs that came over HTTP are a server's to resume. Those from stdio go with their client.
+    channel: Option<&'static str>,
+}
+
+pub(crate) fn routes(shared: &Arc<Shared>) -> Router<Arc<Shared>> {
+    let team = Team { team: shared.team.clone(), runner: shared.runner.clone(), channel: Some("mcp") };
+    // `access` checks Host and Origin for every route. With no sessions, any node can answer any request.
+    let config = StreamableHttpServerConfig::default().disable_allowed_hosts().with_legacy_session_mode(false);
+    let config = config.with_cancellation_token(shared.runner.drained.child_token());
+    let service = StreamableHttpService::new(move || Ok(team.clone()), Arc::new(NeverSessionManager::default()), config);
+    let card = async |shared: State, Base(base): Base| {
+        Json(server_card(shared.engine().edition().catalog.roster.config.serve.domain.as_deref().unwrap_or("localhost"), &base))
+    };
+    Router::new().route_service("/mcp", service).route("/mcp/server-card", get(card))
+}
+
+pub(crate) fn server_card(domain: &str, base: &str) -> Value {
+    json!({
+        "$schema": "https://static.modelcontextprotocol.io/schemas/v2/server-card.schema.json",
+        "name": format!("{}/workforce", domain.rsplit('.').collect::<Vec<_>>().join(".")),
+        "version": env!("CARGO_PKG_VERSION"),
+        "description": "A team of workers to discover and delegate to, with skills and resources.",
+        "remotes": [{"type": "streamable-http", "url": format!("{base}/mcp")}],
+    })
+}
+
+/// Serves `team` to the MCP client on stdin and stdout, until that closes stdin.
+pub async fn serve_mcp_on_stdio(team: &Workforce) -> Result<()> {
+    let runner = Arc::new(Runner::new(team));
+    let served = Team { team: team.clone(), runner: runner.clone(), channel: None }.serve(rmcp::transport::stdio()).await;
+    let ended = match served {
+        Ok(service) => service.waiting().await.map(drop).map_err(|fault| fault.to_string()),
+        Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(fault) => Err(fault.to_string()),
+    };
+    runner.drain(std::time::Duration::ZERO).await;
+    ended.map_err(|why| Error::System(format!("the MCP client did not follow the protocol: {why}")))
+}
+
+fn internal(fault: impl std::fmt::Display) -> ErrorData {
+    tracing::error!("an MCP request failed: {fault}");
+    ErrorData::internal_error("the server cannot do this now; its operator's log has the cause", None)
+}
+
+fn tool(spec: ToolSpec) -> Tool {
+    let Value::Object(schema) = spec.parameters else { return Tool::new(spec.name, spec.description, serde_json::Map::new()) };
+    Tool::new(spec.name, spec.description, schema).with_annotations(ToolAnnotations::new().read_only(spec.read_only))
+}
+
+impl Team {
+    async fn reach(&self) -> Result<Reach, ErrorData> {
+        inside::engine(&self.team).world().await.map(Reach::outside).map_err(internal)
+    }
+
+    async fn delegate(&self, reach: &Reach, arguments: &Value, abandoned: &CancellationToken) -> Result<String, String> {
+        let (worker, task) = reach.call_delegate(arguments)?;
+        let task = inside::accepted(Task::new(worker.id(), task), self.channel, false);
+        let started = self.runner.drive(self.team.start(task)).await.map_err(|problem| problem.message)?;
+        let id = started.id.clone();
+        let outcome = match abandoned.run_until_cancelled(started.outcome(None)).await {
+            Some(outcome) => outcome,
+            None if self.runner.drained.is_cancelled() => self.team.outcome(&id).await,
+            None => self.team.cancel(&id).await,
+        };
+        let outcome = outcome.map_err(|fault| internal(fault).message.into_owned())?;
+        match outcome.status {
+            Status::Completed => Ok(outcome.text().into_owned()),
+            Status::Waiting => Err(format!("{outcome}, which only the operator can give: workforce runs approve {id}")),
+            _ => Err(outcome.to_string()),
+        }
+    }
+}
+
+impl ServerHandler for Team {
+    fn get_info(&self) -> ServerConfig {
+        let identity = Implementation::new("workforce", env!("CARGO_PKG_VERSION"));
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(identity).with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListToolsResult, ErrorData> {
+        let mut listed = ListToolsResult::with_all_items(self.reach().await?.tool_specs().into_iter().map(tool).collect());
+        (listed.ttl_ms, listed.cache_scope) = (Some(0), Some(CacheScope::Private));
+        Ok(listed)
+    }
+
+    async fn call_tool(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
+        let (reach, call) = (self.reach().await?, ToolCall::new("", request.name, request.arguments.unwrap_or_default().into()));
+        let answer = match reach.accept(&call) {
+            Err(why) if reach.tool_specs().iter().all(|tool| tool.name != call.name) => return Err(ErrorData::invalid_params(why, None)),
+            Err(why) => Err(why),
+            Ok(accepted) => match (&accepted.tool.handler, &accepted.arguments) {
+                (Handler::Discover, arguments) => reach.call_discover(arguments).await,
+                (Handler::LoadSkill, arguments) => reach.call_load_skill(arguments),
+                (Handler::ReadResource, arguments) => inside::read_resource(&reach, arguments).await,
+                (_, arguments) => self.delegate(&reach, arguments, &context.ct).await,
+            },
+        };
+        Ok(match answer {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]).into(),
+            Err(why) => CallToolResult::error(vec![ContentBlock::text(why)]).into(),
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Errors, in the shape of whichever protocol was asked.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use workforce_core::StoreError;
+use workforce_runtime::Error;
+
+const RETRY_AFTER_SECONDS: &str = "2";
+
+/// The family of routes that a path belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Protocol {
+    /// Ours, which is the operator's.
+    Own,
+    AgentField,
+    Agentium,
+    A2a,
+    Ard,
+    Mcp,
+}
+
+impl Protocol {
+    pub(crate) fn of(path: &str) -> Self {
+        let mut segments = path.split('/').skip(1);
+        match (segments.next(), segments.next()) {
+            (Some("api"), _) => Self::AgentField,
+            (Some("agents" | "registry"), _) | (Some(".well-known"), Some("agent-cards.json")) => Self::Agentium,
+            (Some("a2a"), _) => Self::A2a,
+            (Some("ard" | ".well-known"), _) => Self::Ard,
+            (Some("mcp"), _) => Self::Mcp,
+            _ => Self::Own,
+        }
+    }
+}
+
+/// A refusal. A handler returns it, and the guard gives it the protocol's shape on the way out.
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    pub(crate) status: StatusCode,
+    pub(crate) message: String,
+    /// For AgentField, which parameter was wrong.
+    pub(crate) details: Option<Value>,
+}
+
+pub(crate) type Answer<T = Response> = Result<T, Problem>;
+
+impl Problem {
+    pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into(), details: None }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    /// The name of its kind, as Google's APIs and ARD spell it.
+    fn kind(&self) -> &'static str {
+        match self.status.as_u16() {
+            401 => "UNAUTHENTICATED",
+            403 => "PERMISSION_DENIED",
+            404 => "NOT_FOUND",
+            409 => "CONFLICT",
+            429 => "RATE_LIMIT_EXCEEDED",
+            503 => "UNAVAILABLE",
+            500.. => "INTERNAL_ERROR",
+            _ => "INVALID_ARGUMENT",
+        }
+    }
+
+    pub(crate) fn shaped(mut self, protocol: Protocol) -> Response {
+        if protocol != Protocol::Own && self.status == StatusCode::INTERNAL_SERVER_ERROR {
+            // The cause may name the operator's files and variables.
+            tracing::error!("a request failed: {}", self.message);
+            "the server cannot do this now; its operator's log has the cause".clone_into(&mut self.message);
+        }
+        let Self { status, message, details } = &self;
+        let body = match protocol {
+            Protocol::Own => json!({"error": {"code": self.kind().to_lowercase(), "message": message}}),
+            Protocol::AgentField => match details {
+                Some(details) => json!({"error": "invalid_parameter", "message": message, "details": details}),
+                None => json!({"error": self.kind().to_lowercase(), "message": message}),
+            },
+            Protocol::Agentium => json!({"error": message}),
+            Protocol::Ard => json!({"errorCode": self.kind(), "message": message}),
+            Protocol::A2a | Protocol::Mcp => {
+                let code = if status.is_server_error() { -32603 } else { -32600 };
+                json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": message}})
+            }
+        };
+        let extra = match *status {
+            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, RETRY_AFTER_SECONDS)]),
+            _ => None,
+        };
+        (*status, extra, Json(body)).into_response()
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        (self.status, axum::Extension(self)).into_response()
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(fault: Error) -> Self {
+        let status = match fault {
+            Error::NotFound(_) => StatusCode::NOT_FOUND,
+            Error::Invalid(_) => StatusCode::BAD_REQUEST,
+            Error::Conflict(_) => StatusCode::CONFLICT,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, fault.to_string())
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(fault: StoreError) -> Self {
+        Error::from(fault).into()
+    }
+}
+
+/// A JSON body. None at all is read as `{}`.
+pub(crate) fn parse<T: DeserializeOwned>(body: &Bytes) -> Answer<T> {
+    let json: &[u8] = if body.trim_ascii().is_empty() { b"{}" } else { body };
+    serde_json::from_slice(json).map_err(|fault| Problem::invalid(format!("the body is not what this route takes: {fault}")))
+}

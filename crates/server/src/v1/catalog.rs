@@ -1,0 +1,166 @@
+//! Workers, discovery and the inventory.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Path, Query as Params};
+use axum::http::StatusCode;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use workforce_core::{Discovered, Health, InventoryEvent, Profile, Query};
+use workforce_roster::Diagnostic;
+use workforce_runtime::{Error, Result};
+
+use crate::problem::{Answer, Problem, parse};
+use crate::server::{Shared, State};
+
+const EVENTS_BY_DEFAULT: usize = 1000;
+const MOST_EVENTS: usize = 10_000;
+
+/// What is loaded.
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
+pub(super) struct Overview {
+    /// It grows with each reload.
+    generation: u64,
+    workers: usize,
+    skills: usize,
+    resources: usize,
+    problems: usize,
+    /// `lexical`, `warming` or `hybrid`.
+    search: &'static str,
+}
+
+pub(super) async fn overview(shared: &Shared) -> Result<Overview> {
+    // The generation is read first, so that the counts are never older than it.
+    let (generation, world) = (shared.team.generation(), shared.engine().world().await?);
+    let (workers, skills, resources) = (world.staff().len(), world.catalog.roster.skills.len(), world.catalog.roster.resources.len());
+    Ok(Overview { generation, workers, skills, resources, problems: linted(shared).await?.len(), search: "lexical" })
+}
+
+async fn linted(shared: &Shared) -> Result<Vec<Diagnostic>> {
+    let engine = shared.engine().clone();
+    tokio::task::spawn_blocking(move || engine.problems()).await.map_err(|fault| Error::System(fault.to_string()))
+}
+
+pub(super) async fn status(shared: State) -> Answer<Json<Overview>> {
+    Ok(Json(overview(&shared).await?))
+}
+
+pub(super) async fn problems(shared: State) -> Answer<Json<Vec<Diagnostic>>> {
+    Ok(Json(linted(&shared).await?))
+}
+
+/// The input of the `discover` tool, and who asks.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Asking {
+    #[serde(flatten)]
+    query: Query,
+    /// Get what this worker would. Without it, the operator's view.
+    #[serde(rename = "as")]
+    worker: Option<String>,
+}
+
+pub(super) async fn discover(shared: State, body: Bytes) -> Answer<Json<Discovered>> {
+    let Asking { query, worker } = parse(&body)?;
+    Ok(Json(match worker {
+        Some(worker) => shared.team.discover_as(&worker, &query).await?,
+        None => shared.team.discover(&query).await?,
+    }))
+}
+
+/// A worker that can run.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Worker {
+    id: String,
+    name: Option<String>,
+    description: String,
+    team: Option<String>,
+    tags: Vec<String>,
+    /// Its flow, or for a remote worker, its protocol.
+    flow: String,
+    /// `tree`, `agents:<folder>`, `hired` or `remote`.
+    origin: String,
+    /// The worker that hired it.
+    hirer: Option<String>,
+    /// For a remote worker.
+    health: Option<Health>,
+}
+
+impl Worker {
+    fn of(profile: &Profile) -> Self {
+        let worker = &profile.worker;
+        Self {
+            id: worker.id.to_string(),
+            name: worker.name.clone(),
+            description: worker.description.clone(),
+            team: worker.team.as_deref().map(str::to_owned),
+            tags: worker.tags.clone(),
+            flow: profile.flow.name.clone(),
+            origin: if profile.remote.is_some() { "remote" } else { &worker.origin }.to_owned(),
+            hirer: profile.hirer().map(str::to_owned),
+            health: profile.remote.as_ref().map(|remote| remote.health),
+        }
+    }
+}
+
+pub(super) async fn workers(shared: State) -> Answer<Json<Vec<Worker>>> {
+    Ok(Json(shared.engine().world().await?.staff().iter().map(|profile| Worker::of(profile)).collect()))
+}
+
+/// A worker, what its model is sent, and the ids in its reach.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Detailed {
+    #[serde(flatten)]
+    worker: Worker,
+    digest: String,
+    #[schemars(with = "Value")]
+    prompt: workforce_runtime::Prompt,
+    delegates: Vec<String>,
+    skills: Vec<String>,
+    resources: Vec<String>,
+}
+
+pub(super) async fn worker(shared: State, Path(id): Path<String>) -> Answer<Json<Detailed>> {
+    let reach = shared.engine().reach(&id).await?;
+    Ok(Json(Detailed {
+        worker: Worker::of(reach.profile()),
+        digest: reach.profile().digest().to_owned(),
+        prompt: shared.team.prompt(&id).await?,
+        delegates: reach.delegates().iter().map(|other| other.id().to_owned()).collect(),
+        skills: reach.skills().map(|skill| skill.name.to_string()).collect(),
+        resources: reach.resources().map(|resource| resource.id.to_string()).collect(),
+    }))
+}
+
+pub(super) async fn hire(shared: State, body: Bytes) -> Answer<(StatusCode, Json<Worker>)> {
+    let id = shared.team.hire(parse(&body)?).await?;
+    let world = shared.engine().world().await?;
+    let hired = world.profile(&id).ok_or_else(|| Problem::new(StatusCode::CONFLICT, format!("`{id}` was fired as soon as it was hired")))?;
+    Ok((StatusCode::CREATED, Json(Worker::of(hired))))
+}
+
+/// The hire that was fired, and its own hires.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Fired {
+    fired: Vec<String>,
+}
+
+pub(super) async fn fire(shared: State, Path(id): Path<String>) -> Answer<Json<Fired>> {
+    Ok(Json(Fired { fired: shared.engine().fire(&id, None).await?.into_iter().map(|event| event.worker).collect() }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Paging {
+    /// Only the events after this `seq`.
+    after: Option<u64>,
+    /// 1,000 by default, and 10,000 at most.
+    limit: Option<usize>,
+}
+
+pub(super) async fn inventory(shared: State, Params(page): Params<Paging>) -> Answer<Json<Vec<InventoryEvent>>> {
+    Ok(Json(shared.team.inventory(page.after.unwrap_or(0), page.limit.unwrap_or(EVENTS_BY_DEFAULT).min(MOST_EVENTS)).await?))
+}
+
+pub(super) async fn definition(shared: State, Path(digest): Path<String>) -> Answer<Json<Value>> {
+    shared.team.definition(&digest).await?.map(Json).ok_or_else(|| Problem::not_found("no definition has that digest"))
+}

@@ -1,0 +1,85 @@
+//! Server-sent events.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::Path;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::IntoResponse;
+use axum::response::sse::{Event as Sent, KeepAlive, Sse};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use serde_json::json;
+use tokio::sync::broadcast::error::RecvError;
+use workforce_runtime::{Error, Event, Result};
+
+use super::catalog::{Overview, overview};
+use crate::follow::{Follower, Until};
+use crate::problem::{Answer, Problem};
+use crate::server::{Shared, State};
+
+/// How often the inventory is read for what other processes appended.
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const EVENTS_AT_ONCE: usize = 500;
+
+fn last_event_id(headers: &HeaderMap) -> Answer<Option<u64>> {
+    let id = headers.get("last-event-id").filter(|id| !id.is_empty()).map(|id| id.to_str().ok().and_then(|id| id.parse().ok()));
+    id.map(|id| id.ok_or_else(|| Problem::invalid("the Last-Event-ID is not one that this stream sent"))).transpose()
+}
+
+fn sent(name: &str, id: Option<u64>, data: &serde_json::Value) -> Sent {
+    id.into_iter().fold(Sent::default().event(name), |sent, id| sent.id(id.to_string())).data(data.to_string())
+}
+
+pub(super) async fn of_run(shared: State, Path(id): Path<String>, headers: HeaderMap) -> Answer {
+    let (after, follower, ledger) = (last_event_id(&headers)?.unwrap_or(0), Follower::new(&shared), &shared.engine().ledger);
+    if ledger.record(&id).await?.status.is_finished() && ledger.events(&id, after).await?.is_empty() {
+        // This is what stops a browser from connecting again.
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    let events = follower.follow(id, after, Until::Settled).map_ok(|event| {
+        let data = json!(event);
+        sent(data["type"].as_str().unwrap_or_default(), event.position, &data)
+    });
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+}
+
+/// The inventory's events after `after`, and the status whenever it changes.
+fn changes(shared: Arc<Shared>, after: u64) -> impl Stream<Item = Result<Sent>> {
+    let batches = stream::try_unfold((shared, after, None), async |(shared, mut after, last): (_, _, Option<Overview>)| {
+        loop {
+            let events = shared.team.inventory(after, EVENTS_AT_ONCE).await?;
+            after = events.last().map_or(after, |event| event.seq);
+            let mut batch: Vec<_> = events.iter().map(|event| sent("inventory", Some(event.seq), &json!(event))).collect();
+            let (generation, status) = (shared.team.generation(), overview(&shared).await?);
+            if last.as_ref().is_none_or(|last| *last != status) {
+                batch.push(sent("status", None, &json!(status)));
+            }
+            if !batch.is_empty() {
+                return Ok::<_, Error>(Some((stream::iter(batch).map(Ok), (shared, after, Some(status)))));
+            }
+            let _ = tokio::time::timeout(POLL_INTERVAL, shared.team.reloaded(generation)).await;
+        }
+    });
+    batches.try_flatten()
+}
+
+pub(super) async fn of_workforce(shared: State, headers: HeaderMap) -> Answer {
+    let ledger = &shared.engine().ledger;
+    let after = match last_event_id(&headers)? {
+        Some(after) => after,
+        None => ledger.store.head().await?,
+    };
+    let runs = stream::unfold(ledger.feed.subscribe(), async |mut feed| {
+        let next = loop {
+            match feed.recv().await {
+                Ok(event) if event.position.is_some() => break sent("run", None, &json!(Event::clone(&event))),
+                Ok(_) => {}
+                Err(RecvError::Lagged(missed)) => break sent("lagged", None, &json!({"missed": missed})),
+                Err(RecvError::Closed) => return None,
+            }
+        };
+        Some((Ok(next), feed))
+    });
+    let events = stream::select(changes(shared.0.clone(), after), runs).take_until(shared.runner.drained.clone().cancelled_owned());
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+}

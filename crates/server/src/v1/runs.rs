@@ -1,0 +1,116 @@
+//! Starting, reading, deciding on and cancelling runs.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Path, Query};
+use axum::http::{HeaderMap, StatusCode};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use workforce_core::{RunFilter, Status};
+use workforce_runtime::{Outcome, Task};
+
+use crate::problem::{Answer, Problem, parse};
+use crate::runner::Started;
+use crate::server::State;
+
+const LISTED_BY_DEFAULT: usize = 50;
+const MOST_LISTED: usize = 1000;
+/// The longest that a request waits for a run. It then gets the run as it stands.
+const LONGEST_WAIT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+pub(super) struct Waiting {
+    /// Answer when the run is over or waits for a person, or after ten minutes.
+    #[serde(default)]
+    wait: bool,
+}
+
+type Driven = Answer<(StatusCode, Json<Outcome>)>;
+
+async fn answer(started: Started, wait: bool) -> Driven {
+    let outcome = started.outcome(Some(if wait { LONGEST_WAIT } else { Duration::ZERO })).await?;
+    Ok((if outcome.status == Status::Running { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(outcome)))
+}
+
+/// A task for a worker.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Start {
+    /// The worker's id.
+    worker: String,
+    /// Text, or what the worker's `input` schema describes.
+    task: Value,
+    /// Makes it the next turn of this conversation.
+    conversation: Option<String>,
+    /// The same as the query's `wait`.
+    #[serde(default)]
+    wait: bool,
+}
+
+pub(super) async fn start(shared: State, Query(waiting): Query<Waiting>, headers: HeaderMap, body: Bytes) -> Driven {
+    let Start { worker, task, conversation, wait } = parse(&body)?;
+    let key = headers.get("idempotency-key").map(|key| key.to_str()).transpose();
+    let key = key.map_err(|_| Problem::invalid("the Idempotency-Key must be ASCII"))?;
+    let task = match task {
+        Value::Null => return Err(Problem::invalid("`task` is null")),
+        Value::String(text) => Task::new(worker, text),
+        json => Task::new(worker, json.to_string()),
+    };
+    let task = key.into_iter().fold(conversation.into_iter().fold(task, Task::conversation), Task::key);
+    answer(shared.runner.start(task).await?, wait || waiting.wait).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Listing {
+    /// How many top runs: 50 by default, and 1,000 at most.
+    limit: Option<usize>,
+    /// Only the top runs that stand so.
+    status: Option<Status>,
+    /// Only this worker's top runs.
+    worker: Option<String>,
+    /// Only the turns of this conversation.
+    conversation: Option<String>,
+}
+
+pub(super) async fn list(shared: State, Query(listing): Query<Listing>) -> Answer<Json<Vec<Outcome>>> {
+    let Listing { limit, status, worker, conversation } = listing;
+    let limit = Some(limit.unwrap_or(LISTED_BY_DEFAULT).min(MOST_LISTED));
+    let filter = RunFilter { limit, statuses: status.into_iter().collect(), worker, conversation, ..RunFilter::default() };
+    Ok(Json(shared.engine().ledger.list(filter).await?))
+}
+
+pub(super) async fn read(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>) -> Answer<Json<Outcome>> {
+    let ledger = &shared.engine().ledger;
+    if waiting.wait {
+        let _ = tokio::time::timeout(LONGEST_WAIT, shared.runner.drained.run_until_cancelled(ledger.settled(&id))).await;
+    }
+    Ok(Json(ledger.outcome(&id).await?))
+}
+
+pub(super) async fn approve(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>) -> Driven {
+    answer(shared.runner.drive(shared.team.approve(&id)).await?, waiting.wait).await
+}
+
+/// A refusal of what a run waits on.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Denial {
+    /// What the model is told.
+    #[serde(default)]
+    reason: String,
+}
+
+pub(super) async fn deny(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>, body: Bytes) -> Driven {
+    let Denial { reason } = parse(&body)?;
+    answer(shared.runner.drive(shared.team.deny(&id, &reason)).await?, waiting.wait).await
+}
+
+pub(super) async fn resume(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>) -> Driven {
+    answer(shared.runner.drive(shared.team.resume(&id)).await?, waiting.wait).await
+}
+
+pub(super) async fn cancel(shared: State, Path(id): Path<String>) -> Answer<Json<Outcome>> {
+    Ok(Json(shared.team.cancel(&id).await?))
+}
