@@ -1,1 +1,31 @@
 //! The MCP client.
+//!
+//! [`Servers`] keeps the configured servers running, and a [`Connection`] speaks to one. Only `session` knows rmcp.
+
+mod connection;
+mod content;
+mod launch;
+mod process;
+mod secrets;
+mod server;
+mod servers;
+mod session;
+mod sse;
+mod tools;
+
+pub use self::connection::{Connection, connect_url};
+pub use self::servers::Servers;
+
+/// The most bytes of one message from a server, on every transport.
+const MAX_MESSAGE_BYTES: usize = 16 * 1024 * 1024;
+
+/// The deepest cause of `fault`. An HTTP client's outer layers only repeat the address, which may hold a secret.
+fn root_cause(fault: &(dyn std::error::Error + 'static)) -> String {
+    let root = std::iter::successors(Some(fault), |fault| fault.source()).last().unwrap_or(fault).to_string();
+    root.split(" for url (").next().unwrap_or_default().to_owned()
+}
+
+/// Every lock here guards plain values, which a panic cannot leave half changed.
+pub(crate) fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

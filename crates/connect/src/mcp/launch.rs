@@ -1,0 +1,192 @@
+//! From a server's settings to what is started or called, with its variables read.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::redirect::Policy;
+use url::{Host, Url};
+use workforce_roster::{McpServer, Transport};
+
+use super::root_cause;
+use super::secrets::Secrets;
+
+const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_REDIRECTS: usize = 5;
+/// What a program needs to find its files and its language. Keys and tokens are not among them.
+const INHERITED: &str = "PATH HOME USER LOGNAME SHELL LANG LC_ALL TZ TERM TMPDIR \
+                         SYSTEMROOT SYSTEMDRIVE COMSPEC PATHEXT TEMP USERPROFILE APPDATA LOCALAPPDATA";
+
+/// An environment, by name.
+pub(crate) type Variables = BTreeMap<String, String>;
+
+/// This process's environment, less what is not Unicode.
+pub(crate) fn own_variables() -> Variables {
+    let name = |name: String| if cfg!(windows) { name.to_uppercase() } else { name };
+    std::env::vars_os()
+        .filter_map(|(key, value)| Some((name(key.into_string().ok()?), value.into_string().ok()?)))
+        .collect()
+}
+
+pub(super) struct Launch {
+    pub(super) target: Target,
+    pub(super) secrets: Secrets,
+    pub(super) timeout: Duration,
+}
+
+pub(super) enum Target {
+    Program(Program),
+    Address(Address),
+}
+
+pub(super) struct Program {
+    pub(super) path: PathBuf,
+    pub(super) args: Vec<String>,
+    pub(super) env: Variables,
+    pub(super) folder: PathBuf,
+}
+
+pub(super) struct Address {
+    pub(super) url: Url,
+    pub(super) client: reqwest::Client,
+    pub(super) headers: HeaderMap,
+    pub(super) transport: Option<Transport>,
+}
+
+impl Launch {
+    pub(super) fn of(server: &McpServer, project: &Path, variables: &Variables) -> Result<Self, String> {
+        let mut expander = Expander { variables, secrets: Secrets::default() };
+        let target = match (&server.command, &server.url) {
+            (Some(command), None) => Target::Program(expander.program(command, server, project)?),
+            (None, Some(url)) => {
+                let url = parse_address(&expander.expand(url, "url")?)?;
+                let headers = expander.table(&server.headers, "headers")?;
+                let client = client_for(&url)?;
+                Target::Address(Address::new(url, client, server.transport, &headers, &mut expander.secrets)?)
+            }
+            _ => return Err("it needs exactly one of `command`, `url` and `service`".to_owned()),
+        };
+        let timeout = server.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        Ok(Self { target, secrets: expander.secrets, timeout: timeout.unwrap_or(DEFAULT_CALL_TIMEOUT) })
+    }
+
+    /// Nothing is expanded here: the address may come from a stranger.
+    pub(super) fn at(
+        url: &str,
+        client: reqwest::Client,
+        transport: Option<Transport>,
+        headers: &BTreeMap<String, String>,
+    ) -> Result<Self, String> {
+        let mut secrets = Secrets::default();
+        let address = Address::new(parse_address(url)?, client, transport, headers, &mut secrets)?;
+        Ok(Self { target: Target::Address(address), secrets, timeout: DEFAULT_CALL_TIMEOUT })
+    }
+}
+
+impl Address {
+    fn new(
+        url: Url,
+        client: reqwest::Client,
+        transport: Option<Transport>,
+        given: &BTreeMap<String, String>,
+        secrets: &mut Secrets,
+    ) -> Result<Self, String> {
+        if transport == Some(Transport::Stdio) {
+            return Err("an address cannot be reached over stdio".to_owned());
+        }
+        secrets.add_address(&url);
+        let mut headers = HeaderMap::new();
+        for (name, text) in given {
+            secrets.add_literal(text);
+            let name = HeaderName::try_from(name).map_err(|_| "a header's name is not valid in HTTP")?;
+            let mut value = HeaderValue::try_from(text)
+                .map_err(|_| format!("the value of the header `{name}` is not valid in HTTP"))?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        Ok(Self { url, client, headers, transport })
+    }
+}
+
+fn parse_address(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).map_err(|fault| format!("its `url` is not an address: {fault}"))?;
+    if matches!(url.scheme(), "http" | "https") { Ok(url) } else { Err("its `url` must be http or https".to_owned()) }
+}
+
+/// A client that follows no redirect to another origin, where the headers do not belong.
+fn client_for(url: &Url) -> Result<reqwest::Client, String> {
+    let origin = url.origin();
+    let builder = reqwest::Client::builder().redirect(Policy::custom(move |next| {
+        if next.url().origin() == origin && next.previous().len() <= MAX_REDIRECTS {
+            next.follow()
+        } else {
+            next.stop()
+        }
+    }));
+    let is_local = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    if is_local { builder.no_proxy() } else { builder }.build().map_err(|fault| root_cause(&fault))
+}
+
+struct Expander<'a> {
+    variables: &'a Variables,
+    secrets: Secrets,
+}
+
+impl Expander<'_> {
+    fn program(&mut self, command: &str, server: &McpServer, project: &Path) -> Result<Program, String> {
+        let inherited = |name: &str| Some((name.to_owned(), self.variables.get(name)?.clone()));
+        let mut env: Variables = INHERITED.split_whitespace().filter_map(inherited).collect();
+        env.extend(self.table(&server.env, "env")?);
+        let args = server.args.iter().map(|arg| self.expand(arg, "args")).collect::<Result<_, _>>()?;
+        let cwd = server.cwd.as_deref().unwrap_or(Path::new(".")).to_string_lossy();
+        let folder = std::path::absolute(project.join(self.expand(&cwd, "cwd")?)).ok().filter(|folder| folder.is_dir());
+        let folder = folder.ok_or_else(|| format!("its folder `{cwd}` does not exist"))?;
+        let path = which::which_in(self.expand(command, "command")?, env.get("PATH"), &folder).map_err(|_| {
+            // A whole command line in `command` is a common slip, and its arguments may be secret.
+            match command.split_once(' ') {
+                Some((first, _)) => format!("there is no program `{first} …`; arguments belong in `args`"),
+                None => format!("the program `{command}` was not found, or is not executable"),
+            }
+        })?;
+        Ok(Program { path, args, env, folder })
+    }
+
+    fn table(&mut self, table: &BTreeMap<String, String>, place: &str) -> Result<Variables, String> {
+        let mut expanded = Variables::new();
+        for (name, text) in table {
+            let value = self.expand(text, &format!("{place}.{name}"))?;
+            self.secrets.add_literal(&value);
+            expanded.insert(name.clone(), value);
+        }
+        Ok(expanded)
+    }
+
+    /// Reads `${NAME}` and `${NAME:-default}`. Any other use of `$` stays as it is.
+    fn expand(&mut self, mut text: &str, place: &str) -> Result<String, String> {
+        let mut expanded = String::new();
+        while let Some((before, after)) = text.split_once("${")
+            && let Some((inside, rest)) = after.split_once('}')
+        {
+            let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, or)| (name, Some(or)));
+            expanded += before;
+            text = rest;
+            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                expanded += "${";
+                text = after;
+            } else if let Some(value) = self.variables.get(name).filter(|value| !value.is_empty() || default.is_none())
+            {
+                self.secrets.add_variable(name, value);
+                expanded += value;
+            } else {
+                expanded +=
+                    default.ok_or_else(|| format!("the variable `{name}`, which `{place}` uses, is not set"))?;
+            }
+        }
+        Ok(expanded + text)
+    }
+}

@@ -1,0 +1,121 @@
+//! A server's process, which never outlives this one.
+
+use std::io;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::launch::Program;
+use super::locked;
+
+const STDERR_BYTES: usize = 4096;
+/// How long a server has to end by itself once its stdin is closed.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long to go on reading stderr after the end, in case something that left the group holds it open.
+const DRAIN_TIME: Duration = Duration::from_millis(200);
+
+/// Dropping this kills the program and all that it started.
+pub(super) struct Process {
+    kill: CancellationToken,
+    ending: watch::Receiver<Option<String>>,
+    stderr: Arc<Mutex<Vec<u8>>>,
+}
+
+impl Process {
+    pub(super) fn start(program: &Program) -> io::Result<(Self, ChildStdout, ChildStdin)> {
+        let mut command = Command::new(&program.path);
+        command.args(&program.args).current_dir(&program.folder).env_clear().envs(&program.env).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let watchdog = watch_over(&mut command)?;
+        let mut child = command.spawn()?;
+        let (Some(stdin), Some(stdout), Some(errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(io::Error::other("it has no pipes"));
+        };
+        let (ended, ending) = watch::channel(None);
+        let process = Self { kill: CancellationToken::new(), ending, stderr: Arc::default() };
+        let reading = tokio::spawn(keep_tail(errors, process.stderr.clone()));
+        let kill = process.kill.clone();
+        tokio::spawn(async move {
+            let status = kill.run_until_cancelled(child.wait()).await;
+            if let Some(mut watchdog) = watchdog {
+                // Waiting closes its stdin, so it kills whatever is left.
+                let _ = watchdog.wait().await;
+            }
+            let _ = child.kill().await;
+            let _ = timeout(DRAIN_TIME, reading).await;
+            ended.send_replace(Some(status.and_then(Result::ok).map_or("stopped".to_owned(), |end| end.to_string())));
+        });
+        Ok((process, stdout, stdin))
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.ending.borrow().is_some()
+    }
+
+    async fn ending(&self, patience: Duration) -> Option<String> {
+        timeout(patience, self.ending.clone().wait_for(Option::is_some)).await.ok()?.ok()?.clone()
+    }
+
+    /// How it ended, if it does so soon, and the end of its stderr: to follow a sentence about a failure.
+    pub(super) async fn last_words(&self) -> String {
+        let ending = self.ending(DRAIN_TIME * 3).await.map(|status| format!(" ({status})")).unwrap_or_default();
+        match String::from_utf8_lossy(&locked(&self.stderr)).trim() {
+            "" => ending,
+            tail => format!("{ending}; its stderr ends: {tail}"),
+        }
+    }
+
+    /// Waits for the end, which closing its stdin has asked for, and then forces it.
+    pub(super) async fn finish(&self) {
+        self.ending(GRACE).await;
+        self.kill.cancel();
+        self.ending(GRACE).await;
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill.cancel();
+    }
+}
+
+/// Puts `command` in the process group of a watchdog, which kills the group when its own stdin closes. That happens
+/// however this process ends, `kill -9` included.
+#[cfg(unix)]
+fn watch_over(command: &mut Command) -> io::Result<Option<Child>> {
+    let mut watchdog = Command::new("/bin/sh");
+    watchdog.args(["-c", "trap '' HUP INT TERM; read _; kill -KILL 0"]).env_clear().process_group(0);
+    let watchdog = watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let group = watchdog.id().and_then(|id| id.try_into().ok());
+    command.process_group(group.ok_or_else(|| io::Error::other("its watchdog did not start"))?);
+    Ok(Some(watchdog))
+}
+
+#[cfg(not(unix))]
+fn watch_over(_: &mut Command) -> io::Result<Option<Child>> {
+    Ok(None)
+}
+
+/// Keeps the last lines. They are kept whole, because half of a secret could not be found and hidden.
+async fn keep_tail(mut from: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
+    let mut buffer = vec![0; STDERR_BYTES];
+    let mut in_long_line = false;
+    while let Ok(count @ 1..) = from.read(&mut buffer).await {
+        let mut tail = locked(&tail);
+        tail.extend(&buffer[..count]);
+        let excess = tail.len().saturating_sub(STDERR_BYTES);
+        if excess > 0 || in_long_line {
+            let line_end = tail[excess..].iter().position(|byte| *byte == b'\n');
+            in_long_line = line_end.is_none();
+            let cut = line_end.map_or(tail.len(), |end| excess + end + 1);
+            tail.drain(..cut);
+        }
+    }
+}

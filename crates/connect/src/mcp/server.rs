@@ -1,0 +1,218 @@
+//! One configured server: started when it is first needed, and again after it dies.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use workforce_core::{GrantedTool, ToolSpec};
+use workforce_roster::McpServer;
+
+use super::connection::{Connection, Manner};
+use super::launch::{Launch, Variables};
+use super::{locked, tools};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+/// A failed start holds up every worker that waits for it, so the pause after one is at least this many times as long.
+const PAUSE_PER_WAIT: u32 = 2;
+/// A server that dies this soon, with no call answered, this often in a row, is treated as one that cannot start.
+const SHORT_LIFE: Duration = Duration::from_secs(10);
+const MAX_SHORT_LIVES: u32 = 3;
+
+pub(super) struct Server {
+    pub(super) name: String,
+    pub(super) settings: McpServer,
+    pub(super) project: PathBuf,
+    variables: Arc<Variables>,
+    /// Held while starting or listing, so that callers share one attempt.
+    turn: tokio::sync::Mutex<()>,
+    stopped: CancellationToken,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    live: Option<Live>,
+    manner: Option<Manner>,
+    /// The list as the server gave it, and as workers get it.
+    tools: Option<(Vec<ToolSpec>, Arc<[Arc<GrantedTool>]>)>,
+    failure: Option<Failure>,
+    short_lives: u32,
+    told: BTreeSet<String>,
+    untold: Vec<String>,
+}
+
+struct Live {
+    connection: Arc<Connection>,
+    since: Instant,
+    /// The connection's count of changes when its tools were last listed.
+    listed: u64,
+}
+
+struct Failure {
+    sentence: String,
+    backoff: Duration,
+    until: Instant,
+}
+
+impl Server {
+    pub(super) fn new(name: String, settings: McpServer, project: PathBuf, variables: Arc<Variables>) -> Self {
+        let (turn, stopped, state) = Default::default();
+        Self { name, settings, project, variables, turn, stopped, state }
+    }
+
+    /// Its tools, unless it has not started or is failing to.
+    pub(super) fn tools(&self) -> Option<Arc<[Arc<GrantedTool>]>> {
+        let state = locked(&self.state);
+        state.tools.as_ref().filter(|_| state.failure.is_none()).map(|(_, granted)| granted.clone())
+    }
+
+    /// Brings it up if it can be, and gives the problems that have not been told yet.
+    pub(super) async fn ensure(self: &Arc<Self>) -> Vec<String> {
+        // A failure is among the untold problems, the first time.
+        let _ = self.ready().await;
+        std::mem::take(&mut locked(&self.state).untold)
+    }
+
+    pub(super) async fn call(self: &Arc<Self>, tool: &str, arguments: Value) -> Result<String, String> {
+        let answer = self.ready().await?.call(tool, arguments).await?;
+        locked(&self.state).short_lives = 0;
+        Ok(answer)
+    }
+
+    /// Refuses every later call at once. The future ends the process politely; dropping it does so by force.
+    pub(super) fn stop(&self) -> impl Future<Output = ()> + use<> {
+        self.stopped.cancel();
+        let live = locked(&self.state).live.take();
+        async move {
+            if let Some(live) = live {
+                live.connection.shut().await;
+            }
+        }
+    }
+
+    async fn ready(self: &Arc<Self>) -> Result<Arc<Connection>, String> {
+        if let Some(settled) = self.settled() {
+            return settled;
+        }
+        let mending = async {
+            let _turn = self.turn.lock().await;
+            match self.settled() {
+                Some(settled) => settled,
+                None => self.mend().await,
+            }
+        };
+        self.stopped.run_until_cancelled(Box::pin(mending)).await.unwrap_or_else(|| Err(self.sentence("was stopped")))
+    }
+
+    /// The outcome, if there is no work to do for it.
+    fn settled(&self) -> Option<Result<Arc<Connection>, String>> {
+        let state = locked(&self.state);
+        match (&state.live, &state.failure) {
+            (Some(Live { connection, listed, .. }), _) if connection.is_open() && connection.changes() == *listed => {
+                Some(Ok(connection.clone()))
+            }
+            (None, Some(failure)) if Instant::now() < failure.until => Some(Err(failure.sentence.clone())),
+            _ => None,
+        }
+    }
+
+    async fn mend(self: &Arc<Self>) -> Result<Arc<Connection>, String> {
+        let began = Instant::now();
+        let previous = locked(&self.state).live.as_ref().map(|live| (live.connection.clone(), live.since));
+        if let Some((connection, since)) = previous {
+            if connection.is_open() {
+                self.list_again(&connection).await;
+            }
+            if connection.is_open() {
+                return Ok(connection);
+            }
+            if self.bury(since) {
+                let why = connection.explain_loss("the connection closed".to_owned()).await;
+                return Err(self.fail(&format!("keeps stopping: {why}"), began));
+            }
+        }
+        self.start().await.map_err(|why| self.fail(&format!("cannot be started: {why}"), began))
+    }
+
+    /// Forgets a dead connection, and says whether too many have died young.
+    fn bury(&self, since: Instant) -> bool {
+        let mut state = locked(&self.state);
+        state.live = None;
+        state.short_lives = if since.elapsed() < SHORT_LIFE { state.short_lives + 1 } else { 0 };
+        state.short_lives >= MAX_SHORT_LIVES
+    }
+
+    async fn start(self: &Arc<Self>) -> Result<Arc<Connection>, String> {
+        let launch = Launch::of(&self.settings, &self.project, &self.variables)?;
+        let known = locked(&self.state).manner;
+        let connection = Arc::new(Connection::open(&launch, known).await?);
+        let listed = connection.changes();
+        self.adopt(connection.tools().await?);
+        let mut state = locked(&self.state);
+        state.failure = None;
+        state.manner = Some(connection.manner());
+        if !self.stopped.is_cancelled() {
+            state.live = Some(Live { connection: connection.clone(), since: Instant::now(), listed });
+        }
+        Ok(connection)
+    }
+
+    async fn list_again(self: &Arc<Self>, connection: &Connection) {
+        let listed = connection.changes();
+        match connection.tools().await {
+            Ok(tools) => self.adopt(tools),
+            Err(why) if connection.is_open() => {
+                locked(&self.state).tell(self.sentence(&format!("did not list its changed tools: {why}")));
+            }
+            Err(_) => {}
+        }
+        if let Some(live) = &mut locked(&self.state).live {
+            live.listed = listed;
+        }
+    }
+
+    fn adopt(self: &Arc<Self>, listed: Vec<ToolSpec>) {
+        if locked(&self.state).tools.as_ref().is_some_and(|(known, _)| *known == listed) {
+            return;
+        }
+        let (granted, problems) = tools::grant(self, &listed);
+        let mut state = locked(&self.state);
+        state.tools = Some((listed, granted));
+        problems.iter().for_each(|problem| state.tell(self.sentence(problem)));
+    }
+
+    fn fail(&self, problem: &str, began: Instant) -> String {
+        let sentence = self.sentence(problem);
+        let mut state = locked(&self.state);
+        let doubled = |times: u32| FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(times));
+        let backoff = match &state.failure {
+            Some(failure) => failure.backoff * 2,
+            None => doubled(state.short_lives.saturating_sub(MAX_SHORT_LIVES)),
+        };
+        let backoff = backoff.max(began.elapsed() * PAUSE_PER_WAIT).min(LONGEST_BACKOFF);
+        // One outage is told once, though its stderr may differ each time.
+        let earlier =
+            state.failure.replace(Failure { sentence: sentence.clone(), backoff, until: Instant::now() + backoff });
+        if earlier.is_none() && state.short_lives <= MAX_SHORT_LIVES {
+            state.untold.push(sentence.clone());
+        }
+        sentence
+    }
+
+    fn sentence(&self, problem: &str) -> String {
+        format!("the MCP server `{}` {problem}", self.name)
+    }
+}
+
+impl State {
+    fn tell(&mut self, sentence: String) {
+        if self.told.insert(sentence.clone()) {
+            self.untold.push(sentence);
+        }
+    }
+}

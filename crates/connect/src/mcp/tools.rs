@@ -1,0 +1,91 @@
+//! A server's tools, under names and schemas that every provider accepts.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use workforce_core::text::one_line;
+use workforce_core::{BoxError, GrantedTool, Tool, ToolContext, ToolSpec, server_prefix};
+use workforce_roster::{digest, pattern_matches};
+
+use super::server::Server;
+
+const MAX_NAME_LENGTH: usize = 64;
+const HASH_LENGTH: usize = 8;
+
+/// One entry of `tools/list`, unless it has no name.
+pub(super) fn spec(tool: &Value) -> Option<ToolSpec> {
+    let name = tool["name"].as_str().filter(|name| !name.is_empty())?;
+    let description = tool["description"].as_str().or(tool["title"].as_str()).unwrap_or_default();
+    let mut schema = tool["inputSchema"].as_object().cloned().unwrap_or_default();
+    schema.insert("type".to_owned(), json!("object"));
+    schema.entry("properties").or_insert(json!({}));
+    let spec = ToolSpec::new(name, description, Value::Object(schema));
+    // A hint is the server's own word. It allows a retry, but never the wider reach that a read-only tool has.
+    let repeatable = ["readOnlyHint", "idempotentHint"].iter().any(|hint| tool["annotations"][hint] == true);
+    Some(if repeatable { spec.idempotent() } else { spec })
+}
+
+/// The tools of `server` in order of name, and what is wrong with any of them.
+pub(super) fn grant(server: &Arc<Server>, listed: &[ToolSpec]) -> (Arc<[Arc<GrantedTool>]>, Vec<String>) {
+    let (mut granted, mut problems) = (BTreeMap::new(), Vec::new());
+    for own in listed {
+        let mut spec = own.clone();
+        spec.name = public_name(&server.name, &own.name);
+        spec.needs_approval = server.settings.approve.iter().any(|pattern| pattern_matches(pattern, &own.name));
+        let compile = |spec| {
+            GrantedTool::of(Arc::new(McpTool { spec, own_name: own.name.clone(), server: Arc::downgrade(server) }))
+        };
+        let tool = compile(spec.clone()).or_else(|fault| {
+            problems.push(format!("leaves arguments unchecked, because {}", one_line(&fault.to_string(), 300)));
+            spec.description += &format!("\n\nIts arguments: {}", spec.parameters);
+            spec.parameters = json!({"type": "object", "properties": {}, "additionalProperties": true});
+            compile(spec)
+        });
+        match tool {
+            Ok(tool) if !granted.contains_key(&tool.spec.name) => {
+                drop(granted.insert(tool.spec.name.clone(), Arc::new(tool)))
+            }
+            _ => problems.push(format!("has a tool `{}` that cannot be named", one_line(&own.name, MAX_NAME_LENGTH))),
+        }
+    }
+    (granted.into_values().collect(), problems)
+}
+
+/// A name depends on nothing but its server and tool, so it holds as other tools come and go.
+fn public_name(server: &str, tool: &str) -> String {
+    let portable = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    let name = server_prefix(server) + tool;
+    // Either of these could spell the name of another tool.
+    let splits_two_ways = server.contains("__") || server.ends_with('_');
+    let looks_hashed = name
+        .rsplit('_')
+        .next()
+        .is_some_and(|end| end.len() == HASH_LENGTH && end.chars().all(|c| c.is_ascii_hexdigit()));
+    if name.len() <= MAX_NAME_LENGTH && name.chars().all(portable) && !splits_two_ways && !looks_hashed {
+        return name;
+    }
+    let stem: String =
+        name.chars().map(|c| if portable(c) { c } else { '_' }).take(MAX_NAME_LENGTH - HASH_LENGTH - 1).collect();
+    let hash = digest(&json!([server, tool]));
+    format!("{stem}_{}", &hash[hash.len() - HASH_LENGTH..])
+}
+
+struct McpTool {
+    spec: ToolSpec,
+    own_name: String,
+    server: Weak<Server>,
+}
+
+#[async_trait]
+impl Tool for McpTool {
+    fn spec(&self) -> ToolSpec {
+        self.spec.clone()
+    }
+
+    async fn call(&self, arguments: Value, _: &ToolContext) -> Result<String, BoxError> {
+        let server = self.server.upgrade().ok_or("its MCP server was stopped, or its settings have changed")?;
+        Ok(server.call(&self.own_name, arguments).await?)
+    }
+}
