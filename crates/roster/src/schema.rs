@@ -7,7 +7,10 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
-use crate::{Limits, Price, Provider, Routing, ToolSettings};
+use crate::{
+    ArdSettings, Limits, McpServer, NetworkSettings, NodeSettings, Price, Provider, Registry, Remote, Routing,
+    ServeSettings, ToolSettings,
+};
 
 /// A kind of file that has a schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +49,14 @@ pub fn schema(kind: SchemaKind) -> Value {
 enum List {
     Items(Vec<String>),
     Joined(String),
+}
+
+/// One address, or a list of them.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum Addresses {
+    One(String),
+    Many(Vec<String>),
 }
 
 /// A text or a number, which is read as it is spelt.
@@ -195,6 +206,20 @@ struct ConfigFile {
     import: Option<Imports>,
     /// Values for templates.
     variables: Option<Map<String, Value>>,
+    /// MCP servers, by name. They need trust.
+    mcp: Option<BTreeMap<String, McpServer>>,
+    /// Workers that other programs run, by name. They need trust.
+    remotes: Option<BTreeMap<String, Remote>>,
+    /// ARD registries, by name. They need trust.
+    registries: Option<BTreeMap<String, Registry>>,
+    /// How what a registry lists is followed and verified.
+    ard: Option<ArdSettings>,
+    /// Exceptions to the address guard. They need trust.
+    network: Option<NetworkSettings>,
+    /// The server.
+    serve: Option<ServeSettings>,
+    /// AgentField nodes that register with the server.
+    nodes: Option<NodeSettings>,
 }
 
 #[derive(JsonSchema)]

@@ -3,6 +3,8 @@
 mod consent;
 mod outside;
 mod read;
+mod read_outside;
+mod shown;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

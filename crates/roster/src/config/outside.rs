@@ -55,6 +55,7 @@ pub struct Remote {
     /// What it speaks.
     pub protocol: Protocol,
     /// Its address, or several to fail over through.
+    #[schemars(with = "crate::schema::Addresses")]
     pub url: Vec<String>,
     /// The environment variable that holds its token.
     pub token_env: Option<String>,
@@ -65,7 +66,7 @@ pub struct Remote {
 }
 
 /// What a remote speaks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Protocol {
     /// One A2A agent, of version 1.0 or 0.3.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::read_outside::{self as outside, OF_ARD, OF_MCP, OF_SERVE, SECTION};
 use super::{ACTING_TOOLS, Config, Format, Price, Provider, READING_TOOLS, ToolSettings};
 use crate::diagnostic::did_you_mean;
 use crate::keys::{self, Keys, NONE};
@@ -12,16 +13,36 @@ use crate::syntax::{self, Kind};
 use crate::{Code, Diagnostic, Places, Severity};
 
 const TOP: Keys = Keys {
-    settings: &["model", "models", "providers", "prices", "context", "import", "variables"],
-    restrictions: &["tools", "limits"],
-    misplaced: &[(TOOLS.restrictions, "put it under `[tools]`"), (LIMITS.restrictions, "put it under `[limits]`")],
+    settings: &[
+        "model",
+        "models",
+        "providers",
+        "prices",
+        "context",
+        "import",
+        "variables",
+        "mcp",
+        "remotes",
+        "registries",
+        "network",
+        "nodes",
+    ],
+    restrictions: &["tools", "limits", "ard", "serve"],
+    misplaced: &[
+        (TOOLS.restrictions, "put it under `[tools]`"),
+        (LIMITS.restrictions, "put it under `[limits]`"),
+        OF_MCP,
+        OF_ARD,
+        OF_SERVE,
+    ],
     ..NONE
 };
-const TOOLS: Keys = Keys { settings: &["unattended", "shell_env"], restrictions: &["grant", "shell_timeout"], ..NONE };
+const TOOLS: Keys =
+    Keys { settings: &["unattended", "shell_env"], restrictions: &["grant", "shell_timeout"], ..SECTION };
 const LIMITS: Keys =
     Keys { restrictions: &["steps", "tokens", "cost", "seconds", "depth", "runs", "tree"], ..keys::LIMITS };
-const IMPORT: Keys = Keys { settings: &["skills", "agents"], ..NONE };
-const PRICE: Keys = Keys { settings: &["input", "output", "cached_input"], ..NONE };
+const IMPORT: Keys = Keys { settings: &["skills", "agents"], ..SECTION };
+const PRICE: Keys = Keys { settings: &["input", "output", "cached_input"], ..SECTION };
 const PROVIDER: Keys = Keys {
     settings: &[
         "format",
@@ -33,7 +54,7 @@ const PROVIDER: Keys = Keys {
         "temperature",
         "parallel_tool_calls",
     ],
-    ..NONE
+    ..SECTION
 };
 const FORMATS: [(&str, Format); 4] = [
     ("openai", Format::OpenAi),
@@ -69,15 +90,21 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>),
         import_skills: folders(reader, import.get("skills")),
         import_agents: folders(reader, import.get("agents")),
         variables: by_name(reader, top.get("variables"), variable).into_iter().collect(),
+        mcp: by_name(reader, top.get("mcp"), outside::mcp_server),
+        remotes: by_name(reader, top.get("remotes"), outside::remote),
+        registries: by_name(reader, top.get("registries"), outside::registry),
+        ard: outside::ard(reader, top.get("ard")),
+        network: outside::network(reader, top.get("network")),
+        serve: outside::serve(reader, top.get("serve")),
+        nodes: outside::nodes(reader, top.get("nodes")),
         places,
-        ..Config::default()
     };
     let failed = reader.failed();
     let diagnostics = std::mem::take(&mut reader.diagnostics);
     if failed { Err(diagnostics) } else { Ok((config, diagnostics)) }
 }
 
-fn by_name<T>(
+pub(super) fn by_name<T>(
     reader: &mut Reader,
     field: Option<Field<'_>>,
     read: impl Fn(&mut Reader, Field<'_>) -> Option<T>,
@@ -107,7 +134,7 @@ fn variable(reader: &mut Reader, field: Field<'_>) -> Option<serde_json::Value> 
     Some(field.node().to_json())
 }
 
-fn required<'a>(reader: &mut Reader, parent: Field<'_>, table: &Table<'a>, key: &str) -> Option<Field<'a>> {
+pub(super) fn required<'a>(reader: &mut Reader, parent: Field<'_>, table: &Table<'a>, key: &str) -> Option<Field<'a>> {
     if table.get(key).is_none() {
         let message = format!("`{}` lacks `{key}`", parent.name);
         reader.report(Severity::Error, Code::InvalidValue, &parent.entry.key_span, message, "");
@@ -117,24 +144,32 @@ fn required<'a>(reader: &mut Reader, parent: Field<'_>, table: &Table<'a>, key: 
 
 fn provider(reader: &mut Reader, field: Field<'_>) -> Option<Provider> {
     let table = reader.section(Some(field), PROVIDER);
-    let address = required(reader, field, &table, "base_url")?;
-    let is_address = |text: &&str| {
-        ["http://", "https://"].iter().any(|scheme| text.strip_prefix(scheme).is_some_and(|rest| !rest.is_empty()))
-    };
-    let base_url = address.node().scalar().map(str::trim).filter(is_address);
-    let key = table.get("api_key_env");
-    let api_key_env = reader.text(key);
-    check_variable_names(reader, key, api_key_env.as_slice());
+    let base_url = required(reader, field, &table, "base_url")?;
     Some(Provider {
         format: reader.choice(table.get("format"), &FORMATS).unwrap_or_default(),
-        api_key_env,
+        api_key_env: variable_name(reader, table.get("api_key_env")),
         timeout: reader.seconds(table.get("timeout")),
         retries: reader.count(table.get("retries"), 0),
         max_tokens: reader.count(table.get("max_tokens"), 1),
         temperature: reader.amount(table.get("temperature")),
         parallel_tool_calls: reader.flag(table.get("parallel_tool_calls")),
-        base_url: base_url.or_else(|| reader.invalid(address, "an `http://` or `https://` address", ""))?.to_owned(),
+        base_url: address(reader, base_url)?,
     })
+}
+
+pub(super) fn is_address(text: &str) -> bool {
+    ["http://", "https://"].iter().any(|scheme| text.strip_prefix(scheme).is_some_and(|rest| !rest.is_empty()))
+}
+
+pub(super) fn address(reader: &mut Reader, field: Field<'_>) -> Option<String> {
+    let text = field.node().scalar().map(str::trim).filter(|text| is_address(text));
+    text.map(str::to_owned).or_else(|| reader.invalid(field, "an `http://` or `https://` address", ""))
+}
+
+pub(super) fn variable_name(reader: &mut Reader, field: Option<Field<'_>>) -> Option<String> {
+    let name = reader.text(field);
+    check_variable_names(reader, field, name.as_slice());
+    name
 }
 
 fn check_variable_names(reader: &mut Reader, field: Option<Field<'_>>, names: &[String]) {

@@ -11,6 +11,7 @@ mod imports;
 mod limits;
 #[cfg(unix)]
 mod links;
+mod outside;
 mod project;
 mod properties;
 mod reference;

@@ -1,0 +1,85 @@
+//! Settings as a person is shown them: enough to judge what they do, and no secret.
+
+use std::collections::BTreeSet;
+
+use super::McpServer;
+use crate::reader::listed;
+
+const HIDDEN: &str = "<hidden>";
+
+/// The address without a user, a password, a query or a key in its path. The host ends where a URL parser ends it.
+pub(super) fn address(address: &str) -> String {
+    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
+    let rest = rest.split(['?', '#']).next().unwrap_or(rest).trim_start_matches(['/', '\\']);
+    let (authority, path) = rest.split_at(rest.find(['/', '\\']).unwrap_or(rest.len()));
+    let path: Vec<_> = path.split('/').map(|part| if looks_like_key(part) { HIDDEN } else { part }).collect();
+    format!("{scheme}{}{}", authority.rsplit('@').next().unwrap_or(authority), path.join("/"))
+}
+
+/// What starting or calling the server does, with the names of all that it is given.
+pub(super) fn mcp_server(server: &McpServer) -> String {
+    let mut text = match (&server.command, &server.url) {
+        (Some(command), _) => format!("runs `{}`", command_line(command, &server.args)),
+        (_, Some(url)) => format!("calls {}", address(url)),
+        _ => format!("uses the service `{}`", server.service.as_deref().unwrap_or_default()),
+    };
+    let folder = server.cwd.as_ref().map(|folder| folder.display().to_string());
+    let texts = [&server.command, &server.url, &folder].into_iter().flatten();
+    let texts = texts.chain(&server.args).chain(server.env.values()).chain(server.headers.values());
+    let read = texts
+        .flat_map(|text| text.split("${").skip(1))
+        .filter_map(|rest| rest.strip_prefix("env:").unwrap_or(rest).split(['}', ':']).next());
+    for (phrase, names) in [
+        ("in", listed(folder.as_deref())),
+        ("setting", listed(server.env.keys().map(String::as_str))),
+        ("with the headers", listed(server.headers.keys().map(String::as_str))),
+        ("reading from the environment", listed(read.collect::<BTreeSet<_>>())),
+    ] {
+        if !names.is_empty() {
+            text = format!("{text}, {phrase} {names}");
+        }
+    }
+    text
+}
+
+/// Only a plain word is ever hidden, so that a script cannot pass for a secret.
+fn command_line(command: &str, arguments: &[String]) -> String {
+    let mut words = vec![command.to_owned()];
+    let mut secret_follows = false;
+    for word in arguments.iter().flat_map(|argument| argument.split(' ')) {
+        let assigned = word
+            .split_once(['=', ':'])
+            .filter(|(name, value)| is_plain(name) && is_plain(value) && (names_secret(name) || looks_like_key(value)));
+        let is_bearer = word.to_ascii_lowercase().ends_with("bearer");
+        words.push(match assigned {
+            _ if is_bearer => word.to_owned(),
+            Some((name, _)) => format!("{}{HIDDEN}", &word[..=name.len()]),
+            None if looks_like_key(word) || (secret_follows && is_plain(word) && !word.starts_with('-')) => {
+                HIDDEN.to_owned()
+            }
+            None if word.contains("://")
+                && !word.contains(|next: char| next.is_whitespace() || ";|`(<>".contains(next)) =>
+            {
+                address(word)
+            }
+            None => word.to_owned(),
+        });
+        let is_label = (word.starts_with('-') && !word.contains('=')) || word.ends_with(':');
+        secret_follows = is_bearer || (is_label && names_secret(word));
+    }
+    words.join(" ")
+}
+
+fn is_plain(word: &str) -> bool {
+    !word.is_empty() && word.chars().all(|next| next.is_ascii_alphanumeric() || "-_.+=".contains(next))
+}
+
+fn names_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["key", "token", "secret", "passw", "auth", "credential"].iter().any(|part| name.contains(part))
+}
+
+fn looks_like_key(word: &str) -> bool {
+    let is_random = |run: &str| run.len() >= 20 && run.contains(|next: char| next.is_ascii_digit());
+    is_plain(word) && !word.contains('=') && (word.starts_with("sk-") || word.split(['-', '_', '.']).any(is_random))
+}
