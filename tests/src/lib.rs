@@ -1,6 +1,8 @@
 //! What the end-to-end tests share.
 #![allow(clippy::unwrap_used, reason = "a test's helper fails by panicking")]
 
+mod binary;
 mod project;
 
+pub use binary::{Binary, Ran};
 pub use project::{Project, eventually, peers};
