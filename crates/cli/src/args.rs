@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use workforce_roster::Severity;
 use workforce_runtime::{Builder, Workforce};
 
-use crate::commands::{chat, check, discover, init, inventory, new, run, runs, schema, staffing, test, trust};
+use crate::commands::{chat, check, discover, init, inventory, new, run, runs, schema, serve, staffing, test, trust};
 use crate::failure::Failure;
 use crate::output::{self, ERROR, counted, safe};
 
@@ -79,6 +79,12 @@ pub(crate) enum Command {
     Chat(chat::Options),
     /// List, inspect, resume, approve or cancel runs
     Runs(runs::Options),
+    /// Serve the workforce over HTTP, in every protocol
+    Serve(serve::Options),
+    /// Serve it, and reload the files as they are saved
+    Dev(serve::DevOptions),
+    /// Serve it to one MCP client on stdio, such as Claude Code, Cursor or VS Code
+    Mcp,
     /// Read the log of who joined and left, or bring it up to date
     #[command(subcommand)]
     Inventory(inventory::Action),

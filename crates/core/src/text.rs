@@ -26,6 +26,11 @@ pub fn one_line(text: &str, most: usize) -> String {
     line
 }
 
+/// `text` less the characters that XML 1.0 cannot hold, even escaped.
+pub fn xml_safe(text: &str) -> String {
+    text.replace(|c| matches!(c, '\0'..='\x08' | '\x0B' | '\x0C' | '\x0E'..='\x1F' | '\u{FFFE}' | '\u{FFFF}'), "\u{FFFD}")
+}
+
 /// A rough count of the tokens in `text`: four bytes each.
 pub fn estimate_tokens(text: &str) -> u64 {
     text.len().div_ceil(4) as u64

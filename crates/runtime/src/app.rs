@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use workforce_core::{Bounds, Catalog, Delegation, Flow, Flows, GrantedTool, Grants};
+use workforce_core::{Bounds, Catalog, Flow, Flows, GrantedTool, Grants};
 use workforce_roster::{Diagnostic, Loaded, Patterns, broken_links, read_cases};
 
 use crate::models::Models;
 use crate::secrets::Secrets;
-use crate::{Result, tools};
+use crate::{Result, outside, tools};
 
 /// The file beside a WORKER.md that holds its test cases.
 pub const CASES_FILE: &str = "cases.yaml";
@@ -39,7 +39,7 @@ pub struct Edition {
 impl App {
     pub(crate) fn compose(&self, loaded: Loaded, previous: Option<&Catalog>) -> Result<Edition> {
         let Loaded { roster, mut diagnostics } = loaded;
-        let standard = Flow::standard().uses(Delegation::new().nodes(&roster.config.nodes.delegates));
+        let standard = outside::standard_flow(&roster, &mut diagnostics);
         let flows = Arc::new(Flows::new(self.flows.clone(), standard)?);
         let mut granted = tools::built_in(self, &flows, &roster)?;
         granted.extend(self.tools.iter().cloned());

@@ -10,13 +10,19 @@ use workforce_store::MemoryStore;
 pub use crate::app::{CASES_FILE, Edition};
 pub use crate::engine::Engine;
 pub use crate::engine::ledger::Ledger;
+pub use crate::driver::read_resource;
 use crate::error::unloadable;
 pub use crate::models::Intercept;
-use crate::{Builder, Error, Result, Workforce};
+use crate::{Builder, Error, Result, Task, Workforce};
 
 /// The engine of `workforce`.
 pub fn engine(workforce: &Workforce) -> &Arc<Engine> {
     &workforce.0
+}
+
+/// `task` as a server accepted it on `channel`. Only a person's task can invoke a skill with `/name`.
+pub fn accepted(task: Task, channel: Option<&str>, from_person: bool) -> Task {
+    Task { channel: channel.map(str::to_owned), from_person, ..task }
 }
 
 /// Reads the files, and opens no state.

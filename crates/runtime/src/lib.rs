@@ -9,6 +9,7 @@ mod engine;
 mod error;
 pub mod inside;
 mod models;
+mod outside;
 mod secrets;
 mod tools;
 

@@ -50,6 +50,8 @@
 //! |---|---|---|
 //! | `providers` | yes | OpenAI, Anthropic, Gemini, Ollama and OpenRouter models |
 //! | `sqlite` | yes | state in a file; without it, state is in memory |
+//! | `connect` | no | MCP servers' tools, remote workers, ARD registries and service discovery |
+//! | `server` | no | the HTTP routes as an axum router, and `connect` |
 
 /// For implementing [`Tool`], [`Source`] and [`model::Model`].
 pub use async_trait::async_trait;
@@ -62,6 +64,16 @@ pub use workforce_roster::{CatalogContext, Diagnostic, Severity};
 pub use workforce_runtime::{
     Approval, Builder, Error, Event, EventKind, IntoModelChoice, Outcome, Prompt, Result, Run, Task, Workforce,
 };
+
+#[cfg(feature = "server")]
+pub use workforce_server::Server;
+
+/// The workforce as AgentField sees it: its filters, and a call that fails over.
+#[cfg(feature = "server")]
+pub mod agentfield {
+    pub use workforce_core::Health;
+    pub use workforce_server::agentfield::{Agent, Capabilities, Directory, Filter, Function, Pagination};
+}
 
 /// Writing a model of your own, and testing an app with a scripted one.
 pub mod model {

@@ -11,6 +11,7 @@ mod prompt;
 pub(crate) mod run;
 pub(crate) mod runs;
 pub(crate) mod schema;
+pub(crate) mod serve;
 pub(crate) mod staffing;
 pub(crate) mod test;
 pub(crate) mod trust;
@@ -35,6 +36,9 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Run(options) => with_team(global, async |team| run::run(global, team, options).await).await,
         Command::Chat(options) => chat::run(global, options).await,
         Command::Runs(options) => runs::run(global, options).await,
+        Command::Serve(options) => serve::serve(global, options).await,
+        Command::Dev(options) => serve::dev(global, options).await,
+        Command::Mcp => serve::mcp(global).await,
         Command::Inventory(action) => inventory::run(global, action).await,
         Command::Hire(options) => with_team(global, async |team| staffing::hire(global, team, options).await).await,
         Command::Fire { worker } => with_team(global, async |team| staffing::fire(global, team, &worker).await).await,

@@ -136,7 +136,7 @@ pub struct ServeSettings {
     pub origins: Vec<String>,
     /// How many runs it drives at once.
     pub max_runs: Option<u32>,
-    /// How many more it accepts and keeps waiting.
+    /// How many requests may wait for one of those places.
     pub queue: Option<u32>,
 }
 

@@ -17,6 +17,7 @@ use workforce_core::{
 };
 
 pub(crate) use self::entry::{Decision, resume, start};
+pub use self::tool_step::read_resource;
 use crate::api::event::{passing, stored};
 use crate::engine::Engine;
 use crate::engine::ledger::usage_within;
@@ -190,7 +191,8 @@ impl Driver {
 
     /// The reach of this run, read afresh.
     async fn reach(&self, at_delegation_limit: impl FnOnce(&workforce_core::Bounds) -> bool) -> Result<Reach> {
-        let world = self.engine().world().await?;
+        let (world, news) = self.engine().world_for(&self.profile).await?;
+        news.into_iter().for_each(|message| self.tell(EventKind::Notice { message }));
         let earlier = self.history.iter().filter_map(|message| match message {
             Message::User(user) => user.skill.clone(),
             _ => None,

@@ -132,7 +132,7 @@ pub(super) fn told<T>(outcome: Result<T>) -> Result<Result<T, String>> {
 }
 
 /// What `readResource` answers.
-async fn read_resource(reach: &Reach, arguments: &Value) -> Answer {
+pub async fn read_resource(reach: &Reach, arguments: &Value) -> Answer {
     match reach.call_read_resource(arguments)? {
         Reading::Text(text) => Ok(text),
         Reading::File(skill, path, offset) => {

@@ -4,12 +4,13 @@ pub(crate) mod active;
 pub(crate) mod ledger;
 mod reload;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::watch;
 use workforce_core::text::{one_line, suggest};
 use workforce_core::{
-    Catalog, Hire, HireDefinition, InventoryEvent, Meter, PlannedEvent, Profile, Reach, Situation, Standing, Store,
+    Beyond, Catalog, Hire, HireDefinition, InventoryEvent, Meter, PlannedEvent, Profile, Reach, Situation, Standing, Store,
     Usage, World,
 };
 use workforce_roster::{Diagnostic, Severity, Watcher};
@@ -18,6 +19,7 @@ use self::ledger::Ledger;
 use crate::api::builder::Reading;
 use crate::app::{App, Edition, sorted};
 use crate::error::refused;
+use crate::outside::Outside;
 use crate::{Error, Result};
 
 /// What a workforce is inside.
@@ -26,11 +28,14 @@ pub struct Engine {
     pub ledger: Ledger,
     /// What opening appended to the inventory.
     pub appended_on_open: Vec<InventoryEvent>,
+    /// The other programs that it uses.
+    pub outside: Outside,
     pub(crate) app: App,
     live: watch::Sender<Live>,
     /// Held while the world is replaced, so that a catalog is never paired with an inventory that lacks it.
     changing: tokio::sync::Mutex<()>,
     watcher: Mutex<Option<Watcher>>,
+    untold: Mutex<BTreeSet<String>>,
 }
 
 #[derive(Clone)]
@@ -71,8 +76,10 @@ impl Engine {
         let Reading { app, edition, watch, .. } = reading;
         let (world, appended_on_open) = reconcile(&*store, &edition.catalog).await?;
         let live = watch::Sender::new(Live { world, edition: Arc::new(edition), stuck_on: Vec::new(), generation: 1 });
+        let outside = Outside::new(store.clone());
+        outside.configure(&live.borrow().edition.catalog.roster);
         let (ledger, changing, watcher) = (Ledger::new(store), Default::default(), Mutex::new(None));
-        let engine = Arc::new(Self { ledger, appended_on_open, app, live, changing, watcher });
+        let engine = Arc::new(Self { ledger, outside, appended_on_open, app, live, changing, watcher, untold: Mutex::default() });
         if let Some((loader, poll)) = watch {
             let watcher = reload::follow(&engine, loader, poll)?;
             *engine.watcher.lock().unwrap_or_else(PoisonError::into_inner) = Some(watcher);
@@ -82,22 +89,63 @@ impl Engine {
 
     /// The world as it is now, with what other processes have appended to the inventory.
     pub async fn world(&self) -> Result<Arc<World>> {
-        let head = self.ledger.store.head().await?;
-        let current = || Some(self.live.borrow().world.clone()).filter(|world| world.standing.head >= head);
-        if let Some(world) = current() {
-            return Ok(world);
+        let (head, beyond) = (self.ledger.store.head().await?, self.outside.beyond().await?);
+        let known = self.live.borrow().world.clone();
+        if known.standing.head >= head && known.beyond == beyond {
+            return Ok(known);
         }
+        // Whoever held the lock may have moved on meanwhile, so both are looked at again.
         let _alone = self.changing.lock().await;
-        match current() {
-            Some(world) => Ok(world),
-            None => Ok(self.stand(Arc::new(self.ledger.store.standing().await?))),
-        }
+        let (known, beyond) = (self.live.borrow().world.clone(), self.outside.beyond().await?);
+        Ok(match known.standing.head >= head {
+            true if known.beyond == beyond => known,
+            true => self.stand(known.standing.clone(), beyond),
+            false => self.stand(Arc::new(self.ledger.store.standing().await?), beyond),
+        })
     }
 
-    fn stand(&self, standing: Arc<Standing>) -> Arc<World> {
-        let world = World::new(self.edition().catalog.clone(), standing, Default::default());
+    /// The world once the MCP servers that `profile` may use are up, and what has newly gone wrong outside.
+    pub(crate) async fn world_for(&self, profile: &Profile) -> Result<(Arc<World>, Vec<String>)> {
+        let world = self.world().await?;
+        let Some(present) = world.profile(profile.id()) else { return Ok((world, Vec::new())) };
+        let news = [self.take_news(), self.outside.equip(present).await].concat();
+        Ok((if present.servers.is_empty() { world } else { self.world().await? }, news))
+    }
+
+    /// As [`world_for`](Self::world_for), where there is no run to tell the news to.
+    async fn equipped(&self, profile: &Profile) -> Result<Arc<World>> {
+        let (world, news) = self.world_for(profile).await?;
+        self.untold.lock().unwrap_or_else(PoisonError::into_inner).extend(news);
+        Ok(world)
+    }
+
+    /// What went wrong outside while no run was listening.
+    pub fn take_news(&self) -> Vec<String> {
+        std::mem::take(&mut *self.untold.lock().unwrap_or_else(PoisonError::into_inner)).into_iter().collect()
+    }
+
+    fn stand(&self, standing: Arc<Standing>, beyond: Beyond) -> Arc<World> {
+        let world = World::new(self.edition().catalog.clone(), standing, beyond);
         self.live.send_modify(|live| live.world = world.clone());
         world
+    }
+
+    /// The models that a top run of `profile` would fall back through.
+    pub fn models_of(&self, profile: &Profile) -> Vec<String> {
+        let (models, edition) = (&self.app.models, self.edition());
+        let default = models.default_names(&edition.catalog.roster.config);
+        models.choose(profile, &edition.catalog.roster.config, &models.forced, &default, &default)
+    }
+
+    /// Whether runs outlive the process.
+    pub fn is_durable(&self) -> bool {
+        self.app.state_file.is_some()
+    }
+
+    /// What `check` would find, and why the last reload was not taken up. This reads files.
+    pub fn problems(&self) -> Vec<Diagnostic> {
+        let Live { stuck_on, edition, .. } = self.live.borrow().clone();
+        sorted([stuck_on, edition.lint()].concat())
     }
 
     /// The present reading of the files.
@@ -147,7 +195,9 @@ impl Engine {
     /// The reach that `worker` would have at the start of a top run.
     pub async fn reach(&self, worker: &str) -> Result<Reach> {
         let world = self.world().await?;
-        let (profile, bounds) = (self.profile(&world, worker)?, &world.catalog.grants.bounds);
+        let profile = self.profile(&world, worker)?;
+        let world = if profile.servers.is_empty() { world } else { self.equipped(&profile).await? };
+        let bounds = &world.catalog.grants.bounds;
         let at_delegation_limit = !Meter::tree(bounds, Usage::default(), 0).may_delegate(0, bounds);
         Ok(Reach::new(world, &profile, Situation { at_delegation_limit, ..Situation::default() }))
     }
@@ -155,7 +205,8 @@ impl Engine {
     async fn amend(&self, plan: impl Fn(&Standing) -> Result<Vec<PlannedEvent>>) -> Result<Vec<InventoryEvent>> {
         let _alone = self.changing.lock().await;
         let (standing, appended) = amend(&*self.ledger.store, plan).await?;
-        self.stand(standing);
+        let beyond = self.live.borrow().world.beyond.clone();
+        self.stand(standing, beyond);
         Ok(appended)
     }
 
@@ -177,6 +228,7 @@ impl Engine {
 
     pub(crate) async fn close(&self) {
         drop(self.watcher.lock().unwrap_or_else(PoisonError::into_inner).take());
+        self.outside.close().await;
         self.ledger.store.close().await;
     }
 }

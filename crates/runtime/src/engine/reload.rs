@@ -51,6 +51,7 @@ impl Engine {
     async fn swap(&self, edition: Arc<Edition>) -> Result<()> {
         let _alone = self.changing.lock().await;
         let (world, _) = reconcile(&*self.ledger.store, &edition.catalog).await?;
+        self.outside.configure(&edition.catalog.roster);
         self.live.send_modify(|live| {
             *live = super::Live { world, edition, stuck_on: Vec::new(), generation: live.generation + 1 }
         });

@@ -25,6 +25,7 @@ pub(super) struct Overview {
     workers: usize,
     skills: usize,
     resources: usize,
+    /// What loading found. `/v1/problems` looks closer, and may list more.
     problems: usize,
     /// `lexical`, `warming` or `hybrid`.
     search: &'static str,
@@ -34,12 +35,7 @@ pub(super) async fn overview(shared: &Shared) -> Result<Overview> {
     // The generation is read first, so that the counts are never older than it.
     let (generation, world) = (shared.team.generation(), shared.engine().world().await?);
     let (workers, skills, resources) = (world.staff().len(), world.catalog.roster.skills.len(), world.catalog.roster.resources.len());
-    Ok(Overview { generation, workers, skills, resources, problems: linted(shared).await?.len(), search: "lexical" })
-}
-
-async fn linted(shared: &Shared) -> Result<Vec<Diagnostic>> {
-    let engine = shared.engine().clone();
-    tokio::task::spawn_blocking(move || engine.problems()).await.map_err(|fault| Error::System(fault.to_string()))
+    Ok(Overview { generation, workers, skills, resources, problems: shared.team.diagnostics().len(), search: "lexical" })
 }
 
 pub(super) async fn status(shared: State) -> Answer<Json<Overview>> {
@@ -47,7 +43,8 @@ pub(super) async fn status(shared: State) -> Answer<Json<Overview>> {
 }
 
 pub(super) async fn problems(shared: State) -> Answer<Json<Vec<Diagnostic>>> {
-    Ok(Json(linted(&shared).await?))
+    let engine = shared.engine().clone();
+    Ok(Json(tokio::task::spawn_blocking(move || engine.problems()).await.map_err(|fault| Error::System(fault.to_string()))?))
 }
 
 /// The input of the `discover` tool, and who asks.

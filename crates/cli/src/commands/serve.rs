@@ -1,0 +1,114 @@
+//! `workforce serve`, `workforce dev` and `workforce mcp`.
+
+use std::time::Duration;
+
+use clap::Args;
+use serde_json::json;
+use tokio::net::TcpListener;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+use workforce_runtime::{Builder, Workforce, inside};
+use workforce_server::{Server, serve_mcp_on_stdio};
+
+use crate::args::Global;
+use crate::failure::{Done, Exit, Failure};
+use crate::follow::{OFFLINE_NOTE, stop_signal};
+use crate::output::{self, BOLD, DIM};
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// The address to listen on. Any but loopback needs WORKFORCE_TOKEN or WORKFORCE_CALLER_TOKEN
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: String,
+}
+
+#[derive(Args)]
+pub(crate) struct DevOptions {
+    #[command(flatten)]
+    serve: Options,
+    /// Look for changes this often, in milliseconds, where the file system sends no events
+    #[arg(long, value_name = "MS")]
+    poll: Option<u64>,
+}
+
+/// Opens the workforce for `work`, with the log going to stderr.
+async fn with_log(global: &Global, builder: Builder, work: impl AsyncFnOnce(&Workforce) -> Done) -> Done {
+    // Only our own lines: other crates log bodies and headers, which may hold keys.
+    let ours = Targets::new().with_target("workforce", LevelFilter::INFO);
+    tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false)).with(ours).init();
+    let team = builder.open().await?;
+    global.mention(&team.diagnostics());
+    let engine = inside::engine(&team);
+    if engine.edition().catalog.profiles().any(|profile| engine.models_of(profile) == [workforce_models::OFFLINE]) {
+        output::progress(format_args!("{DIM}{OFFLINE_NOTE}{DIM:#}"));
+    }
+    let done = tokio::select! {
+        done = work(&team) => done,
+        never = tell_of_reloads(global, &team) => never,
+    };
+    team.close().await;
+    done
+}
+
+async fn tell_of_reloads(global: &Global, team: &Workforce) -> Done {
+    let mut generation = 1;
+    loop {
+        generation = team.reloaded(generation).await;
+        output::progress(format_args!("{DIM}Reloaded the files: generation {generation}.{DIM:#}"));
+        global.mention(&team.diagnostics());
+    }
+}
+
+pub(super) async fn serve(global: &Global, options: Options) -> Done {
+    with_log(global, global.builder(), async |team| listen(global, team, &options.listen).await).await
+}
+
+pub(super) async fn dev(global: &Global, options: DevOptions) -> Done {
+    let builder = options.poll.map(Duration::from_millis).into_iter().fold(global.builder().watch(), Builder::poll);
+    with_log(global, builder, async |team| listen(global, team, &options.serve.listen).await).await
+}
+
+pub(super) async fn mcp(global: &Global) -> Done {
+    let stop = stop_signal();
+    let work = async |team: &Workforce| {
+        tokio::select! {
+            served = serve_mcp_on_stdio(team) => served?,
+            () = stop => {}
+        }
+        Ok(Exit::Success)
+    };
+    with_log(global, global.builder().watch(), work).await
+}
+
+async fn listen(global: &Global, team: &Workforce, given: &str) -> Done {
+    let refused = |why: &dyn std::fmt::Display| Failure::said(format_args!("cannot listen on {given}: {why}; --listen takes an address such as 127.0.0.1:8080"));
+    let spelt_out = if given.parse::<u16>().is_ok() { format!("127.0.0.1:{given}") } else { given.to_owned() };
+    let mut addresses = tokio::net::lookup_host(spelt_out).await.map_err(|fault| refused(&fault))?;
+    let (server, address) = (Server::new(team), addresses.next().ok_or_else(|| refused(&"it has no address"))?);
+    server.check_address(address)?;
+    let listener = TcpListener::bind(address).await.map_err(|fault| refused(&fault))?;
+    let url = format!("http://{}", listener.local_addr().map_err(|fault| refused(&fault))?);
+
+    let (stop, (stopping, asked_once)) = (stop_signal(), tokio::sync::oneshot::channel());
+    let stop = async {
+        // This is first polled when the routes are ready, so the address is told only once it answers.
+        output::progress(format_args!("Listening on {BOLD}{url}{BOLD:#}"));
+        if global.json {
+            output::verbatim(&format!("{}\n", json!({"url": url})));
+        }
+        stop.await;
+        drop(stopping.send(stop_signal()));
+        output::progress("Stopping once the runs under way are done. Stop again to leave them for the next start.");
+    };
+    let asked_twice = async {
+        match asked_once.await {
+            Ok(again) => again.await,
+            Err(_) => std::future::pending().await,
+        }
+    };
+    tokio::select! {
+        served = server.serve(listener, stop) => served?,
+        () = asked_twice => {}
+    }
+    Ok(Exit::Success)
+}
