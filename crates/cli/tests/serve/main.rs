@@ -1,0 +1,14 @@
+//! The server, at the HTTP wire: in this process for scripted models, and as the real binary for the rest.
+#![allow(clippy::unwrap_used)]
+
+mod a2a;
+mod agentfield;
+mod agentium;
+mod ard;
+mod guards;
+mod mcp;
+mod outside;
+mod own_api;
+mod peers;
+mod process;
+mod support;

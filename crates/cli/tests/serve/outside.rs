@@ -1,0 +1,1 @@
+//! Workforces that use each other.
