@@ -1,1 +1,8 @@
-//! Tests of `remote`.
+//! Remote workers and nodes.
+
+mod a2a;
+mod catalogs;
+mod failover;
+mod mock;
+mod nodes;
+mod peer;

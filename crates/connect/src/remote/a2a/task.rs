@@ -1,0 +1,112 @@
+//! Follows a task to its end. Replies are read loosely, since the versions differ in spelling alone.
+
+use std::pin::pin;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+use workforce_core::ToolContext;
+
+use super::wire::Agent;
+use crate::remote::http::{Cause, Fault, READ_TIMEOUT, as_text, poll, within};
+use crate::remote::offer::{Route, items};
+
+#[async_trait]
+impl Route for Agent {
+    /// The work is spawned so that it can outlive this future, for long enough to cancel the remote task.
+    async fn send(&self, task: &str, _: &ToolContext) -> Result<String, Fault> {
+        let dropped = CancellationToken::new();
+        let _signal = dropped.clone().drop_guard();
+        let (agent, task) = (self.clone(), task.to_owned());
+        let work = tokio::spawn(async move { agent.follow(&task, dropped).await });
+        work.await.unwrap_or_else(|_| Err(Fault::new(Cause::Lost, "the call was stopped; the task may have started")))
+    }
+}
+
+impl Agent {
+    async fn follow(&self, text: &str, dropped: CancellationToken) -> Result<String, Fault> {
+        if dropped.is_cancelled() {
+            return Err(Fault::refused("the task was cancelled"));
+        }
+        let mut sending = pin!(self.send_message(text));
+        let reply = match dropped.run_until_cancelled(&mut sending).await {
+            Some(reply) => reply?,
+            // Only the reply says which task to cancel.
+            None => within(READ_TIMEOUT, sending).await?,
+        };
+        let first = reply.get("task").or_else(|| reply.get("message")).unwrap_or(&reply);
+        if first.get("status").is_none() {
+            let is_message = first.get("messageId").or_else(|| first.get("parts")).is_some();
+            let unreadable = || self.endpoint.fault(Cause::Lost, "answered with neither a task nor a message", "");
+            return is_message.then(|| text_of(first)).ok_or_else(unreadable);
+        }
+        if has_ended(first) {
+            return self.outcome(first);
+        }
+        let id = first["id"].as_str().ok_or_else(|| self.endpoint.fault(Cause::Lost, "gave a task with no id", ""))?;
+        let has_stopped = |task: &Value| has_ended(task) || state(task).ends_with("-required");
+        let last = match has_stopped(first) {
+            true => Ok(first.clone()),
+            false => {
+                let ask = || async { Ok(Some(self.get_task(id).await?).filter(has_stopped)) };
+                let last = dropped.run_until_cancelled(poll(ask)).await;
+                last.unwrap_or_else(|| Err(Fault::refused("the task was cancelled")))
+            }
+        };
+        if !last.as_ref().is_ok_and(has_ended) {
+            // Nothing will ask after it again. If it cannot be cancelled, the first fault is still the one to tell.
+            let _ = self.cancel_task(id).await;
+        }
+        self.outcome(&last?)
+    }
+
+    fn outcome(&self, task: &Value) -> Result<String, Fault> {
+        let note = text_of(&task["status"]["message"]);
+        let what = match state(task).as_str() {
+            "completed" => return Ok(answer(task, note)),
+            "input-required" => "needs more input (`input-required`); send the whole task again with what it asks for",
+            "auth-required" => "needs more credentials (`auth-required`)",
+            "rejected" => "rejected the task",
+            "failed" => "failed the task",
+            _ => "cancelled the task",
+        };
+        Err(self.endpoint.fault(Cause::Refused, what, &note))
+    }
+}
+
+/// In the spelling of 0.3.
+fn state(task: &Value) -> String {
+    let state = task["status"]["state"].as_str().unwrap_or_default();
+    state.trim_start_matches("TASK_STATE_").to_ascii_lowercase().replace('_', "-")
+}
+
+fn has_ended(task: &Value) -> bool {
+    matches!(state(task).as_str(), "completed" | "failed" | "rejected" | "canceled" | "cancelled")
+}
+
+/// The artifacts, or else the last thing that the agent said.
+fn answer(task: &Value, note: String) -> String {
+    let artifacts: Vec<_> = items(&task["artifacts"]).iter().map(text_of).filter(|text| !text.is_empty()).collect();
+    let is_agents = |message: &&Value| matches!(message["role"].as_str(), Some("agent" | "ROLE_AGENT"));
+    let said = items(&task["history"]).iter().rfind(is_agents).map(text_of);
+    [artifacts.join("\n\n"), note].into_iter().chain(said).find(|text| !text.is_empty()).unwrap_or_default()
+}
+
+/// The parts of a message or an artifact. Texts are joined as they are, since a streamed one comes in pieces. A file is
+/// named, and never fetched.
+fn text_of(holder: &Value) -> String {
+    let mut text = String::new();
+    let mut after_text = true;
+    for part in items(holder.get("parts").unwrap_or(&holder["content"])) {
+        let piece = part["text"].as_str();
+        if !text.is_empty() && !(after_text && piece.is_some()) {
+            text.push('\n');
+        }
+        after_text = piece.is_some();
+        text += &piece.map(str::to_owned).or_else(|| part.get("data").map(as_text)).unwrap_or_else(|| {
+            let places = ["/url", "/file/uri", "/file/fileWithUri", "/filename", "/file/name"];
+            format!("[file: {}]", places.iter().find_map(|place| part.pointer(place)?.as_str()).unwrap_or("unnamed"))
+        });
+    }
+    text
+}

@@ -1,0 +1,57 @@
+//! The agents of a server of Agentium cards.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use workforce_core::{Health, ToolContext};
+
+use super::http::{Cause, Endpoint, Fault, as_text, reason};
+use super::offer::{self, Listing, MAX_WORKERS, Offer, Route, items};
+use crate::net::MAX_CATALOG_BYTES;
+
+pub(super) async fn offers(name: &str, endpoint: Endpoint) -> Result<Vec<Offer>, Fault> {
+    let cards =
+        endpoint.json_within(endpoint.get(&[".well-known", "agent-cards.json"], &[]), MAX_CATALOG_BYTES).await?;
+    let Value::Array(cards) = cards else {
+        return Err(endpoint.fault(Cause::Refused, "is not an Agentium server", "its cards are not a list"));
+    };
+    let endpoint = Arc::new(endpoint);
+    let offer = |card: &Value| {
+        let agent = card["name"].as_str()?;
+        let listing = Listing {
+            id: format!("{name}.{}", offer::id_from(agent)?),
+            description: offer::description(card["description"].as_str().unwrap_or(agent)),
+            tags: offer::tags(items(&card["capabilities"])),
+            health: Health::Active,
+            ..Listing::default()
+        };
+        Some(Offer { listing, route: Arc::new(Agent { endpoint: endpoint.clone(), name: agent.to_owned() }) })
+    };
+    Ok(cards.iter().filter_map(offer).take(MAX_WORKERS).collect())
+}
+
+/// It is called by its name below the configured address. A card's own `url` is never followed.
+struct Agent {
+    endpoint: Arc<Endpoint>,
+    name: String,
+}
+
+#[async_trait]
+impl Route for Agent {
+    async fn send(&self, task: &str, _: &ToolContext) -> Result<String, Fault> {
+        let endpoint = &self.endpoint;
+        let run = endpoint.json(endpoint.post(&["agents", &self.name, "run"], &json!({"input": task}))).await?;
+        let status = run["status"].as_str().filter(|status| !matches!(*status, "completed" | "succeeded"));
+        match (status, &run["structured"], run["text"].as_str()) {
+            (Some(status), ..) => Err(endpoint.fault(
+                Cause::Refused,
+                "did not complete the task",
+                &format!("`{status}` {}", reason(&run)),
+            )),
+            (None, Value::Null, Some(text)) => Ok(text.to_owned()),
+            (None, Value::Null, None) => Err(endpoint.fault(Cause::Lost, "answered with no `text`", &reason(&run))),
+            (None, structured, _) => Ok(as_text(structured)),
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! AgentField nodes that register with the server.
+
+mod call;
+mod registration;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use workforce_core::text::one_line;
+use workforce_core::{Health, RemoteWorker, Store, StoreError};
+use workforce_roster::NodeSettings;
+
+use self::call::{Calls, Reasoner, Target};
+pub use self::registration::Node;
+use self::registration::{Beat, Registration, heartbeat_interval};
+use super::lock;
+use crate::net::Guard;
+
+const REGISTRATIONS: &str = "node";
+/// Beats are stored apart, so that one is a small write, and cannot undo another process's newer registration.
+const BEATS: &str = "node-heartbeat";
+const REREAD: Duration = Duration::from_secs(1);
+const MAX_NODES: usize = 1000;
+
+/// A node, and how it stands.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeState {
+    /// What it registered.
+    pub node: Arc<Node>,
+    /// Its health at the time of asking.
+    pub health: Health,
+    /// What it last said of itself: `starting`, `ready`, `degraded` or `offline`.
+    pub lifecycle: String,
+    /// When it last registered or sent a heartbeat.
+    pub last_heartbeat: Timestamp,
+}
+
+/// Why a node's request was not met.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum NodeError {
+    /// The request is wrong, for this reason.
+    #[error("{0}")]
+    Invalid(String),
+    /// No node has this id.
+    #[error("no node `{0}` is registered")]
+    Unknown(String),
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// The registered nodes. They are written through to the store, which is read again at most once a second.
+pub struct Nodes {
+    store: Arc<dyn Store>,
+    calls: Arc<Calls>,
+    state: Mutex<State>,
+    /// Held around each use of the store, so that a slow read cannot undo a later write.
+    turn: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct State {
+    members: BTreeMap<String, Member>,
+    read_at: Option<Instant>,
+    timeout: Option<f64>,
+    workers: Arc<[Arc<RemoteWorker>]>,
+    /// What `workers` was made from.
+    listed: Vec<(Arc<Target>, Health)>,
+}
+
+struct Member {
+    target: Arc<Target>,
+    beat: Beat,
+}
+
+impl State {
+    fn is_fresh(&self) -> bool {
+        self.read_at.is_some_and(|at| at.elapsed() < REREAD)
+    }
+
+    fn healths(&self) -> impl Iterator<Item = (&Member, Health)> {
+        let now = Timestamp::now();
+        self.members.values().map(move |member| {
+            let health = match member.beat.health(now, self.timeout, member.target.registration.interval) {
+                Health::Inactive => Health::Inactive,
+                health => member.target.failure_since(member.beat.at).unwrap_or(health),
+            };
+            (member, health)
+        })
+    }
+
+    /// The node that must go to make room for `id`: the one that has been inactive for longest.
+    fn displaced_by(&self, id: &str) -> Result<Option<String>, NodeError> {
+        if self.members.len() < MAX_NODES || self.members.contains_key(id) {
+            return Ok(None);
+        }
+        let inactive = self.healths().filter(|(_, health)| *health == Health::Inactive);
+        match inactive.min_by_key(|(member, _)| member.beat.at) {
+            Some((member, _)) => Ok(Some(member.target.registration.node.id.clone())),
+            None => Err(NodeError::Invalid(format!("{MAX_NODES} live nodes are registered, which is the most"))),
+        }
+    }
+}
+
+impl Nodes {
+    /// The nodes that `store` holds.
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        Self { store, calls: Arc::default(), state: Mutex::default(), turn: tokio::sync::Mutex::default() }
+    }
+
+    /// Sets the timeout, and the guard that calls pass.
+    pub fn configure(&self, settings: &NodeSettings, guard: Guard) {
+        lock(&self.state).timeout = settings.timeout;
+        *lock(&self.calls.guard) = Some(guard);
+    }
+
+    /// Says that this process passes nodes' callbacks to [`Self::report`], so that a node may answer 202.
+    pub fn accept_callbacks(&self) {
+        self.calls.accepts_callbacks.store(true, Ordering::Relaxed);
+    }
+
+    /// Registers the node that `body` describes, in place of any with its id.
+    ///
+    /// # Errors
+    ///
+    /// If `body` is wrong or too large, `guard` refuses its address, there is no room, or the store fails.
+    pub async fn register(&self, body: &Value, guard: &Guard) -> Result<Arc<Node>, NodeError> {
+        let node = Arc::new(Node::read(body).map_err(NodeError::Invalid)?);
+        guard.vet(&node.base_url).await.map_err(|why| NodeError::Invalid(format!("`base_url` is refused: {why}")))?;
+        let beat = Beat::now(body["lifecycle_status"].as_str(), "").map_err(NodeError::Invalid)?;
+        let registration = Registration {
+            revision: uuid::Uuid::new_v4().to_string(),
+            node: node.clone(),
+            loopback: guard.check("http://127.0.0.1/").is_ok(),
+            interval: heartbeat_interval(body),
+        };
+        self.refresh().await?;
+        let _turn = self.turn.lock().await;
+        let displaced = lock(&self.state).displaced_by(&node.id)?;
+        if let Some(id) = displaced {
+            self.store.put_item(REGISTRATIONS, &id, None).await?;
+            self.store.put_item(BEATS, &id, None).await?;
+            lock(&self.state).members.remove(&id);
+        }
+        self.store.put_item(BEATS, &node.id, Some(json!(beat))).await?;
+        self.store.put_item(REGISTRATIONS, &node.id, Some(json!(registration))).await?;
+        let member = Member { target: Target::new(registration, &self.calls), beat };
+        lock(&self.state).members.insert(node.id.clone(), member);
+        Ok(node)
+    }
+
+    /// Notes that the node `id` is alive, and what it says of itself. `offline` is a shutdown.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such node or lifecycle, or the store fails.
+    pub async fn heartbeat(&self, id: &str, lifecycle: Option<&str>) -> Result<(), NodeError> {
+        self.refresh().await?;
+        let _turn = self.turn.lock().await;
+        let last = self.member(id, |member| member.beat.lifecycle.clone())?;
+        let beat = Beat::now(lifecycle, &last).map_err(NodeError::Invalid)?;
+        self.store.put_item(BEATS, id, Some(json!(beat))).await?;
+        self.member(id, |member| member.beat = beat)
+    }
+
+    /// The nodes, in order of id.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    pub async fn list(&self) -> Result<Vec<NodeState>, StoreError> {
+        self.refresh().await?;
+        let state = lock(&self.state);
+        let listed = state.healths().map(|(Member { target, beat }, health)| NodeState {
+            node: target.registration.node.clone(),
+            health,
+            lifecycle: beat.lifecycle.clone(),
+            last_heartbeat: beat.at,
+        });
+        Ok(listed.collect())
+    }
+
+    /// Each reasoner as the worker `<node>.<reasoner>`. It is the same `Arc` until a registration or a health changes.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    pub async fn workers(&self) -> Result<Arc<[Arc<RemoteWorker>]>, StoreError> {
+        self.refresh().await?;
+        let mut state = lock(&self.state);
+        let is_same = state.members.len() == state.listed.len()
+            && state
+                .healths()
+                .zip(&state.listed)
+                .all(|((member, health), (target, listed))| Arc::ptr_eq(&member.target, target) && health == *listed);
+        if !is_same {
+            state.listed = state.healths().map(|(member, health)| (member.target.clone(), health)).collect();
+            state.workers = state.listed.iter().flat_map(|(target, health)| reasoners(target, *health)).collect();
+        }
+        Ok(state.workers.clone())
+    }
+
+    /// Runs a node's skill as the execution `execution`, and gives its result.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such skill, or the call fails.
+    pub async fn call_skill(&self, node: &str, skill: &str, input: &Value, execution: &str) -> Result<Value, String> {
+        self.refresh().await.map_err(|fault| fault.to_string())?;
+        let target = self.member(node, |member| member.target.clone()).map_err(|fault| fault.to_string())?;
+        if !target.registration.node.skills.iter().any(|known| known.id == skill) {
+            return Err(format!("the node `{node}` has no skill `{}`", one_line(skill, 128)));
+        }
+        target.call("skills", skill, input, execution).await
+    }
+
+    /// Takes a node's report on an execution, and says whether anything waits for it.
+    pub fn report(&self, execution: &str, body: &Value) -> bool {
+        self.calls.report(execution, body)
+    }
+
+    fn member<T>(&self, id: &str, act: impl FnOnce(&mut Member) -> T) -> Result<T, NodeError> {
+        lock(&self.state).members.get_mut(id).map(act).ok_or_else(|| NodeError::Unknown(one_line(id, 128)))
+    }
+
+    /// Takes in other processes' changes. An item that cannot be read is left out, until its node registers again.
+    async fn refresh(&self) -> Result<(), StoreError> {
+        if lock(&self.state).is_fresh() {
+            return Ok(());
+        }
+        let _turn = self.turn.lock().await;
+        if lock(&self.state).is_fresh() {
+            return Ok(());
+        }
+        let registrations = self.store.items(REGISTRATIONS).await?;
+        let mut beats = HashMap::new();
+        if !registrations.is_empty() {
+            beats.extend(self.store.items(BEATS).await?);
+        }
+        let mut state = lock(&self.state);
+        let members = registrations.into_iter().filter_map(|(id, item)| {
+            let held = state.members.get(&id).map(|member| &member.target);
+            let target = match held.filter(|target| item["revision"] == target.registration.revision) {
+                Some(target) => target.clone(),
+                None => Target::new(serde_json::from_value(item).ok()?, &self.calls),
+            };
+            let beat = serde_json::from_value(beats.remove(&id)?).ok()?;
+            Some((id, Member { target, beat }))
+        });
+        state.members = members.collect();
+        state.read_at = Some(Instant::now());
+        Ok(())
+    }
+}
+
+fn reasoners(target: &Arc<Target>, health: Health) -> impl Iterator<Item = Arc<RemoteWorker>> {
+    let node = &target.registration.node;
+    node.reasoners.iter().map(move |function| {
+        let performer = Reasoner { target: target.clone(), id: function.id.clone(), intake: function.intake() };
+        function.listing(&node.id, health).worker("agentfield", true, Arc::new(performer))
+    })
+}
