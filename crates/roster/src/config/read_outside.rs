@@ -207,6 +207,13 @@ fn by_domain<T>(
     })
 }
 
+fn origin(reader: &mut Reader, field: Field<'_>) -> Option<String> {
+    let address = address(reader, field)?;
+    let is_bare =
+        address.split_once("://").is_some_and(|(_, rest)| !rest.trim_end_matches('/').contains(['/', '@', '?', '#']));
+    if is_bare { Some(address) } else { reader.invalid(field, "an origin, with no path", "write `http://host:port`") }
+}
+
 pub(super) fn network(reader: &mut Reader, field: Option<Field<'_>>) -> NetworkSettings {
     let table = reader.section(field, NETWORK);
     let is_exception = |text: &str| match text.split_once('/') {
@@ -214,11 +221,11 @@ pub(super) fn network(reader: &mut Reader, field: Option<Field<'_>>) -> NetworkS
             (Ok(start), Ok(bits)) => bits <= if start.is_ipv4() { 32 } else { 128 },
             _ => false,
         },
-        None => is_word(text) && !text.contains('@'),
+        None => is_word(text) && !text.contains(['@', '*', '?', '#']),
     };
     let allow =
         checked_list(reader, table.get("allow"), "a list of hosts, `host:port` pairs and CIDR ranges", is_exception);
-    NetworkSettings { allow: allow.unwrap_or_default(), resolve: by_domain(reader, table.get("resolve"), address) }
+    NetworkSettings { allow: allow.unwrap_or_default(), resolve: by_domain(reader, table.get("resolve"), origin) }
 }
 
 pub(super) fn serve(reader: &mut Reader, field: Option<Field<'_>>) -> ServeSettings {

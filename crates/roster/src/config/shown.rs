@@ -60,7 +60,7 @@ fn command_line(command: &str, arguments: &[String]) -> String {
             None if word.contains("://")
                 && !word.contains(|next: char| next.is_whitespace() || ";|`(<>".contains(next)) =>
             {
-                address(word)
+                address_in_command(word)
             }
             None => word.to_owned(),
         });
@@ -68,6 +68,16 @@ fn command_line(command: &str, arguments: &[String]) -> String {
         secret_follows = is_bearer || (is_label && names_secret(word));
     }
     words.join(" ")
+}
+
+/// To a shell, what follows a `&` is another command, so only a parameter's value is hidden there.
+fn address_in_command(word: &str) -> String {
+    let piece = |piece: &str| match piece.split_once('=') {
+        _ if piece.contains("://") => address(piece),
+        Some((name, _)) if is_plain(name) => format!("{name}={HIDDEN}"),
+        _ => piece.to_owned(),
+    };
+    word.split('&').map(piece).collect::<Vec<_>>().join("&")
 }
 
 fn is_plain(word: &str) -> bool {

@@ -7,7 +7,7 @@ use crate::project::*;
 const FULL: &str = r#"
 [mcp.files]
 command = "npx"
-args = ["-y", "a,b", " c ", "--api-key", "hunter2", "--token=hunter2", "postgres://me:hunter2@db/x", "X_KEY=1;evil"]
+args = ["-y", "a,b", " c ", "--api-key", "hunter2", "--token=hunter2", "postgres://me:hunter2@db/x?a&pw=hunter2&script", "X_KEY=1;evil"]
 env = { KEY = "hunter2", OTHER = "${HOME_KEY:-hunter2}" }
 approve = ["write*"]
 [mcp.web]
@@ -78,7 +78,10 @@ fn without_trust_only_the_restrictions_hold() {
     assert_eq!((config.ard.hops, &config.ard.publishers, config.ard.attestations.len()), (Some(1), &Some(vec![]), 1));
     assert_eq!(roster.trust.settings.len(), 15);
     assert!(!shown.contains("hunter2"), "{shown}");
-    assert!(["npx -y a,b", "X_KEY=1;evil", "`HOME_KEY`", "`LEGAL`"].iter().all(|part| shown.contains(part)), "{shown}");
+    assert!(
+        ["npx -y a,b", "X_KEY=1;evil", "&script", "`HOME_KEY`", "`LEGAL`"].iter().all(|part| shown.contains(part)),
+        "{shown}"
+    );
 }
 
 #[test]
@@ -113,6 +116,8 @@ fn a_fault_stops_the_load_and_names_its_line() {
         ("[ard]\npublisher = []", "!unknown-key", 2),
         ("[network]\nallow = ['10.0.0.0/33']", "!invalid-value", 2),
         ("[network.resolve]\nexample.com = 'http://x'", "!invalid-value", 2),
+        ("[network]\nallow = ['*.example.com']", "!invalid-value", 2),
+        ("[network.resolve]\n'example.com' = 'http://x/path'", "!invalid-value", 2),
         ("[serv]\npublish = []", "!unknown-key", 1),
         ("[serve]\npublish = false", "!invalid-value", 2),
         ("[serve]\npublic = ['card']", "!invalid-value", 2),
