@@ -16,7 +16,7 @@ from a2a.server.routes import (
     create_rest_routes,
 )
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
-from a2a.types import AgentCapabilities, AgentCard, AgentInterface, Part
+from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill, Part
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
@@ -64,6 +64,9 @@ def mount(base, binding, version):
         version="1",
         supported_interfaces=[interface],
         capabilities=AgentCapabilities(),
+        default_input_modes=["text/plain"],
+        default_output_modes=["text/plain"],
+        skills=[AgentSkill(id="s", name="Shout", description="Shouts.", tags=["loud"])],
     )
     handler = DefaultRequestHandler(
         agent_executor=Shouter(), task_store=InMemoryTaskStore(), agent_card=card
