@@ -1,15 +1,16 @@
 //! One live server: finding out how it speaks, listing its tools, and calling them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 use tokio::time::{Instant, timeout, timeout_at};
 use workforce_core::ToolSpec;
 use workforce_core::text::{clip, one_line};
-use workforce_roster::Transport;
+use workforce_roster::{McpServer, Transport};
 
-use super::launch::{Launch, Target};
+use super::launch::{Launch, Target, Variables};
 use super::process::Process;
 use super::secrets::Secrets;
 use super::session::{Fault, Refusal, Session};
@@ -48,6 +49,14 @@ pub async fn connect_url(
     headers: &BTreeMap<String, String>,
 ) -> Result<Connection, String> {
     Connection::open(&Launch::at(url, client, transport, headers)?, None).await
+}
+
+/// Connects to `server`, lists its tools, and closes.
+pub(crate) async fn count_tools(server: &McpServer, project: &Path, variables: &Variables) -> Result<usize, String> {
+    let connection = Connection::open(&Launch::of(server, project, variables)?, None).await?;
+    let tools = connection.tools().await;
+    connection.close().await;
+    Ok(tools?.len())
 }
 
 impl Connection {

@@ -21,12 +21,12 @@ const INHERITED: &str = "PATH HOME USER LOGNAME SHELL LANG LC_ALL TZ TERM TMPDIR
 /// An environment, by name.
 pub(crate) type Variables = BTreeMap<String, String>;
 
-/// This process's environment, less what is not Unicode.
+/// This process's environment, less what is not Unicode, and with a `HOME` even under a service manager.
 pub(crate) fn own_variables() -> Variables {
     let name = |name: String| if cfg!(windows) { name.to_uppercase() } else { name };
-    std::env::vars_os()
-        .filter_map(|(key, value)| Some((name(key.into_string().ok()?), value.into_string().ok()?)))
-        .collect()
+    let home = dirs::home_dir().map(|home| ("HOME".into(), home.into_os_string()));
+    let all = home.into_iter().chain(std::env::vars_os());
+    all.filter_map(|(key, value)| Some((name(key.into_string().ok()?), value.into_string().ok()?))).collect()
 }
 
 pub(super) struct Launch {
@@ -142,7 +142,8 @@ impl Expander<'_> {
         let inherited = |name: &str| Some((name.to_owned(), self.variables.get(name)?.clone()));
         let mut env: Variables = INHERITED.split_whitespace().filter_map(inherited).collect();
         env.extend(self.table(&server.env, "env")?);
-        let args = server.args.iter().map(|arg| self.expand(arg, "args")).collect::<Result<_, _>>()?;
+        let args: Vec<_> = server.args.iter().map(|arg| self.expand(arg, "args")).collect::<Result<_, _>>()?;
+        args.iter().for_each(|arg| self.secrets.add_argument(arg));
         let cwd = server.cwd.as_deref().unwrap_or(Path::new(".")).to_string_lossy();
         let folder = std::path::absolute(project.join(self.expand(&cwd, "cwd")?)).ok().filter(|folder| folder.is_dir());
         let folder = folder.ok_or_else(|| format!("its folder `{cwd}` does not exist"))?;
@@ -166,12 +167,13 @@ impl Expander<'_> {
         Ok(expanded)
     }
 
-    /// Reads `${NAME}` and `${NAME:-default}`. Any other use of `$` stays as it is.
+    /// Reads `${NAME}`, `${env:NAME}` and `${NAME:-default}`. Any other use of `$` stays as it is.
     fn expand(&mut self, mut text: &str, place: &str) -> Result<String, String> {
         let mut expanded = String::new();
         while let Some((before, after)) = text.split_once("${")
             && let Some((inside, rest)) = after.split_once('}')
         {
+            let inside = inside.strip_prefix("env:").unwrap_or(inside);
             let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, or)| (name, Some(or)));
             expanded += before;
             text = rest;

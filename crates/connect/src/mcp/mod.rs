@@ -13,7 +13,9 @@ mod session;
 mod sse;
 mod tools;
 
+pub(crate) use self::connection::count_tools;
 pub use self::connection::{Connection, connect_url};
+pub(crate) use self::launch::{Variables, own_variables};
 pub use self::servers::Servers;
 
 /// The most bytes of one message from a server, on every transport.

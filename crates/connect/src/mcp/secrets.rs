@@ -28,6 +28,14 @@ impl Secrets {
         }
     }
 
+    /// Any argument may be a key, but an option's name or a path explains more failures than it gives away.
+    pub(super) fn add_argument(&mut self, argument: &str) {
+        let is_option_name = argument.starts_with('-') && !argument.contains(['=', ' ']);
+        if !is_option_name && !argument.starts_with(['/', '.', '@']) {
+            self.add_literal(argument);
+        }
+    }
+
     pub(super) fn add_address(&mut self, url: &Url) {
         self.add(url.password().unwrap_or_default(), SHORTEST_VARIABLE, HIDDEN);
         let parts = url.path().split('/').chain(url.query().unwrap_or_default().split(['&', '=']));

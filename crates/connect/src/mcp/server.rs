@@ -8,12 +8,14 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use workforce_core::{GrantedTool, ToolSpec};
+use workforce_core::ToolSpec;
 use workforce_roster::McpServer;
 
 use super::connection::{Connection, Manner};
 use super::launch::{Launch, Variables};
-use super::{locked, tools};
+use super::locked;
+use super::tools::{self, Toolset};
+use crate::services::{Places, resolve};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
@@ -39,7 +41,7 @@ struct State {
     live: Option<Live>,
     manner: Option<Manner>,
     /// The list as the server gave it, and as workers get it.
-    tools: Option<(Vec<ToolSpec>, Arc<[Arc<GrantedTool>]>)>,
+    tools: Option<(Vec<ToolSpec>, Toolset)>,
     failure: Option<Failure>,
     short_lives: u32,
     told: BTreeSet<String>,
@@ -66,7 +68,7 @@ impl Server {
     }
 
     /// Its tools, unless it has not started or is failing to.
-    pub(super) fn tools(&self) -> Option<Arc<[Arc<GrantedTool>]>> {
+    pub(super) fn tools(&self) -> Option<Toolset> {
         let state = locked(&self.state);
         state.tools.as_ref().filter(|_| state.failure.is_none()).map(|(_, granted)| granted.clone())
     }
@@ -148,7 +150,14 @@ impl Server {
     }
 
     async fn start(self: &Arc<Self>) -> Result<Arc<Connection>, String> {
-        let launch = Launch::of(&self.settings, &self.project, &self.variables)?;
+        let settings = match &self.settings.service {
+            Some(id) => {
+                let places = Places::with_variables(&self.project, Variables::clone(&self.variables));
+                &resolve(&self.name, id, &self.settings, &places).await?
+            }
+            None => &self.settings,
+        };
+        let launch = Launch::of(settings, &self.project, &self.variables)?;
         let known = locked(&self.state).manner;
         let connection = Arc::new(Connection::open(&launch, known).await?);
         let listed = connection.changes();

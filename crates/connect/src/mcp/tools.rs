@@ -14,6 +14,8 @@ use super::server::Server;
 const MAX_NAME_LENGTH: usize = 64;
 const HASH_LENGTH: usize = 8;
 
+pub(super) type Toolset = Arc<[Arc<GrantedTool>]>;
+
 /// One entry of `tools/list`, unless it has no name.
 pub(super) fn spec(tool: &Value) -> Option<ToolSpec> {
     let name = tool["name"].as_str().filter(|name| !name.is_empty())?;
@@ -28,7 +30,7 @@ pub(super) fn spec(tool: &Value) -> Option<ToolSpec> {
 }
 
 /// The tools of `server` in order of name, and what is wrong with any of them.
-pub(super) fn grant(server: &Arc<Server>, listed: &[ToolSpec]) -> (Arc<[Arc<GrantedTool>]>, Vec<String>) {
+pub(super) fn grant(server: &Arc<Server>, listed: &[ToolSpec]) -> (Toolset, Vec<String>) {
     let (mut granted, mut problems) = (BTreeMap::new(), Vec::new());
     for own in listed {
         let mut spec = own.clone();

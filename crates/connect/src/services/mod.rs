@@ -1,1 +1,29 @@
 //! Finding the MCP servers that editors and tools already know.
+//!
+//! [`Provider`]s give [`Record`]s, which [`Discovery`] merges into [`Service`]s, compares with a [`ServiceStore`], and
+//! tells [`EventHandler`]s about. Only a [`HealthChecker`] ever starts or contacts a service.
+//!
+//! The types here are for apps. The free functions, and [`Pinned`], are for the other crates of the workspace.
+
+mod engine;
+mod event;
+mod health;
+mod identity;
+mod merge;
+mod pin;
+mod places;
+mod providers;
+mod record;
+mod service;
+mod store;
+
+pub use self::engine::{Discovery, DiscoveryError, Report};
+pub use self::event::{EventHandler, ServiceEvent, ServiceEventKind};
+pub use self::health::{Checkup, HealthChecker, McpHealthChecker, checker_of_chosen};
+pub(crate) use self::pin::resolve;
+pub use self::pin::{Pinned, pin};
+pub use self::places::Places;
+pub use self::providers::{Findings, Problem, Provider, Source};
+pub use self::record::{Confidence, Record};
+pub use self::service::Service;
+pub use self::store::{MemoryServiceStore, ServiceStore, store_over};

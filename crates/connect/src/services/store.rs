@@ -1,0 +1,80 @@
+//! Where services are kept between cycles.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use workforce_core::{BoxError, Store};
+
+use super::Service;
+use crate::mcp::locked;
+
+const KIND: &str = "service";
+
+/// Keeps services by id. A [`Service`] can be serialised.
+#[async_trait]
+pub trait ServiceStore: Send + Sync + 'static {
+    /// Keeps `service`, in place of any with its id.
+    async fn save(&self, service: &Service) -> Result<(), BoxError>;
+
+    /// Every service, in order of id.
+    async fn list(&self) -> Result<Vec<Service>, BoxError>;
+
+    /// Drops a service, if it is there.
+    async fn delete(&self, id: &str) -> Result<(), BoxError>;
+
+    /// One service.
+    async fn get(&self, id: &str) -> Result<Option<Service>, BoxError> {
+        Ok(self.list().await?.into_iter().find(|service| service.id() == id))
+    }
+}
+
+/// A store that lasts as long as the process.
+#[derive(Debug, Default)]
+pub struct MemoryServiceStore(Mutex<BTreeMap<String, Service>>);
+
+#[async_trait]
+impl ServiceStore for MemoryServiceStore {
+    async fn save(&self, service: &Service) -> Result<(), BoxError> {
+        locked(&self.0).insert(service.id().to_owned(), service.clone());
+        Ok(())
+    }
+
+    async fn list(&self) -> Result<Vec<Service>, BoxError> {
+        Ok(locked(&self.0).values().cloned().collect())
+    }
+
+    async fn delete(&self, id: &str) -> Result<(), BoxError> {
+        locked(&self.0).remove(id);
+        Ok(())
+    }
+
+    async fn get(&self, id: &str) -> Result<Option<Service>, BoxError> {
+        Ok(locked(&self.0).get(id).cloned())
+    }
+}
+
+/// A store of services in a workforce's state.
+pub fn store_over(state: Arc<dyn Store>) -> Arc<dyn ServiceStore> {
+    Arc::new(InState(state))
+}
+
+struct InState(Arc<dyn Store>);
+
+#[async_trait]
+impl ServiceStore for InState {
+    async fn save(&self, service: &Service) -> Result<(), BoxError> {
+        Ok(self.0.put_item(KIND, service.id(), Some(serde_json::to_value(service)?)).await?)
+    }
+
+    async fn list(&self) -> Result<Vec<Service>, BoxError> {
+        let read = |(id, item)| {
+            serde_json::from_value(item).map_err(|fault| format!("the service `{id}` cannot be read: {fault}").into())
+        };
+        self.0.items(KIND).await?.into_iter().map(read).collect()
+    }
+
+    async fn delete(&self, id: &str) -> Result<(), BoxError> {
+        Ok(self.0.put_item(KIND, id, None).await?)
+    }
+}
