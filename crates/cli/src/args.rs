@@ -6,7 +6,9 @@ use clap::{Args, Parser, Subcommand};
 use workforce_roster::Severity;
 use workforce_runtime::{Builder, Workforce};
 
-use crate::commands::{chat, check, discover, init, inventory, new, run, runs, schema, staffing, test, trust};
+use crate::commands::{
+    chat, check, discover, init, inventory, new, run, runs, schema, services, staffing, test, trust,
+};
 use crate::failure::Failure;
 use crate::output::{self, ERROR, counted, safe};
 
@@ -89,6 +91,8 @@ pub(crate) enum Command {
         /// The hire's id
         worker: String,
     },
+    /// List the MCP servers that editors and tools already know, or use one
+    Services(services::Options),
     /// Let the project's settings run programs, use keys and reach outside it
     Trust(trust::Options),
     /// Print JSON Schemas of the files, for editors

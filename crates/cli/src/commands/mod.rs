@@ -11,6 +11,7 @@ mod prompt;
 pub(crate) mod run;
 pub(crate) mod runs;
 pub(crate) mod schema;
+pub(crate) mod services;
 pub(crate) mod staffing;
 pub(crate) mod test;
 pub(crate) mod trust;
@@ -38,6 +39,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Inventory(action) => inventory::run(global, action).await,
         Command::Hire(options) => with_team(global, async |team| staffing::hire(global, team, options).await).await,
         Command::Fire { worker } => with_team(global, async |team| staffing::fire(global, team, &worker).await).await,
+        Command::Services(options) => services::run(global, options).await,
         Command::Trust(options) => trust::run(global, options),
         Command::Schema(options) => Ok(schema::run(options)),
         Command::Completions { shell } => {

@@ -1,0 +1,150 @@
+//! `workforce services`.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+use workforce_connect::services::{Discovery, Pinned, Places, Service, checker_of_chosen, pin, store_over};
+use workforce_core::Health;
+use workforce_roster::{McpServer, write_atomically};
+use workforce_runtime::inside::{self, Ledger};
+
+use super::runs::with_ledger;
+use crate::args::Global;
+use crate::failure::{Done, Exit, Failure};
+use crate::output::{self, counted, safe};
+
+#[derive(Args)]
+pub(crate) struct Options {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Connect to each service that is in use and trusted, and list its tools
+    #[arg(long)]
+    health: bool,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Add a service to workforce.toml by reference, or accept a change to it
+    Use {
+        /// The service's id
+        id: String,
+        /// The name that its tools go by [default: the one that its source gives]
+        #[arg(long)]
+        name: Option<String>,
+    },
+}
+
+pub(super) async fn run(global: &Global, options: Options) -> Done {
+    let places = Places::new(project(global)?);
+    match options.action {
+        Some(Action::Use { id, name }) => adopt(global, &places, &id, name.as_deref()).await,
+        None => with_ledger(global, async |ledger| list(global, ledger, places, options.health).await).await,
+    }
+}
+
+/// The folder that holds the root, which need not exist.
+fn project(global: &Global) -> Result<PathBuf, Failure> {
+    let root = std::path::absolute(&global.root).map_err(Failure::at(&global.root))?;
+    Ok(root.parent().filter(|_| root.file_name().is_some()).map_or_else(|| root.join(".."), Path::to_owned))
+}
+
+/// The servers that the settings name. Settings that lack trust name none.
+fn trusted_servers(global: &Global) -> Result<Vec<McpServer>, Failure> {
+    if !global.root.exists() {
+        return Ok(Vec::new());
+    }
+    Ok(inside::read(global.builder())?.catalog.roster.config.mcp.values().cloned().collect())
+}
+
+async fn list(global: &Global, ledger: &Ledger, places: Places, health: bool) -> Done {
+    let mut discovery = Discovery::standard(&places).store(store_over(ledger.store.clone()));
+    if health {
+        discovery = discovery.health_checker(checker_of_chosen(places, trusted_servers(global)?));
+    }
+    discovery.cycle().await.map_err(Failure::said)?.problems.iter().for_each(output::warn);
+    discovery.check_health().await.map_err(Failure::said)?;
+    let services = discovery.list().await.map_err(Failure::said)?;
+
+    if global.json {
+        output::json(&services.iter().map(summary).collect::<Vec<_>>());
+    } else if services.is_empty() {
+        output::line("No MCP server was found in the settings of ARES, Claude, Cursor or VS Code, or on PATH.");
+    } else {
+        output::table("", services.iter().map(row));
+    }
+    let unchecked = services.iter().filter(|service| service.health() == Health::Unknown).count();
+    if health && unchecked > 0 {
+        let (adopt, trust) = (global.command("services use ID"), global.command("trust"));
+        let left = counted(unchecked, "service");
+        output::warn(format_args!(
+            "{left} not checked: one is started or contacted only after `{adopt}` and `{trust}`"
+        ));
+    }
+    for service in services.iter().filter(|service| health && service.health() == Health::Inactive) {
+        let why = service.checkup().map_or("", |checkup| &checkup.message);
+        output::warn(format_args!("`{}` does not answer: {why}", service.id()));
+    }
+    Ok(Exit::Success)
+}
+
+fn summary(service: &Service) -> serde_json::Value {
+    json!({
+        "id": service.id(),
+        "name": service.name(),
+        "transport": service.best().transport(),
+        "sources": service.sources(),
+        "confidence": service.best().confidence(),
+        "health": service.health(),
+    })
+}
+
+fn row(service: &Service) -> [String; 6] {
+    let best = service.best();
+    let note = match (service.checkup(), best.unresolved()) {
+        (_, Some(why)) if service.health() == Health::Unknown => format!("unresolved: {why}"),
+        (Some(checkup), _) if checkup.health != Health::Unknown => {
+            format!("{}: {}", checkup.health.as_str(), checkup.message)
+        }
+        _ => "not checked".to_owned(),
+    };
+    let (name, sources) = (output::brief(service.name(), 40), service.sources().join(", "));
+    [service.id(), &name, best.transport(), &sources, &best.confidence().percent().to_string(), &note]
+        .map(str::to_owned)
+}
+
+async fn adopt(global: &Global, places: &Places, id: &str, name: Option<&str>) -> Done {
+    if !global.root.is_dir() {
+        let root = global.root.display();
+        return Err(Failure::said(format_args!("there is no tree at {root}; `workforce init` writes one")));
+    }
+    let file = global.root.join("workforce.toml");
+    if file.is_symlink() {
+        return Err(Failure::at(&file)("it is a link, which writing would replace; run this in the tree that owns it"));
+    }
+    let before = match std::fs::read_to_string(&file) {
+        Err(fault) if fault.kind() == ErrorKind::NotFound => String::new(),
+        read => read.map_err(Failure::at(&file))?,
+    };
+    let Pinned { text, name, record } = pin(&before, id, name, places).await.map_err(Failure::said)?;
+    let changed = text != before;
+    if changed {
+        // A new file takes the usual permissions, which a temporary one lacks.
+        let written =
+            if file.exists() { write_atomically(&file, text.as_bytes()) } else { std::fs::write(&file, &text) };
+        written.map_err(Failure::at(&file))?;
+    }
+    let trust = global.command("trust");
+    if global.json {
+        output::json(
+            &json!({"name": name, "service": id, "digest": record.digest(), "changed": changed, "next": trust}),
+        );
+    } else {
+        let (file, origin) = (file.display(), record.origin().unwrap_or_default());
+        let verb = if changed { "now uses" } else { "already uses" };
+        output::line(safe(&format!("[mcp.{name}] in {file} {verb} `{}`, as {origin} defines it.", record.endpoint())));
+        output::line(format_args!("Next, run `{trust}`, and add `mcp__{name}` to a worker's `tools:`."));
+    }
+    Ok(Exit::Success)
+}
