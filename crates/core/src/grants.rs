@@ -7,7 +7,8 @@ use workforce_roster::Patterns;
 
 use crate::flow::{COORDINATOR_FLOW, DEFAULT_FLOW};
 use crate::reach::OWN_TOOL_NAMES;
-use crate::{Bounds, Flow, GrantedTool};
+use crate::text::misspelt;
+use crate::{BUILT_IN_TOOL_NAMES, Bounds, Flow, GrantedTool};
 
 /// A flow or tool that the app put together wrongly.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -105,6 +106,11 @@ impl Grants {
                 let message = format!("the flow `{}` has two tools named `{}`; rename one", flow.name, twin.spec.name);
                 return Err(SetupError::new("duplicate-tool", message));
             }
+        }
+        let held = tools.iter().chain(flows.by_name.values().flat_map(|flow| &flow.own_tools));
+        let real = held.map(|tool| tool.spec.name.as_str()).chain(OWN_TOOL_NAMES).chain(BUILT_IN_TOOL_NAMES);
+        if let Some((name, hint)) = misspelt(approve.iter().filter(|name| !name.starts_with("mcp__")), real) {
+            return Err(SetupError::new("unknown-tool", format!("`approve` names no tool `{name}`: {hint}")));
         }
         Ok(Self { flows, tools, approve, bounds })
     }

@@ -9,6 +9,20 @@ use serde_json::Value;
 use crate::text::one_line;
 
 const FAULTS_SHOWN: usize = 5;
+/// JSON is read back only to a depth of 128, and the journal wraps what it stores.
+const MAX_JSON_DEPTH: usize = 100;
+
+/// Whether `value` could be stored and read back.
+pub(crate) fn is_shallow(value: &Value) -> bool {
+    fn within(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Array(items) => levels > 0 && items.iter().all(|item| within(item, levels - 1)),
+            Value::Object(fields) => levels > 0 && fields.values().all(|field| within(field, levels - 1)),
+            _ => true,
+        }
+    }
+    within(value, MAX_JSON_DEPTH)
+}
 
 /// A JSON Schema that is known to be valid.
 #[derive(Clone, Debug)]
@@ -41,6 +55,7 @@ impl Schema {
             None => Err(fault),
         });
         let fault = match parsed {
+            Ok(value) if !is_shallow(&value) => format!("it is nested more than {MAX_JSON_DEPTH} levels deep"),
             Ok(value) => match self.check(&value) {
                 Ok(()) => return Ok(value),
                 Err(fault) => fault,

@@ -1,6 +1,6 @@
 //! Fitting text to where it is shown.
 
-use workforce_roster::nearest;
+use workforce_roster::{nearest, pattern_matches};
 
 /// The most bytes of a tool's result that a model is sent.
 pub const MAX_TOOL_RESULT_BYTES: usize = 64 * 1024;
@@ -61,6 +61,17 @@ pub fn clip(mut result: String) -> String {
 pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let close = nearest(name, candidates, 3);
     (!close.is_empty()).then(|| format!("did you mean {}?", quoted(close, " or ")))
+}
+
+/// The first of `names` that is a typing slip for one of `real`, with a hint. Such a restriction would fail open.
+pub(crate) fn misspelt<'a, 'b>(
+    names: impl IntoIterator<Item = &'a str>,
+    real: impl IntoIterator<Item = &'b str>,
+) -> Option<(&'a str, String)> {
+    let (names, real): (Vec<_>, Vec<_>) = (names.into_iter().collect(), real.into_iter().collect());
+    let unnamed = || real.iter().copied().filter(|real| !names.iter().any(|name| pattern_matches(name, real)));
+    let mut unknown = names.iter().filter(|name| !name.contains('*') && !real.iter().any(|real| real == *name));
+    unknown.find_map(|name| Some((*name, did_you_mean(name, unnamed())?)))
 }
 
 /// The nearest of `candidates`, or else the first few, for someone who gave a wrong name.

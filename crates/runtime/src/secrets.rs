@@ -18,7 +18,10 @@ impl Secrets {
         };
         let values = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_secret));
         let values = values.filter_map(|(_, value)| Some(value.to_str()?.trim().to_owned()));
-        Self(values.filter(|value| value.len() >= SHORTEST_SECRET).collect())
+        let mut values: Vec<String> = values.filter(|value| value.len() >= SHORTEST_SECRET).collect();
+        // One may hold another, and replacing the shorter first would leave the rest of the longer.
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        Self(values)
     }
 
     pub(crate) fn redact(&self, text: &mut String) {

@@ -91,7 +91,8 @@ async fn steps_tokens_and_cost_stop_a_run_wherever_they_are_set() {
 #[tokio::test]
 async fn parallel_delegates_share_the_budget_of_their_tree() {
     let model = restless().for_worker("solo").reply(calling(&[(); 4].map(|()| delegate("aide", "Go"))));
-    let builder = staged(&solo("").worker("aide", "Helps.", "")).model(model.clone());
+    let project = solo("").worker("aide", "Helps.", "");
+    let builder = staged(&project).model(model.clone());
     assert_says(failure(builder.tree_budget(Budget::new().steps(10)), "Go").await, "[limits.tree]");
     assert_eq!(model.requests().len(), 10);
 }

@@ -50,7 +50,8 @@ async fn round_robin_takes_turns_in_the_files_order_across_restarts() {
 async fn everyone_works_in_parallel_and_one_failure_does_not_lose_the_other_answers() {
     let project = desk("routing: everyone\ndelegates: all");
     let project = project.worker("billing", "Bills.", "tools: meet").worker("shipping", "Ships.", "tools: meet");
-    let (meet, model) = (Probe::new("meet").gated(), puppet().for_worker("general").fail(ModelError::Failed("ill".into())));
+    let (meet, model) =
+        (Probe::new("meet").gated(), puppet().for_worker("general").fail(ModelError::Failed("ill".into())));
     let team = open(staged(&project).model(model).tool(meet.clone())).await;
     let run = team.stream("desk", &script(&[&[("meet", json!({}))]])).await;
     meet.entered(2).await;
@@ -77,7 +78,7 @@ async fn a_routed_run_waits_for_its_delegates_approval_and_is_not_routed_again()
 async fn a_delegate_that_is_chosen_by_rule_is_held_to_the_coordinators_output_schema() {
     let model = Scripted::new().say("Five days.").say("[5]");
     let team = open(staged(&desk("routing: best-fit")).model(model)).await;
-    assert_eq!(team.ask::<Vec<u32>>("desk", "How long does a refund take?").await.unwrap(), [5]);
+    assert_eq!(team.ask::<Vec<u32>>("desk", "When is my refund due?").await.unwrap(), [5]);
 }
 
 #[tokio::test]

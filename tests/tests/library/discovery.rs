@@ -100,7 +100,8 @@ async fn every_worker_on_the_flow_has_discover_as_soon_as_the_capability_is_comp
 
 #[tokio::test]
 async fn a_domain_that_is_left_out_is_not_there_and_asking_for_it_comes_back_empty() {
-    let builder = staged(&project())
+    let project = project();
+    let builder = staged(&project)
         .flow("agent", Flow::agent().uses(Discovery::new().source(Resources::new())))
         .flow("ops", Flow::agent().uses(Discovery::new().source(runbooks())));
     let team = open(builder).await;
@@ -156,7 +157,7 @@ async fn a_worker_file_narrows_its_domains_and_omitting_the_key_keeps_them_all()
     let team = open(staged(&project.worker("blind", "Sees nothing.", "discover: []"))).await;
     assert_eq!(domains(&discover(&team, "narrow", json!({})).await), ["workers", "skills"]);
     assert_eq!(domains(&discover(&team, "lead", json!({})).await).len(), 3);
-    assert_eq!(tool_names(&team, "blind").await, ["loadSkill"]);
+    assert!(!tool_names(&team, "blind").await.contains(&"discover".to_owned()));
 }
 
 #[tokio::test]

@@ -62,7 +62,8 @@ async fn paths_cannot_leave_the_project() {
     let file = elsewhere.path().join("file.txt");
     fs::write(&file, "marker").unwrap();
     let sibling = Path::new("..").join(elsewhere.path().file_name().unwrap());
-    let mut paths = vec![file.clone(), sibling.join("file.txt"), sibling.join("new.txt"), Path::new("a/..").join(&sibling)];
+    let mut paths =
+        vec![file.clone(), sibling.join("file.txt"), sibling.join("new.txt"), Path::new("a/..").join(&sibling)];
     #[cfg(unix)]
     {
         std::os::unix::fs::symlink(elsewhere.path(), project.folder().join("folder")).unwrap();
@@ -96,7 +97,14 @@ async fn state_git_env_files_declarations_and_imports_are_off_limits() {
     project.write("../src/main.txt", "marker");
     project.write("workforce.toml", "[import]\nskills = ['kit/skills', 'later']");
     let mut paths = existing.to_vec();
-    paths.extend(["data/runs.db", "data/runs.db-wal", "workforce/workforce.toml", "src/../.env", ".ENV", ".git/hooks/new"]);
+    paths.extend([
+        "data/runs.db",
+        "data/runs.db-wal",
+        "workforce/workforce.toml",
+        "src/../.env",
+        ".ENV",
+        ".git/hooks/new",
+    ]);
     paths.extend(["workforce/org/workers/new/WORKER.md", "crew/new.md", "later/new/SKILL.md"]);
     #[cfg(unix)]
     for (link, target) in [("innocent", ".env"), ("shortcut", "workforce")] {

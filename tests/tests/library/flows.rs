@@ -62,7 +62,7 @@ async fn the_app_says_which_folders_may_choose_a_flow_and_which_tools_it_has() {
 }
 
 #[tokio::test]
-async fn a_door_that_could_not_keep_its_promise_fails_open() {
+async fn a_door_that_could_not_keep_its_promise_is_refused_on_opening() {
     for (door, why) in [
         (Discovery::new().source(Listed("skills", || Ok(Vec::new()))), "reserved-domain"),
         (Discovery::new().without("resource"), "did you mean `resources`"),

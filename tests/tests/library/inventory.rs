@@ -41,7 +41,7 @@ async fn a_broken_file_is_not_a_removed_file() {
 }
 
 #[tokio::test]
-async fn an_unreadable_root_or_a_broken_config_fails_open_and_retires_nobody() {
+async fn an_unreadable_root_or_a_broken_config_does_not_open_and_retires_nobody() {
     let project = solo("");
     let team = open(project.builder()).await;
     project.write("workforce.toml", "model = ");

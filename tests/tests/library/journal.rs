@@ -44,7 +44,8 @@ impl Errand {
                 return calling(&wanted);
             }
             assert!(results.iter().all(|result| !result.is_error || ["send", "pay"].contains(&&*result.name)));
-            let below = results.iter().find(|result| result.name == "delegate").map_or("paid", |result| &result.content);
+            let below =
+                results.iter().find(|result| result.name == "delegate").map_or("paid", |result| &result.content);
             Reply::text(format!("{worker}({below})"))
         });
         Self { project, model, tools }
@@ -113,7 +114,8 @@ async fn stopping_at_every_journal_position_gives_the_same_result_and_repeats_no
 
 #[tokio::test]
 async fn a_tool_in_flight_is_retried_only_if_it_is_idempotent() {
-    let (safe, unsafe_to_repeat) = (Probe::new("safe").marked(ToolSpec::idempotent).gated(), Probe::new("once").gated());
+    let (safe, unsafe_to_repeat) =
+        (Probe::new("safe").marked(ToolSpec::idempotent).gated(), Probe::new("once").gated());
     let (project, model) = (solo("tools: [safe, once]"), puppet());
     let builder = || project.builder().model(model.clone()).tool(safe.clone()).tool(unsafe_to_repeat.clone());
     let team = open(builder()).await;
@@ -154,6 +156,18 @@ async fn pruning_drops_finished_runs_and_leaves_waiting_ones_and_the_inventory()
     tokio::time::sleep(Duration::from_millis(5)).await;
     assert_eq!(team.prune(Duration::ZERO).await.unwrap(), 2);
     assert_eq!((team.runs(10).await.unwrap().len(), team.inventory(0, 10).await.unwrap().len()), (1, 2));
+}
+
+#[tokio::test]
+async fn json_that_is_too_deep_to_read_back_never_reaches_the_journal() {
+    let deep = format!("{{\"a\": {}{}}}", "[".repeat(126), "]".repeat(126));
+    let model = Scripted::new().call("discover", json!(deep)).say(&deep).say("{}");
+    let project = solo("output: {type: object}");
+    let team = open(project.builder().model(model)).await;
+    let outcome = team.run("solo", "Go").await.unwrap();
+    let events = json!(team.events(&outcome.run).await.unwrap());
+    assert_says(&events, "not a whole, valid JSON object");
+    assert_says(&events, "more than 100 levels deep");
 }
 
 #[tokio::test]

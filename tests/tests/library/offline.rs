@@ -5,7 +5,8 @@ use workforce_tests::Project;
 
 use crate::support::*;
 
-const FEEDING: &str = "# Feeding times\n\n## Penguins\n\nPenguins are fed herring at noon.\n\n## Lions\n\nLions eat at dusk.";
+const FEEDING: &str =
+    "# Feeding times\n\n## Penguins\n\nPenguins are fed herring at noon.\n\n## Lions\n\nLions eat at dusk.";
 
 fn zoo(gate_keys: &str) -> Project {
     let project = Project::new(&[
@@ -32,7 +33,10 @@ async fn it_answers_with_the_best_passage_and_its_source_however_the_tree_lists_
     for keys in ["", no_door, "skills.catalogContext: false", "discover: [workers]\nresources: tickets"] {
         let team = open(offline(&zoo(keys))).await;
         for (task, answer) in [
-            ("When are the penguins fed?", "Penguins are fed herring at noon.\n\nSource: resource://teams/animals/feeding"),
+            (
+                "When are the penguins fed?",
+                "Penguins are fed herring at noon.\n\nSource: resource://teams/animals/feeding",
+            ),
             ("The fence is broken", "Close the path, then replace the broken fence post.\n\nSource: skill mend-fence"),
             ("What does a ticket cost?", "A ticket costs 12 crowns.\n\nSource: resource://tickets"),
         ] {
@@ -70,7 +74,8 @@ async fn it_goes_on_answering_when_a_small_context_forces_compaction() {
     project.write("workforce.toml", "[context]\noffline = 1500");
     let team = open(offline(&project)).await;
     for _ in 0..10 {
-        let outcome = finish(team.start(Task::new("gate", "What does a ticket cost?").conversation("chat")).await).await;
+        let outcome =
+            finish(team.start(Task::new("gate", "What does a ticket cost?").conversation("chat")).await).await;
         assert_says(outcome, "12 crowns");
     }
 }

@@ -18,7 +18,9 @@ struct Wait {
 #[tokio::test]
 async fn input_is_validated_before_a_run_starts_for_people_and_for_workers() {
     let team = open(staged(&solo(&format!("input: {DAYS}")).worker("boss", "Leads.", ""))).await;
-    for (worker, task, why) in [("solo", "soon", "not JSON"), ("solo", r#"{"days": "x"}"#, "/days"), ("boss", " ", "empty")] {
+    for (worker, task, why) in
+        [("solo", "soon", "not JSON"), ("solo", r#"{"days": "x"}"#, "/days"), ("boss", " ", "empty")]
+    {
         let Err(Error::Invalid(fault)) = team.run(worker, task).await else { panic!("{task} was taken") };
         assert_says(fault, why);
     }

@@ -108,7 +108,10 @@ async fn a_flow_that_leaves_skills_in_neither_place_does_not_open() {
         (hidden(), "skills-unreachable"),
         (hidden().uses(Discovery::new().door(false)), "skills-unreachable"),
         (hidden().uses(Discovery::new().without("skills")), "skills-unreachable"),
-        (hidden().uses(Discovery::new()).uses(Skills::new().catalog_context(CatalogContext::Auto)), "settings-conflict"),
+        (
+            hidden().uses(Discovery::new()).uses(Skills::new().catalog_context(CatalogContext::Auto)),
+            "settings-conflict",
+        ),
     ] {
         let Err(Error::Setup(fault)) = staged(&project("")).flow("agent", flow).open().await else {
             panic!("it opened without {code}")

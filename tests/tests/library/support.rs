@@ -40,7 +40,10 @@ pub(crate) fn this_turn(request: &Request) -> (&str, &[Message]) {
 }
 
 pub(crate) fn results_in(messages: &[Message]) -> Vec<&ToolResult> {
-    messages.iter().filter_map(|message| if let Message::Tool(result) = message { Some(result) } else { None }).collect()
+    messages
+        .iter()
+        .filter_map(|message| if let Message::Tool(result) = message { Some(result) } else { None })
+        .collect()
 }
 
 /// Makes the calls that its task [`script`]s, and answers with their results. To any other task it says who it is.

@@ -62,7 +62,7 @@ async fn wrong_arguments_errors_and_panics_are_results_that_the_model_reads() {
 }
 
 #[tokio::test]
-async fn a_tool_that_cannot_be_offered_fails_open() {
+async fn a_tool_that_cannot_be_offered_is_refused_on_opening() {
     let project = solo("");
     for (builder, why) in [
         (staged(&project).tool(async |order: Order| Ok::<_, String>(order.number)), "name a closure"),
@@ -102,7 +102,8 @@ async fn repeated_call_ids_are_replaced_and_a_huge_result_is_cut_with_a_note() {
 async fn the_prompt_only_grows_at_its_end() {
     let (project, model) = (solo("").worker("aide", "Helps.", "").skill("greet", "Greet.", ""), puppet());
     let team = open(staged(&project).model(model.clone())).await;
-    let task = script(&[&[("discover", json!({}))], &[("loadSkill", json!({"name": "greet"})), delegate("aide", "Go")]]);
+    let task =
+        script(&[&[("discover", json!({}))], &[("loadSkill", json!({"name": "greet"})), delegate("aide", "Go")]]);
     for text in [&*task, "And now?"] {
         finish(team.start(Task::new("solo", text).conversation("chat")).await).await;
     }

@@ -14,6 +14,7 @@ pub use self::capability::{Capability, Parts};
 use self::keys::Keys;
 use crate::SetupError;
 use crate::door::{BUILT_IN_DOMAINS, RESOURCES, SKILLS, TOOLS, WORKERS};
+use crate::text::misspelt;
 
 /// The flow of a worker whose file names none.
 pub const DEFAULT_FLOW: &str = "agent";
@@ -95,6 +96,11 @@ impl Flow {
         {
             let why = format!("has a source for `{domain}`, which is built in; give the source a domain of its own");
             return refuse("reserved-domain", &why);
+        }
+        let left_out = self.parts.door.iter().flat_map(|door| &door.left_out).map(String::as_str);
+        let real = BUILT_IN_DOMAINS.into_iter().chain([TOOLS]).chain(self.parts.sources.keys().map(String::as_str));
+        if let Some((domain, hint)) = misspelt(left_out, real) {
+            return refuse("unknown-domain", &format!("has no domain `{domain}` to leave out: {hint}"));
         }
         let Some(skills) = &self.parts.skills else { return Ok(()) };
         if skills.catalog_context.windows(2).any(|pair| pair[0] != pair[1]) {

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::schema::is_shallow;
+
 /// One message of a conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
@@ -76,13 +78,16 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    /// A call. `arguments` may be an object or JSON text; anything else is kept as `malformed`.
+    /// A call. `arguments` may be an object or JSON text; anything else, or an object that is nested over 100 levels
+    /// deep, is kept as `malformed`.
     pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: Value) -> Self {
         let parsed = match arguments {
-            Value::Object(_) => Ok(arguments),
+            Value::Object(_) if is_shallow(&arguments) => Ok(arguments),
             Value::Null => Ok(Value::Object(Default::default())),
             Value::String(text) if text.trim().is_empty() => Ok(Value::Object(Default::default())),
-            Value::String(text) => serde_json::from_str(&text).ok().filter(Value::is_object).ok_or(text),
+            Value::String(text) => {
+                serde_json::from_str(&text).ok().filter(Value::is_object).filter(is_shallow).ok_or(text)
+            }
             other => Err(other.to_string()),
         };
         let (arguments, malformed) = match parsed {

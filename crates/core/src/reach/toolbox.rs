@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Reach;
+use super::{OWN_TOOL_NAMES, Reach};
 use crate::beyond::REMOTE_TOOL;
 use crate::{Entry, GrantedTool, Handler, ToolCall};
 
@@ -50,8 +50,10 @@ impl Reach {
     }
 }
 
-/// The call that a call of `callTool` stands for.
+/// The call that a call of `callTool` stands for. The tools of reach are not wrapped, since compaction and resuming
+/// know their calls by name.
 pub(super) fn unwrapped(call: &ToolCall) -> Option<ToolCall> {
-    let name = call.arguments["name"].as_str().filter(|name| call.name == CALL_TOOL && *name != CALL_TOOL)?;
+    let name =
+        call.arguments["name"].as_str().filter(|name| call.name == CALL_TOOL && !OWN_TOOL_NAMES.contains(name))?;
     Some(ToolCall::new(&call.id, name, call.arguments.get("arguments").cloned().unwrap_or(Value::Null)))
 }

@@ -7,6 +7,7 @@ use workforce_core::{
     DELEGATE_FAILED, Ending, OpenCall, Profile, Reach, Record, RunRecord, RunSetup, Situation, Status, Step,
     child_run_id,
 };
+use workforce_roster::Routing;
 
 use super::tool_step::{Answer, told};
 use super::{Driver, Stop};
@@ -70,9 +71,13 @@ impl Driver {
                 }
                 child
             }
-            None => match told(self.start_child(reach, open, profile, task).await)? {
-                Ok(child) => child,
-                Err(why) => return Ok(Some(Err(format!("{DELEGATE_FAILED} {why}")))),
+            None => match self.start_child(reach, open, profile, task).await {
+                // A limit is a refusal, and no failure of the delegate.
+                Err(Error::Conflict(why)) => return Ok(Some(Err(format!("The task was not handed over: {why}")))),
+                started => match told(started)? {
+                    Ok(child) => child,
+                    Err(why) => return Ok(Some(Err(format!("{DELEGATE_FAILED} {why}")))),
+                },
             },
         };
         Ok(match child.drive().await? {
@@ -85,13 +90,15 @@ impl Driver {
         let (own, catalog) = (&self.run.setup, &reach.world().catalog);
         let chain: Vec<String> = own.chain.iter().chain([&self.run.worker]).cloned().collect();
         let models = &self.engine().app.models;
+        // Such a coordinator's answer is its delegate's, and only the delegate has a model that can correct it.
+        let passes_it_on = matches!(self.profile.routing, Some(Routing::BestFit | Routing::RoundRobin));
         let setup = RunSetup {
             task: task.to_owned(),
             chain: chain.clone(),
             models: models.choose(profile, &catalog.roster.config, &own.forced_model, &own.models, &own.default_model),
             forced_model: own.forced_model.clone(),
             default_model: own.default_model.clone(),
-            output: None,
+            output: self.output.as_ref().filter(|_| passes_it_on).map(|schema| schema.json().clone()),
         };
         let run = RunRecord::new(child_run_id(&self.run.id, open.call), profile.id(), profile.digest(), setup);
         let child = Driver::new(self.tree.clone(), run, profile.clone(), &self.meter)?;

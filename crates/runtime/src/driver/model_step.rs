@@ -107,7 +107,11 @@ impl Driver {
         }
         self.meter.take_step().map_err(Halt::Fail)?;
 
-        let retrying = |reason: &str, wait_ms| self.tell(EventKind::Retrying { reason: reason.to_owned(), wait_ms });
+        let retrying = |reason: &str, wait_ms| {
+            let mut reason = reason.to_owned();
+            edition.secrets.redact(&mut reason);
+            self.tell(EventKind::Retrying { reason, wait_ms });
+        };
         let progress = |progress: Progress<'_>| match progress {
             Progress::Text(text) if streams => self.tell(EventKind::Text { text: text.to_owned() }),
             Progress::Retry(reason, wait) => retrying(reason, millis(wait)),

@@ -6,8 +6,8 @@ use futures::stream::{self, StreamExt, TryStreamExt};
 use serde_json::Value;
 use workforce_core::text::{clip, page};
 use workforce_core::{
-    AcceptedCall, ApprovalState, CallNote, Handler, OpenCall, Reach, Reading, Step, ToolCall, ToolContext, ToolResult,
-    child_run_id, guarded,
+    AcceptedCall, ApprovalState, Bounds, CallNote, Handler, OpenCall, Reach, Reading, Step, ToolCall, ToolContext,
+    ToolResult, child_run_id, guarded,
 };
 
 use super::{Driver, Halt, millis};
@@ -58,7 +58,13 @@ impl Driver {
 
     async fn settle(&self, open: OpenCall) -> Result<Settled> {
         let (call, started) = (self.call_of(&open)?, Instant::now());
-        let reach = self.reach(|bounds| bounds.is_too_deep(self.run.setup.chain.len())).await?;
+        let depth = self.run.setup.chain.len();
+        // A call of `delegate` may continue a run that is counted already, and otherwise takes its own from the meter.
+        let at_limit = |bounds: &Bounds| match call.name == "delegate" {
+            true => bounds.is_too_deep(depth),
+            false => !self.meter.may_delegate(depth, bounds),
+        };
+        let reach = self.reach(at_limit).await?;
         let accepted = reach.accept(&call);
         // A person is shown the tool that would really run, whatever name or wrapper the model called it by.
         let (tool, arguments) =
@@ -99,7 +105,9 @@ impl Driver {
         let AcceptedCall { tool, arguments, .. } = call;
         Ok(Some(match &tool.handler {
             Handler::Delegate => return self.delegate(reach, open, &arguments).await,
-            Handler::CallTool => Err("callTool cannot call itself.".to_owned()),
+            Handler::CallTool => {
+                Err(format!("callTool is for the tools that discover lists. Call {} directly.", arguments["name"]))
+            }
             Handler::Discover => reach.call_discover(&arguments).await,
             Handler::LoadSkill => reach.call_load_skill(&arguments),
             Handler::ReadResource => read_resource(reach, &arguments).await,

@@ -58,11 +58,14 @@ fn folded(path: &Path) -> PathBuf {
 
 /// `path` with its links resolved as far as it exists.
 fn real(path: &Path) -> io::Result<PathBuf> {
+    let is_dead_end = |fault: &io::Error| {
+        matches!(fault.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::PermissionDenied)
+    };
     match (path.canonicalize(), path.parent().zip(path.file_name())) {
-        (Err(fault), _) if fault.kind() == io::ErrorKind::NotFound && path.is_symlink() => {
+        (Err(fault), _) if is_dead_end(&fault) && path.is_symlink() => {
             Err(io::Error::other("it is a link to something that does not exist"))
         }
-        (Err(fault), Some((parent, name))) if fault.kind() == io::ErrorKind::NotFound => Ok(real(parent)?.join(name)),
+        (Err(fault), Some((parent, name))) if is_dead_end(&fault) => Ok(real(parent)?.join(name)),
         (resolved, _) => resolved,
     }
 }
