@@ -6,7 +6,9 @@ use clap::{Args, Parser, Subcommand};
 use workforce_roster::Severity;
 use workforce_runtime::{Builder, Workforce};
 
-use crate::commands::{chat, check, discover, init, inventory, new, run, runs, schema, serve, services, staffing, test, trust};
+use crate::commands::{
+    chat, check, discover, init, inventory, new, run, runs, schema, serve, services, staffing, test, trust,
+};
 use crate::failure::Failure;
 use crate::output::{self, ERROR, counted, safe};
 

@@ -28,7 +28,10 @@ pub fn one_line(text: &str, most: usize) -> String {
 
 /// `text` less the characters that XML 1.0 cannot hold, even escaped.
 pub fn xml_safe(text: &str) -> String {
-    text.replace(|c| matches!(c, '\0'..='\x08' | '\x0B' | '\x0C' | '\x0E'..='\x1F' | '\u{FFFE}' | '\u{FFFF}'), "\u{FFFD}")
+    text.replace(
+        |c| matches!(c, '\0'..='\x08' | '\x0B' | '\x0C' | '\x0E'..='\x1F' | '\u{FFFE}' | '\u{FFFF}'),
+        "\u{FFFD}",
+    )
 }
 
 /// A rough count of the tokens in `text`: four bytes each.

@@ -8,11 +8,12 @@ use workforce_roster::Watcher;
 use workforce_store::MemoryStore;
 
 pub use crate::app::{CASES_FILE, Edition};
+pub use crate::driver::read_resource;
 pub use crate::engine::Engine;
 pub use crate::engine::ledger::Ledger;
-pub use crate::driver::read_resource;
 use crate::error::unloadable;
 pub use crate::models::Intercept;
+pub use crate::outside::Outside;
 use crate::{Builder, Error, Result, Task, Workforce};
 
 /// The engine of `workforce`.

@@ -30,7 +30,9 @@ pub(crate) struct Token(digest::Digest);
 
 impl Token {
     pub(crate) fn new(token: &str) -> Option<Self> {
-        Some(token.trim()).filter(|token| !token.is_empty()).map(|token| Self(digest::digest(&digest::SHA256, token.as_bytes())))
+        Some(token.trim())
+            .filter(|token| !token.is_empty())
+            .map(|token| Self(digest::digest(&digest::SHA256, token.as_bytes())))
     }
 
     fn is(&self, other: &Self) -> bool {
@@ -55,7 +57,8 @@ fn authority(parts: &Parts) -> Option<Authority> {
 }
 
 fn is_loopback(host: &str) -> bool {
-    let is_address = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback());
+    let is_address =
+        host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback());
     is_address || host.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case("localhost"))
 }
 
@@ -72,7 +75,10 @@ impl Access {
     fn check_host(&self, parts: &Parts, settings: &ServeSettings) -> Answer<Authority> {
         let authority = authority(parts).ok_or_else(|| Problem::invalid("the request has no valid Host"))?;
         let own = || settings.url.as_deref().and_then(|url| Url::parse(url).ok()?.host_str().map(str::to_owned));
-        if self.is_local && !is_loopback(authority.host()) && !own().is_some_and(|own| own.eq_ignore_ascii_case(authority.host())) {
+        if self.is_local
+            && !is_loopback(authority.host())
+            && !own().is_some_and(|own| own.eq_ignore_ascii_case(authority.host()))
+        {
             return Err(forbidden("this Host is not the server's; behind a proxy, set `url` under [serve]"));
         }
         let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>();
@@ -84,7 +90,8 @@ impl Access {
 
     fn check_token(&self, parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> Answer<()> {
         let path = parts.uri.path();
-        let is_card = parts.method == Method::GET && (protocol == Protocol::Agentium || path.ends_with("/.well-known/agent-card.json"));
+        let is_card = parts.method == Method::GET
+            && (protocol == Protocol::Agentium || path.splitn(4, '/').nth(3) == Some(".well-known/agent-card.json"));
         let is_public = |what: &String| match what.as_str() {
             "cards" => is_card && matches!(protocol, Protocol::Agentium | Protocol::A2a),
             "ard" => protocol == Protocol::Ard,
@@ -95,11 +102,17 @@ impl Access {
         }
         let bearer = text(&parts.headers, "authorization").and_then(|value| value.split_once(' '));
         let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token);
-        let sent: Vec<Token> = bearer.into_iter().chain(text(&parts.headers, "x-api-key")).filter_map(Token::new).collect();
+        let sent: Vec<Token> =
+            bearer.into_iter().chain(text(&parts.headers, "x-api-key")).filter_map(Token::new).collect();
         let opens = |token: &Option<Token>| token.as_ref().is_some_and(|token| sent.iter().any(|sent| sent.is(token)));
         match (opens(&self.token), opens(&self.caller_token)) {
-            (false, true) if protocol == Protocol::Own => Err(forbidden("the caller's token opens only the protocol routes")),
-            (false, false) => Err(Problem::new(StatusCode::UNAUTHORIZED, "send a valid token, as `Authorization: Bearer` or as `X-API-Key`")),
+            (false, true) if protocol == Protocol::Own => {
+                Err(forbidden("the caller's token opens only the protocol routes"))
+            }
+            (false, false) => Err(Problem::new(
+                StatusCode::UNAUTHORIZED,
+                "send a valid token, as `Authorization: Bearer` or as `X-API-Key`",
+            )),
             _ => Ok(()),
         }
     }
@@ -112,7 +125,8 @@ fn check_origin(parts: &Parts, host: &Authority, settings: &ServeSettings) -> An
     if origin.split_once("://").is_some_and(|(_, authority)| authority.eq_ignore_ascii_case(host.as_str())) {
         return Ok(None);
     }
-    let mut allowed = settings.origins.iter().chain(&settings.url).filter_map(|url| Url::parse(url).ok()).map(|url| url.origin());
+    let mut allowed =
+        settings.origins.iter().chain(&settings.url).filter_map(|url| Url::parse(url).ok()).map(|url| url.origin());
     match allowed.any(|allowed| allowed.is_tuple() && allowed.ascii_serialization() == origin) {
         true => Ok(Some(sent.clone())),
         false => Err(forbidden("pages of this Origin may not call the server; `origins` under [serve] allows one")),
@@ -148,12 +162,17 @@ async fn unshaped(mut response: Response) -> Result<Response, Problem> {
     if let Some(problem) = response.extensions_mut().remove::<Problem>() {
         return Err(problem);
     }
-    let (status, is_json) = (response.status(), text(response.headers(), "content-type").is_some_and(|kind| kind.contains("json")));
+    let (status, is_json) =
+        (response.status(), text(response.headers(), "content-type").is_some_and(|kind| kind.contains("json")));
     if is_json || status.as_u16() < 400 || status == StatusCode::METHOD_NOT_ALLOWED {
         return Ok(response);
     }
     let said = to_bytes(response.into_body(), MAX_BODY_BYTES).await.unwrap_or_default();
-    let said = if said.is_empty() { status.canonical_reason().unwrap_or_default().into() } else { String::from_utf8_lossy(&said) };
+    let said = if said.is_empty() {
+        status.canonical_reason().unwrap_or_default().into()
+    } else {
+        String::from_utf8_lossy(&said)
+    };
     Err(Problem::new(status, said))
 }
 
@@ -165,12 +184,23 @@ pub(crate) async fn guard(shared: State, request: Request, next: Next) -> Respon
     let answered = async {
         foreign_origin = check_origin(&parts, &shared.access.check_host(&parts, settings)?, settings)?;
         if foreign_origin.is_some() && parts.method == Method::OPTIONS {
-            let asked = parts.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).map(|asked| [(header::ACCESS_CONTROL_ALLOW_HEADERS, asked)]);
-            return Ok((StatusCode::NO_CONTENT, [(header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PATCH, DELETE")], asked, ()).into_response());
+            let asked = parts
+                .headers
+                .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
+                .map(|asked| [(header::ACCESS_CONTROL_ALLOW_HEADERS, asked)]);
+            return Ok((
+                StatusCode::NO_CONTENT,
+                [(header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PATCH, DELETE")],
+                asked,
+                (),
+            )
+                .into_response());
         }
         shared.access.check_token(&parts, protocol, settings)?;
-        let declared = text(&parts.headers, "content-length").and_then(|length| length.parse::<usize>().ok()).unwrap_or_default();
-        if declared > MOST_DISCARDED_BYTES || (declared > MAX_BODY_BYTES && parts.headers.contains_key(header::EXPECT)) {
+        let declared =
+            text(&parts.headers, "content-length").and_then(|length| length.parse::<usize>().ok()).unwrap_or_default();
+        if declared > MOST_DISCARDED_BYTES || (declared > MAX_BODY_BYTES && parts.headers.contains_key(header::EXPECT))
+        {
             return Err(too_large());
         }
         let body = read_body(body).await?;

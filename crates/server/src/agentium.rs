@@ -38,7 +38,8 @@ fn card(shared: &Shared, published: &Published, profile: &Arc<Profile>) -> Value
     let tools = if profile.thinks() { reach.tool_specs() } else { Vec::new() };
     let models = engine.models_of(profile);
     let first = models.first().map_or("unknown", String::as_str);
-    let (provider, model) = first.split_once('/').unwrap_or((if first == "offline" { "workforce" } else { "unknown" }, first));
+    let (provider, model) =
+        first.split_once('/').unwrap_or((if first == "offline" { "workforce" } else { "unknown" }, first));
     // A worker has neither a memory manager nor a semantic cache, so `memory` and `caching` are never claimed.
     let capabilities = [
         ("tools", !tools.is_empty()),
@@ -62,7 +63,8 @@ fn card(shared: &Shared, published: &Published, profile: &Arc<Profile>) -> Value
         "version": worker.version.as_deref().unwrap_or(DEFAULT_VERSION),
     });
     if profile.input.is_some() || profile.output.is_some() {
-        let holds_json = |schema| json!({"type": "string", "contentMediaType": "application/json", "contentSchema": schema});
+        let holds_json =
+            |schema| json!({"type": "string", "contentMediaType": "application/json", "contentSchema": schema});
         card["inputSchema"] = worker.input.as_ref().map_or_else(|| json!({"type": "string"}), holds_json);
     }
     card
@@ -80,7 +82,10 @@ async fn one_card(shared: State, Path(id): Path<String>) -> Answer<Json<Value>> 
 
 async fn described(shared: State) -> Answer<Json<Vec<Value>>> {
     let short = |card: &Value| {
-        let mut short: Value = ["name", "description", "model", "provider", "hasStructuredOutput", "capabilities"].iter().map(|key| (*key, card[key].clone())).collect();
+        let mut short: Value = ["name", "description", "model", "provider", "hasStructuredOutput", "capabilities"]
+            .iter()
+            .map(|key| (*key, card[key].clone()))
+            .collect();
         short["tools"] = card["tools"].as_array().into_iter().flatten().map(|tool| tool["name"].clone()).collect();
         short
     };
@@ -103,17 +108,24 @@ struct Asked {
 async fn start(shared: &Shared, id: &str, body: &Bytes) -> Answer<Started> {
     shared.published().await?.worker(id)?;
     let Asked { input, session_id } = parse(body)?;
-    let task = session_id.iter().fold(Task::new(id, input), |task, session| task.conversation(format!("{CHANNEL}:{id}:{session}")));
+    let task = session_id
+        .iter()
+        .fold(Task::new(id, input), |task, session| task.conversation(format!("{CHANNEL}:{id}:{session}")));
     shared.runner.start_for(CHANNEL, task).await
 }
 
 async fn run(shared: State, Path(id): Path<String>, body: Bytes) -> Answer {
     let outcome = start(&shared, &id, &body).await?.outcome(None).await?;
     // Arguments and results may name what the caller cannot reach, so only the tools are told.
-    let calls = shared.team.events(&outcome.run).await?.into_iter().filter(|event| event.depth() == 0).filter_map(|event| match event.kind {
-        EventKind::ToolCalled { call, tool, .. } => Some(json!({"toolCallId": call.to_string(), "toolName": tool})),
-        _ => None,
-    });
+    let calls =
+        shared.team.events(&outcome.run).await?.into_iter().filter(|event| event.depth() == 0).filter_map(|event| {
+            match event.kind {
+                EventKind::ToolCalled { call, tool, .. } => {
+                    Some(json!({"toolCallId": call.to_string(), "toolName": tool}))
+                }
+                _ => None,
+            }
+        });
     let usage = &outcome.usage;
     let mut answer = json!({
         "text": outcome.text(),

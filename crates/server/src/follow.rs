@@ -51,7 +51,12 @@ impl Follower {
     }
 
     /// The events of `run` and of the runs under it that come after the position `after`.
-    pub(crate) fn follow(self, run: String, after: u64, until: Until) -> impl Stream<Item = Result<Event>> + Send + use<> {
+    pub(crate) fn follow(
+        self,
+        run: String,
+        after: u64,
+        until: Until,
+    ) -> impl Stream<Item = Result<Event>> + Send + use<> {
         let (ready, look_at, latest_at) = (VecDeque::new(), Instant::now(), Timestamp::UNIX_EPOCH);
         let following = Following { follower: self, run, until, after, latest_at, ready, look_at, is_over: false };
         futures::stream::try_unfold(following, async |mut following| {
@@ -75,7 +80,8 @@ impl Following {
                     Ok(())
                 }
                 Some(position) if position > self.after => {
-                    let may_be_last = event.run == self.run && matches!(event.kind, EventKind::Ended { .. } | EventKind::Waiting);
+                    let may_be_last =
+                        event.run == self.run && matches!(event.kind, EventKind::Ended { .. } | EventKind::Waiting);
                     if may_be_last { self.catch_up().await } else { self.read_up_to(position).await }
                 }
                 _ => Ok(()),

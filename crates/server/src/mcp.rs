@@ -37,9 +37,13 @@ pub(crate) fn routes(shared: &Arc<Shared>) -> Router<Arc<Shared>> {
     // `access` checks Host and Origin for every route. With no sessions, any node can answer any request.
     let config = StreamableHttpServerConfig::default().disable_allowed_hosts().with_legacy_session_mode(false);
     let config = config.with_cancellation_token(shared.runner.drained.child_token());
-    let service = StreamableHttpService::new(move || Ok(team.clone()), Arc::new(NeverSessionManager::default()), config);
+    let service =
+        StreamableHttpService::new(move || Ok(team.clone()), Arc::new(NeverSessionManager::default()), config);
     let card = async |shared: State, Base(base): Base| {
-        Json(server_card(shared.engine().edition().catalog.roster.config.serve.domain.as_deref().unwrap_or("localhost"), &base))
+        Json(server_card(
+            shared.engine().edition().catalog.roster.config.serve.domain.as_deref().unwrap_or("localhost"),
+            &base,
+        ))
     };
     Router::new().route_service("/mcp", service).route("/mcp/server-card", get(card))
 }
@@ -57,7 +61,8 @@ pub(crate) fn server_card(domain: &str, base: &str) -> Value {
 /// Serves `team` to the MCP client on stdin and stdout, until that closes stdin.
 pub async fn serve_mcp_on_stdio(team: &Workforce) -> Result<()> {
     let runner = Arc::new(Runner::new(team));
-    let served = Team { team: team.clone(), runner: runner.clone(), channel: None }.serve(rmcp::transport::stdio()).await;
+    let served =
+        Team { team: team.clone(), runner: runner.clone(), channel: None }.serve(rmcp::transport::stdio()).await;
     let ended = match served {
         Ok(service) => service.waiting().await.map(drop).map_err(|fault| fault.to_string()),
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -73,7 +78,9 @@ fn internal(fault: impl std::fmt::Display) -> ErrorData {
 }
 
 fn tool(spec: ToolSpec) -> Tool {
-    let Value::Object(schema) = spec.parameters else { return Tool::new(spec.name, spec.description, serde_json::Map::new()) };
+    let Value::Object(schema) = spec.parameters else {
+        return Tool::new(spec.name, spec.description, serde_json::Map::new());
+    };
     Tool::new(spec.name, spec.description, schema).with_annotations(ToolAnnotations::new().read_only(spec.read_only))
 }
 
@@ -82,7 +89,12 @@ impl Team {
         inside::engine(&self.team).world().await.map(Reach::outside).map_err(internal)
     }
 
-    async fn delegate(&self, reach: &Reach, arguments: &Value, abandoned: &CancellationToken) -> Result<String, String> {
+    async fn delegate(
+        &self,
+        reach: &Reach,
+        arguments: &Value,
+        abandoned: &CancellationToken,
+    ) -> Result<String, String> {
         let (worker, task) = reach.call_delegate(arguments)?;
         let task = inside::accepted(Task::new(worker.id(), task), self.channel, false);
         let started = self.runner.drive(self.team.start(task)).await.map_err(|problem| problem.message)?;
@@ -104,19 +116,33 @@ impl Team {
 impl ServerHandler for Team {
     fn get_info(&self) -> ServerConfig {
         let identity = Implementation::new("workforce", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(identity).with_instructions(INSTRUCTIONS)
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(identity)
+            .with_instructions(INSTRUCTIONS)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListToolsResult, ErrorData> {
-        let mut listed = ListToolsResult::with_all_items(self.reach().await?.tool_specs().into_iter().map(tool).collect());
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let mut listed =
+            ListToolsResult::with_all_items(self.reach().await?.tool_specs().into_iter().map(tool).collect());
         (listed.ttl_ms, listed.cache_scope) = (Some(0), Some(CacheScope::Private));
         Ok(listed)
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
-        let (reach, call) = (self.reach().await?, ToolCall::new("", request.name, request.arguments.unwrap_or_default().into()));
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (reach, call) =
+            (self.reach().await?, ToolCall::new("", request.name, request.arguments.unwrap_or_default().into()));
         let answer = match reach.accept(&call) {
-            Err(why) if reach.tool_specs().iter().all(|tool| tool.name != call.name) => return Err(ErrorData::invalid_params(why, None)),
+            Err(why) if reach.tool_specs().iter().all(|tool| tool.name != call.name) => {
+                return Err(ErrorData::invalid_params(why, None));
+            }
             Err(why) => Err(why),
             Ok(accepted) => match (&accepted.tool.handler, &accepted.arguments) {
                 (Handler::Discover, arguments) => reach.call_discover(arguments).await,

@@ -97,7 +97,9 @@ impl Problem {
         };
         let extra = match *status {
             StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, RETRY_AFTER_SECONDS)]),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+                Some([(header::RETRY_AFTER, RETRY_AFTER_SECONDS)])
+            }
             _ => None,
         };
         (*status, extra, Json(body)).into_response()
@@ -131,5 +133,6 @@ impl From<StoreError> for Problem {
 /// A JSON body. None at all is read as `{}`.
 pub(crate) fn parse<T: DeserializeOwned>(body: &Bytes) -> Answer<T> {
     let json: &[u8] = if body.trim_ascii().is_empty() { b"{}" } else { body };
-    serde_json::from_slice(json).map_err(|fault| Problem::invalid(format!("the body is not what this route takes: {fault}")))
+    serde_json::from_slice(json)
+        .map_err(|fault| Problem::invalid(format!("the body is not what this route takes: {fault}")))
 }

@@ -56,7 +56,12 @@ impl Publisher {
         let world = inside::engine(&self.team).world().await?;
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         let current = latest.take().filter(|latest| Arc::ptr_eq(latest.reach.world(), &world)).unwrap_or_else(|| {
-            Arc::new(Published { reach: Reach::outside(world), since: now(), agentfield: OnceLock::new(), ard: Mutex::new(None) })
+            Arc::new(Published {
+                reach: Reach::outside(world),
+                since: now(),
+                agentfield: OnceLock::new(),
+                ard: Mutex::new(None),
+            })
         });
         Ok(latest.insert(current).clone())
     }

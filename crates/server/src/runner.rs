@@ -48,8 +48,11 @@ impl Runner {
     pub(crate) fn new(team: &Workforce) -> Self {
         let edition = inside::engine(team).edition();
         let settings = &edition.catalog.roster.config.serve;
-        let permits = |setting: Option<u32>, default| Semaphore::new((setting.unwrap_or(default) as usize).min(Semaphore::MAX_PERMITS));
-        let (places, queue) = (permits(settings.max_runs, DEFAULT_MAX_RUNS).into(), permits(settings.queue, DEFAULT_QUEUE));
+        let permits = |setting: Option<u32>, default| {
+            Semaphore::new((setting.unwrap_or(default) as usize).min(Semaphore::MAX_PERMITS))
+        };
+        let (places, queue) =
+            (permits(settings.max_runs, DEFAULT_MAX_RUNS).into(), permits(settings.queue, DEFAULT_QUEUE));
         let (tasks, drained, interrupt) = Default::default();
         Self { team: team.clone(), places, queue, tasks, drained, interrupt }
     }
@@ -57,7 +60,8 @@ impl Runner {
     /// One of the places for work, after a bounded wait in a bounded queue.
     pub(crate) async fn place(&self) -> Answer<OwnedSemaphorePermit> {
         let unavailable = |why: &str| Problem::new(StatusCode::SERVICE_UNAVAILABLE, why);
-        let busy = || unavailable("the server has as many runs as `max_runs` and `queue` under [serve] allow; try again");
+        let busy =
+            || unavailable("the server has as many runs as `max_runs` and `queue` under [serve] allow; try again");
         if let Ok(place) = self.places.clone().try_acquire_owned() {
             return Ok(place);
         }
@@ -93,7 +97,10 @@ impl Runner {
     }
 
     /// Runs `work` in the background. A drain waits for it, and then drops it.
-    pub(crate) fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<Option<T>> {
+    pub(crate) fn spawn<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<Option<T>> {
         self.tasks.spawn(self.interrupt.clone().run_until_cancelled_owned(work))
     }
 

@@ -101,7 +101,8 @@ impl Server {
 
     /// Serves on `listener` until `stop` resolves, and then [drains](Self::drain).
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<()> {
-        let address = listener.local_addr().map_err(|fault| Error::System(format!("the listener has no address: {fault}")))?;
+        let address =
+            listener.local_addr().map_err(|fault| Error::System(format!("the listener has no address: {fault}")))?;
         self.check_address(address)?;
         let router = self.routes(address.ip().to_canonical().is_loopback()).await?;
         let connections = listen::accept(listener, router, stop).await;

@@ -75,6 +75,18 @@ pub mod agentfield {
     pub use workforce_server::agentfield::{Agent, Capabilities, Directory, Filter, Function, Pagination};
 }
 
+/// Finding the MCP servers that editors and tools already know.
+#[cfg(feature = "connect")]
+pub mod services {
+    pub use workforce_connect::services::{
+        Checkup, Confidence, Discovery, DiscoveryError, EventHandler, Findings, HealthChecker, McpHealthChecker,
+        MemoryServiceStore, Places, Problem, Provider, Record, Report, Service, ServiceEvent, ServiceEventKind,
+        ServiceStore, Source,
+    };
+    pub use workforce_core::Health;
+    pub use workforce_roster::Transport;
+}
+
 /// Writing a model of your own, and testing an app with a scripted one.
 pub mod model {
     pub use workforce_core::{

@@ -184,6 +184,7 @@ impl Loader {
             // Its restrictions cannot count either, so nothing is granted.
             safe = Config { path: written.path.clone(), ..Config::default() };
             safe.tools.grant.clear();
+            safe.serve.publish = Some(Vec::new());
         }
         self.disk.start_round();
         let (mut imports, mut missing) = site.imports(&safe);

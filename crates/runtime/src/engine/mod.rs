@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tokio::sync::watch;
 use workforce_core::text::{one_line, suggest};
 use workforce_core::{
-    Beyond, Catalog, Hire, HireDefinition, InventoryEvent, Meter, PlannedEvent, Profile, Reach, Situation, Standing, Store,
-    Usage, World,
+    Beyond, Catalog, Hire, HireDefinition, InventoryEvent, Meter, PlannedEvent, Profile, Reach, Situation, Standing,
+    Store, Usage, World,
 };
 use workforce_roster::{Diagnostic, Severity, Watcher};
 
@@ -79,7 +79,16 @@ impl Engine {
         let outside = Outside::new(store.clone());
         outside.configure(&live.borrow().edition.catalog.roster);
         let (ledger, changing, watcher) = (Ledger::new(store), Default::default(), Mutex::new(None));
-        let engine = Arc::new(Self { ledger, outside, appended_on_open, app, live, changing, watcher, untold: Mutex::default() });
+        let engine = Arc::new(Self {
+            ledger,
+            outside,
+            appended_on_open,
+            app,
+            live,
+            changing,
+            watcher,
+            untold: Mutex::default(),
+        });
         if let Some((loader, poll)) = watch {
             let watcher = reload::follow(&engine, loader, poll)?;
             *engine.watcher.lock().unwrap_or_else(PoisonError::into_inner) = Some(watcher);
@@ -96,7 +105,8 @@ impl Engine {
         }
         // Whoever held the lock may have moved on meanwhile, so both are looked at again.
         let _alone = self.changing.lock().await;
-        let (known, beyond) = (self.live.borrow().world.clone(), self.outside.beyond().await?);
+        let beyond = self.outside.beyond().await?;
+        let known = self.live.borrow().world.clone();
         Ok(match known.standing.head >= head {
             true if known.beyond == beyond => known,
             true => self.stand(known.standing.clone(), beyond),

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use workforce_connect::ard::{self, Registries};
 use workforce_connect::mcp::Servers;
 use workforce_connect::net::Guard;
 use workforce_connect::remote::{Nodes, Remotes};
@@ -26,22 +25,24 @@ pub struct Outside {
 pub(crate) fn standard_flow(roster: &Roster, diagnostics: &mut Vec<Diagnostic>) -> Flow {
     let config = &roster.config;
     let flow = Flow::standard().uses(Delegation::new().nodes(&config.nodes.delegates));
-    let mut warn = |key: &str, why: String| diagnostics.push(config.places.key(key).error(Code::InvalidValue, why, "it is off until that is mended"));
+    let mut warn = |key: &str, why: String| {
+        diagnostics.push(config.places.key(key).error(Code::InvalidValue, why, "it is off until that is mended"))
+    };
     if let Err(why) = Guard::new(&config.network, false) {
         warn("network", why);
         return flow;
-    }
-    match config.ard.discover.then(|| ard::finder(config, &roster.project, &roster.root)) {
-        Some(Ok(finder)) => return flow.uses(Registries::new(finder)),
-        Some(Err(why)) => warn("ard", why),
-        None => {}
     }
     flow
 }
 
 impl Outside {
     pub(crate) fn new(store: Arc<dyn Store>) -> Self {
-        Self { nodes: Nodes::new(store), remotes: Remotes::default(), servers: Servers::default(), told: Mutex::default() }
+        Self {
+            nodes: Nodes::new(store),
+            remotes: Remotes::default(),
+            servers: Servers::default(),
+            told: Mutex::default(),
+        }
     }
 
     /// Takes up new settings. Nothing is started or contacted.
@@ -49,6 +50,7 @@ impl Outside {
         let config = &roster.config;
         self.servers.configure(&config.mcp, &roster.project);
         self.remotes.configure(&config.remotes);
+        self.remotes.configure_network(&config.network);
         if let Ok(guard) = Guard::new(&config.network, false).or_else(|_| Guard::new(&Default::default(), false)) {
             self.nodes.configure(&config.nodes, guard);
         }

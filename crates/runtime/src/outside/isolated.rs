@@ -12,10 +12,19 @@ pub struct Outside;
 
 pub(crate) fn standard_flow(roster: &Roster, diagnostics: &mut Vec<Diagnostic>) -> Flow {
     let config = &roster.config;
-    let set = [("mcp", !config.mcp.is_empty()), ("remotes", !config.remotes.is_empty()), ("ard", config.ard.discover), ("nodes", !config.nodes.delegates.is_empty())];
+    let set = [
+        ("mcp", !config.mcp.is_empty()),
+        ("remotes", !config.remotes.is_empty()),
+        ("ard", config.ard.discover),
+        ("nodes", !config.nodes.delegates.is_empty()),
+    ];
     for (key, _) in set.into_iter().filter(|(_, is_set)| *is_set) {
         let help = "turn on the `connect` feature of the `workforce` crate";
-        diagnostics.push(config.places.key(key).warning(Code::IgnoredKey, format!("`{key}` has no effect in this build"), help));
+        diagnostics.push(config.places.key(key).warning(
+            Code::IgnoredKey,
+            format!("`{key}` has no effect in this build"),
+            help,
+        ));
     }
     Flow::standard()
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use workforce_core::Profile;
 use workforce_roster::digest;
 
+use super::task::system_time;
 use crate::access::Base;
 use crate::problem::Answer;
 use crate::published::{DEFAULT_VERSION, segment};
@@ -21,7 +22,11 @@ pub(crate) fn card(shared: &Shared, profile: &Profile, base: &str) -> Value {
     let interface = |binding| json!({"url": url, "protocolBinding": binding, "protocolVersion": "1.0"});
     let mode = |is_typed: bool| if is_typed { "application/json" } else { "text/plain" };
     // The protocol's lists may not be empty where they are required.
-    let tags = if worker.tags.is_empty() { vec![worker.team.as_deref().unwrap_or("org").to_owned()] } else { worker.tags.clone() };
+    let tags = if worker.tags.is_empty() {
+        vec![worker.team.as_deref().unwrap_or("org").to_owned()]
+    } else {
+        worker.tags.clone()
+    };
     let mut card = json!({
         "name": name,
         "description": worker.description,
@@ -44,12 +49,18 @@ pub(super) async fn serve(shared: State, Base(base): Base, Path(id): Path<String
     let card = card(&shared, published.worker(&id)?, &base);
     let tag = format!("\"{}\"", digest(&card).replace(':', "-"));
     let known = headers.get(header::IF_NONE_MATCH).and_then(|tags| tags.to_str().ok());
-    let is_unchanged = known.is_some_and(|tags| tags.split(',').any(|known| [tag.as_str(), "*"].contains(&known.trim().trim_start_matches("W/"))));
+    let is_unchanged = known.is_some_and(|tags| {
+        tags.split(',').any(|known| [tag.as_str(), "*"].contains(&known.trim().trim_start_matches("W/")))
+    });
     // A reload can change a card at any moment, so a cache must ask each time.
     let caching = [
         (header::CACHE_CONTROL, "max-age=0, must-revalidate".to_owned()),
         (header::ETAG, tag),
-        (header::LAST_MODIFIED, httpdate::fmt_http_date(published.since.into())),
+        (header::LAST_MODIFIED, httpdate::fmt_http_date(system_time(published.since))),
     ];
-    Ok(if is_unchanged { (StatusCode::NOT_MODIFIED, caching).into_response() } else { (caching, Json(card)).into_response() })
+    Ok(if is_unchanged {
+        (StatusCode::NOT_MODIFIED, caching).into_response()
+    } else {
+        (caching, Json(card)).into_response()
+    })
 }

@@ -63,7 +63,11 @@ impl Handler {
 
     async fn send(&self, request: &SendMessageRequest) -> Outcome<Sent> {
         let (message, text) = (&request.message, text_of(&request.message)?);
-        if request.configuration.as_ref().is_some_and(|configuration| configuration.task_push_notification_config.is_some()) {
+        if request
+            .configuration
+            .as_ref()
+            .is_some_and(|configuration| configuration.task_push_notification_config.is_some())
+        {
             return Err(A2AError::push_notification_not_supported());
         }
         let given = |id: &Option<String>| id.clone().filter(|id| !id.is_empty());
@@ -74,14 +78,18 @@ impl Handler {
                     Err(A2AError::invalid_params("that task belongs to another contextId"))
                 }
                 Status::Waiting => Ok(Sent::Waiting(Box::new(run))),
-                status => Err(A2AError::unsupported_operation(format!("the task is {status}; send a message with its contextId alone to go on"))),
+                status => Err(A2AError::unsupported_operation(format!(
+                    "the task is {status}; send a message with its contextId alone to go on"
+                ))),
             };
         }
         let (worker, context) = (worker(), given(&message.context_id).unwrap_or_else(new_run_id));
         let task = workforce_runtime::Task::new(&worker, text).conversation(conversation(&worker, &context));
         self.0.runner.start_for(CHANNEL, task).await.map(Sent::New).map_err(|problem| match problem.status {
             StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND => A2AError::invalid_params(problem.message),
-            StatusCode::CONFLICT => A2AError::unsupported_operation("this context's last task is not finished; wait for it, or cancel it"),
+            StatusCode::CONFLICT => {
+                A2AError::unsupported_operation("this context's last task is not finished; wait for it, or cancel it")
+            }
             StatusCode::SERVICE_UNAVAILABLE => {
                 let error = A2AError::internal(&problem.message);
                 let _ = ASKED.try_with(|asked| asked.overloaded.set(Some(problem)));
@@ -98,7 +106,10 @@ impl Handler {
         // The task is told as it stood at the last of those steps, so that whatever came after is still sent.
         run.status = steps.last().map_or(run.status, |last| last.step.status());
         if run.status.is_finished() {
-            return Err(A2AError::unsupported_operation(format!("the task is {}, and has no more updates", run.status)));
+            return Err(A2AError::unsupported_operation(format!(
+                "the task is {}, and has no more updates",
+                run.status
+            )));
         }
         (run.output, run.error) = (None, None);
         updates(&self.0, follower, run, steps.last().map_or(0, |last| last.position), until).await
@@ -112,7 +123,9 @@ impl RequestHandler for Handler {
         let length = history_length(configuration.and_then(|configuration| configuration.history_length))?;
         let run = match self.send(&request).await? {
             Sent::Waiting(run) => *run,
-            Sent::New(started) if configuration.is_some_and(|given| given.return_immediately == Some(true)) => self.run(&started.id).await?,
+            Sent::New(started) if configuration.is_some_and(|given| given.return_immediately == Some(true)) => {
+                self.run(&started.id).await?
+            }
             Sent::New(started) => self.run(&started.outcome(None).await.map_err(internal)?.run).await?,
         };
         Ok(SendMessageResponse::Task(task_of(&run, length)))
@@ -125,7 +138,8 @@ impl RequestHandler for Handler {
             Sent::New(started) => {
                 // It may be over by now, and its updates are told from the start all the same.
                 let run = self.run(&started.id).await?;
-                let run = RunRecord { status: Status::Running, output: None, error: None, updated_at: run.started_at, ..run };
+                let run =
+                    RunRecord { status: Status::Running, output: None, error: None, updated_at: run.started_at, ..run };
                 updates(&self.0, follower, run, 0, Until::Settled).await
             }
         }
@@ -137,19 +151,29 @@ impl RequestHandler for Handler {
     }
 
     async fn list_tasks(&self, _: &ServiceParams, request: ListTasksRequest) -> Outcome<ListTasksResponse> {
-        let (length, page_size) = (history_length(request.history_length)?, request.page_size.unwrap_or(DEFAULT_PAGE_SIZE));
+        let (length, page_size) =
+            (history_length(request.history_length)?, request.page_size.unwrap_or(DEFAULT_PAGE_SIZE));
         if !(1..=MAX_PAGE_SIZE).contains(&page_size) {
             return Err(A2AError::invalid_params(format!("pageSize must be from 1 to {MAX_PAGE_SIZE}")));
         }
         // A token names the last task of its page, so that tasks which start meanwhile shift nothing.
         let place = |run: &RunRecord| (run.updated_at.as_millisecond(), run.id.clone());
-        let read = |token: &str| token.split_once('_').and_then(|(at, id)| Some((at.parse::<i64>().ok()?, id.to_owned())));
+        let read =
+            |token: &str| token.split_once('_').and_then(|(at, id)| Some((at.parse::<i64>().ok()?, id.to_owned())));
         let token = request.page_token.as_deref().filter(|token| !token.is_empty());
-        let before = token.map(|token| read(token).ok_or_else(|| A2AError::invalid_params("that pageToken was not given out here"))).transpose()?;
+        let before = token
+            .map(|token| read(token).ok_or_else(|| A2AError::invalid_params("that pageToken was not given out here")))
+            .transpose()?;
 
         let worker = worker();
-        let context = request.context_id.filter(|context| !context.is_empty()).map(|context| conversation(&worker, &context));
-        let filter = RunFilter { channel: Some(CHANNEL.to_owned()), worker: Some(worker), conversation: context, ..RunFilter::default() };
+        let context =
+            request.context_id.filter(|context| !context.is_empty()).map(|context| conversation(&worker, &context));
+        let filter = RunFilter {
+            channel: Some(CHANNEL.to_owned()),
+            worker: Some(worker),
+            conversation: context,
+            ..RunFilter::default()
+        };
         let mut runs = self.0.engine().ledger.store.runs(&filter).await.map_err(internal)?;
         let state = request.status.filter(|state| *state != TaskState::Unspecified);
         let since = request.status_timestamp_after.map_or(i64::MIN, |at| at.timestamp_millis());
@@ -164,7 +188,12 @@ impl RequestHandler for Handler {
         };
         let next = page.last().filter(|_| page.len() < rest.len()).map(place).map(|(at, id)| format!("{at}_{id}"));
         let total_size = runs.len().try_into().unwrap_or(i32::MAX);
-        Ok(ListTasksResponse { tasks: page.iter().map(task).collect(), next_page_token: next.unwrap_or_default(), page_size, total_size })
+        Ok(ListTasksResponse {
+            tasks: page.iter().map(task).collect(),
+            next_page_token: next.unwrap_or_default(),
+            page_size,
+            total_size,
+        })
     }
 
     async fn cancel_task(&self, _: &ServiceParams, request: CancelTaskRequest) -> Outcome<Task> {
@@ -182,15 +211,27 @@ impl RequestHandler for Handler {
         self.attach(Follower::new(&self.0), &request.id, Until::Finished).await
     }
 
-    async fn create_push_config(&self, _: &ServiceParams, _: TaskPushNotificationConfig) -> Outcome<TaskPushNotificationConfig> {
+    async fn create_push_config(
+        &self,
+        _: &ServiceParams,
+        _: TaskPushNotificationConfig,
+    ) -> Outcome<TaskPushNotificationConfig> {
         Err(A2AError::push_notification_not_supported())
     }
 
-    async fn get_push_config(&self, _: &ServiceParams, _: GetTaskPushNotificationConfigRequest) -> Outcome<TaskPushNotificationConfig> {
+    async fn get_push_config(
+        &self,
+        _: &ServiceParams,
+        _: GetTaskPushNotificationConfigRequest,
+    ) -> Outcome<TaskPushNotificationConfig> {
         Err(A2AError::push_notification_not_supported())
     }
 
-    async fn list_push_configs(&self, _: &ServiceParams, _: ListTaskPushNotificationConfigsRequest) -> Outcome<ListTaskPushNotificationConfigsResponse> {
+    async fn list_push_configs(
+        &self,
+        _: &ServiceParams,
+        _: ListTaskPushNotificationConfigsRequest,
+    ) -> Outcome<ListTaskPushNotificationConfigsResponse> {
         Err(A2AError::push_notification_not_supported())
     }
 

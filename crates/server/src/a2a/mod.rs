@@ -49,7 +49,11 @@ async fn forward(shared: &Shared, bindings: Router, worker: String, request: Req
     }
     // A new request, since this one's extensions hold path parameters that the bindings would take for their own.
     let uri = format!("/{rest}{}", parts.uri.query().map(|query| format!("?{query}")).unwrap_or_default());
-    let mut inner = Request::builder().method(parts.method).uri(uri).body(body).map_err(|_| Problem::invalid("the path is not valid"))?;
+    let mut inner = Request::builder()
+        .method(parts.method)
+        .uri(uri)
+        .body(body)
+        .map_err(|_| Problem::invalid("the path is not valid"))?;
     *inner.headers_mut() = parts.headers;
     let answer = async {
         let Ok(response) = bindings.oneshot(inner).await;

@@ -1,11 +1,15 @@
 //! A run, as an A2A task.
 
+use std::time::SystemTime;
+
 use a2a::{A2AError, Artifact, Message, Part, PartContent, Role, Task, TaskState, TaskStatus};
+use jiff::Timestamp;
 use serde_json::Value;
 use workforce_core::{RunRecord, Status};
 
 pub(super) const CHANNEL: &str = "a2a";
-const WAITING: &str = "A tool call waits for the operator's approval, which no message can give. The task goes on once they decide.";
+const WAITING: &str =
+    "A tool call waits for the operator's approval, which no message can give. The task goes on once they decide.";
 
 /// A context is a conversation of this protocol and this worker alone, so no caller can name another's.
 pub(super) fn conversation(worker: &str, context: &str) -> String {
@@ -27,6 +31,10 @@ pub(super) fn state_of(status: Status) -> TaskState {
     }
 }
 
+pub(super) fn system_time(at: Timestamp) -> SystemTime {
+    SystemTime::UNIX_EPOCH + at.as_duration().unsigned_abs()
+}
+
 fn message(run: &RunRecord, name: &str, role: Role, part: Part) -> Message {
     let (message_id, context_id, task_id) = (format!("{}-{name}", run.id), Some(context_of(run)), Some(run.id.clone()));
     Message { message_id, context_id, task_id, ..Message::new(role, vec![part]) }
@@ -35,7 +43,7 @@ fn message(run: &RunRecord, name: &str, role: Role, part: Part) -> Message {
 pub(super) fn status_of(run: &RunRecord) -> TaskStatus {
     let said = run.error.as_deref().or((run.status == Status::Waiting).then_some(WAITING));
     let message = said.map(|text| message(run, run.status.as_str(), Role::Agent, Part::text(text)));
-    TaskStatus { state: state_of(run.status), message, timestamp: Some(std::time::SystemTime::from(run.updated_at).into()) }
+    TaskStatus { state: state_of(run.status), message, timestamp: Some(system_time(run.updated_at).into()) }
 }
 
 pub(super) fn part_of(output: &Value) -> Part {
@@ -84,7 +92,9 @@ pub(super) fn text_of(message: &Message) -> Result<String, A2AError> {
 fn whole_numbers(value: Value) -> Value {
     const EXACT: f64 = (1_u64 << 53) as f64;
     match value {
-        Value::Number(number) => number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < EXACT).map_or(number.into(), |n| (n as i64).into()),
+        Value::Number(number) => {
+            number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < EXACT).map_or(number.into(), |n| (n as i64).into())
+        }
         Value::Array(items) => items.into_iter().map(whole_numbers).collect(),
         Value::Object(fields) => fields.into_iter().map(|(name, field)| (name, whole_numbers(field))).collect(),
         other => other,

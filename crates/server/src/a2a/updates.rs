@@ -27,7 +27,13 @@ struct Teller {
 }
 
 /// The task as it is in `run`, then what happens after the position `after`.
-pub(super) async fn updates(shared: &Arc<Shared>, follower: Follower, run: RunRecord, after: u64, until: Until) -> Result<Updates, A2AError> {
+pub(super) async fn updates(
+    shared: &Arc<Shared>,
+    follower: Follower,
+    run: RunRecord,
+    after: u64,
+    until: Until,
+) -> Result<Updates, A2AError> {
     let world = shared.engine().world().await.map_err(internal)?;
     let streams = world.profile(&run.worker).is_some_and(|profile| profile.output.is_none());
     let (first, events) = (StreamResponse::Task(task_of(&run, None)), follower.follow(run.id.clone(), after, until));
@@ -40,7 +46,14 @@ impl Teller {
     fn chunk(&self, part: Part, append: bool, is_last: bool) -> StreamResponse {
         let (task_id, context_id, artifact) = (self.run.id.clone(), context_of(&self.run), artifact(part));
         let (append, last_chunk) = (Some(append), Some(is_last));
-        StreamResponse::ArtifactUpdate(TaskArtifactUpdateEvent { task_id, context_id, artifact, append, last_chunk, metadata: None })
+        StreamResponse::ArtifactUpdate(TaskArtifactUpdateEvent {
+            task_id,
+            context_id,
+            artifact,
+            append,
+            last_chunk,
+            metadata: None,
+        })
     }
 
     fn status(&mut self, status: Status, event: &Event) -> StreamResponse {

@@ -32,7 +32,8 @@ pub(super) enum Call {
 /// Whether `id` is the agent of workers of ours, published or not, so that no node may have it.
 pub(super) fn is_ours(world: &World, id: &str) -> bool {
     let (roster, prefix) = (&world.catalog.roster, format!("{id}."));
-    let mut after = roster.workers.range::<str, _>((std::ops::Bound::Included(prefix.as_str()), std::ops::Bound::Unbounded));
+    let mut after =
+        roster.workers.range::<str, _>((std::ops::Bound::Included(prefix.as_str()), std::ops::Bound::Unbounded));
     [ORG, HIRED_ORIGIN].contains(&id)
         || roster.config.remotes.contains_key(id)
         || after.next().is_some_and(|(worker, _)| worker.starts_with(&prefix))
@@ -78,7 +79,9 @@ impl Directory {
                 _ => Err(Error::NotFound("it is gone".to_owned())),
             };
             match attempt().await {
-                Ok(outcome) if outcome.status == Status::Failed => failures.push(format!("{target}: {}", outcome.error.unwrap_or_default())),
+                Ok(outcome) if outcome.status == Status::Failed => {
+                    failures.push(format!("{target}: {}", outcome.error.unwrap_or_default()))
+                }
                 Ok(outcome) => return Ok(outcome),
                 Err(fault @ Error::Store(_)) => return Err(fault),
                 Err(fault) => failures.push(format!("{target}: {fault}")),
@@ -100,7 +103,9 @@ impl Directory {
     /// Reads a target in either spelling, and checks `input` against it. A reasoner goes before a skill of its name.
     pub(super) async fn resolve(&self, target: &str, input: &Value) -> Result<Call> {
         let shown = one_line(target, 200);
-        let unknown = || Error::NotFound(format!("there is no target `{shown}`; discovery lists them, as agent.name or agent:name"));
+        let unknown = || {
+            Error::NotFound(format!("there is no target `{shown}`; discovery lists them, as agent.name or agent:name"))
+        };
         let (agent, rest) = target.split_once([':', '.']).ok_or_else(unknown)?;
         let (name, only_skills) = rest.strip_prefix("skill:").map_or((rest, false), |name| (name, true));
         let (id, published) = (format!("{agent}.{name}"), self.publisher.now().await?);
@@ -109,7 +114,8 @@ impl Directory {
         if let Some(profile) = published.reach.delegate(local_id).filter(|_| !only_skills) {
             let task = match &profile.input {
                 Some(_) => input.to_string(),
-                None => validate(Some(&TASK_SCHEMA), input, &shown).map(|()| input["task"].as_str().unwrap_or_default().to_owned())?,
+                None => validate(Some(&TASK_SCHEMA), input, &shown)
+                    .map(|()| input["task"].as_str().unwrap_or_default().to_owned())?,
             };
             return Ok(Call::Run(Task::new(local_id, task), local_id.to_owned()));
         }
@@ -119,9 +125,11 @@ impl Directory {
             return published.reach.call_load_skill(&arguments).map(Call::Body).map_err(Error::NotFound);
         }
 
-        let state = self.nodes(&published).await?.into_iter().find(|state| state.node.id == agent).ok_or_else(unknown)?;
+        let state =
+            self.nodes(&published).await?.into_iter().find(|state| state.node.id == agent).ok_or_else(unknown)?;
         let reasoner = state.node.reasoners.iter().find(|reasoner| reasoner.id == name && !only_skills);
-        let function = reasoner.or_else(|| state.node.skills.iter().find(|skill| skill.id == name)).ok_or_else(unknown)?;
+        let function =
+            reasoner.or_else(|| state.node.skills.iter().find(|skill| skill.id == name)).ok_or_else(unknown)?;
         if state.health == Health::Inactive {
             return Err(Error::Conflict(format!("the node `{agent}` is inactive: it sends no heartbeats")));
         }

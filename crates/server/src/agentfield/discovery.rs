@@ -37,7 +37,11 @@ fn wrong(parameter: &str, provided: &str, must: &str, allowed: &[&str]) -> Probl
 impl Parameters<'_> {
     /// An empty value counts as absent.
     fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.trim()).filter(|value| !value.is_empty())
+        self.0
+            .iter()
+            .filter(move |(key, _)| key == name)
+            .map(|(_, value)| value.trim())
+            .filter(|value| !value.is_empty())
     }
 
     fn text(&self, name: &str) -> Option<String> {
@@ -45,7 +49,11 @@ impl Parameters<'_> {
     }
 
     fn list(&self, name: &str) -> impl Iterator<Item = String> {
-        self.all(name).flat_map(|list| list.split(',')).map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned)
+        self.all(name)
+            .flat_map(|list| list.split(','))
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+            .map(str::to_owned)
     }
 
     fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Answer<Option<T>> {
@@ -58,17 +66,31 @@ impl Parameters<'_> {
     }
 
     fn flag(&self, name: &str, default: bool) -> Answer<bool> {
-        let words = [("true", true), ("1", true), ("yes", true), ("y", true), ("false", false), ("0", false), ("no", false), ("n", false)];
+        let words = [
+            ("true", true),
+            ("1", true),
+            ("yes", true),
+            ("y", true),
+            ("false", false),
+            ("0", false),
+            ("no", false),
+            ("n", false),
+        ];
         Ok(self.choice(name, &words)?.unwrap_or(default))
     }
 
     fn number(&self, name: &str, default: usize, most: usize) -> Answer<usize> {
         let Some(given) = self.all(name).next() else { return Ok(default) };
-        given.parse().ok().filter(|number| *number <= most).ok_or_else(|| wrong(name, given, &format!("a whole number from 0 to {most}"), &[]))
+        given
+            .parse()
+            .ok()
+            .filter(|number| *number <= most)
+            .ok_or_else(|| wrong(name, given, &format!("a whole number from 0 to {most}"), &[]))
     }
 
     fn filter(&self) -> Answer<Filter> {
-        let (default, healths) = (Filter::default(), [Health::Active, Health::Inactive, Health::Degraded, Health::Unknown]);
+        let (default, healths) =
+            (Filter::default(), [Health::Active, Health::Inactive, Health::Degraded, Health::Unknown]);
         let one = self.text("agent").or_else(|| self.text("node_id"));
         Ok(Filter {
             agents: one.into_iter().chain(self.list("agent_ids")).chain(self.list("node_ids")).collect(),
@@ -88,7 +110,8 @@ impl Parameters<'_> {
 
 fn compact(found: &Capabilities) -> Value {
     let of_kind = |functions: fn(&Agent) -> &Vec<Function>| -> Vec<Value> {
-        let all = found.capabilities.iter().flat_map(|agent| functions(agent).iter().map(move |function| (agent, function)));
+        let all =
+            found.capabilities.iter().flat_map(|agent| functions(agent).iter().map(move |function| (agent, function)));
         all.map(|(agent, it)| json!({"id": it.id, "agent_id": agent.agent_id, "target": it.invocation_target, "tags": it.tags})).collect()
     };
     json!({"discovered_at": found.discovered_at, "reasoners": of_kind(|agent| &agent.reasoners), "skills": of_kind(|agent| &agent.skills)})
@@ -97,7 +120,8 @@ fn compact(found: &Capabilities) -> Value {
 pub(super) async fn capabilities(shared: State, Base(base): Base, RawQuery(query): RawQuery) -> Answer {
     let query = query.unwrap_or_default();
     let parameters = Parameters(url::form_urlencoded::parse(query.as_bytes()).collect());
-    let format = parameters.choice("format", &[("json", Format::Json), ("xml", Format::Xml), ("compact", Format::Compact)])?;
+    let format =
+        parameters.choice("format", &[("json", Format::Json), ("xml", Format::Xml), ("compact", Format::Compact)])?;
     let found = shared.directory.discover_at(&parameters.filter()?, &base).await?;
     Ok(match format.unwrap_or(Format::Json) {
         Format::Json => Json(found).into_response(),

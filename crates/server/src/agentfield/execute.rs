@@ -51,13 +51,30 @@ impl Execution {
     fn begun(id: String) -> Self {
         let (result, error, completed_at, duration_ms) = (None, None, None, None);
         let (run_id, status, started_at) = (id.clone(), "running", now());
-        Self { execution_id: id, run_id, status, result, error, started_at, completed_at, duration_ms, webhook_registered: false }
+        Self {
+            execution_id: id,
+            run_id,
+            status,
+            result,
+            error,
+            started_at,
+            completed_at,
+            duration_ms,
+            webhook_registered: false,
+        }
     }
 
     fn ended(self, outcome: Result<Value, String>) -> Self {
         let (status, at) = (if outcome.is_ok() { "succeeded" } else { "failed" }, now());
         let duration_ms = u64::try_from(at.duration_since(self.started_at).as_millis()).ok();
-        Self { status, error: outcome.as_ref().err().cloned(), result: outcome.ok(), completed_at: Some(at), duration_ms, ..self }
+        Self {
+            status,
+            error: outcome.as_ref().err().cloned(),
+            result: outcome.ok(),
+            completed_at: Some(at),
+            duration_ms,
+            ..self
+        }
     }
 
     fn of_run(run: RunRecord) -> Self {
@@ -67,7 +84,9 @@ impl Execution {
             other => other.as_str(),
         };
         let is_json = run.channel.as_deref() == Some(NODE_CHANNEL);
-        let unwrapped = |output: Value| output.as_str().filter(|_| is_json).and_then(|text| serde_json::from_str(text).ok()).unwrap_or(output);
+        let unwrapped = |output: Value| {
+            output.as_str().filter(|_| is_json).and_then(|text| serde_json::from_str(text).ok()).unwrap_or(output)
+        };
         let (completed_at, duration_ms) = run.status.is_finished().then_some((run.updated_at, run.worked_ms)).unzip();
         let (result, error, started_at) = (run.output.map(unwrapped), run.error, run.started_at);
         Self { status, result, error, started_at, completed_at, duration_ms, ..Self::begun(run.id) }
@@ -106,7 +125,8 @@ impl Executions {
     }
 
     fn keep(&self, execution: Execution) {
-        let (id, bytes) = (execution.execution_id.clone(), execution.result.as_ref().map_or(0, |result| result.to_string().len()));
+        let (id, bytes) =
+            (execution.execution_id.clone(), execution.result.as_ref().map_or(0, |result| result.to_string().len()));
         self.note(&id, bytes, |all| drop(all.of_skills.insert(id.clone(), execution)));
     }
 }
@@ -138,7 +158,12 @@ struct Begun {
     settled: BoxFuture<'static, ()>,
 }
 
-async fn start_run(shared: &Shared, task: Task, worker: &str, headers: &HeaderMap) -> Answer<(String, BoxFuture<'static, ()>)> {
+async fn start_run(
+    shared: &Shared,
+    task: Task,
+    worker: &str,
+    headers: &HeaderMap,
+) -> Answer<(String, BoxFuture<'static, ()>)> {
     let is_node = shared.engine().world().await?.profile(worker).is_some_and(|profile| profile.remote.is_some());
     let session = headers.get("x-session-id").and_then(|id| id.to_str().ok()).filter(|id| !id.is_empty() && !is_node);
     let task = session.into_iter().fold(task, |task, id| task.conversation(format!("{CHANNEL}:{worker}:{id}")));
@@ -164,11 +189,13 @@ async fn begin(shared: &Arc<Shared>, target: &str, headers: &HeaderMap, body: &B
             (execution.execution_id, async {}.boxed())
         }
         Call::NodeSkill(node, skill) => {
-            let (place, execution, own) = (shared.runner.place().await?, Execution::begun(new_run_id()), shared.clone());
+            let (place, execution, own) =
+                (shared.runner.place().await?, Execution::begun(new_run_id()), shared.clone());
             let id = execution.execution_id.clone();
             shared.executions.keep(execution.clone());
             let work = shared.runner.spawn(async move {
-                let outcome = own.engine().outside.nodes.call_skill(&node, &skill, &input, &execution.execution_id).await;
+                let outcome =
+                    own.engine().outside.nodes.call_skill(&node, &skill, &input, &execution.execution_id).await;
                 own.executions.keep(execution.ended(outcome));
                 drop(place);
             });
@@ -177,7 +204,7 @@ async fn begin(shared: &Arc<Shared>, target: &str, headers: &HeaderMap, body: &B
     };
     let (webhook_registered, settled) = (webhook.is_some(), settled.shared());
     if let Some(webhook) = webhook {
-        shared.executions.note(&id, 0, |all| drop(all.with_webhook.insert(id.clone())));
+        shared.executions.note(&id, 0, |all| all.with_webhook.extend([id.clone()]));
         webhook.deliver_when_over(shared, id.clone(), (target.to_owned(), kind), settled.clone());
     }
     Ok(Begun { id, kind, webhook_registered, settled: settled.boxed() })
@@ -194,7 +221,8 @@ fn unknown() -> Problem {
 pub(super) async fn sync(shared: State, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
     let Begun { id, settled, .. } = begin(&shared, &target, &headers, &body).await?;
     let _ = tokio::time::timeout(SYNC_WAIT, settled).await;
-    let Execution { status, result, error, completed_at, duration_ms, .. } = find(&shared, &id).await?.ok_or_else(unknown)?;
+    let Execution { status, result, error, completed_at, duration_ms, .. } =
+        find(&shared, &id).await?.ok_or_else(unknown)?;
     let mut answer = json!({
         "execution_id": id, "run_id": id, "status": status, "result": result, "error_message": error,
         "duration_ms": duration_ms, "finished_at": completed_at,
@@ -228,7 +256,9 @@ pub(super) async fn statuses(shared: State, body: Bytes) -> Answer<Json<Map<Stri
     }
     let mut statuses = Map::new();
     for id in execution_ids {
-        let status = find(&shared, &id).await?.map_or_else(|| json!({"execution_id": id, "status": "not_found"}), |found| json!(found));
+        let status = find(&shared, &id)
+            .await?
+            .map_or_else(|| json!({"execution_id": id, "status": "not_found"}), |found| json!(found));
         statuses.insert(id, status);
     }
     Ok(Json(statuses))

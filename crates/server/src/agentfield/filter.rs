@@ -99,7 +99,8 @@ impl Filter {
     }
 
     pub(super) fn keeps_agent(&self, id: &str, health: Health) -> bool {
-        (self.agents.is_empty() || self.agents.iter().any(|agent| agent == id)) && self.health.is_none_or(|wanted| wanted == health)
+        (self.agents.is_empty() || self.agents.iter().any(|agent| agent == id))
+            && self.health.is_none_or(|wanted| wanted == health)
     }
 
     pub(super) fn keeps_id(&self, id: &str, is_skill: bool) -> bool {

@@ -94,10 +94,13 @@ pub struct Function {
     pub invocation_target: Arc<str>,
 }
 
-pub(super) static TASK_SCHEMA: LazyLock<Arc<Value>> =
-    LazyLock::new(|| json!({"type": "object", "properties": {"task": {"type": "string", "minLength": 1}}, "required": ["task"]}).into());
-pub(super) static SKILL_SCHEMA: LazyLock<Arc<Value>> =
-    LazyLock::new(|| json!({"type": "object", "properties": {"input": {"type": "string", "description": "The skill's arguments"}}}).into());
+pub(super) static TASK_SCHEMA: LazyLock<Arc<Value>> = LazyLock::new(|| {
+    json!({"type": "object", "properties": {"task": {"type": "string", "minLength": 1}}, "required": ["task"]}).into()
+});
+pub(super) static SKILL_SCHEMA: LazyLock<Arc<Value>> = LazyLock::new(|| {
+    json!({"type": "object", "properties": {"input": {"type": "string", "description": "The skill's arguments"}}})
+        .into()
+});
 static TEXT_SCHEMA: LazyLock<Arc<Value>> = LazyLock::new(|| json!({"type": "string"}).into());
 
 fn target(agent: &str, id: &str, is_skill: bool) -> Arc<str> {
@@ -179,7 +182,11 @@ impl Local {
             Listed { agent: agent.into(), is_skill: false, function: Function::of_worker(agent, id, profile) }
         });
         let org: Arc<str> = ORG.into();
-        let skills = reach.skills().map(|skill| Listed { agent: org.clone(), is_skill: true, function: Function::of_skill(skill) });
+        let skills = reach.skills().map(|skill| Listed {
+            agent: org.clone(),
+            is_skill: true,
+            function: Function::of_skill(skill),
+        });
         let mut functions: Vec<Listed> = workers.chain(skills).collect();
         functions.sort_by(|a, b| a.agent.cmp(&b.agent));
         let mut by_tag: BTreeMap<String, Vec<usize>> = BTreeMap::new();
@@ -214,12 +221,20 @@ impl Local {
         let mut agents: Vec<&[&Listed]> = kept.chunk_by(|a, b| a.agent == b.agent).collect();
         agents.sort_by_key(|functions| &functions[0].agent);
 
-        let (discovered_at, Filter { limit, offset, .. }) = (now(), *filter);
+        let (discovered_at, &Filter { limit, offset, .. }) = (now(), filter);
         let agent = |functions: &&[&Listed]| {
             let id = &*functions[0].agent;
-            let of_kind = |is_skill| functions.iter().filter(move |listed| listed.is_skill == is_skill).map(|listed| listed.function.shown(filter)).collect();
+            let of_kind = |is_skill| {
+                functions
+                    .iter()
+                    .filter(move |listed| listed.is_skill == is_skill)
+                    .map(|listed| listed.function.shown(filter))
+                    .collect()
+            };
             let state = nodes.iter().find(|state| state.node.id == id);
-            let said = |field: fn(&remote::Node) -> &String, own: &str| state.map_or(own, |state| field(&state.node)).to_owned();
+            let said = |field: fn(&remote::Node) -> &String, own: &str| {
+                state.map_or(own, |state| field(&state.node)).to_owned()
+            };
             Agent {
                 agent_id: id.to_owned(),
                 group_id: said(|node| &node.team_id, id),
@@ -246,8 +261,19 @@ impl Local {
 
 fn node_functions<'a>(state: &'a NodeState, filter: &'a Filter) -> impl Iterator<Item = Listed> + 'a {
     let node = &state.node;
-    let all = node.reasoners.iter().map(|function| (function, false)).chain(node.skills.iter().map(|function| (function, true)));
-    let is_tagged = |tags: &[String]| filter.tags.iter().any(|pattern| tags.iter().any(|tag| pattern_matches(pattern, tag)));
-    let kept = all.filter(move |(function, _)| filter.keeps_agent(&node.id, state.health) && (filter.tags.is_empty() || is_tagged(&function.tags)));
-    kept.map(|(function, is_skill)| Listed { agent: node.id.as_str().into(), is_skill, function: Function::of_node(&node.id, function, is_skill) })
+    let all = node
+        .reasoners
+        .iter()
+        .map(|function| (function, false))
+        .chain(node.skills.iter().map(|function| (function, true)));
+    let is_tagged =
+        |tags: &[String]| filter.tags.iter().any(|pattern| tags.iter().any(|tag| pattern_matches(pattern, tag)));
+    let kept = all.filter(move |(function, _)| {
+        filter.keeps_agent(&node.id, state.health) && (filter.tags.is_empty() || is_tagged(&function.tags))
+    });
+    kept.map(|(function, is_skill)| Listed {
+        agent: node.id.as_str().into(),
+        is_skill,
+        function: Function::of_node(&node.id, function, is_skill),
+    })
 }

@@ -28,7 +28,8 @@ pub(super) async fn register(shared: State, body: Bytes) -> Answer<(StatusCode, 
         return Err(Problem::new(StatusCode::CONFLICT, "that id is not free for a node; choose another"));
     }
     let node = shared.engine().outside.nodes.register(&body, &shared.guard()?).await?;
-    let answer = json!({"success": true, "message": "Node registered", "node_id": node.id, "resolved_base_url": node.base_url});
+    let answer =
+        json!({"success": true, "message": "Node registered", "node_id": node.id, "resolved_base_url": node.base_url});
     Ok((StatusCode::CREATED, Json(answer)))
 }
 
@@ -66,7 +67,12 @@ pub(super) async fn list(shared: State) -> Answer<Json<Value>> {
 
 pub(super) async fn read(shared: State, Path(id): Path<String>) -> Answer<Json<Value>> {
     let nodes = shared.directory.nodes(&*shared.published().await?).await?;
-    nodes.iter().find(|state| state.node.id == id).map(described).map(Json).ok_or_else(|| Problem::not_found("there is no such node"))
+    nodes
+        .iter()
+        .find(|state| state.node.id == id)
+        .map(described)
+        .map(Json)
+        .ok_or_else(|| Problem::not_found("there is no such node"))
 }
 
 pub(super) async fn report(shared: State, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {

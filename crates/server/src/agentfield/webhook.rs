@@ -38,24 +38,37 @@ pub(super) struct Webhook {
 
 impl Webhook {
     pub(super) async fn vet(asked: WebhookRequest, guard: Guard) -> Answer<Self> {
-        let url = guard.vet(&asked.url).await.map_err(|why| Problem::invalid(format!("the webhook's address is refused: {why}")))?;
-        let ours = [header::HOST, header::CONTENT_LENGTH, header::CONTENT_TYPE, header::TRANSFER_ENCODING, header::CONNECTION];
+        let url = guard
+            .vet(&asked.url)
+            .await
+            .map_err(|why| Problem::invalid(format!("the webhook's address is refused: {why}")))?;
+        let ours =
+            [header::HOST, header::CONTENT_LENGTH, header::CONTENT_TYPE, header::TRANSFER_ENCODING, header::CONNECTION];
         let header = |(name, value): (String, String)| {
             let name = HeaderName::try_from(name).ok().filter(|name| !ours.contains(name));
-            name.zip(HeaderValue::try_from(value).ok()).ok_or_else(|| Problem::invalid("a header of the webhook cannot be sent"))
+            name.zip(HeaderValue::try_from(value).ok())
+                .ok_or_else(|| Problem::invalid("a header of the webhook cannot be sent"))
         };
         let headers = asked.headers.into_iter().flatten().map(header).collect::<Answer<_>>()?;
         Ok(Self { url, secret: asked.secret, headers, guard })
     }
 
-    pub(super) fn deliver_when_over(self, shared: &Arc<Shared>, id: String, what: (String, &'static str), settled: impl Future<Output = ()> + Send + 'static) {
+    pub(super) fn deliver_when_over(
+        self,
+        shared: &Arc<Shared>,
+        id: String,
+        what: (String, &'static str),
+        settled: impl Future<Output = ()> + Send + 'static,
+    ) {
         let own = shared.clone();
         // A drain waits for a delivery that is due, and not for an approval that may never come.
         shared.runner.spawn(async move {
             settled.await;
             match find(&own, &id).await {
                 Ok(Some(over)) if over.completed_at.is_some() => self.deliver(over, what).await,
-                _ => drop(tokio::spawn(own.runner.drained.clone().run_until_cancelled_owned(self.deliver_later(own, id, what)))),
+                _ => drop(tokio::spawn(
+                    own.runner.drained.clone().run_until_cancelled_owned(self.deliver_later(own, id, what)),
+                )),
             }
         });
     }
@@ -80,12 +93,20 @@ impl Webhook {
         if let Some(secret) = &self.secret {
             let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body.as_bytes());
             let hex: String = tag.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-            self.headers.extend(HeaderValue::try_from(format!("sha256={hex}")).map(|value| (HeaderName::from_static("x-agentfield-signature"), value)));
+            self.headers.extend(
+                HeaderValue::try_from(format!("sha256={hex}"))
+                    .map(|value| (HeaderName::from_static("x-agentfield-signature"), value)),
+            );
         }
         let mut why = String::new();
         for pause in PAUSES {
             tokio::time::sleep(Duration::from_secs(pause)).await;
-            let request = self.guard.client().post(self.url.clone()).headers(self.headers.clone()).header(header::CONTENT_TYPE, "application/json");
+            let request = self
+                .guard
+                .client()
+                .post(self.url.clone())
+                .headers(self.headers.clone())
+                .header(header::CONTENT_TYPE, "application/json");
             why = match request.body(body.clone()).timeout(TIMEOUT).send().await {
                 Ok(response) if response.status().is_success() => return,
                 Ok(response) => response.status().to_string(),

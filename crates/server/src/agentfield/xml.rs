@@ -10,9 +10,15 @@ use super::{Agent, Capabilities, Function};
 
 type Xml = Writer<Vec<u8>>;
 
-fn element(xml: &mut Xml, name: &str, attributes: &[(&str, &str)], content: impl FnOnce(&mut Xml) -> io::Result<()>) -> io::Result<()> {
+fn element(
+    xml: &mut Xml,
+    name: &str,
+    attributes: &[(&str, &str)],
+    content: impl FnOnce(&mut Xml) -> io::Result<()>,
+) -> io::Result<()> {
     let attributes: Vec<_> = attributes.iter().map(|(name, value)| (*name, xml_safe(value))).collect();
-    let element = xml.create_element(name).with_attributes(attributes.iter().map(|(name, value)| (*name, value.as_str())));
+    let element =
+        xml.create_element(name).with_attributes(attributes.iter().map(|(name, value)| (*name, value.as_str())));
     element.write_inner_content(content).map(drop)
 }
 
@@ -39,7 +45,9 @@ fn agent(xml: &mut Xml, agent: &Agent) -> io::Result<()> {
         ("last_heartbeat", &agent.last_heartbeat.to_string()),
     ];
     element(xml, "agent", &attributes, |xml| {
-        element(xml, "reasoners", &[], |xml| agent.reasoners.iter().try_for_each(|reasoner| function(xml, "reasoner", reasoner)))?;
+        element(xml, "reasoners", &[], |xml| {
+            agent.reasoners.iter().try_for_each(|reasoner| function(xml, "reasoner", reasoner))
+        })?;
         element(xml, "skills", &[], |xml| agent.skills.iter().try_for_each(|skill| function(xml, "skill", skill)))
     })
 }
@@ -48,7 +56,8 @@ pub(super) fn write(found: &Capabilities) -> io::Result<Vec<u8>> {
     let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     element(&mut xml, "discovery", &[("discovered_at", &found.discovered_at.to_string())], |xml| {
-        let [agents, reasoners, skills] = [found.total_agents, found.total_reasoners, found.total_skills].map(|total| total.to_string());
+        let [agents, reasoners, skills] =
+            [found.total_agents, found.total_reasoners, found.total_skills].map(|total| total.to_string());
         let totals = [("total_agents", agents.as_str()), ("total_reasoners", &reasoners), ("total_skills", &skills)];
         xml.create_element("summary").with_attributes(totals).write_empty()?;
         element(xml, "capabilities", &[], |xml| found.capabilities.iter().try_for_each(|one| agent(xml, one)))

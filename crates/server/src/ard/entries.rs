@@ -31,8 +31,17 @@ impl Host {
         let configured = url.as_ref().filter(|_| settings.url.is_some()).and_then(Url::domain);
         let domain = settings.domain.as_deref().or(configured).unwrap_or("localhost").to_lowercase();
         let is_reached_by_name = domain == "localhost" || configured.is_some_and(|host| host == domain);
-        let port = url.as_ref().and_then(Url::port).filter(|_| is_reached_by_name).map(|port| format!("%3A{port}")).unwrap_or_default();
-        Self { name: settings.name.clone().unwrap_or_else(|| "Workforce".to_owned()), did: format!("did:web:{domain}{port}"), domain }
+        let port = url
+            .as_ref()
+            .and_then(Url::port)
+            .filter(|_| is_reached_by_name)
+            .map(|port| format!("%3A{port}"))
+            .unwrap_or_default();
+        Self {
+            name: settings.name.clone().unwrap_or_else(|| "Workforce".to_owned()),
+            did: format!("did:web:{domain}{port}"),
+            domain,
+        }
     }
 }
 
@@ -71,7 +80,10 @@ impl Entries {
     /// The entries of `published`, for a caller who reaches the server at `base`.
     pub(super) fn of(shared: &Shared, published: &Published, base: &str) -> Arc<Self> {
         let mut kept = published.ard.lock().unwrap_or_else(PoisonError::into_inner);
-        let entries = kept.take().filter(|kept| kept.base == base).unwrap_or_else(|| Arc::new(Self::new(shared, published, base)));
+        let entries = kept
+            .take()
+            .filter(|kept| kept.base == base)
+            .unwrap_or_else(|| Arc::new(Self::new(shared, published, base)));
         kept.insert(entries).clone()
     }
 
@@ -92,13 +104,22 @@ impl Entries {
             Draft { kind: "skill", document, file: Some(&skill.path), fields, served: Some(skill) }
         });
         let tools: Vec<String> = reach.tool_specs().into_iter().map(|tool| tool.name).collect();
-        let server = |id, description, fields| Draft { kind: "server", document: Document { id, description, ..Document::default() }, file: None, fields, served: None };
+        let server = |id, description, fields| Draft {
+            kind: "server",
+            document: Document { id, description, ..Document::default() },
+            file: None,
+            fields,
+            served: None,
+        };
         let over_mcp = json!({
             "displayName": format!("{} MCP server", host.name), "type": "application/mcp-server-card+json",
             "version": DEFAULT_VERSION, "capabilities": tools, "data": mcp::server_card(&host.domain, base),
         });
         let registry = json!({"displayName": format!("{} registry", host.name), "type": REGISTRY_TYPE, "url": format!("{base}/ard")});
-        let servers = [server("mcp", "The whole workforce as an MCP server.", over_mcp), server("registry", "This ARD registry.", registry)];
+        let servers = [
+            server("mcp", "The whole workforce as an MCP server.", over_mcp),
+            server("registry", "This ARD registry.", registry),
+        ];
 
         let drafts: Vec<Draft<'_>> = workers.chain(skills).chain(servers).collect();
         let index = Index::build(drafts.iter().map(|draft| draft.document));
@@ -119,8 +140,11 @@ impl Draft<'_> {
         if examples.len() >= 2 {
             entry["representativeQueries"] = examples.iter().take(5).cloned().collect();
         }
-        let artifact = || entry.get("data").map(canonical).or_else(|| self.served.map(|skill| skill_file(skill).into_bytes()));
-        if let Some(trust) = shared.signer.as_ref().and_then(|signer| Some(signer.trust_manifest(&host.did, &identifier, &artifact()?))) {
+        let artifact =
+            || entry.get("data").map(canonical).or_else(|| self.served.map(|skill| skill_file(skill).into_bytes()));
+        if let Some(trust) =
+            shared.signer.as_ref().and_then(|signer| Some(signer.trust_manifest(&host.did, &identifier, &artifact()?)))
+        {
             entry["trustManifest"] = trust;
         }
         entry

@@ -16,7 +16,9 @@ pub(super) fn values<'a>(entry: &'a Value, path: &str) -> Vec<Cow<'a, str>> {
         return entry["identifier"].as_str().and_then(|urn| urn.split(':').nth(2)).map(Cow::from).into_iter().collect();
     }
     let spread = |value: &'a Value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    let found = path.split('.').fold(vec![entry], |found, key| found.into_iter().filter_map(|value| value.get(key)).flat_map(spread).collect());
+    let found = path.split('.').fold(vec![entry], |found, key| {
+        found.into_iter().filter_map(|value| value.get(key)).flat_map(spread).collect()
+    });
     let text = |value: &'a Value| match value {
         Value::String(text) => Some(Cow::from(text)),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string().into()),
@@ -61,7 +63,9 @@ fn current_type(name: &str) -> &str {
 impl Paths {
     pub(super) fn keeps(&self, entry: &Value) -> bool {
         self.0.iter().all(|(path, wanted)| {
-            let is_wanted = |value: &Cow<'_, str>| wanted.iter().any(|one| one == value || (path == "type" && current_type(one) == value));
+            let is_wanted = |value: &Cow<'_, str>| {
+                wanted.iter().any(|one| one == value || (path == "type" && current_type(one) == value))
+            };
             values(entry, path).iter().any(is_wanted)
         })
     }
@@ -79,12 +83,16 @@ impl Clause {
         match self {
             Self::Named(name) => entry["displayName"].as_str().is_some_and(|own| own.to_lowercase().contains(name)),
             Self::OneOf(paths) => paths.keeps(entry),
-            Self::After(moment) => entry["updatedAt"].as_str().and_then(|at| at.parse::<Timestamp>().ok()).is_some_and(|at| at > *moment),
+            Self::After(moment) => {
+                entry["updatedAt"].as_str().and_then(|at| at.parse::<Timestamp>().ok()).is_some_and(|at| at > *moment)
+            }
         }
     }
 
     fn new(field: &str, operator: char, value: &str) -> Result<Self, String> {
-        let one_of = |path: &str| Self::OneOf(Paths([(path.to_owned(), value.split(',').map(|one| one.trim().to_owned()).collect())].into()));
+        let one_of = |path: &str| {
+            Self::OneOf(Paths([(path.to_owned(), value.split(',').map(|one| one.trim().to_owned()).collect())].into()))
+        };
         match (field, operator) {
             ("displayName", '=') => Ok(Self::Named(value.to_lowercase())),
             ("type", '=') => Ok(one_of("type")),
@@ -101,9 +109,11 @@ impl Clause {
 pub(super) fn clauses(expression: &str) -> Answer<Vec<Clause>> {
     let (mut clauses, mut rest) = (Vec::new(), expression.trim());
     while !rest.is_empty() {
-        let wrong = |why: &str| Problem::invalid(format!("the filter cannot be read at `{}`: {why}", one_line(rest, 60)));
+        let wrong =
+            |why: &str| Problem::invalid(format!("the filter cannot be read at `{}`: {why}", one_line(rest, 60)));
         let at = rest.find(['=', '>']).ok_or_else(|| wrong("write it as field = 'value'"))?;
-        let (field, operator, after) = (rest[..at].trim(), char::from(rest.as_bytes()[at]), rest[at + 1..].trim_start());
+        let (field, operator, after) =
+            (rest[..at].trim(), char::from(rest.as_bytes()[at]), rest[at + 1..].trim_start());
         let (value, after) = match after.chars().next() {
             Some(quote @ ('\'' | '"')) => after[1..].split_once(quote).ok_or_else(|| wrong("a quote is not closed"))?,
             _ => after.split_once(char::is_whitespace).unwrap_or((after, "")),

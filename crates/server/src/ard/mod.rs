@@ -44,7 +44,9 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
 pub(crate) fn signer(config: &Config) -> Result<Option<Signer>> {
     let Some(name) = &config.serve.signing_key_env else { return Ok(None) };
     let signer = std::env::var(name).map_err(|_| "it is not set".to_owned()).and_then(|key| Signer::from_key(&key));
-    signer.map(Some).map_err(|why| Error::Invalid(format!("{name}, which `signing_key_env` under [serve] names, holds no signing key: {why}")))
+    signer.map(Some).map_err(|why| {
+        Error::Invalid(format!("{name}, which `signing_key_env` under [serve] names, holds no signing key: {why}"))
+    })
 }
 
 /// One page of an answer. Its token holds the offset and a mark of the request, so it fits no other.
@@ -56,13 +58,21 @@ struct Page {
 
 impl Page {
     fn new(size: Option<usize>, default_size: usize, token: Option<&str>, request: &Value) -> Answer<Self> {
-        let (size, mark) = (size.unwrap_or(default_size).min(MAX_PAGE_SIZE), digest(request).chars().rev().take(8).collect::<String>());
+        let (size, mark) = (
+            size.unwrap_or(default_size).min(MAX_PAGE_SIZE),
+            digest(request).chars().rev().take(8).collect::<String>(),
+        );
         if size == 0 {
             return Err(Problem::invalid(format!("`pageSize` must be from 1 to {MAX_PAGE_SIZE}")));
         }
-        let read = |token| String::from_utf8(URL_SAFE_NO_PAD.decode(token).ok()?).ok()?.strip_prefix(&mark)?.parse().ok();
+        let read =
+            |token| String::from_utf8(URL_SAFE_NO_PAD.decode(token).ok()?).ok()?.strip_prefix(&mark)?.parse().ok();
         let offset = token.filter(|token| !token.is_empty()).map_or(Some(0), read);
-        Ok(Self { offset: offset.ok_or_else(|| Problem::invalid("that `pageToken` was not given for this request"))?, size, mark })
+        Ok(Self {
+            offset: offset.ok_or_else(|| Problem::invalid("that `pageToken` was not given for this request"))?,
+            size,
+            mark,
+        })
     }
 
     fn end(&self) -> usize {
@@ -108,13 +118,19 @@ async fn list(shared: State, Base(base): Base, Query(listing): Query<Listing>) -
     let page = Page::new(page_size, LISTED_BY_DEFAULT, page_token.as_deref(), &json!([filter, order_by]))?;
     let clauses = filter::clauses(filter.as_deref().unwrap_or_default())?;
     let entries = Entries::of(&shared, &*shared.published().await?, &base);
-    let mut kept: Vec<&Value> = entries.all.iter().filter(|entry| clauses.iter().all(|clause| clause.keeps(entry))).collect();
+    let mut kept: Vec<&Value> =
+        entries.all.iter().filter(|entry| clauses.iter().all(|clause| clause.keeps(entry))).collect();
     // The sort is stable, so sorting by the last field first leaves the first one deciding.
     for order in order_by.iter().flat_map(|fields| fields.rsplit(',')).filter(|order| !order.trim().is_empty()) {
         let (field, direction) = order.trim().split_once(' ').unwrap_or((order.trim(), "asc"));
-        let (field, direction) = (if field == "createdAt" { "updatedAt" } else { field }, direction.trim().to_lowercase());
-        if !["identifier", "displayName", "type", "updatedAt"].contains(&field) || !["asc", "desc"].contains(&direction.as_str()) {
-            return Err(Problem::invalid("`orderBy` takes identifier, displayName, type or updatedAt, then ASC or DESC"));
+        let (field, direction) =
+            (if field == "createdAt" { "updatedAt" } else { field }, direction.trim().to_lowercase());
+        if !["identifier", "displayName", "type", "updatedAt"].contains(&field)
+            || !["asc", "desc"].contains(&direction.as_str())
+        {
+            return Err(Problem::invalid(
+                "`orderBy` takes identifier, displayName, type or updatedAt, then ASC or DESC",
+            ));
         }
         let rising = |a: &&Value, b: &&Value| a[field].as_str().cmp(&b[field].as_str());
         kept.sort_by(|a, b| if direction == "asc" { rising(a, b) } else { rising(b, a) });

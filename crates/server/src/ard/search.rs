@@ -60,9 +60,13 @@ impl Query {
 
     /// The best `most` entries that match, with scores from 1 to 100.
     fn matches<'a>(&self, entries: &'a Entries, most: usize) -> Vec<(&'a Value, u64)> {
-        let (all, kept) = (&entries.all, |&number: &usize| self.filter.as_ref().is_none_or(|filter| filter.keeps(&entries.all[number])));
+        let (all, kept) = (&entries.all, |&number: &usize| {
+            self.filter.as_ref().is_none_or(|filter| filter.keeps(&entries.all[number]))
+        });
         let within = Subset::of(all.len(), (0..all.len()).filter(kept));
-        let Some(need) = self.need() else { return within.iter().take(most).map(|number| (&all[number], 100)).collect() };
+        let Some(need) = self.need() else {
+            return within.iter().take(most).map(|number| (&all[number], 100)).collect();
+        };
         let hits = entries.index.search(need, &within, most.min(all.len())).hits;
         // The best hit scores by how much of the query it covers, so that scores compare between registries.
         let scale = hits.first().map_or(0.0, |best| 100.0 * best.fit / best.score);
@@ -72,9 +76,15 @@ impl Query {
 
 /// An upstream's hits. It is asked for its own alone, so registries that name each other make no loop.
 async fn upstream(registry: &Registry, query: &Query) -> Vec<Value> {
-    let (text, filter) = (query.text.clone().unwrap_or_default(), query.filter.as_ref().map(|paths| paths.0.clone()).unwrap_or_default());
+    let (text, filter) = (
+        query.text.clone().unwrap_or_default(),
+        query.filter.as_ref().map(|paths| paths.0.clone()).unwrap_or_default(),
+    );
     let search = Search { text, filter, federation: "none", page_size: MAX_PAGE_SIZE, page_token: None };
-    match tokio::time::timeout(UPSTREAM_TIMEOUT, ard::search(registry, &search)).await.unwrap_or_else(|_| Err("it was too slow".to_owned())) {
+    match tokio::time::timeout(UPSTREAM_TIMEOUT, ard::search(registry, &search))
+        .await
+        .unwrap_or_else(|_| Err("it was too slow".to_owned()))
+    {
         Ok(page) => page.results.into_iter().filter(|hit| hit["identifier"].is_string()).take(MAX_PAGE_SIZE).collect(),
         Err(why) => {
             tracing::warn!("an upstream registry was left out of a search: {why}");
@@ -96,7 +106,9 @@ fn referrals(config: &Config) -> Vec<Value> {
         let url = public_address(registry)?;
         let identifier = urn(url.domain().unwrap_or("localhost"), "registry", name);
         let base = url.as_str().trim_end_matches('/').trim_end_matches("/search");
-        Some(json!({"identifier": identifier, "displayName": name, "type": REGISTRY_TYPE, "url": format!("{base}/search")}))
+        Some(
+            json!({"identifier": identifier, "displayName": name, "type": REGISTRY_TYPE, "url": format!("{base}/search")}),
+        )
     };
     config.registries.iter().filter_map(referral).collect()
 }
@@ -116,14 +128,23 @@ pub(super) async fn search(shared: State, Base(base): Base, body: Bytes) -> Answ
         Some(Value::Object(fields))
     };
     let own = query.matches(&entries, page.end().saturating_add(1));
-    let mut hits: Vec<Value> = own.into_iter().filter_map(|(entry, score)| hit(entry.clone(), score, &format!("{base}/ard"))).collect();
-    let upstreams: Vec<&Registry> = published.config().registries.values().filter(|_| federation == Federation::Auto).collect();
-    for (registry, theirs) in upstreams.iter().zip(join_all(upstreams.iter().map(|registry| upstream(registry, &query))).await) {
+    let mut hits: Vec<Value> =
+        own.into_iter().filter_map(|(entry, score)| hit(entry.clone(), score, &format!("{base}/ard"))).collect();
+    let upstreams: Vec<&Registry> =
+        published.config().registries.values().filter(|_| federation == Federation::Auto).collect();
+    for (registry, theirs) in
+        upstreams.iter().zip(join_all(upstreams.iter().map(|registry| upstream(registry, &query))).await)
+    {
         let source = public_address(registry).map(String::from).unwrap_or_default();
         // Another registry's copy never takes the place of an entry of ours.
         let is_ours = |theirs: &Value| entries.all.iter().any(|own| own["identifier"] == theirs["identifier"]);
         let score = |theirs: &Value| theirs["score"].as_f64().unwrap_or_default().round() as u64;
-        hits.extend(theirs.into_iter().filter(|theirs| !is_ours(theirs)).filter_map(|theirs| hit(theirs.clone(), score(&theirs), &source)));
+        hits.extend(
+            theirs
+                .into_iter()
+                .filter(|theirs| !is_ours(theirs))
+                .filter_map(|theirs| hit(theirs.clone(), score(&theirs), &source)),
+        );
     }
     hits.sort_by_key(|hit| std::cmp::Reverse(hit["score"].as_u64()));
     let mut seen = HashSet::new();
@@ -159,13 +180,17 @@ struct Facet {
 impl Facet {
     fn count(&self, matched: &[(&Value, u64)]) -> Value {
         let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-        for value in matched.iter().flat_map(|(entry, _)| values(entry, &self.field).into_iter().collect::<BTreeSet<_>>()) {
+        for value in
+            matched.iter().flat_map(|(entry, _)| values(entry, &self.field).into_iter().collect::<BTreeSet<_>>())
+        {
             *counts.entry(value).or_default() += 1;
         }
-        let mut buckets: Vec<_> = counts.into_iter().filter(|(_, count)| *count >= self.min_count.unwrap_or(1)).collect();
+        let mut buckets: Vec<_> =
+            counts.into_iter().filter(|(_, count)| *count >= self.min_count.unwrap_or(1)).collect();
         buckets.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         let others = buckets.split_off(buckets.len().min(self.limit.unwrap_or(DEFAULT_BUCKETS)));
-        let buckets: Vec<Value> = buckets.iter().map(|(value, count)| json!({"value": value, "count": count})).collect();
+        let buckets: Vec<Value> =
+            buckets.iter().map(|(value, count)| json!({"value": value, "count": count})).collect();
         json!({"buckets": buckets, "otherCount": others.iter().map(|(_, count)| count).sum::<usize>()})
     }
 }

@@ -34,8 +34,16 @@ pub(super) struct Overview {
 pub(super) async fn overview(shared: &Shared) -> Result<Overview> {
     // The generation is read first, so that the counts are never older than it.
     let (generation, world) = (shared.team.generation(), shared.engine().world().await?);
-    let (workers, skills, resources) = (world.staff().len(), world.catalog.roster.skills.len(), world.catalog.roster.resources.len());
-    Ok(Overview { generation, workers, skills, resources, problems: shared.team.diagnostics().len(), search: "lexical" })
+    let (workers, skills, resources) =
+        (world.staff().len(), world.catalog.roster.skills.len(), world.catalog.roster.resources.len());
+    Ok(Overview {
+        generation,
+        workers,
+        skills,
+        resources,
+        problems: shared.team.diagnostics().len(),
+        search: "lexical",
+    })
 }
 
 pub(super) async fn status(shared: State) -> Answer<Json<Overview>> {
@@ -44,7 +52,11 @@ pub(super) async fn status(shared: State) -> Answer<Json<Overview>> {
 
 pub(super) async fn problems(shared: State) -> Answer<Json<Vec<Diagnostic>>> {
     let engine = shared.engine().clone();
-    Ok(Json(tokio::task::spawn_blocking(move || engine.problems()).await.map_err(|fault| Error::System(fault.to_string()))?))
+    Ok(Json(
+        tokio::task::spawn_blocking(move || engine.problems())
+            .await
+            .map_err(|fault| Error::System(fault.to_string()))?,
+    ))
 }
 
 /// The input of the `discover` tool, and who asks.
@@ -132,7 +144,9 @@ pub(super) async fn worker(shared: State, Path(id): Path<String>) -> Answer<Json
 pub(super) async fn hire(shared: State, body: Bytes) -> Answer<(StatusCode, Json<Worker>)> {
     let id = shared.team.hire(parse(&body)?).await?;
     let world = shared.engine().world().await?;
-    let hired = world.profile(&id).ok_or_else(|| Problem::new(StatusCode::CONFLICT, format!("`{id}` was fired as soon as it was hired")))?;
+    let hired = world
+        .profile(&id)
+        .ok_or_else(|| Problem::new(StatusCode::CONFLICT, format!("`{id}` was fired as soon as it was hired")))?;
     Ok((StatusCode::CREATED, Json(Worker::of(hired))))
 }
 
@@ -155,7 +169,12 @@ pub(super) struct Paging {
 }
 
 pub(super) async fn inventory(shared: State, Params(page): Params<Paging>) -> Answer<Json<Vec<InventoryEvent>>> {
-    Ok(Json(shared.team.inventory(page.after.unwrap_or(0), page.limit.unwrap_or(EVENTS_BY_DEFAULT).min(MOST_EVENTS)).await?))
+    Ok(Json(
+        shared
+            .team
+            .inventory(page.after.unwrap_or(0), page.limit.unwrap_or(EVENTS_BY_DEFAULT).min(MOST_EVENTS))
+            .await?,
+    ))
 }
 
 pub(super) async fn definition(shared: State, Path(digest): Path<String>) -> Answer<Json<Value>> {

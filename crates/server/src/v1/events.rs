@@ -22,7 +22,10 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const EVENTS_AT_ONCE: usize = 500;
 
 fn last_event_id(headers: &HeaderMap) -> Answer<Option<u64>> {
-    let id = headers.get("last-event-id").filter(|id| !id.is_empty()).map(|id| id.to_str().ok().and_then(|id| id.parse().ok()));
+    let id = headers
+        .get("last-event-id")
+        .filter(|id| !id.is_empty())
+        .map(|id| id.to_str().ok().and_then(|id| id.parse().ok()));
     id.map(|id| id.ok_or_else(|| Problem::invalid("the Last-Event-ID is not one that this stream sent"))).transpose()
 }
 
@@ -31,7 +34,8 @@ fn sent(name: &str, id: Option<u64>, data: &serde_json::Value) -> Sent {
 }
 
 pub(super) async fn of_run(shared: State, Path(id): Path<String>, headers: HeaderMap) -> Answer {
-    let (after, follower, ledger) = (last_event_id(&headers)?.unwrap_or(0), Follower::new(&shared), &shared.engine().ledger);
+    let (after, follower, ledger) =
+        (last_event_id(&headers)?.unwrap_or(0), Follower::new(&shared), &shared.engine().ledger);
     if ledger.record(&id).await?.status.is_finished() && ledger.events(&id, after).await?.is_empty() {
         // This is what stops a browser from connecting again.
         return Ok(StatusCode::NO_CONTENT.into_response());
@@ -45,21 +49,23 @@ pub(super) async fn of_run(shared: State, Path(id): Path<String>, headers: Heade
 
 /// The inventory's events after `after`, and the status whenever it changes.
 fn changes(shared: Arc<Shared>, after: u64) -> impl Stream<Item = Result<Sent>> {
-    let batches = stream::try_unfold((shared, after, None), async |(shared, mut after, last): (_, _, Option<Overview>)| {
-        loop {
-            let events = shared.team.inventory(after, EVENTS_AT_ONCE).await?;
-            after = events.last().map_or(after, |event| event.seq);
-            let mut batch: Vec<_> = events.iter().map(|event| sent("inventory", Some(event.seq), &json!(event))).collect();
-            let (generation, status) = (shared.team.generation(), overview(&shared).await?);
-            if last.as_ref().is_none_or(|last| *last != status) {
-                batch.push(sent("status", None, &json!(status)));
+    let batches =
+        stream::try_unfold((shared, after, None), async |(shared, mut after, last): (_, _, Option<Overview>)| {
+            loop {
+                let events = shared.team.inventory(after, EVENTS_AT_ONCE).await?;
+                after = events.last().map_or(after, |event| event.seq);
+                let mut batch: Vec<_> =
+                    events.iter().map(|event| sent("inventory", Some(event.seq), &json!(event))).collect();
+                let (generation, status) = (shared.team.generation(), overview(&shared).await?);
+                if last.as_ref().is_none_or(|last| *last != status) {
+                    batch.push(sent("status", None, &json!(status)));
+                }
+                if !batch.is_empty() {
+                    return Ok::<_, Error>(Some((stream::iter(batch).map(Ok), (shared, after, Some(status)))));
+                }
+                let _ = tokio::time::timeout(POLL_INTERVAL, shared.team.reloaded(generation)).await;
             }
-            if !batch.is_empty() {
-                return Ok::<_, Error>(Some((stream::iter(batch).map(Ok), (shared, after, Some(status)))));
-            }
-            let _ = tokio::time::timeout(POLL_INTERVAL, shared.team.reloaded(generation)).await;
-        }
-    });
+        });
     batches.try_flatten()
 }
 
@@ -80,6 +86,7 @@ pub(super) async fn of_workforce(shared: State, headers: HeaderMap) -> Answer {
         };
         Some((Ok(next), feed))
     });
-    let events = stream::select(changes(shared.0.clone(), after), runs).take_until(shared.runner.drained.clone().cancelled_owned());
+    let events = stream::select(changes(shared.0.clone(), after), runs)
+        .take_until(shared.runner.drained.clone().cancelled_owned());
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
 }

@@ -18,35 +18,63 @@ use crate::server::Shared;
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
     let mut api = Api::new();
-    api.route(Method::GET, "/v1/status", catalog::status, "What is loaded").gives::<catalog::Overview>(200, "The counts");
-    api.route(Method::GET, "/v1/problems", catalog::problems, "What `check` finds in the files").gives::<Vec<Value>>(200, "The diagnostics");
+    api.route(Method::GET, "/v1/status", catalog::status, "What is loaded")
+        .gives::<catalog::Overview>(200, "The counts");
+    api.route(Method::GET, "/v1/problems", catalog::problems, "What `check` finds in the files")
+        .gives::<Vec<Value>>(200, "The diagnostics");
     api.route(Method::POST, "/v1/discover", catalog::discover, "Ask the door, as the operator or as a worker")
         .takes::<catalog::Asking>()
         .gives::<Discovered>(200, "The tool's answer");
 
-    api.route(Method::GET, "/v1/workers", catalog::workers, "List the workers").gives::<Vec<catalog::Worker>>(200, "In order of id");
-    api.route(Method::POST, "/v1/workers", catalog::hire, "Hire a worker").takes::<Hire>().gives::<catalog::Worker>(201, "The hire");
-    api.route(Method::GET, "/v1/workers/{id}", catalog::worker, "Read a worker, with its prompt and reach").gives::<catalog::Detailed>(200, "The worker");
-    api.route(Method::DELETE, "/v1/workers/{id}", catalog::fire, "Fire a hire").gives::<catalog::Fired>(200, "Who went");
+    api.route(Method::GET, "/v1/workers", catalog::workers, "List the workers")
+        .gives::<Vec<catalog::Worker>>(200, "In order of id");
+    api.route(Method::POST, "/v1/workers", catalog::hire, "Hire a worker")
+        .takes::<Hire>()
+        .gives::<catalog::Worker>(201, "The hire");
+    api.route(Method::GET, "/v1/workers/{id}", catalog::worker, "Read a worker, with its prompt and reach")
+        .gives::<catalog::Detailed>(200, "The worker");
+    api.route(Method::DELETE, "/v1/workers/{id}", catalog::fire, "Fire a hire")
+        .gives::<catalog::Fired>(200, "Who went");
     api.route(Method::GET, "/v1/inventory", catalog::inventory, "Read the inventory")
         .query::<catalog::Paging>()
         .gives::<Vec<InventoryEvent>>(200, "The earliest first");
-    api.route(Method::GET, "/v1/definitions/{digest}", catalog::definition, "Read the definition behind a digest").gives::<Value>(200, "The definition");
+    api.route(Method::GET, "/v1/definitions/{digest}", catalog::definition, "Read the definition behind a digest")
+        .gives::<Value>(200, "The definition");
 
     api.route(Method::GET, "/v1/runs", runs::list, "List runs")
         .query::<runs::Listing>()
         .gives::<Vec<Outcome>>(200, "The latest top runs first, each followed by the runs under it");
-    api.route(Method::GET, "/v1/runs/{id}", runs::read, "Read a run, or wait for it").query::<runs::Waiting>().gives::<Outcome>(200, "The run");
+    api.route(Method::GET, "/v1/runs/{id}", runs::read, "Read a run, or wait for it")
+        .query::<runs::Waiting>()
+        .gives::<Outcome>(200, "The run");
     let driven = |operation: operation::Operation<'_>| {
-        operation.query::<runs::Waiting>().gives::<Outcome>(200, "It is over, or waits for a person").gives::<Outcome>(202, "It is under way");
+        operation
+            .query::<runs::Waiting>()
+            .gives::<Outcome>(200, "It is over, or waits for a person")
+            .gives::<Outcome>(202, "It is under way");
     };
     let key = "The same task with the same key gives the first run again";
-    driven(api.route(Method::POST, "/v1/runs", runs::start, "Start a run").takes::<runs::Start>().header("Idempotency-Key", key));
-    driven(api.route(Method::POST, "/v1/runs/{id}/approve", runs::approve, "Approve a run's waiting calls, or one call"));
-    driven(api.route(Method::POST, "/v1/runs/{id}/deny", runs::deny, "Deny a run's waiting calls, or one call").takes::<runs::Denial>());
+    driven(
+        api.route(Method::POST, "/v1/runs", runs::start, "Start a run")
+            .takes::<runs::Start>()
+            .header("Idempotency-Key", key),
+    );
+    driven(api.route(
+        Method::POST,
+        "/v1/runs/{id}/approve",
+        runs::approve,
+        "Approve a run's waiting calls, or one call",
+    ));
+    driven(
+        api.route(Method::POST, "/v1/runs/{id}/deny", runs::deny, "Deny a run's waiting calls, or one call")
+            .takes::<runs::Denial>(),
+    );
     driven(api.route(Method::POST, "/v1/runs/{id}/resume", runs::resume, "Resume an interrupted run"));
-    api.route(Method::POST, "/v1/runs/{id}/cancel", runs::cancel, "Cancel a run and the runs under it").gives::<Outcome>(200, "The run");
-    api.route(Method::GET, "/v1/runs/{id}/events", events::of_run, "Stream a run's events").streams::<Event>("Until nobody drives the run");
-    api.route(Method::GET, "/v1/events", events::of_workforce, "Stream what happens").streams::<Value>("`status`, `inventory` and `run` events");
+    api.route(Method::POST, "/v1/runs/{id}/cancel", runs::cancel, "Cancel a run and the runs under it")
+        .gives::<Outcome>(200, "The run");
+    api.route(Method::GET, "/v1/runs/{id}/events", events::of_run, "Stream a run's events")
+        .streams::<Event>("Until nobody drives the run");
+    api.route(Method::GET, "/v1/events", events::of_workforce, "Stream what happens")
+        .streams::<Value>("`status`, `inventory` and `run` events");
     api.finish()
 }

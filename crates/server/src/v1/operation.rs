@@ -27,15 +27,24 @@ pub(super) struct Operation<'a> {
 
 impl Api {
     pub(super) fn new() -> Self {
-        let settings = SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
+        let settings =
+            SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
         Self { router: Router::new(), paths: Map::new(), schemas: settings.into_generator() }
     }
 
-    pub(super) fn route<H: Handler<T, Arc<Shared>>, T: 'static>(&mut self, method: Method, path: &str, handler: H, summary: &str) -> Operation<'_> {
+    pub(super) fn route<H: Handler<T, Arc<Shared>>, T: 'static>(
+        &mut self,
+        method: Method,
+        path: &str,
+        handler: H,
+        summary: &str,
+    ) -> Operation<'_> {
         let filter = MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::GET);
         self.router = std::mem::take(&mut self.router).route(path, on(filter, handler));
         let in_path = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-        let parameters: Vec<_> = in_path.map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}})).collect();
+        let parameters: Vec<_> = in_path
+            .map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}))
+            .collect();
         let id: Vec<&str> = std::any::type_name::<H>().rsplit("::").take(2).collect();
         let problem = json!({"description": "A refusal", "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}});
         let json = &mut self.paths.entry(path).or_insert_with(|| json!({}))[method.as_str().to_lowercase()];
@@ -48,7 +57,8 @@ impl Api {
         let mut schemas = self.schemas.take_definitions(true);
         let texts = json!({"code": {"type": "string"}, "message": {"type": "string"}});
         let error = json!({"type": "object", "properties": texts, "required": ["code", "message"]});
-        schemas.insert("Problem".into(), json!({"type": "object", "properties": {"error": error}, "required": ["error"]}));
+        schemas
+            .insert("Problem".into(), json!({"type": "object", "properties": {"error": error}, "required": ["error"]}));
         let tokens = json!({"bearer": {"type": "http", "scheme": "bearer"}, "key": {"type": "apiKey", "in": "header", "name": "X-API-Key"}});
         let document = Arc::new(json!({
             "openapi": "3.1.0",
@@ -80,7 +90,8 @@ impl Operation<'_> {
     }
 
     pub(super) fn takes<T: JsonSchema>(self) -> Self {
-        self.json["requestBody"] = json!({"content": {"application/json": {"schema": self.schemas.subschema_for::<T>()}}});
+        self.json["requestBody"] =
+            json!({"content": {"application/json": {"schema": self.schemas.subschema_for::<T>()}}});
         self
     }
 
@@ -92,7 +103,8 @@ impl Operation<'_> {
 
     /// It answers with server-sent events, whose data are `T`s.
     pub(super) fn streams<T: JsonSchema>(self, description: &str) -> Self {
-        let content = json!({"text/event-stream": {"schema": {"type": "string"}, "x-data": self.schemas.subschema_for::<T>()}});
+        let content =
+            json!({"text/event-stream": {"schema": {"type": "string"}, "x-data": self.schemas.subschema_for::<T>()}});
         self.json["responses"]["200"] = json!({"description": description, "content": content});
         self.header("Last-Event-ID", "The id of the last event that was read")
     }

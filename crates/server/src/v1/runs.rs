@@ -78,14 +78,20 @@ pub(super) struct Listing {
 pub(super) async fn list(shared: State, Query(listing): Query<Listing>) -> Answer<Json<Vec<Outcome>>> {
     let Listing { limit, status, worker, conversation } = listing;
     let limit = Some(limit.unwrap_or(LISTED_BY_DEFAULT).min(MOST_LISTED));
-    let filter = RunFilter { limit, statuses: status.into_iter().collect(), worker, conversation, ..RunFilter::default() };
+    let filter =
+        RunFilter { limit, statuses: status.into_iter().collect(), worker, conversation, ..RunFilter::default() };
     Ok(Json(shared.engine().ledger.list(filter).await?))
 }
 
-pub(super) async fn read(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>) -> Answer<Json<Outcome>> {
+pub(super) async fn read(
+    shared: State,
+    Path(id): Path<String>,
+    Query(waiting): Query<Waiting>,
+) -> Answer<Json<Outcome>> {
     let ledger = &shared.engine().ledger;
     if waiting.wait {
-        let _ = tokio::time::timeout(LONGEST_WAIT, shared.runner.drained.run_until_cancelled(ledger.settled(&id))).await;
+        let _ =
+            tokio::time::timeout(LONGEST_WAIT, shared.runner.drained.run_until_cancelled(ledger.settled(&id))).await;
     }
     Ok(Json(ledger.outcome(&id).await?))
 }
