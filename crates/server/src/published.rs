@@ -15,6 +15,9 @@ use crate::{agentfield, ard};
 /// The version of a worker whose file gives none.
 pub(crate) const DEFAULT_VERSION: &str = "1.0.0";
 
+/// The publisher of a server that names none. Clients of ARD refuse a name with no dot in it.
+pub(crate) const DEFAULT_DOMAIN: &str = "workforce.localhost";
+
 pub(crate) struct Published {
     pub(crate) reach: Reach,
     /// When this server first saw it.

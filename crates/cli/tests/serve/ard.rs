@@ -19,7 +19,7 @@ async fn one_manifest_stands_at_both_paths_and_each_entry_can_be_fetched() {
     for entry in manifest["entries"].as_array().unwrap() {
         let identifier = entry["identifier"].as_str().unwrap();
         assert!(
-            identifier.starts_with("urn:air:localhost:")
+            identifier.starts_with("urn:air:workforce.localhost:")
                 && identifier.chars().all(|c| c.is_ascii_alphanumeric() || ":._-".contains(c)),
             "{identifier}"
         );
@@ -45,7 +45,7 @@ async fn search_ranks_filters_and_pages() {
     let first = search(&site, json!({"query": query, "pageSize": 2})).await;
     let second = search(&site, json!({"query": query, "pageSize": 2, "pageToken": first["pageToken"]})).await;
     assert_eq!((&second["results"][0], second.get("pageToken")), (&all["results"][2], None));
-    let filtered = json!({"text": "greet people about a refund", "filter": {"type": "application/a2a-agent-card+json", "tags": ["front", "none"], "publisher": "localhost"}});
+    let filtered = json!({"text": "greet people about a refund", "filter": {"type": "application/a2a-agent-card+json", "tags": ["front", "none"], "publisher": "workforce.localhost"}});
     assert_eq!(each(&search(&site, json!({"query": filtered})).await["results"], "displayName"), ["desk"]);
     assert_eq!(search(&site, json!({"query": {"text": "zebra"}})).await, json!({"results": []}));
     for wrong in [

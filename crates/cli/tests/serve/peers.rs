@@ -64,14 +64,14 @@ fn peer_hf_discover_validates_a_search() {
     assert!(each(&found["results"], "displayName").contains(&"billing.refunds"), "{found}");
 }
 
-/// The other scenarios need fixture tools, or resources, prompts and elicitation, which this server does not declare.
+/// The other scenarios need their own fixture tools, prompts and resources, or capabilities that this server lacks.
 #[test]
 #[ignore = "needs .ci/install-peers"]
 fn peer_mcp_conformance_scenarios_that_apply() {
     let project = example();
     let server = Process::start(&binary(&project), "serve");
-    let legacy = ["server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
-    let modern = ["tools-list", "server-sse-multiple-streams", "dns-rebinding-protection", "caching"];
+    let legacy = ["server-initialize", "ping", "tools-list", "resources-list", "prompts-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
+    let modern = ["tools-list", "server-sse-multiple-streams", "dns-rebinding-protection", "caching", "resources-list", "prompts-list", "sep-2164-resource-not-found"];
     for (suite, scenarios, more) in [
         ("@modelcontextprotocol/conformance", &legacy[..], &[][..]),
         ("conformance-next", &modern, &["--spec-version", "2026-07-28"]),

@@ -11,7 +11,7 @@ use workforce_core::skill_purpose;
 use workforce_roster::{Config, Skill};
 use workforce_search::{Document, Index};
 
-use crate::published::{DEFAULT_VERSION, Published, segment};
+use crate::published::{DEFAULT_DOMAIN, DEFAULT_VERSION, Published, segment};
 use crate::server::Shared;
 use crate::{a2a, mcp};
 
@@ -28,9 +28,9 @@ impl Host {
     pub(super) fn new(config: &Config, base: &str) -> Self {
         let (settings, url) = (&config.serve, Url::parse(base).ok());
         // A `Host` header is the caller's word, so it never names the publisher.
-        let configured = url.as_ref().filter(|_| settings.url.is_some()).and_then(Url::domain);
-        let domain = settings.domain.as_deref().or(configured).unwrap_or("localhost").to_lowercase();
-        let is_reached_by_name = domain == "localhost" || configured.is_some_and(|host| host == domain);
+        let configured = url.as_ref().filter(|_| settings.url.is_some()).and_then(Url::domain).filter(|host| host.contains('.'));
+        let domain = settings.domain.as_deref().or(configured).unwrap_or(DEFAULT_DOMAIN).to_lowercase();
+        let is_reached_by_name = domain.ends_with("localhost") || configured.is_some_and(|host| host == domain);
         let port = url
             .as_ref()
             .and_then(Url::port)

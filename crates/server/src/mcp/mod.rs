@@ -1,11 +1,14 @@
 //! The workforce as an MCP server, in both eras of the protocol. Its tools are those of an outside caller's reach.
 
+mod offers;
+
 use std::sync::Arc;
 
 use axum::routing::get;
 use axum::{Json, Router};
 use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    GetPromptRequestParams, GetPromptResponse, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+ ReadResourceRequestParams, ReadResourceResponse, CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
@@ -18,11 +21,21 @@ use workforce_core::{Handler, Reach, Status, ToolCall, ToolSpec};
 use workforce_runtime::{Error, Result, Task, Workforce, inside};
 
 use crate::access::Base;
+use crate::published::DEFAULT_DOMAIN;
 use crate::runner::Runner;
 use crate::server::{Shared, State};
 
 const INSTRUCTIONS: &str = "A team of workers, with skills and resources. Call discover with what you need, \
     then delegate to a worker, load a skill or read a resource.";
+
+/// A reload can change any answer at any moment, so none may be cached.
+macro_rules! uncached {
+    ($result:expr) => {{
+        let mut result = $result;
+        (result.ttl_ms, result.cache_scope) = (Some(0), Some(CacheScope::Private));
+        result
+    }};
+}
 
 #[derive(Clone)]
 struct Team {
@@ -41,7 +54,7 @@ pub(crate) fn routes(shared: &Arc<Shared>) -> Router<Arc<Shared>> {
         StreamableHttpService::new(move || Ok(team.clone()), Arc::new(NeverSessionManager::default()), config);
     let card = async |shared: State, Base(base): Base| {
         Json(server_card(
-            shared.engine().edition().catalog.roster.config.serve.domain.as_deref().unwrap_or("localhost"),
+            shared.engine().edition().catalog.roster.config.serve.domain.as_deref().unwrap_or(DEFAULT_DOMAIN),
             &base,
         ))
     };
@@ -116,7 +129,7 @@ impl Team {
 impl ServerHandler for Team {
     fn get_info(&self) -> ServerConfig {
         let identity = Implementation::new("workforce", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools().build())
             .with_server_info(identity)
             .with_instructions(INSTRUCTIONS)
     }
@@ -126,10 +139,29 @@ impl ServerHandler for Team {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut listed =
-            ListToolsResult::with_all_items(self.reach().await?.tool_specs().into_iter().map(tool).collect());
-        (listed.ttl_ms, listed.cache_scope) = (Some(0), Some(CacheScope::Private));
-        Ok(listed)
+        Ok(uncached!(ListToolsResult::with_all_items(self.reach().await?.tool_specs().into_iter().map(tool).collect())))
+    }
+
+    async fn list_prompts(&self, request: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListPromptsResult, ErrorData> {
+        let (prompts, next_cursor) = offers::prompts(&self.reach().await?, request)?;
+        Ok(uncached!(ListPromptsResult { next_cursor, ..ListPromptsResult::with_all_items(prompts) }))
+    }
+
+    async fn get_prompt(&self, request: GetPromptRequestParams, _: RequestContext<RoleServer>) -> Result<GetPromptResponse, ErrorData> {
+        Ok(offers::prompt(&self.reach().await?, &request)?.into())
+    }
+
+    async fn list_resources(&self, request: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListResourcesResult, ErrorData> {
+        let (resources, next_cursor) = offers::resources(&self.reach().await?, request)?;
+        Ok(uncached!(ListResourcesResult { next_cursor, ..ListResourcesResult::with_all_items(resources) }))
+    }
+
+    async fn list_resource_templates(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(uncached!(ListResourceTemplatesResult::default()))
+    }
+
+    async fn read_resource(&self, request: ReadResourceRequestParams, _: RequestContext<RoleServer>) -> Result<ReadResourceResponse, ErrorData> {
+        Ok(uncached!(offers::resource(&self.reach().await?, &request.uri).await?).into())
     }
 
     async fn call_tool(
