@@ -1,11 +1,41 @@
 //! Agentic Resource Discovery: its documents, the registry client, and verification.
 //!
-//! Entries stay JSON values, because they are open documents whose unknown keys must survive.
+//! A [`Finder`] searches (`federation`), verifies each hit (`verify`, `identity`, `jws`), and connects to what passed
+//! (`resource`). [`Registries`] puts that behind the door. Entries stay JSON values, because they are open documents.
 
+mod archive;
+mod capability;
+mod federation;
+mod finder;
+mod identity;
 mod jws;
+mod openapi;
 mod registry;
+mod resource;
+mod route;
 mod signer;
+mod skill;
+mod verify;
 
+pub use capability::Registries;
+pub use finder::{Finder, Found, Hit, finder};
 pub use jws::{canonical, digest};
 pub use registry::{Page, Search, search};
+pub use resource::{Connected, Kind};
 pub use signer::Signer;
+pub use verify::{Check, Refused, Verified};
+
+/// The items of `value` if it is a list, and otherwise none.
+fn items(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The text of `value` if it is a string, and otherwise none.
+fn text(value: &serde_json::Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Another party's words, short enough to quote in an error.
+fn quote(words: &str) -> String {
+    format!("`{}`", workforce_core::text::one_line(words, 160))
+}

@@ -119,19 +119,9 @@ impl Guard {
         self.client.get_or_init(make).clone()
     }
 
-    /// Gets a public document of at most `most` bytes. It sends no credentials, so it follows checked redirects to
-    /// other origins too.
-    pub async fn fetch(&self, url: &str, most: usize) -> Result<Vec<u8>, String> {
-        self.fetch_with(url, most, |_| None).await
-    }
-
-    /// As [`Guard::fetch`], asking `token_for` at each origin for the bearer token that belongs there.
-    pub(crate) async fn fetch_with(
-        &self,
-        url: &str,
-        most: usize,
-        token_for: impl Fn(&Url) -> Option<String>,
-    ) -> Result<Vec<u8>, String> {
+    /// Gets a document of at most `most` bytes, following checked redirects to other origins too. `token_for` is
+    /// asked at each origin for the bearer token that belongs there.
+    pub async fn fetch(&self, url: &str, most: usize, token_for: impl Fn(&Url) -> Option<String>) -> Result<Vec<u8>, String> {
         let mut url = self.check(url)?;
         for _ in 0..=MAX_REDIRECTS {
             let mut request = self.client().get(url.clone()).timeout(FETCH_TIMEOUT);
