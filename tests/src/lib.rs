@@ -3,6 +3,8 @@
 
 mod binary;
 mod project;
+mod provider;
 
 pub use binary::{Binary, Ran};
 pub use project::{Project, eventually, peers};
+pub use provider::{Answer, Provider};
