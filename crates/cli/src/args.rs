@@ -6,7 +6,9 @@ use clap::{Args, Parser, Subcommand};
 use workforce_roster::Severity;
 use workforce_runtime::{Builder, Workforce};
 
-use crate::commands::{chat, check, discover, init, inventory, new, run, runs, schema, serve, services, staffing, test, trust};
+use crate::commands::{
+    chat, check, discover, init, inventory, new, run, runs, schema, serve, services, staffing, test, trust,
+};
 use crate::failure::Failure;
 use crate::output::{self, ERROR, counted, safe};
 
@@ -71,7 +73,7 @@ pub(crate) enum Command {
         /// The worker's id
         worker: String,
     },
-    /// Ask the door, as the operator or as a worker
+    /// Search the workers, skills and resources, as the operator or as a worker would
     Discover(discover::Options),
     /// Give a worker a task
     Run(run::Options),
@@ -152,8 +154,10 @@ impl Global {
             output::warn(format_args!("some settings are off until you run `{}`", self.command("trust")));
         }
         if !diagnostics.is_empty() {
-            let found = format!("{} and {}", counted(errors.len(), "error"), counted(warnings.len(), "warning"));
-            output::warn(format_args!("the files have {found}; `{}` shows them", self.command("check")));
+            let counts =
+                [(errors.len(), "error"), (warnings.len(), "warning")].into_iter().filter(|(count, _)| *count > 0);
+            let found = counts.map(|(count, noun)| counted(count, noun)).collect::<Vec<_>>().join(" and ");
+            output::warn(format_args!("the files have {found}; see `{}`", self.command("check")));
         }
     }
 

@@ -35,6 +35,19 @@ pub(crate) fn stop_signal() -> impl Future<Output = ()> {
     }
 }
 
+/// Waits for a line from a person or a pipe. A signal handler stays for good once a run has set it, so without this,
+/// a signal that comes meanwhile would be ignored.
+pub(crate) fn while_reading<T>(read: impl FnOnce() -> T) -> T {
+    let stop = stop_signal();
+    let leaving = tokio::spawn(async {
+        stop.await;
+        std::process::exit(Exit::Interrupted as i32)
+    });
+    let line = tokio::task::block_in_place(read);
+    leaving.abort();
+    line
+}
+
 pub(crate) struct Follower<'a> {
     global: &'a Global,
     team: &'a Workforce,
@@ -44,12 +57,20 @@ pub(crate) struct Follower<'a> {
     streamed: String,
     is_mid_line: bool,
     told_of_offline: bool,
+    /// Whether more outcomes will follow, so that JSON takes one line each.
+    is_series: bool,
 }
 
 impl<'a> Follower<'a> {
     pub(crate) fn new(global: &'a Global, team: &'a Workforce) -> Self {
         let streams = !global.json && io::stdout().is_terminal();
-        Self { global, team, streams, streamed: String::new(), is_mid_line: false, told_of_offline: false }
+        let streamed = String::new();
+        Self { global, team, streams, streamed, is_mid_line: false, told_of_offline: false, is_series: false }
+    }
+
+    /// A follower of one run after another.
+    pub(crate) fn of_series(global: &'a Global, team: &'a Workforce) -> Self {
+        Self { is_series: true, ..Self::new(global, team) }
     }
 
     /// Follows `run` until it ends, is interrupted, or waits for someone who is not at the terminal.
@@ -62,7 +83,7 @@ impl<'a> Follower<'a> {
             else {
                 return Ok(outcome);
             };
-            run = match tokio::task::block_in_place(|| ask(approval)) {
+            run = match while_reading(|| ask(approval)) {
                 Some(Ok(())) => self.team.approve(&approval.id).await?,
                 Some(Err(reason)) => self.team.deny(&approval.id, &reason).await?,
                 None => return Ok(outcome),
@@ -121,7 +142,9 @@ impl<'a> Follower<'a> {
     pub(crate) fn conclude(&mut self, outcome: &Outcome) -> Exit {
         let command = |action: &str| safe(&self.global.command(&format!("runs {action} {}", outcome.run)));
         let streamed = std::mem::take(&mut self.streamed);
-        if self.global.json {
+        if self.global.json && self.is_series {
+            output::json_line(outcome);
+        } else if self.global.json {
             output::json(outcome);
         } else if outcome.status == Status::Completed && streamed != outcome.text() {
             output::verbatim(&format!("{}\n", outcome.text()));
@@ -170,7 +193,7 @@ fn ask(approval: &Approval) -> Option<Result<(), String>> {
         let (word, reason) = answer.trim().split_once([' ', ',']).unwrap_or((answer.trim(), ""));
         match word.to_lowercase().as_str() {
             "y" | "yes" if reason.is_empty() => return Some(Ok(())),
-            "n" | "no" => return Some(Err(reason.to_owned())),
+            "n" | "no" => return Some(Err(reason.trim().to_owned())),
             "l" | "later" => return None,
             _ => {}
         }

@@ -40,6 +40,12 @@ pub(crate) fn json(value: &impl Serialize) {
     written(text.and_then(|text| writeln!(io::stdout(), "{text}")));
 }
 
+/// One of several JSON values, on a line of its own.
+pub(crate) fn json_line(value: &impl Serialize) {
+    let text = serde_json::to_string(value).map_err(io::Error::other);
+    written(text.and_then(|text| writeln!(io::stdout(), "{text}")));
+}
+
 pub(crate) fn progress(text: impl Display) {
     // There is nowhere left to report a failure to write here.
     let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
@@ -81,18 +87,23 @@ pub(crate) fn local_time(at: jiff::Timestamp) -> String {
     at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
-/// Rows in columns. The first is a name, and the last is cut to fit a line.
+/// Rows in columns. The first is a name, and the last is cut to fit the terminal's line.
 pub(crate) fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) {
-    const WIDEST_COLUMN: usize = 44;
-    const LAST_COLUMN: usize = 100;
+    const WIDEST_COLUMN: usize = 50;
+    const NARROWEST_LAST_COLUMN: usize = 24;
+    const LAST_COLUMN_IN_A_PIPE: usize = 400;
     let rows: Vec<[String; N]> = rows.into_iter().collect();
     let widest =
         |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(WIDEST_COLUMN);
     let widths: [usize; N] = std::array::from_fn(widest);
+    let screen = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
     for row in &rows {
+        let before = row[..N - 1].iter().zip(widths).map(|(cell, width)| width.max(cell.chars().count()) + 2);
+        let taken = indent.len() + before.sum::<usize>();
+        let room = screen.map_or(LAST_COLUMN_IN_A_PIPE, |width| width.saturating_sub(taken).max(NARROWEST_LAST_COLUMN));
         let cell = |(column, cell): (usize, &String)| match column {
             0 => format!("{NAME}{:1$}{NAME:#}", safe(cell), widths[0]),
-            _ if column == N - 1 => brief(cell, LAST_COLUMN),
+            _ if column == N - 1 => brief(cell, room),
             _ => format!("{:1$}", safe(cell), widths[column]),
         };
         line(format_args!("{indent}{}", row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end()));

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 use workforce_core::{Discovered, Status, Usage, is_within};
+use workforce_models::OFFLINE;
 use workforce_runtime::{Event, EventKind};
 
 use crate::output::{BOLD, DIM, ERROR, GOOD, NAME, WARNING, brief, counted, duration, spent};
@@ -103,7 +104,7 @@ impl Steps {
                 } else {
                     String::new()
                 };
-                let model = model.as_ref().filter(|_| self.detailed || *truncated)?;
+                let model = model.as_ref().filter(|model| (self.detailed && *model != OFFLINE) || *truncated)?;
                 step(format!("{DIM}{} · {}{DIM:#}{cut}", short(model), spent(*millis, usage)))
             }
             EventKind::Compacted { usage, millis, .. } => {

@@ -1,6 +1,7 @@
 //! `workforce chat`.
 
 use clap::Args;
+use futures::FutureExt;
 use rustyline::completion::Completer;
 use rustyline::config::{Behavior, Config};
 use rustyline::error::ReadlineError;
@@ -12,7 +13,7 @@ use workforce_runtime::{Task, Workforce, inside};
 
 use crate::args::{Global, shell_word};
 use crate::failure::{Done, Exit, Failure};
-use crate::follow::Follower;
+use crate::follow::{Follower, while_reading};
 use crate::output::{self, DIM, safe};
 
 const HELP: &str = "/<skill> [input] invokes a skill, /skills lists them, /new starts afresh, and /exit or Ctrl-D leaves.\n\
@@ -83,10 +84,11 @@ async fn skills(team: &Workforce, worker: &str) -> Result<Vec<[String; 2]>, Fail
 }
 
 /// The next message, or `None` when the person leaves.
-fn read(editor: &mut Editor<Names, DefaultHistory>) -> Result<Option<String>, Failure> {
+fn read(editor: &mut Editor<Names, DefaultHistory>, at_terminal: bool) -> Result<Option<String>, Failure> {
     let mut message = String::new();
     loop {
-        match editor.readline(if message.is_empty() { "> " } else { ". " }) {
+        let prompt = if message.is_empty() { "> " } else { ". " };
+        match editor.readline(if at_terminal { prompt } else { "" }) {
             Ok(line) => match line.strip_suffix('\\') {
                 Some(part) => message += &format!("{part}\n"),
                 None => return Ok(Some(message + &line)),
@@ -109,14 +111,17 @@ async fn converse(global: &Global, team: &Workforce, options: Options) -> Done {
     let behavior = if at_terminal { Behavior::PreferTerm } else { Behavior::Stdio };
     let mut editor = Editor::with_config(Config::builder().auto_add_history(true).behavior(behavior).build())
         .map_err(Failure::said)?;
-    let (mut follower, mut generation, mut exit) = (Follower::new(global, team), team.generation(), Exit::Success);
+    let (mut follower, mut generation, mut exit) =
+        (Follower::of_series(global, team), team.generation(), Exit::Success);
     output::progress(format_args!("{DIM}Talking with {}. /help has the commands.{DIM:#}", safe(&worker)));
 
-    loop {
+    let mut terminated = std::pin::pin!(termination());
+    // A person sees each failure and goes on. The later lines of a script would rest on an answer that never came.
+    while at_terminal || exit == Exit::Success {
         editor.set_helper(Some(Names(
             known.iter().map(|[name, _]| name.clone()).chain(COMMANDS.map(str::to_owned)).collect(),
         )));
-        let Some(message) = tokio::task::block_in_place(|| read(&mut editor))? else { break };
+        let Some(message) = while_reading(|| read(&mut editor, at_terminal))? else { break };
         if std::mem::replace(&mut generation, team.generation()) != generation {
             output::progress(format_args!("{DIM}The files were reloaded.{DIM:#}"));
             global.mention(&team.diagnostics());
@@ -131,25 +136,43 @@ async fn converse(global: &Global, team: &Workforce, options: Options) -> Done {
             Some("help") => output::progress(HELP),
             Some("skills") => output::table("/", known.iter().cloned()),
             Some("new") => conversation = new_run_id(),
-            Some(name) => output::warn(format_args!(
-                "there is no skill `{name}`: {}",
-                suggest(name, known.iter().map(|[name, _]| name.as_str()))
-            )),
+            Some(name) => {
+                let others = suggest(name, known.iter().map(|[name, _]| name.as_str()).chain(COMMANDS));
+                exit = Failure::said(format!("there is no skill or command `{name}`: {others}")).report();
+            }
             None => {
                 let task = Task::new(&worker, message).conversation(&conversation);
-                exit = turn(team, &mut follower, task).await.unwrap_or_else(Failure::report);
+                exit = turn(team, &mut follower, task, at_terminal).await.unwrap_or_else(Failure::report);
             }
         }
+        if terminated.as_mut().now_or_never().is_some() {
+            return Ok(Exit::Interrupted);
+        }
     }
-    let again = global.command(&format!("chat {} --conversation {}", shell_word(&worker), shell_word(&conversation)));
+    let model = global.model.as_ref().map(|model| format!(" --model {}", shell_word(model))).unwrap_or_default();
+    let again =
+        global.command(&format!("chat {} --conversation {}{model}", shell_word(&worker), shell_word(&conversation)));
     output::progress(format_args!("{DIM}To come back: {}{DIM:#}", safe(&again)));
-    // A person has seen each failure. A script has only the exit code.
     Ok(if at_terminal { Exit::Success } else { exit })
 }
 
-async fn turn(team: &Workforce, follower: &mut Follower<'_>, task: Task) -> Done {
+/// Resolves on SIGTERM, which ends the chat where Ctrl-C only stops an answer.
+fn termination() -> impl Future<Output = ()> {
+    #[cfg(unix)]
+    let signal = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate());
+    async {
+        #[cfg(unix)]
+        if let Ok(mut signal) = signal {
+            signal.recv().await;
+            return;
+        }
+        std::future::pending().await
+    }
+}
+
+async fn turn(team: &Workforce, follower: &mut Follower<'_>, task: Task, at_terminal: bool) -> Done {
     let outcome = follower.follow(team.start(task).await?).await?;
-    if outcome.status == Status::Interrupted {
+    if at_terminal && outcome.status == Status::Interrupted {
         team.cancel(&outcome.run).await?;
         output::progress(format_args!("{DIM}Stopped.{DIM:#}"));
         return Ok(Exit::Interrupted);

@@ -163,7 +163,7 @@ async fn watch(global: &Global, options: Options) -> Done {
     let _watcher = inside::read_on_save(global.builder(), options.poll.map(Duration::from_millis), move |read| {
         match Report::of(read) {
             // One object a line, since there will be more.
-            Ok(report) if own.json => output::verbatim(&format!("{}\n", serde_json::json!(report))),
+            Ok(report) if own.json => output::json_line(&report),
             Ok(report) => report.print(&own, options.format),
             Err(fault) => drop(fault.report()),
         }

@@ -35,7 +35,10 @@ pub(crate) struct DevOptions {
 async fn with_log(global: &Global, builder: Builder, work: impl AsyncFnOnce(&Workforce) -> Done) -> Done {
     // Only our own lines: other crates log bodies and headers, which may hold keys.
     let ours = Targets::new().with_target("workforce", LevelFilter::INFO);
-    tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false)).with(ours).init();
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false))
+        .with(ours)
+        .init();
     let team = builder.open().await?;
     global.mention(&team.diagnostics());
     let engine = inside::engine(&team);
@@ -81,7 +84,9 @@ pub(super) async fn mcp(global: &Global) -> Done {
 }
 
 async fn listen(global: &Global, team: &Workforce, given: &str) -> Done {
-    let refused = |why: &dyn std::fmt::Display| Failure::said(format_args!("cannot listen on {given}: {why}; --listen takes an address such as 127.0.0.1:8080"));
+    let refused = |why: &dyn std::fmt::Display| {
+        Failure::said(format_args!("cannot listen on {given}: {why}; --listen takes an address such as 127.0.0.1:8080"))
+    };
     let spelt_out = if given.parse::<u16>().is_ok() { format!("127.0.0.1:{given}") } else { given.to_owned() };
     let mut addresses = tokio::net::lookup_host(spelt_out).await.map_err(|fault| refused(&fault))?;
     let (server, address) = (Server::new(team), addresses.next().ok_or_else(|| refused(&"it has no address"))?);

@@ -18,7 +18,7 @@ pub(crate) struct HireOptions {
     #[arg(long, value_name = "TEXT")]
     description: String,
     /// Its system prompt, or `-` to read that from stdin
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     instructions: String,
     /// The granted tools that it uses
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]

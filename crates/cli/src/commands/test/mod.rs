@@ -12,7 +12,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 use workforce_core::text::suggest;
-use workforce_roster::{Case, read_cases};
+use workforce_roster::{Case, Severity, read_cases};
 use workforce_runtime::inside::{self, CASES_FILE};
 use workforce_runtime::{Builder, Workforce};
 
@@ -67,8 +67,9 @@ impl Verdict {
     fn print(&self) {
         let (style, mark) = if self.passed { (GOOD, "pass") } else { (ERROR, "FAIL") };
         let on = format!("{}{}", self.models.join(", "), if self.replayed { ", replayed" } else { "" });
+        let on = if on.is_empty() { on } else { format!(" ({on})") };
         output::line(format_args!(
-            "{style}{mark}{style:#} {BOLD}{}{BOLD:#} {} {DIM}{}{DIM:#}",
+            "{style}{mark}{style:#} {BOLD}{}{BOLD:#} {}{DIM}{}{DIM:#}",
             safe(&self.worker),
             brief(&self.name, 100),
             safe(&on)
@@ -84,10 +85,11 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
     global.mention(&edition.diagnostics);
     let mut files: Vec<(&str, PathBuf)> = edition.case_files().collect();
     if let Some(worker) = options.workers.iter().find(|worker| files.iter().all(|(tested, _)| tested != worker)) {
-        return Err(Failure::said(format!(
-            "`{worker}` has no {CASES_FILE}: {}",
-            suggest(worker, files.iter().map(|(id, _)| *id))
-        )));
+        let why = match edition.catalog.roster.workers.values().any(|declared| declared.id == *worker) {
+            true => format!("`{worker}` has no {CASES_FILE}"),
+            false => format!("no worker `{worker}` is loaded"),
+        };
+        return Err(Failure::said(format!("{why}: {}", suggest(worker, files.iter().map(|(id, _)| *id)))));
     }
     files.retain(|(worker, _)| options.workers.is_empty() || options.workers.iter().any(|wanted| wanted == worker));
 
@@ -98,10 +100,13 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
         }
         verdicts.push(verdict);
     };
-    // A broken file may be a worker whose cases would otherwise go unnoticed.
-    let errors = edition.diagnostics.iter().filter(|fault| fault.severity() == workforce_roster::Severity::Error);
+    // A broken file may keep out a worker, or a whole team, whose cases would otherwise go unnoticed.
+    let errors = edition
+        .diagnostics
+        .iter()
+        .filter(|fault| fault.severity() == Severity::Error || fault.code() == "owner-kept-out");
     for fault in errors.filter(|fault| options.workers.is_empty() && fault.path().with_file_name(CASES_FILE).exists()) {
-        add(Verdict::new("", "the worker loads", fault.path(), vec![fault.to_string()]));
+        add(Verdict::new("files", "the worker loads", fault.path(), vec![fault.to_string()]));
     }
     for (worker, path) in files {
         match read_cases(&path) {
@@ -173,8 +178,10 @@ async fn test_case(team: &Workforce, worker: &str, path: &Path, case: &Case, tap
         (None, Ok(seen)) => judge::failures(team, case, seen).await,
         (None, Err(fault)) => vec![fault.to_string()],
     };
+    // A replay answers under the name of today's default model, which need not be the one that was recorded.
+    let recorded = tape.filter(|tape| tape.replays()).map(Tape::models).filter(|models| !models.is_empty());
     let verdict = Verdict {
-        models: seen.as_ref().map(judge::Seen::models).unwrap_or_default(),
+        models: recorded.unwrap_or_else(|| seen.as_ref().map(judge::Seen::models).unwrap_or_default()),
         replayed: tape.is_some_and(Tape::replays),
         seconds: started.elapsed().as_secs_f64(),
         ..Verdict::new(worker, &case.name, path, failures)

@@ -1,6 +1,6 @@
 //! A model's replies, kept beside the cases and found again by what was asked.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use workforce_core::{AssistantMessage, Model, ModelError, OnProgress, Reply, Request, Usage};
+use workforce_models::OFFLINE;
 use workforce_runtime::inside::Intercept;
 
 use crate::failure::Failure;
@@ -32,6 +33,7 @@ pub(super) struct Tape {
 #[derive(Clone, Serialize, Deserialize)]
 struct Recorded {
     worker: String,
+    model: String,
     message: AssistantMessage,
     usage: Usage,
 }
@@ -63,9 +65,21 @@ impl Tape {
 
     pub(super) fn write(&self, cases: &Path) -> Result<PathBuf, Failure> {
         let path = cases.with_file_name(FILE);
+        // A forgotten `--model` must not throw away replies that were paid for.
+        let earlier = Self::read(cases).ok().flatten().map(|tape| tape.models()).unwrap_or_default();
+        if let Some(model) = earlier.first().filter(|_| self.model.is_none() && self.models().is_empty()) {
+            let why = format!("it was recorded on `{model}`, and `offline` would replace that; pass --model {model}");
+            return Err(Failure::at(&path)(why));
+        }
         let text = serde_json::to_string_pretty(self).map_err(Failure::at(&path))? + "\n";
         workforce_roster::write_atomically(&path, text.as_bytes()).map_err(Failure::at(&path))?;
         Ok(path)
+    }
+
+    /// The language models whose replies it holds.
+    pub(super) fn models(&self) -> Vec<String> {
+        let models: BTreeSet<String> = locked(&self.replies).values().map(|reply| reply.model.clone()).collect();
+        models.into_iter().filter(|model| model != OFFLINE).collect()
     }
 
     pub(super) fn replays(&self) -> bool {
@@ -114,7 +128,8 @@ impl Model for Taped {
             (Some(recorded), _) => recorded,
             (None, Some(real)) => {
                 let Reply { message, usage, .. } = real.reply(request, progress).await?;
-                locked(&self.tape.replies).entry(key).or_insert(Recorded { worker, message, usage }).clone()
+                let recorded = Recorded { worker, model: self.name.clone(), message, usage };
+                locked(&self.tape.replies).entry(key).or_insert(recorded).clone()
             }
             (None, None) => {
                 locked(&self.tape.stale_for).get_or_insert(worker);
