@@ -58,6 +58,7 @@ pub fn read_cases(path: &Path) -> Result<Vec<Case>, Vec<Diagnostic>> {
     let text = read_text(path).map_err(|error| vec![error.at(path)])?;
     let mut reader = Reader::new(Places::yaml(&Arc::from(path), &text, 1));
     let top = yaml::parse(&text).map_err(|fault| {
+        let fault = fault.explained(&text);
         vec![reader.places.span(fault.span).error(fault.code, fault.message, "put text that holds `: ` in quotes")]
     })?;
     let table = reader.table(top.entries(), Keys { settings: &["cases"], ..NONE }, Strangers::Refuse, &[]);

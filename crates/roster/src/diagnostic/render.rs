@@ -2,6 +2,10 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::{Details, Diagnostic, Severity};
 
+/// A source line is only cut around its mark, so a long mark would keep a description of any length whole.
+const LONGEST_MARK: usize = 60;
+const LINE_WIDTH: usize = 100;
+
 /// The diagnostic as rustc would print it, without a final line end.
 pub fn render(diagnostic: &Diagnostic, colour: bool) -> String {
     let Details { severity, code, place, message, .. } = &*diagnostic.0;
@@ -15,7 +19,7 @@ pub fn render(diagnostic: &Diagnostic, colour: bool) -> String {
         Some(source) => {
             let offset = |column: usize| source.char_indices().nth(column).map_or(source.len(), |(offset, _)| offset);
             let start = place.column.saturating_sub(1);
-            let mark = AnnotationKind::Primary.span(offset(start)..offset(start + place.length));
+            let mark = AnnotationKind::Primary.span(offset(start)..offset(start + place.length.min(LONGEST_MARK)));
             group.element(Snippet::source(source).path(path).line_start(place.line).annotation(mark))
         }
         None if (place.line, place.column) == (1, 1) => group.element(Origin::path(path)),
@@ -25,7 +29,7 @@ pub fn render(diagnostic: &Diagnostic, colour: bool) -> String {
         group = group.element(Level::HELP.message(printable(help)));
     }
     let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-    renderer.render(&[group])
+    renderer.term_width(LINE_WIDTH).render(&[group])
 }
 
 /// Swaps, one for one, each character that could move a terminal's cursor or reorder its text.

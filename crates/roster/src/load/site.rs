@@ -82,11 +82,18 @@ impl Site {
                 .filter_map(flag)
                 .collect();
         }
-        if flags.is_empty() {
-            "run `workforce init` to make one, or name another with `--root`".to_owned()
-        } else {
-            format!("to use the agents and skills that are here, run `workforce{flags} ls`")
+        match self.tree_above() {
+            _ if !flags.is_empty() => format!("to use the agents and skills that are here, run `workforce{flags} ls`"),
+            Some(root) => format!("there is one further up: pass `--root {}`", root.display()),
+            None => "run `workforce init` to make one, or name another with `--root`".to_owned(),
         }
+    }
+
+    /// The same root from a folder above, for someone who has gone down into the project or the tree.
+    fn tree_above(&self) -> Option<PathBuf> {
+        let is_tree = |root: &PathBuf| ["org", "teams", config::FILE_NAME].iter().any(|part| root.join(part).exists());
+        let levels = 1..self.project.ancestors().count();
+        levels.map(|up| std::iter::repeat_n("..", up).collect::<PathBuf>().join(&self.root)).find(is_tree)
     }
 
     /// A path in the project that opens from the current folder, as short as the root's.

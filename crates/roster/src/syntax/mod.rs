@@ -60,3 +60,24 @@ pub(crate) fn split_list(text: &str, is_separator: impl Fn(char) -> bool) -> imp
     };
     text.split(outside_brackets).map(str::trim).filter(|piece| !piece.is_empty())
 }
+
+impl Fault {
+    /// Names what pasting leaves behind, if that is near the fault, since a parser only says what it expected.
+    pub(crate) fn explained(mut self, text: &str) -> Self {
+        // A parser may notice a line early or late.
+        let at = text.get(..self.span.start).map_or(0, |before| before.matches('\n').count());
+        let mut near = text.lines().enumerate().skip(at.saturating_sub(1)).take(3);
+        let cause = near.find_map(|(index, line)| {
+            let cause = match line {
+                _ if line.starts_with("```") => "is a Markdown code fence",
+                _ if line.contains('\u{a0}') => "holds a no-break space",
+                _ if line.contains(['\u{201c}', '\u{201d}']) => "holds curly quotes",
+                _ if line.starts_with('\t') && self.code == Code::InvalidYaml => "is indented with a tab",
+                _ => return None,
+            };
+            Some(format!(" (line {} {cause})", index + 1))
+        });
+        self.message += &cause.unwrap_or_default();
+        self
+    }
+}

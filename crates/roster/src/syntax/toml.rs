@@ -7,10 +7,9 @@ use super::{Entry, Fault, Kind, Node};
 use crate::Code;
 
 pub(crate) fn parse(text: &str) -> Result<Node, Fault> {
-    let table = DeTable::parse(text).map_err(|error| Fault {
-        code: Code::InvalidConfig,
-        span: error.span().unwrap_or_default(),
-        message: format!("this is not valid TOML: {}", error.message()),
+    let table = DeTable::parse(text).map_err(|error| {
+        let message = format!("this is not valid TOML: {}", error.message());
+        Fault { code: Code::InvalidConfig, span: error.span().unwrap_or_default(), message }.explained(text)
     })?;
     Ok(Node { span: table.span(), kind: map(table.get_ref()) })
 }
