@@ -1,2 +1,15 @@
 //! The binary, as people and scripts run it.
 #![allow(clippy::unwrap_used)]
+
+mod authoring;
+mod cases;
+mod chat;
+mod check;
+#[cfg(unix)]
+mod durability;
+mod real_model;
+mod runs;
+mod shapes;
+mod shared;
+mod support;
+mod wire;

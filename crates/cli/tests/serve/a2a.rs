@@ -29,7 +29,8 @@ async fn task(site: &Site, worker: &str, params: Value) -> Value {
 fn assembled(events: &[(Option<u64>, Value)]) -> String {
     let chunks = events.iter().map(|(_, event)| &event["result"]["artifactUpdate"]).filter(|chunk| chunk.is_object());
     chunks.fold(String::new(), |so_far, chunk| {
-        (if chunk["append"] == true { so_far } else { String::new() }) + chunk["artifact"]["parts"][0]["text"].as_str().unwrap()
+        (if chunk["append"] == true { so_far } else { String::new() })
+            + chunk["artifact"]["parts"][0]["text"].as_str().unwrap()
     })
 }
 
@@ -38,9 +39,22 @@ async fn a_card_has_cache_headers_that_follow_its_content() {
     let project = shop();
     let (site, ..) = serve(&project).await;
     let card = site.get("/a2a/desk/.well-known/agent-card.json").await;
-    assert!(card.headers["cache-control"].to_str().unwrap().contains("max-age") && card.headers.contains_key("last-modified"));
-    assert_eq!(card.json["supportedInterfaces"][0], json!({"url": format!("{}/a2a/desk", site.url), "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}));
-    let again = async |worker: &str| send(site.request(Method::GET, &format!("/a2a/{worker}/.well-known/agent-card.json")).header("if-none-match", &card.headers["etag"])).await.status;
+    assert!(
+        card.headers["cache-control"].to_str().unwrap().contains("max-age")
+            && card.headers.contains_key("last-modified")
+    );
+    assert_eq!(
+        card.json["supportedInterfaces"][0],
+        json!({"url": format!("{}/a2a/desk", site.url), "protocolBinding": "JSONRPC", "protocolVersion": "1.0"})
+    );
+    let again = async |worker: &str| {
+        send(
+            site.request(Method::GET, &format!("/a2a/{worker}/.well-known/agent-card.json"))
+                .header("if-none-match", &card.headers["etag"]),
+        )
+        .await
+        .status
+    };
     assert_eq!((again("desk").await, again("billing.orders").await), (304, 200));
 }
 
@@ -50,16 +64,35 @@ async fn a_context_is_a_conversation_whose_tasks_are_read_and_listed() {
     let (site, ..) = serve(&project).await;
     let first = task(&site, "desk", message("one")).await;
     let second = task(&site, "desk", with(message("two"), "contextId", &first["contextId"])).await;
-    assert_eq!([&second["status"]["state"], &second["artifacts"][0]["parts"][0]["text"]], ["TASK_STATE_COMPLETED", "desk heard 2: two"]);
+    assert_eq!(
+        [&second["status"]["state"], &second["artifacts"][0]["parts"][0]["text"]],
+        ["TASK_STATE_COMPLETED", "desk heard 2: two"]
+    );
     task(&site, "desk", message("elsewhere")).await;
-    assert!(rpc(&site, "desk", "GetTask", json!({"id": first["id"], "historyLength": 0})).await.json["result"].get("history").is_none());
+    assert!(
+        rpc(&site, "desk", "GetTask", json!({"id": first["id"], "historyLength": 0})).await.json["result"]
+            .get("history")
+            .is_none()
+    );
 
-    let list = async |token: &Value| rpc(&site, "desk", "ListTasks", json!({"contextId": first["contextId"], "pageSize": 1, "pageToken": token})).await.json["result"].clone();
+    let list = async |token: &Value| {
+        rpc(&site, "desk", "ListTasks", json!({"contextId": first["contextId"], "pageSize": 1, "pageToken": token}))
+            .await
+            .json["result"]
+            .clone()
+    };
     let newest = list(&json!("")).await;
     let oldest = list(&newest["nextPageToken"]).await;
     assert_eq!([&newest["tasks"][0]["id"], &oldest["tasks"][0]["id"]], [&second["id"], &first["id"]]);
-    assert_eq!((&newest["totalSize"], &oldest["nextPageToken"], newest["tasks"][0].get("artifacts")), (&json!(2), &json!(""), None));
-    let over_rest = send(site.request(Method::GET, &format!("/a2a/desk/tasks/{}", first["id"].as_str().unwrap())).header("a2a-version", "1.0")).await;
+    assert_eq!(
+        (&newest["totalSize"], &oldest["nextPageToken"], newest["tasks"][0].get("artifacts")),
+        (&json!(2), &json!(""), None)
+    );
+    let over_rest = send(
+        site.request(Method::GET, &format!("/a2a/desk/tasks/{}", first["id"].as_str().unwrap()))
+            .header("a2a-version", "1.0"),
+    )
+    .await;
     assert_eq!(over_rest.is(200)["id"], first["id"]);
 }
 
@@ -91,7 +124,8 @@ async fn a_wait_for_approval_is_input_required_and_only_the_operator_ends_it() {
     let pleaded = task(&site, "billing.refunds", with(message("approve"), "taskId", &waiting["id"])).await;
     assert_eq!(pleaded["status"]["state"], "TASK_STATE_INPUT_REQUIRED");
 
-    let mut stream = call(&site, "billing.refunds", "SubscribeToTask", json!({"id": waiting["id"]})).send().await.unwrap();
+    let mut stream =
+        call(&site, "billing.refunds", "SubscribeToTask", json!({"id": waiting["id"]})).send().await.unwrap();
     read_until(&mut stream, "TASK_STATE_INPUT_REQUIRED").await;
     team.approve(waiting["id"].as_str().unwrap()).await.unwrap().outcome().await.unwrap();
     assert_eq!(assembled(&events_in(&stream.text().await.unwrap())), "paid");
@@ -104,8 +138,15 @@ async fn a_task_is_cancelled_and_each_fault_has_the_specifications_code() {
     let mut at_once = message("call pause");
     at_once["configuration"] = json!({"returnImmediately": true});
     let id = &task(&site, "billing.refunds", at_once).await["id"];
-    assert_eq!(rpc(&site, "desk", "CancelTask", json!({"id": id})).await.json["error"]["code"], -32001, "another agent's task");
-    assert_eq!(rpc(&site, "billing.refunds", "CancelTask", json!({"id": id})).await.json["result"]["status"]["state"], "TASK_STATE_CANCELED");
+    assert_eq!(
+        rpc(&site, "desk", "CancelTask", json!({"id": id})).await.json["error"]["code"],
+        -32001,
+        "another agent's task"
+    );
+    assert_eq!(
+        rpc(&site, "billing.refunds", "CancelTask", json!({"id": id})).await.json["result"]["status"]["state"],
+        "TASK_STATE_CANCELED"
+    );
 
     let operators = team.run("billing.refunds", "hi").await.unwrap().run;
     for (method, params, code) in [

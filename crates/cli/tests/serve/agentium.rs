@@ -7,7 +7,10 @@ async fn a_card_claims_only_what_its_worker_has() {
     let project = shop().worker("bare", "Only talks.", "discover: []\nskills: {dynamicActivation: false}");
     let (site, ..) = serve(&project).await;
     let bare = site.get("/agents/bare/card").await.is(200);
-    assert_eq!((&bare["capabilities"], &bare["tools"]), (&json!(["context_compaction", "checkpointing", "streaming"]), &json!([])));
+    assert_eq!(
+        (&bare["capabilities"], &bare["tools"]),
+        (&json!(["context_compaction", "checkpointing", "streaming"]), &json!([]))
+    );
     assert_eq!([&bare["url"], &bare["outputSchema"], &bare["version"]], ["/agents/bare", "text", "1.0.0"]);
     let typed = site.get("/agents/billing.orders/card").await.is(200);
     assert_eq!(typed["capabilities"].as_array().unwrap()[..3], ["tools", "structured_output", "handoff"]);
@@ -27,9 +30,15 @@ async fn a_session_is_a_conversation_that_the_operators_ids_cannot_reach() {
         let answer = site.post("/agents/desk/run", json!({"input": "hi", "sessionId": "s"})).await.is(200);
         assert_eq!(answer["text"], format!("desk heard {turn}: hi"));
     }
-    assert!(site.post("/agents/billing.orders/run", json!({"input": "{\"order\": 1}"})).await.is(200)["structured"]["said"].is_string());
+    assert!(
+        site.post("/agents/billing.orders/run", json!({"input": "{\"order\": 1}"})).await.is(200)["structured"]["said"]
+            .is_string()
+    );
     site.post("/agents/desk/run", json!({"input": 1})).await.is(400);
     let streamed = site.post("/agents/desk/stream", json!({"input": "hi"})).await;
-    assert_eq!(streamed.events().iter().filter_map(|(_, chunk)| chunk["text"].as_str()).collect::<String>(), "desk heard 1: hi");
+    assert_eq!(
+        streamed.events().iter().filter_map(|(_, chunk)| chunk["text"].as_str()).collect::<String>(),
+        "desk heard 1: hi"
+    );
     assert!(streamed.text.ends_with("data: [DONE]\n\n"));
 }

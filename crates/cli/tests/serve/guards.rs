@@ -4,18 +4,26 @@ use workforce::Server;
 
 use crate::support::*;
 
-const PROTOCOL_ROUTES: [&str; 5] =
-    ["/api/v1/discovery/capabilities", "/agents", "/a2a/desk/.well-known/agent-card.json", "/.well-known/ard.json", "/mcp/server-card"];
+const PROTOCOL_ROUTES: [&str; 5] = [
+    "/api/v1/discovery/capabilities",
+    "/agents",
+    "/a2a/desk/.well-known/agent-card.json",
+    "/.well-known/ard.json",
+    "/mcp/server-card",
+];
 
 async fn with_tokens(project: &workforce_tests::Project) -> Site {
-    Site::serving(Server::new(&scripted(project).0.open().await.unwrap()).token("operator").caller_token("caller")).await
+    Site::serving(Server::new(&scripted(project).0.open().await.unwrap()).token("operator").caller_token("caller"))
+        .await
 }
 
 #[tokio::test]
 async fn the_callers_token_opens_the_protocols_and_never_the_operators_routes() {
     let project = shop();
     let site = with_tokens(&project).await;
-    let status = async |method, path: &str, header: &str, value: &str| send(site.request(method, path).header(header, value)).await.status;
+    let status = async |method, path: &str, header: &str, value: &str| {
+        send(site.request(method, path).header(header, value)).await.status
+    };
     site.get("/health").await.is(200);
     for path in PROTOCOL_ROUTES {
         assert_eq!(site.get(path).await.headers["www-authenticate"], "Bearer", "{path}");
@@ -23,7 +31,9 @@ async fn the_callers_token_opens_the_protocols_and_never_the_operators_routes() 
         assert_eq!(status(Method::GET, path, "x-api-key", "caller").await, 200, "{path}");
         assert_eq!(status(Method::GET, path, "authorization", "bearer operator").await, 200, "{path}");
     }
-    for (method, path) in [(Method::GET, "/v1/status"), (Method::POST, "/v1/workers"), (Method::POST, "/v1/runs/x/approve")] {
+    for (method, path) in
+        [(Method::GET, "/v1/status"), (Method::POST, "/v1/workers"), (Method::POST, "/v1/runs/x/approve")]
+    {
         assert_eq!(status(method, path, "x-api-key", "caller").await, 403, "{path}");
     }
     assert_eq!(status(Method::GET, "/v1/status", "x-api-key", "operator").await, 200);
@@ -46,12 +56,22 @@ async fn a_web_page_cannot_drive_it() {
     let project = shop();
     project.write("workforce.toml", "[serve]\norigins = [\"https://app.example.com\"]");
     let (site, ..) = serve(&project).await;
-    let with = async |header: &str, value: &str| send(site.request(Method::POST, "/v1/discover").header(header, value)).await;
-    for (header, value) in [("host", "evil.example.com"), ("host", "localhost.example.com"), ("origin", "http://evil.example.com"), ("origin", "null"), ("origin", "http://127.0.0.1:1")] {
+    let with =
+        async |header: &str, value: &str| send(site.request(Method::POST, "/v1/discover").header(header, value)).await;
+    for (header, value) in [
+        ("host", "evil.example.com"),
+        ("host", "localhost.example.com"),
+        ("origin", "http://evil.example.com"),
+        ("origin", "null"),
+        ("origin", "http://127.0.0.1:1"),
+    ] {
         assert_eq!(with(header, value).await.status, 403, "{header}: {value}");
     }
     with("origin", &site.url).await.is(200);
-    assert_eq!(with("origin", "https://app.example.com").await.headers["access-control-allow-origin"], "https://app.example.com");
+    assert_eq!(
+        with("origin", "https://app.example.com").await.headers["access-control-allow-origin"],
+        "https://app.example.com"
+    );
 }
 
 #[tokio::test]
@@ -67,13 +87,25 @@ async fn no_protocol_shows_or_accepts_what_is_out_of_the_outside_callers_reach()
         site.post(&format!("/agents/{hidden}/run"), json!({"input": "hi"})).await.is(404);
         site.post(&format!("/a2a/{hidden}"), json!({})).await.is(404);
     }
-    for target in ["org.secret-admin", "billing:orders", "org:skill:secret-skill", "billing:skill:secret-team-skill", "org.billing.refunds"] {
+    for target in [
+        "org.secret-admin",
+        "billing:orders",
+        "org:skill:secret-skill",
+        "billing:skill:secret-team-skill",
+        "org.billing.refunds",
+    ] {
         site.post(&format!("/api/v1/execute/{target}"), json!({"input": {"task": "hi"}})).await.is(400);
     }
     site.get("/ard/skills/secret-skill/SKILL.md").await.is(404);
     // The echo would hold the skill's body if the slash had invoked it.
-    let run = site.post("/agents/desk/run", json!({"input": "/secret-skill"})).await.is(200)["runId"].as_str().unwrap().to_owned();
-    assert!(!String::from_utf8_lossy(&std::fs::read(project.state().with_extension("db-wal")).unwrap()).contains("Body of secret-skill"));
+    let run = site.post("/agents/desk/run", json!({"input": "/secret-skill"})).await.is(200)["runId"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    assert!(
+        !String::from_utf8_lossy(&std::fs::read(project.state().with_extension("db-wal")).unwrap())
+            .contains("Body of secret-skill")
+    );
     site.get(&format!("/api/v1/executions/{run}")).await.is(404);
 }
 
@@ -81,12 +113,30 @@ async fn no_protocol_shows_or_accepts_what_is_out_of_the_outside_callers_reach()
 async fn a_body_over_the_limit_and_a_broken_one_get_each_protocols_own_error() {
     let project = shop();
     let (site, ..) = serve(&project).await;
-    for (path, field) in [("/v1/runs", "/error/message"), ("/api/v1/execute/org.desk", "/message"), ("/agents/desk/run", "/error"), ("/ard/search", "/message"), ("/a2a/desk", "/error/message"), ("/mcp", "/error/message")] {
-        let post = |body: Vec<u8>| send(site.request(Method::POST, path).header("content-type", "application/json").header("accept", "application/json, text/event-stream").body(body));
+    for (path, field) in [
+        ("/v1/runs", "/error/message"),
+        ("/api/v1/execute/org.desk", "/message"),
+        ("/agents/desk/run", "/error"),
+        ("/ard/search", "/message"),
+        ("/a2a/desk", "/error/message"),
+        ("/mcp", "/error/message"),
+    ] {
+        let post = |body: Vec<u8>| {
+            send(
+                site.request(Method::POST, path)
+                    .header("content-type", "application/json")
+                    .header("accept", "application/json, text/event-stream")
+                    .body(body),
+            )
+        };
         let large = post(vec![b' '; 4 * 1024 * 1024 + 1]).await.is(413);
         assert!(large.pointer(field).unwrap().as_str().unwrap().contains("4 MiB"), "{path}: {large}");
         let broken = post(b"{\xff".to_vec()).await;
-        assert!(broken.status < 500 && broken.json.pointer(field).is_some_and(|said| said.is_string()), "{path}: {}", broken.text);
+        assert!(
+            broken.status < 500 && broken.json.pointer(field).is_some_and(|said| said.is_string()),
+            "{path}: {}",
+            broken.text
+        );
     }
 }
 

@@ -7,10 +7,16 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 async fn rpc(site: &Site, version: &str, method: &str, mut params: Value) -> Value {
-    let mut request = site.request(Method::POST, "/mcp").header("accept", "application/json, text/event-stream").header("mcp-protocol-version", version);
+    let mut request = site
+        .request(Method::POST, "/mcp")
+        .header("accept", "application/json, text/event-stream")
+        .header("mcp-protocol-version", version);
     if version == "2026-07-28" {
         params["_meta"] = json!({"io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {}});
-        request = params["name"].as_str().into_iter().fold(request.header("mcp-method", method), |request, name| request.header("mcp-name", name));
+        request = params["name"]
+            .as_str()
+            .into_iter()
+            .fold(request.header("mcp-method", method), |request, name| request.header("mcp-name", name));
     }
     let answered = send(request.json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))).await;
     answered.events().pop().map_or(answered.json, |(_, message)| message)
@@ -27,9 +33,14 @@ async fn both_eras_get_the_four_tools_over_the_outside_callers_reach() {
     assert_eq!(rpc(&site, "2025-06-18", "initialize", hello()).await["result"]["serverInfo"]["name"], "workforce");
     assert!(rpc(&site, "2026-07-28", "server/discover", json!({})).await["result"]["supportedVersions"].is_array());
     for version in ["2025-06-18", "2026-07-28"] {
-        assert_eq!(each(&rpc(&site, version, "tools/list", json!({})).await["result"]["tools"], "name"), ["discover", "loadSkill", "readResource", "delegate"]);
+        assert_eq!(
+            each(&rpc(&site, version, "tools/list", json!({})).await["result"]["tools"], "name"),
+            ["discover", "loadSkill", "readResource", "delegate"]
+        );
         let call = async |name: &str, arguments: Value| {
-            let result = rpc(&site, version, "tools/call", json!({"name": name, "arguments": arguments})).await["result"].clone();
+            let result =
+                rpc(&site, version, "tools/call", json!({"name": name, "arguments": arguments})).await["result"]
+                    .clone();
             (result["content"][0]["text"].as_str().unwrap().to_owned(), result["isError"] == true)
         };
         let (found, _) = call("discover", json!({})).await;
@@ -39,7 +50,12 @@ async fn both_eras_get_the_four_tools_over_the_outside_callers_reach() {
         assert_eq!(call("delegate", json!({"worker": "desk", "task": "hi"})).await, ("desk heard 1: hi".into(), false));
         assert!(call("delegate", json!({"worker": "secret-admin", "task": "hi"})).await.1);
         assert!(call("loadSkill", json!({"name": "secret-skill"})).await.1);
-        assert!(call("delegate", json!({"worker": "billing.refunds", "task": "call pay"})).await.0.contains("waits for approval"));
+        assert!(
+            call("delegate", json!({"worker": "billing.refunds", "task": "call pay"}))
+                .await
+                .0
+                .contains("waits for approval")
+        );
         assert_eq!(rpc(&site, version, "tools/call", json!({"name": "hire"})).await["error"]["code"], -32602);
     }
 }
@@ -47,13 +63,20 @@ async fn both_eras_get_the_four_tools_over_the_outside_callers_reach() {
 #[test]
 fn on_stdio_it_writes_only_the_protocol_and_ends_with_its_input() {
     let project = example();
-    let mut child = binary(&project).command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = binary(&project)
+        .command(&["mcp"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let (mut input, mut lines) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
     let mut next = || serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap();
     writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello()})).unwrap();
     assert_eq!(next()["id"], 1);
     writeln!(input, "{}", json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).unwrap();
-    let params = json!({"name": "delegate", "arguments": {"worker": "front-desk", "task": "How long does a refund take?"}});
+    let params =
+        json!({"name": "delegate", "arguments": {"worker": "front-desk", "task": "How long does a refund take?"}});
     writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": params})).unwrap();
     assert!(next()["result"]["content"][0]["text"].as_str().unwrap().contains("5 to 7 business days"));
     drop(input);

@@ -13,7 +13,8 @@ fn kinds(events: &[(Option<u64>, Value)]) -> Vec<&str> {
 async fn status_counts_and_discover_answers_as_the_tool_does() {
     let project = shop();
     let (site, team, _) = serve(&project).await;
-    let expected = json!({"generation": 1, "workers": 4, "skills": 3, "resources": 1, "problems": 0, "search": "lexical"});
+    let expected =
+        json!({"generation": 1, "workers": 4, "skills": 3, "resources": 1, "problems": 0, "search": "lexical"});
     assert_eq!(site.get("/v1/status").await.is(200), expected);
     let found = site.post("/v1/discover", json!({"as": "desk", "query": "refund"})).await.is(200);
     assert_eq!(found, json!(team.discover_as("desk", &workforce::Query::search("refund")).await.unwrap()));
@@ -25,7 +26,13 @@ async fn status_counts_and_discover_answers_as_the_tool_does() {
 async fn a_run_is_started_once_for_a_key_and_can_be_waited_for() {
     let project = shop();
     let (site, _, gate) = serve(&project).await;
-    let start = |task: &str| send(site.request(Method::POST, "/v1/runs").header("idempotency-key", "k").json(&json!({"worker": "billing.refunds", "task": task})));
+    let start = |task: &str| {
+        send(
+            site.request(Method::POST, "/v1/runs")
+                .header("idempotency-key", "k")
+                .json(&json!({"worker": "billing.refunds", "task": task})),
+        )
+    };
     let (first, again) = (start("call pause").await.is(202), start("call pause").await.is(202));
     assert_eq!(first["run"], again["run"]);
     start("something else").await.is(409);
@@ -55,7 +62,8 @@ async fn a_wrong_request_starts_no_run() {
 async fn a_stream_goes_on_from_its_last_event_id_across_an_approval() {
     let project = shop();
     let (site, ..) = serve(&project).await;
-    let waiting = site.post("/v1/runs?wait=true", json!({"worker": "billing.refunds", "task": "call pay"})).await.is(200);
+    let waiting =
+        site.post("/v1/runs?wait=true", json!({"worker": "billing.refunds", "task": "call pay"})).await.is(200);
     assert_eq!((&waiting["status"], &waiting["approvals"][0]["tool"]), (&json!("waiting"), &json!("pay")));
     let run = format!("/v1/runs/{}", waiting["run"].as_str().unwrap());
     let events = |after: u64| send(site.request(Method::GET, &format!("{run}/events")).header("last-event-id", after));
@@ -80,7 +88,10 @@ async fn a_live_stream_has_the_text_and_an_unread_one_holds_nothing_up() {
     read_until(&mut stream, "tool_called").await;
     gate.add_permits(1);
     let events = events_in(&stream.text().await.unwrap());
-    assert_eq!(events.iter().filter_map(|(id, event)| event["text"].as_str().filter(|_| id.is_none())).collect::<String>(), "went on");
+    assert_eq!(
+        events.iter().filter_map(|(id, event)| event["text"].as_str().filter(|_| id.is_none())).collect::<String>(),
+        "went on"
+    );
     assert_eq!(kinds(&events).last(), Some(&"ended"));
 }
 
@@ -88,11 +99,18 @@ async fn a_live_stream_has_the_text_and_an_unread_one_holds_nothing_up() {
 async fn a_run_is_denied_with_a_reason_or_cancelled() {
     let project = shop();
     let (site, ..) = serve(&project).await;
-    let waiting = site.post("/v1/runs", json!({"worker": "billing.refunds", "task": "call pay", "wait": true})).await.is(200);
+    let waiting =
+        site.post("/v1/runs", json!({"worker": "billing.refunds", "task": "call pay", "wait": true})).await.is(200);
     let path = format!("/v1/runs/{}/deny?wait=true", waiting["approvals"][0]["id"].as_str().unwrap());
-    assert_eq!(site.post(&path, json!({"reason": "too much"})).await.is(200)["output"], "A person denied this call: too much");
+    assert_eq!(
+        site.post(&path, json!({"reason": "too much"})).await.is(200)["output"],
+        "A person denied this call: too much"
+    );
     let stuck = site.post("/v1/runs", json!({"worker": "billing.refunds", "task": "call pause"})).await.is(202);
-    assert_eq!(site.post(&format!("/v1/runs/{}/cancel", stuck["run"].as_str().unwrap()), json!({})).await.is(200)["status"], "cancelled");
+    assert_eq!(
+        site.post(&format!("/v1/runs/{}/cancel", stuck["run"].as_str().unwrap()), json!({})).await.is(200)["status"],
+        "cancelled"
+    );
 }
 
 #[tokio::test]
@@ -102,7 +120,13 @@ async fn a_hire_is_in_every_protocol_at_once_and_gone_when_fired() {
     let mut stream = site.request(Method::GET, "/v1/events").send().await.unwrap();
     let is_listed = async || {
         let mut listed = Vec::new();
-        for path in ["/api/v1/discovery/capabilities", "/agents", "/.well-known/ard.json", "/a2a/hired.temp/.well-known/agent-card.json", "/v1/workers"] {
+        for path in [
+            "/api/v1/discovery/capabilities",
+            "/agents",
+            "/.well-known/ard.json",
+            "/a2a/hired.temp/.well-known/agent-card.json",
+            "/v1/workers",
+        ] {
             listed.push(site.get(path).await.text.contains("Helps out."));
         }
         listed
@@ -151,7 +175,10 @@ async fn a_server_resumes_the_runs_that_a_server_accepted_and_no_others() {
 
     let (site, team, gate) = serve(&project).await;
     gate.add_permits(2);
-    let finished = async || Some(site.get(&format!("/v1/runs/{}", served["run"].as_str().unwrap())).await.json).filter(|run| run["status"] == "completed");
+    let finished = async || {
+        Some(site.get(&format!("/v1/runs/{}", served["run"].as_str().unwrap())).await.json)
+            .filter(|run| run["status"] == "completed")
+    };
     assert_eq!(eventually("the served run finished", finished).await["output"], "went on");
     assert_eq!(team.outcome(own.id()).await.unwrap().status, workforce::Status::Interrupted);
 }

@@ -24,7 +24,11 @@ fn client(script: &str) {
     let binary = binary(&project).env("WORKFORCE_CALLER_TOKEN", TOKEN).env("LITELLM_LOCAL_MODEL_COST_MAP", "True");
     let server = Process::start(&binary, "serve");
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/peers").join(script);
-    let said = passes(binary.program(peers().join("python/bin/python")).arg(script).args([&server.site.url, TOKEN, env!("CARGO_BIN_EXE_workforce")]));
+    let said = passes(binary.program(peers().join("python/bin/python")).arg(script).args([
+        &server.site.url,
+        TOKEN,
+        env!("CARGO_BIN_EXE_workforce"),
+    ]));
     assert!(said.contains("5 to 7 business days"), "{said}");
 }
 
@@ -53,8 +57,10 @@ fn peer_hf_discover_validates_a_search() {
     let binary = binary(&project).env("KEY", "11".repeat(32));
     project.write("workforce.toml", "[serve]\nsigning_key_env = \"KEY\"");
     let server = Process::start(&binary, "serve");
-    let arguments = ["search", "--registry-url", &format!("{}/ard", server.site.url), "--federation", "none", "--json", "refund"];
-    let found: Value = serde_json::from_str(&passes(binary.program(peers().join("ard/bin/hf-discover")).args(arguments))).unwrap();
+    let arguments =
+        ["search", "--registry-url", &format!("{}/ard", server.site.url), "--federation", "none", "--json", "refund"];
+    let found: Value =
+        serde_json::from_str(&passes(binary.program(peers().join("ard/bin/hf-discover")).args(arguments))).unwrap();
     assert!(each(&found["results"], "displayName").contains(&"billing.refunds"), "{found}");
 }
 
@@ -66,11 +72,16 @@ fn peer_mcp_conformance_scenarios_that_apply() {
     let server = Process::start(&binary(&project), "serve");
     let legacy = ["server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
     let modern = ["tools-list", "server-sse-multiple-streams", "dns-rebinding-protection", "caching"];
-    for (suite, scenarios, more) in [("@modelcontextprotocol/conformance", &legacy[..], &[][..]), ("conformance-next", &modern, &["--spec-version", "2026-07-28"])] {
+    for (suite, scenarios, more) in [
+        ("@modelcontextprotocol/conformance", &legacy[..], &[][..]),
+        ("conformance-next", &modern, &["--spec-version", "2026-07-28"]),
+    ] {
         for scenario in scenarios {
             let mut node = binary(&project).program(peers().join("node/bin/node"));
             node.arg(peers().join("node_modules").join(suite).join("dist/index.js"));
-            passes(node.args(["server", "--url", &format!("{}/mcp", server.site.url), "--scenario", scenario]).args(more));
+            passes(
+                node.args(["server", "--url", &format!("{}/mcp", server.site.url), "--scenario", scenario]).args(more),
+            );
         }
     }
 }

@@ -17,7 +17,14 @@ async fn on_a_slow_model(project: &Project) -> (Binary, mpsc::UnboundedReceiver<
         ([("content-type", "text/event-stream")], format!("data: {chunk}\n\ndata: [DONE]\n\n"))
     };
     let model = Site::of(axum::Router::new().route("/chat/completions", post(reply))).await;
-    (binary(project).env("OPENAI_BASE_URL", model.url).env("OPENAI_API_KEY", "x").env("WORKFORCE_MODEL", "openai/slow"), calls, gate)
+    (
+        binary(project)
+            .env("OPENAI_BASE_URL", model.url)
+            .env("OPENAI_API_KEY", "x")
+            .env("WORKFORCE_MODEL", "openai/slow"),
+        calls,
+        gate,
+    )
 }
 
 #[test]
@@ -44,7 +51,9 @@ async fn sigterm_lets_a_run_and_its_request_finish() {
     let site = server.site.clone();
     let request = tokio::spawn(async move { site.post("/agents/front-desk/run", json!({"input": "hi"})).await });
     calls.recv().await;
-    assert!(binary.program("sh").args(["-c", &format!("kill -TERM {}", server.child.id())]).status().unwrap().success());
+    assert!(
+        binary.program("sh").args(["-c", &format!("kill -TERM {}", server.child.id())]).status().unwrap().success()
+    );
     let address = server.site.url.trim_start_matches("http://");
     eventually("it stopped listening", async || tokio::net::TcpStream::connect(address).await.err()).await;
     gate.add_permits(1);
@@ -57,12 +66,17 @@ async fn after_a_kill_the_next_server_finishes_what_was_accepted() {
     let project = example();
     let (binary, mut calls, gate) = on_a_slow_model(&project).await;
     let server = Process::start(&binary, "serve");
-    let queued = server.site.post("/api/v1/execute/async/org.front-desk", json!({"input": {"task": "hi"}})).await.is(202);
+    let queued =
+        server.site.post("/api/v1/execute/async/org.front-desk", json!({"input": {"task": "hi"}})).await.is(202);
     calls.recv().await;
     drop(server);
     gate.add_permits(2);
 
-    let (server, path) = (Process::start(&binary, "serve"), format!("/api/v1/executions/{}", queued["execution_id"].as_str().unwrap()));
-    let done = eventually("it finished", async || Some(server.site.get(&path).await.json).filter(|run| run["status"] == "succeeded")).await;
+    let (server, path) =
+        (Process::start(&binary, "serve"), format!("/api/v1/executions/{}", queued["execution_id"].as_str().unwrap()));
+    let done = eventually("it finished", async || {
+        Some(server.site.get(&path).await.json).filter(|run| run["status"] == "succeeded")
+    })
+    .await;
     assert_eq!(done["result"], "At last.");
 }

@@ -34,7 +34,11 @@ pub(crate) fn shop() -> Project {
         ("teams/billing/skills/secret-team-skill/SKILL.md", "---\ndescription: Secret steps.\n---\nSecret."),
     ])
     .worker("desk", "Greets <b>people</b> & \"routes\" them.", "tags: [front]")
-    .worker("billing.refunds", "Handles refunds.", "tags: [money, mlops]\nexamples: [Where is my refund, Refund me]\ntools: [pay, pause]\napprove: [pay]")
+    .worker(
+        "billing.refunds",
+        "Handles refunds.",
+        "tags: [money, mlops]\nexamples: [Where is my refund, Refund me]\ntools: [pay, pause]\napprove: [pay]",
+    )
     .worker("billing.orders", "Looks orders up.", typed)
     .worker("secret-admin", "Secret administration.", "disable-model-invocation: true")
     .skill("greet", "Greet a customer.", "tags: [front]")
@@ -46,7 +50,11 @@ struct Nothing {}
 
 /// Calls the tool that a task of `call <tool>` names. Otherwise it says how many requests it has seen, and the last.
 fn echo(request: &Request) -> Reply {
-    let asked: Vec<_> = request.messages.iter().filter_map(|message| if let Message::User(user) = message { Some(&user.text) } else { None }).collect();
+    let asked: Vec<_> = request
+        .messages
+        .iter()
+        .filter_map(|message| if let Message::User(user) = message { Some(&user.text) } else { None })
+        .collect();
     let text = match (request.messages.last().unwrap(), asked.last().unwrap().strip_prefix("call ")) {
         (Message::Tool(result), _) => result.content.clone(),
         (_, Some(name)) => return Reply::calls([ToolCall::new("", name, json!({}))]),
@@ -98,7 +106,8 @@ pub(crate) fn events_in(text: &str) -> Vec<(Option<u64>, Value)> {
 
 pub(crate) async fn send(request: RequestBuilder) -> Answered {
     let response = request.send().await.unwrap();
-    let (status, headers, text) = (response.status().as_u16(), response.headers().clone(), response.text().await.unwrap());
+    let (status, headers, text) =
+        (response.status().as_u16(), response.headers().clone(), response.text().await.unwrap());
     Answered { status, headers, json: serde_json::from_str(&text).unwrap_or_default(), text }
 }
 
@@ -106,7 +115,8 @@ pub(crate) async fn send(request: RequestBuilder) -> Answered {
 pub(crate) async fn read_until(stream: &mut reqwest::Response, wanted: &str) -> String {
     let mut text = String::new();
     while !text.contains(wanted) {
-        text += &String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap_or_else(|| panic!("no {wanted} in {text}")));
+        text +=
+            &String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap_or_else(|| panic!("no {wanted} in {text}")));
     }
     text
 }
@@ -171,8 +181,12 @@ impl Process {
     pub(crate) fn start(binary: &Binary, command: &str) -> Self {
         let mut command = binary.command(&[command, "--listen", "127.0.0.1:0", "--json", "--trust"]);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let first = BufReader::new(child.stdout.take().unwrap()).lines().next().expect("the server did not start").unwrap();
-        Self { site: Site::at(serde_json::from_str::<Value>(&first).unwrap()["url"].as_str().unwrap().to_owned()), child }
+        let first =
+            BufReader::new(child.stdout.take().unwrap()).lines().next().expect("the server did not start").unwrap();
+        Self {
+            site: Site::at(serde_json::from_str::<Value>(&first).unwrap()["url"].as_str().unwrap().to_owned()),
+            child,
+        }
     }
 }
 
