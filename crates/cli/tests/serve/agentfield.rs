@@ -218,6 +218,7 @@ async fn the_library_has_the_filters_and_fails_over_through_the_healthy_matches(
     let (directory, loud) = (Directory::new(&team), Filter::new().tag("lo*"));
     assert_eq!(directory.discover(&loud).await.unwrap().total_agents, 3);
     assert_eq!(directory.execute_any(&loud, &json!({"text": "hi"})).await.unwrap().worker, "c-good.shout");
-    let all_failed = directory.execute_any(&loud.agent("a-broken"), &json!({"text": "hi"})).await.unwrap_err();
-    assert!(all_failed.to_string().contains("a-broken:shout"), "{all_failed}");
+    node(&site, "d-broken", axum::Router::new()).await;
+    let all_failed = directory.execute_any(&loud.agent("d-broken"), &json!({"text": "hi"})).await.unwrap_err();
+    assert!(all_failed.to_string().contains("d-broken:shout"), "{all_failed}");
 }
