@@ -66,7 +66,7 @@ fn the_hint_for_claude_folders_is_a_command_that_works() {
         ".claude/agents/r.md",
         "---\nname: Code Reviewer\ndescription: Reviews.\ntools: Read, Grep\nmodel: sonnet\n---\nReview.",
     );
-    write(".claude/skills/lint/SKILL.md", "---\ndescription: Lint the code.\n---\nLint the code with clippy.");
+    write(".claude/skills/lint/SKILL.md", "---\ndescription: Lint the code.\n---\nTo lint code, run clippy.");
     let refused = binary.run(&["ls"]).exits(1);
     let hint = refused.stderr.split('`').find_map(|part| part.strip_prefix("workforce --")).unwrap();
     let hint = format!("--{hint}");

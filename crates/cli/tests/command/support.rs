@@ -67,7 +67,7 @@ pub(crate) fn last_message(provider: &Provider) -> String {
 
 /// The latest top run, as `runs` lists it.
 pub(crate) fn latest(binary: &Binary) -> Value {
-    binary.run(&["runs", "--json"]).exits(0).json()[0].take()
+    binary.run(&["runs", "--json"]).exits(0).json()[0].clone()
 }
 
 pub(crate) fn latest_id(binary: &Binary) -> String {

@@ -85,7 +85,7 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
     global.mention(&edition.diagnostics);
     let mut files: Vec<(&str, PathBuf)> = edition.case_files().collect();
     if let Some(worker) = options.workers.iter().find(|worker| files.iter().all(|(tested, _)| tested != worker)) {
-        let why = match edition.catalog.roster.workers.values().any(|declared| declared.id == *worker) {
+        let why = match edition.catalog.roster.workers.values().any(|declared| declared.id.as_str() == worker) {
             true => format!("`{worker}` has no {CASES_FILE}"),
             false => format!("no worker `{worker}` is loaded"),
         };
