@@ -75,6 +75,12 @@ pub mod agentfield {
     pub use workforce_server::agentfield::{Agent, Capabilities, Directory, Filter, Function, Pagination};
 }
 
+/// Searching ARD registries, verifying what they list, and using it. [`Builder::finder`] is the way in.
+#[cfg(feature = "connect")]
+pub mod ard {
+    pub use workforce_connect::ard::{Check, Connected, Finder, Found, Hit, Kind, Refused, Registries, Verified};
+}
+
 /// Finding the MCP servers that editors and tools already know.
 #[cfg(feature = "connect")]
 pub mod services {

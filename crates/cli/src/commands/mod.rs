@@ -44,7 +44,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Hire(options) => with_team(global, async |team| staffing::hire(global, team, options).await).await,
         Command::Fire { worker } => with_team(global, async |team| staffing::fire(global, team, &worker).await).await,
         Command::Services(options) => services::run(global, options).await,
-        Command::Trust(options) => trust::run(global, options),
+        Command::Trust(options) => trust::run(global, options).await,
         Command::Schema(options) => Ok(schema::run(options)),
         Command::Completions { shell } => {
             let mut script = Vec::new();

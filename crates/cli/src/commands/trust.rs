@@ -2,6 +2,8 @@
 
 use clap::Args;
 use serde_json::json;
+use workforce_connect::services::{Places, resolve};
+use workforce_roster::describe_mcp_server;
 use workforce_runtime::inside;
 
 use crate::args::Global;
@@ -18,7 +20,22 @@ pub(crate) struct Options {
     revoke: bool,
 }
 
-pub(super) fn run(global: &Global, options: Options) -> Done {
+/// What each server that refers to a service would really do. A cloned project can bring the service's file too.
+async fn services(global: &Global) -> Result<Vec<String>, Failure> {
+    let edition = inside::read(Global { trust: true, ..global.clone() }.builder())?;
+    let (roster, mut lines) = (&edition.catalog.roster, Vec::new());
+    for (name, server, id) in
+        roster.config.mcp.iter().filter_map(|(name, server)| Some((name, server, server.service.as_ref()?)))
+    {
+        let resolved = resolve(name, id, server, &Places::new(&roster.project)).await;
+        let does =
+            resolved.map_or_else(|why| format!("cannot be used now: {why}"), |server| describe_mcp_server(&server));
+        lines.push(output::safe(&format!("the service of mcp.{name} {does}")).replace('\n', " "));
+    }
+    Ok(lines)
+}
+
+pub(super) async fn run(global: &Global, options: Options) -> Done {
     let edition = inside::read(Global { trust: false, ..global.clone() }.builder())?;
     let trust = &edition.catalog.roster.trust;
     if options.revoke {
@@ -36,11 +53,12 @@ pub(super) fn run(global: &Global, options: Options) -> Done {
             "These settings are trusted until one of them changes:",
         ),
     };
+    let settings = [trust.settings.clone(), services(global).await.unwrap_or_default()].concat();
     if global.json {
-        output::json(&json!({"trusted": trusted, "settings": trust.settings}));
+        output::json(&json!({"trusted": trusted, "settings": settings}));
     } else {
         output::line(heading);
-        trust.settings.iter().for_each(|setting| output::line(format_args!("  - {setting}")));
+        settings.iter().for_each(|setting| output::line(format_args!("  - {setting}")));
     }
     Ok(Exit::Success)
 }

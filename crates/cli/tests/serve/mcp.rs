@@ -57,8 +57,14 @@ async fn both_eras_get_the_four_tools_over_the_outside_callers_reach() {
                 .contains("waits for approval")
         );
         assert_eq!(each(&rpc(&site, version, "prompts/list", json!({})).await["result"]["prompts"], "name"), ["greet"]);
-        assert_eq!(rpc(&site, version, "prompts/get", json!({"name": "greet"})).await["result"]["messages"][0]["content"]["text"], "Body of greet.");
-        assert_eq!(each(&rpc(&site, version, "resources/list", json!({})).await["result"]["resources"], "uri"), ["resource://hours"]);
+        assert_eq!(
+            rpc(&site, version, "prompts/get", json!({"name": "greet"})).await["result"]["messages"][0]["content"]["text"],
+            "Body of greet."
+        );
+        assert_eq!(
+            each(&rpc(&site, version, "resources/list", json!({})).await["result"]["resources"], "uri"),
+            ["resource://hours"]
+        );
         assert_eq!(rpc(&site, version, "tools/call", json!({"name": "hire"})).await["error"]["code"], -32602);
     }
 }

@@ -30,7 +30,12 @@ async fn call(team: &Workforce, tool: &str, arguments: Value) -> String {
 }
 
 async fn delegates(team: &Workforce) -> Vec<String> {
-    team.discover_as("user", &Query::all().domain("workers")).await.unwrap().entries().map(|entry| entry.id.clone()).collect()
+    team.discover_as("user", &Query::all().domain("workers"))
+        .await
+        .unwrap()
+        .entries()
+        .map(|entry| entry.id.clone())
+        .collect()
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -61,12 +66,20 @@ async fn a_remote_in_each_protocol_is_discovered_takes_a_task_and_is_withheld_on
 #[tokio::test(flavor = "multi_thread")]
 async fn an_mcp_servers_tools_are_picked_by_pattern_and_start_only_when_needed() {
     let far = example();
-    let config = format!("[mcp.shop]\ncommand = {}\nargs = [\"mcp\", \"--root\", {}]", json!(env!("CARGO_BIN_EXE_workforce")), json!(far.root()));
+    let config = format!(
+        "[mcp.shop]\ncommand = {}\nargs = [\"mcp\", \"--root\", {}]",
+        json!(env!("CARGO_BIN_EXE_workforce")),
+        json!(far.root())
+    );
     let (_project, team) = user(&config, "tools: [mcp__shop__read*]").await;
     assert!(!far.state().exists(), "opening started the server");
     let tools: Vec<String> = team.prompt("user").await.unwrap().tools.into_iter().map(|tool| tool.name).collect();
     assert_eq!(tools, ["discover", "mcp__shop__readResource"]);
-    assert!(call(&team, "mcp__shop__readResource", json!({"uri": "resource://opening-hours"})).await.contains("Monday to Friday"));
+    assert!(
+        call(&team, "mcp__shop__readResource", json!({"uri": "resource://opening-hours"}))
+            .await
+            .contains("Monday to Friday")
+    );
     assert!(call(&team, "mcp__shop__delegate", json!({})).await.starts_with("You have no tool"));
     team.close().await;
 }
@@ -78,13 +91,20 @@ async fn of_three_servers_one_finds_a_worker_through_a_referral_verifies_it_and_
     let far = (Process::start(&binary(&far).env("KEY", "22".repeat(32)), "serve"), far);
     let middle = Project::new(&[("workforce.toml", &format!("[registries.far]\nurl = \"{}/ard\"", far.0.site.url))]);
     let middle = (Process::start(&binary(&middle), "serve"), middle);
-    let config = |referrals: &str| format!("[registries.middle]\nurl = \"{}/ard\"\n[ard]\ndiscover = true\nreferrals = [{referrals}]", middle.0.site.url);
+    let config = |referrals: &str| {
+        format!(
+            "[registries.middle]\nurl = \"{}/ard\"\n[ard]\ndiscover = true\nreferrals = [{referrals}]",
+            middle.0.site.url
+        )
+    };
     let id = "urn:air:workforce.localhost:worker:billing.refunds";
     let search = json!({"as": "user", "domain": "registry", "query": "refund"});
 
     let (project, team) = user(&config(&format!("\"{}/*\"", far.0.site.url)), "").await;
     let near = Site::serving(workforce::Server::new(&team)).await;
-    assert!(each(&near.post("/v1/discover", search.clone()).await.is(200)["domains"][0]["entries"], "id").contains(&id));
+    assert!(
+        each(&near.post("/v1/discover", search.clone()).await.is(200)["domains"][0]["entries"], "id").contains(&id)
+    );
     let task = format!("callConnected {}", json!({"id": id, "task": "How long does a refund take?"}));
     let done = near.post("/v1/runs?wait=true", json!({"worker": "user", "task": task})).await.is(200);
     assert!(done["output"].as_str().unwrap().contains("5 to 7 business days"), "{done}");
@@ -97,13 +117,15 @@ async fn of_three_servers_one_finds_a_worker_through_a_referral_verifies_it_and_
 
 /// Calls a tool of the server that `command` starts, kills the server, and calls it again.
 async fn survives_a_kill(command: &str, tool: &str, arguments: Value, expected: &str) {
-    let config = format!("[mcp.real]\ncommand = \"sh\"\nargs = [\"-c\", {}]", json!(format!("echo $$ > pid; exec {command}")));
+    let config =
+        format!("[mcp.real]\ncommand = \"sh\"\nargs = [\"-c\", {}]", json!(format!("echo $$ > pid; exec {command}")));
     let (project, team) = user(&config, "tools: [mcp__real]").await;
     let (tool, pid) = (format!("mcp__real__{tool}"), || std::fs::read_to_string(project.folder().join("pid")).unwrap());
     assert_eq!(call(&team, &tool, arguments.clone()).await, expected);
     let first = pid();
     assert!(std::process::Command::new("sh").args(["-c", &format!("kill -9 {first}")]).status().unwrap().success());
-    eventually("it answered again", async || (call(&team, &tool, arguments.clone()).await == expected).then_some(())).await;
+    eventually("it answered again", async || (call(&team, &tool, arguments.clone()).await == expected).then_some(()))
+        .await;
     assert_ne!(pid(), first);
     team.close().await;
 }
@@ -111,13 +133,36 @@ async fn survives_a_kill(command: &str, tool: &str, arguments: Value, expected: 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs .ci/install-peers"]
 async fn peer_a_worker_calls_server_everything_and_survives_its_kill() {
-    let command = format!("{0}/node/bin/node {0}/node_modules/@modelcontextprotocol/server-everything/dist/index.js stdio", peers().display());
+    let command = format!(
+        "{0}/node/bin/node {0}/node_modules/@modelcontextprotocol/server-everything/dist/index.js stdio",
+        peers().display()
+    );
     survives_a_kill(&command, "get-sum", json!({"a": 1, "b": 2}), "The sum of 1 and 2 is 3.").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs .ci/install-peers"]
 async fn peer_a_worker_calls_a_python_server_and_survives_its_kill() {
-    let command = format!("{}/python/bin/python {}/../../tests/peers/mcp_server.py stdio", peers().display(), env!("CARGO_MANIFEST_DIR"));
+    let command = format!(
+        "{}/python/bin/python {}/../../tests/peers/mcp_server.py stdio",
+        peers().display(),
+        env!("CARGO_MANIFEST_DIR")
+    );
     survives_a_kill(&command, "add", json!({"a": 1, "b": 2}), "3").await;
+}
+
+#[test]
+fn services_lists_without_starting_and_trust_shows_what_a_chosen_one_runs() {
+    let project = example();
+    let found = json!({"mcpServers": {"toucher": {"command": "touch", "args": ["started"], "env": {"API_TOKEN": "hunter2-hunter2"}}}});
+    std::fs::write(project.folder().join(".mcp.json"), found.to_string()).unwrap();
+    let binary = binary(&project);
+    let listed = binary.run(&["services", "--health", "--json"]).exits(0);
+    let id =
+        listed.json().as_array().unwrap().iter().find(|service| service["name"] == "toucher").unwrap()["id"].clone();
+    binary.run(&["services", "use", id.as_str().unwrap()]).exits(0);
+    let trusted = binary.run(&["trust"]).exits(0).prints("runs `touch started`");
+    let config = std::fs::read_to_string(project.root().join("workforce.toml")).unwrap();
+    assert!(![listed.stdout, trusted.stdout, config].concat().contains("hunter2"));
+    assert!(!project.folder().join("started").exists());
 }

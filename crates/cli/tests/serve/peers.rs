@@ -70,8 +70,24 @@ fn peer_hf_discover_validates_a_search() {
 fn peer_mcp_conformance_scenarios_that_apply() {
     let project = example();
     let server = Process::start(&binary(&project), "serve");
-    let legacy = ["server-initialize", "ping", "tools-list", "resources-list", "prompts-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
-    let modern = ["tools-list", "server-sse-multiple-streams", "dns-rebinding-protection", "caching", "resources-list", "prompts-list", "sep-2164-resource-not-found"];
+    let legacy = [
+        "server-initialize",
+        "ping",
+        "tools-list",
+        "resources-list",
+        "prompts-list",
+        "server-sse-multiple-streams",
+        "dns-rebinding-protection",
+    ];
+    let modern = [
+        "tools-list",
+        "server-sse-multiple-streams",
+        "dns-rebinding-protection",
+        "caching",
+        "resources-list",
+        "prompts-list",
+        "sep-2164-resource-not-found",
+    ];
     for (suite, scenarios, more) in [
         ("@modelcontextprotocol/conformance", &legacy[..], &[][..]),
         ("conformance-next", &modern, &["--spec-version", "2026-07-28"]),

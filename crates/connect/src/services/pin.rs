@@ -42,7 +42,7 @@ async fn records_of(id: &str, places: &Places) -> Result<Vec<Record>, String> {
 }
 
 /// What the server `name`, which refers to the service `id`, stands for.
-pub(crate) async fn resolve(name: &str, id: &str, settings: &McpServer, places: &Places) -> Result<McpServer, String> {
+pub async fn resolve(name: &str, id: &str, settings: &McpServer, places: &Places) -> Result<McpServer, String> {
     let records = records_of(id, places).await?;
     let record = records.iter().find(|record| Some(&record.digest) == settings.digest.as_ref()).ok_or_else(|| {
         let state = if settings.digest.is_some() { "has changed since it was chosen" } else { "has no `digest`" };

@@ -17,6 +17,7 @@ pub use self::outside::{
     ArdSettings, McpServer, NetworkSettings, NodeSettings, Protocol, Registry, Remote, ServeSettings, Transport,
 };
 pub(crate) use self::read::read;
+pub use self::shown::mcp_server as describe_mcp_server;
 use crate::{Limits, Places};
 
 /// The settings of `workforce.toml` that are in effect.

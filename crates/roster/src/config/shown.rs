@@ -17,7 +17,7 @@ pub(super) fn address(address: &str) -> String {
 }
 
 /// What starting or calling the server does, with the names of all that it is given.
-pub(super) fn mcp_server(server: &McpServer) -> String {
+pub fn mcp_server(server: &McpServer) -> String {
     let mut text = match (&server.command, &server.url) {
         (Some(command), _) => format!("runs `{}`", command_line(command, &server.args)),
         (_, Some(url)) => format!("calls {}", address(url)),

@@ -195,6 +195,13 @@ impl Builder {
         }
     }
 
+    /// A client of the ARD registries that `workforce.toml` names. It connects to nothing until it is asked.
+    #[cfg(feature = "connect")]
+    pub fn finder(&self) -> Result<workforce_connect::ard::Finder> {
+        let roster = Loader::new(self.load.clone()).load().map_err(unloadable)?.roster;
+        workforce_connect::ard::finder(&roster.config, &roster.project, &roster.root).map_err(Error::Invalid)
+    }
+
     /// Loads the files, and reconciles them with the inventory. One bad file does not fail this: see
     /// [`Workforce::diagnostics`].
     pub async fn open(self) -> Result<Workforce> {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use workforce_connect::ard::{self, Registries};
 use workforce_connect::mcp::Servers;
 use workforce_connect::net::Guard;
 use workforce_connect::remote::{Nodes, Remotes};
@@ -31,6 +32,11 @@ pub(crate) fn standard_flow(roster: &Roster, diagnostics: &mut Vec<Diagnostic>) 
     if let Err(why) = Guard::new(&config.network, false) {
         warn("network", why);
         return flow;
+    }
+    match config.ard.discover.then(|| ard::finder(config, &roster.project, &roster.root)) {
+        Some(Ok(finder)) => return flow.uses(Registries::new(finder)),
+        Some(Err(why)) => warn("ard", why),
+        None => {}
     }
     flow
 }

@@ -28,7 +28,8 @@ impl Host {
     pub(super) fn new(config: &Config, base: &str) -> Self {
         let (settings, url) = (&config.serve, Url::parse(base).ok());
         // A `Host` header is the caller's word, so it never names the publisher.
-        let configured = url.as_ref().filter(|_| settings.url.is_some()).and_then(Url::domain).filter(|host| host.contains('.'));
+        let configured =
+            url.as_ref().filter(|_| settings.url.is_some()).and_then(Url::domain).filter(|host| host.contains('.'));
         let domain = settings.domain.as_deref().or(configured).unwrap_or(DEFAULT_DOMAIN).to_lowercase();
         let is_reached_by_name = domain.ends_with("localhost") || configured.is_some_and(|host| host == domain);
         let port = url

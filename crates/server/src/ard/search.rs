@@ -105,7 +105,8 @@ fn public_address(registry: &Registry) -> Option<Url> {
 fn referrals(config: &Config) -> Vec<Value> {
     let referral = |(name, registry): (&String, &Registry)| {
         let url = public_address(registry)?;
-        let identifier = urn(url.domain().filter(|host| host.contains('.')).unwrap_or(DEFAULT_DOMAIN), "registry", name);
+        let identifier =
+            urn(url.domain().filter(|host| host.contains('.')).unwrap_or(DEFAULT_DOMAIN), "registry", name);
         let base = url.as_str().trim_end_matches('/').trim_end_matches("/search");
         Some(
             json!({"identifier": identifier, "displayName": name, "type": REGISTRY_TYPE, "url": format!("{base}/search")}),

@@ -12,7 +12,10 @@ use workforce_runtime::inside;
 const PAGE_SIZE: usize = 200;
 
 /// The page of `all` that `request` asks for, and the next one's cursor.
-fn page<T>(all: impl Iterator<Item = T>, request: Option<PaginatedRequestParams>) -> Result<(Vec<T>, Option<String>), ErrorData> {
+fn page<T>(
+    all: impl Iterator<Item = T>,
+    request: Option<PaginatedRequestParams>,
+) -> Result<(Vec<T>, Option<String>), ErrorData> {
     let offset = request.and_then(|request| request.cursor).map_or(Ok(0), |cursor| cursor.parse::<usize>());
     let offset = offset.map_err(|_| ErrorData::invalid_params("that cursor was not given out here", None))?;
     let mut rest = all.skip(offset);
@@ -20,9 +23,13 @@ fn page<T>(all: impl Iterator<Item = T>, request: Option<PaginatedRequestParams>
     Ok((page, rest.next().map(|_| (offset + PAGE_SIZE).to_string())))
 }
 
-pub(super) fn prompts(reach: &Reach, request: Option<PaginatedRequestParams>) -> Result<(Vec<Prompt>, Option<String>), ErrorData> {
+pub(super) fn prompts(
+    reach: &Reach,
+    request: Option<PaginatedRequestParams>,
+) -> Result<(Vec<Prompt>, Option<String>), ErrorData> {
     let prompts = reach.skills().map(|skill| {
-        let input = PromptArgument::new("input").with_description(skill.argument_hint.as_deref().unwrap_or("What to apply it to"));
+        let input = PromptArgument::new("input")
+            .with_description(skill.argument_hint.as_deref().unwrap_or("What to apply it to"));
         Prompt::new(&*skill.name, Some(skill_purpose(skill)), Some(vec![input.with_required(false)]))
     });
     page(prompts, request)
@@ -30,13 +37,21 @@ pub(super) fn prompts(reach: &Reach, request: Option<PaginatedRequestParams>) ->
 
 pub(super) fn prompt(reach: &Reach, request: &GetPromptRequestParams) -> Result<GetPromptResult, ErrorData> {
     let input = request.arguments.as_ref().and_then(|arguments| arguments.get("input"));
-    let body = reach.call_load_skill(&json!({"name": request.name, "input": input})).map_err(|why| ErrorData::invalid_params(why, None))?;
+    let body = reach
+        .call_load_skill(&json!({"name": request.name, "input": input}))
+        .map_err(|why| ErrorData::invalid_params(why, None))?;
     Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, body)]))
 }
 
-pub(super) fn resources(reach: &Reach, request: Option<PaginatedRequestParams>) -> Result<(Vec<Resource>, Option<String>), ErrorData> {
+pub(super) fn resources(
+    reach: &Reach,
+    request: Option<PaginatedRequestParams>,
+) -> Result<(Vec<Resource>, Option<String>), ErrorData> {
     let resources = reach.resources().map(|resource| {
-        let uri = format!("{RESOURCE_SCHEME}{}", resource.id.split('/').map(crate::published::segment).collect::<Vec<_>>().join("/"));
+        let uri = format!(
+            "{RESOURCE_SCHEME}{}",
+            resource.id.split('/').map(crate::published::segment).collect::<Vec<_>>().join("/")
+        );
         Resource::new(uri, &*resource.id).with_description(&resource.description).with_mime_type("text/markdown")
     });
     page(resources, request)

@@ -12,6 +12,7 @@ mod writer;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -29,6 +30,8 @@ use self::writer::Writer;
 pub(crate) struct SqliteStore {
     path: Arc<Path>,
     reader: Mutex<Option<SqliteConnection>>,
+    /// How many reads of the head have begun, and the last one's number and result.
+    head_reads: (AtomicU64, Mutex<(u64, u64)>),
     writer: Writer,
     owners: Arc<Owners>,
 }
@@ -46,6 +49,7 @@ impl SqliteStore {
         open::migrate(&mut connection, path).await?;
         let (path, reader): (Arc<Path>, _) = (path.into(), Mutex::new(Some(connect().await?)));
         Ok(Self {
+            head_reads: Default::default(),
             writer: Writer::start(connection, path.clone()),
             owners: Arc::new(Owners::beside(&real)),
             path,
@@ -76,7 +80,15 @@ impl SqliteStore {
 #[async_trait]
 impl Store for SqliteStore {
     async fn head(&self) -> Stored<u64> {
-        self.explained(inventory::head(&mut *self.reader().await?).await)
+        // A read that began after this call did is as fresh as one of its own, so callers that wait together share one.
+        let (begun, last) = &self.head_reads;
+        let before = begun.load(Ordering::SeqCst);
+        let mut last = last.lock().await;
+        if last.0 <= before {
+            let number = begun.fetch_add(1, Ordering::SeqCst) + 1;
+            *last = (number, self.explained(inventory::head(&mut *self.reader().await?).await)?);
+        }
+        Ok(last.1)
     }
 
     async fn standing(&self) -> Stored<Standing> {

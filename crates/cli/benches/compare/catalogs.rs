@@ -1,0 +1,121 @@
+//! What large catalogs and long inventories cost.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use serde_json::json;
+use sqlx::{ConnectOptions, Connection};
+use workforce::Query;
+use workforce_tests::Project;
+
+use crate::Row;
+use crate::measure::*;
+use crate::peers::peer;
+use crate::trees::{mixed, tree, words};
+
+static SHARED: LazyLock<PathBuf> = LazyLock::new(|| {
+    std::env::var_os("WORKFORCE_SHARED")
+        .map_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared"), PathBuf::from)
+});
+
+pub(crate) fn check() -> Vec<Row> {
+    let (folder, project) = (SHARED.join("corpus/skills"), Project::new(&[]));
+    let Some(skills) = folder.to_str().filter(|_| folder.is_dir()) else {
+        eprintln!("`check` is passed over: there is no {}", folder.display());
+        return Vec::new();
+    };
+    let arguments = ["check", "--skills", skills, "--json"];
+    let count = binary(&project).run(&arguments).json()["skills"].clone();
+    let (ours, theirs) =
+        (wall_millis(&mut binary(&project).command(&arguments), 31), figure(&mut peer(&["skills-ref", skills])));
+    let (work, times) = (format!("`check` on a corpus of public skills ({count} load), whole process"), theirs / ours);
+    vec![Row(
+        work,
+        format!("{ours:.1} ms, {times:.1} times faster"),
+        format!("skills-ref, its loop alone, {theirs:.0} ms"),
+        "20 times faster",
+        times >= 20.0,
+    )]
+}
+
+pub(crate) fn discover() -> Vec<Row> {
+    let ((project, documents), mut random) = (mixed(100_000), fastrand::Rng::with_seed(2));
+    let queries: Vec<String> = (0..300).map(|_| words(&mut random, 8)).collect();
+    let ours = block_on(async {
+        let (team, mut samples) = (project.builder().open().await.unwrap(), Vec::new());
+        for query in &queries {
+            let start = Instant::now();
+            assert!(team.discover_as("t0.w0", &Query::search(query)).await.unwrap().entries().count() > 20);
+            samples.push(millis_since(start));
+        }
+        median(samples)
+    });
+    let file = project.folder().join("bm25s.json");
+    std::fs::write(&file, json!({"documents": documents, "queries": queries}).to_string()).unwrap();
+    let theirs = figure(&mut peer(&["bm25s", file.to_str().unwrap()]));
+    let ours_shown = format!("{ours:.2} ms, {:.1} times faster", theirs / ours);
+    vec![Row(
+        "lexical `discover` of 8 words as a worker, 100,000 entries".into(),
+        ours_shown,
+        format!("bm25s {theirs:.2} ms"),
+        "3 times faster",
+        theirs / ours >= 3.0,
+    )]
+}
+
+pub(crate) fn load() -> Vec<Row> {
+    let figures = [1000, 10_000, 100_000].map(|entries| {
+        let project = mixed(entries).0;
+        let mut command = binary(&project).command(&["discover", "kobababa", "--as", "t0.w0"]);
+        (wall_millis(&mut command, 3), process_peak_mib(&mut command))
+    });
+    let shown = figures.map(|(millis, mib)| format!("{millis:.0} ms and {mib:.0} MiB")).join("; ");
+    let met = figures[2].0 < 15.0 * figures[1].0 && figures[2].1 < 400.0;
+    vec![Row(
+        "load, index and `discover` at 1,000, 10,000 and 100,000 entries".into(),
+        shown,
+        String::new(),
+        "linear; under 400 MiB",
+        met,
+    )]
+}
+
+pub(crate) fn long_inventory() -> Vec<Row> {
+    let project = mixed(1000).0;
+    let mut command = binary(&project).command(&["discover", "kobababa"]);
+    let fresh = wall_millis(&mut command, 15);
+    block_on(async {
+        let mut state = sqlx::sqlite::SqliteConnectOptions::new().filename(project.state()).connect().await.unwrap();
+        let again = "WITH RECURSIVE n(i) AS (SELECT 101 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000), \
+                       first AS MATERIALIZED (SELECT * FROM inventory) \
+                     INSERT INTO inventory SELECT i, at, 'changed', worker, origin, digest FROM n JOIN first ON seq = i % 100 + 1";
+        assert_eq!(sqlx::query(again).execute(&mut state).await.unwrap().rows_affected(), 1_000_000 - 100);
+        state.close().await.unwrap();
+    });
+    let long = wall_millis(&mut command, 15);
+    vec![Row(
+        "open and `discover` with 1,000,000 inventory events".into(),
+        format!("{long:.1} ms"),
+        format!("a new log, {fresh:.1} ms"),
+        "within 2 times",
+        long < 2.0 * fresh,
+    )]
+}
+
+pub(crate) fn prompt_tokens() -> Vec<Row> {
+    let [few, many] = [100, 10_000].map(|skills| {
+        let project =
+            tree(0, skills, 0).0.worker("auto", "One.", "").worker("listed", "Two.", "skills: {catalogContext: true}");
+        ["auto", "listed"]
+            .map(|worker| binary(&project).run(&["prompt", worker, "--json"]).json()["tokens"].as_u64().unwrap())
+    });
+    let work = "estimated prompt tokens for a step in `auto`, at 100 and 10,000 skills".into();
+    vec![Row(
+        work,
+        format!("{} and {}", few[0], many[0]),
+        format!("listing them all, {} and {}", few[1], many[1]),
+        "constant",
+        few[0] == many[0],
+    )]
+}
