@@ -6,7 +6,9 @@ use clap::{Args, Parser, Subcommand};
 use workforce_roster::Severity;
 use workforce_runtime::{Builder, Workforce};
 
-use crate::commands::{chat, check, discover, init, inventory, new, run, runs, schema, serve, services, staffing, test, trust};
+use crate::commands::{
+    chat, check, discover, find, init, inventory, new, run, runs, schema, serve, services, staffing, test, trust,
+};
 use crate::failure::Failure;
 use crate::output::{self, ERROR, counted, safe};
 
@@ -73,6 +75,8 @@ pub(crate) enum Command {
     },
     /// Ask the door, as the operator or as a worker
     Discover(discover::Options),
+    /// Search the ARD registries and verify what they list, or install a skill from one
+    Find(find::Options),
     /// Give a worker a task
     Run(run::Options),
     /// Talk with a worker, and reload the files as they are saved

@@ -3,6 +3,7 @@
 pub(crate) mod chat;
 pub(crate) mod check;
 pub(crate) mod discover;
+pub(crate) mod find;
 pub(crate) mod init;
 pub(crate) mod inventory;
 mod ls;
@@ -34,6 +35,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Ls => ls::run(global),
         Command::Prompt { worker } => prompt::run(global, &worker).await,
         Command::Discover(options) => with_team(global, async |team| discover::run(global, team, options).await).await,
+        Command::Find(options) => find::run(global, options).await,
         Command::Run(options) => with_team(global, async |team| run::run(global, team, options).await).await,
         Command::Chat(options) => chat::run(global, options).await,
         Command::Runs(options) => runs::run(global, options).await,

@@ -94,7 +94,8 @@ impl Unpacked {
         }
         let parts: Vec<&str> = name.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
         // Windows reads `\` and `:` as structure, and drops a name's last dots and spaces.
-        let escapes = |part: &&str| part.ends_with(['.', ' ']) || part.contains(|c: char| c.is_control() || "\\:".contains(c));
+        let escapes =
+            |part: &&str| part.ends_with(['.', ' ']) || part.contains(|c: char| c.is_control() || "\\:".contains(c));
         if name.starts_with('/') || parts.iter().any(escapes) {
             return refuse("could lead out of its folder");
         }
@@ -105,7 +106,10 @@ impl Unpacked {
             return refuse(&format!("is deeper than the limit of {MAX_DEPTH} folders"));
         }
         // The loader reads no dotfile, and other programs take some, such as `.git/config`, as orders.
-        if shape == Shape::Passed || parts.is_empty() || parts.iter().any(|part| part.starts_with('.') || *part == "__MACOSX") {
+        if shape == Shape::Passed
+            || parts.is_empty()
+            || parts.iter().any(|part| part.starts_with('.') || *part == "__MACOSX")
+        {
             return Ok(());
         }
         let mut bytes = Vec::new();

@@ -99,7 +99,8 @@ impl Source for Registries {
 fn entry(hit: &Hit) -> Option<Entry> {
     let verified = hit.verdict.as_ref().ok().filter(|verified| verified.check_usable().is_ok())?;
     let purpose = if hit.description.is_empty() { &hit.name } else { &hit.description };
-    let entry = Entry::new(&hit.id, verified.kind()?.as_str(), purpose).tags(items(&hit.entry["tags"]).iter().map(text));
+    let entry =
+        Entry::new(&hit.id, verified.kind()?.as_str(), purpose).tags(items(&hit.entry["tags"]).iter().map(text));
     Some(entry.contract("identity", one_line(verified.identity(), 200)).contract("source", &*hit.source))
 }
 
@@ -111,7 +112,8 @@ impl Tool for Connect {
         let description = "Get a skill's instructions, or the tools of a server or an API, from outside the team. \
             Find its id with discover, which searches the domain registry only when it has a query.";
         let tool = json!({"type": "string", "description": "To get the schema of this tool alone"});
-        let schema = json!({"type": "object", "properties": {"id": {"type": "string"}, "tool": tool}, "required": ["id"]});
+        let schema =
+            json!({"type": "object", "properties": {"id": {"type": "string"}, "tool": tool}, "required": ["id"]});
         ToolSpec::new("connect", description, schema).read_only()
     }
 
@@ -140,14 +142,19 @@ struct CallConnected(Registries);
 #[async_trait]
 impl Tool for CallConnected {
     fn spec(&self) -> ToolSpec {
-        let description = "Use an entry of the domain registry: give an agent a task, or call a tool that connect listed.";
+        let description =
+            "Use an entry of the domain registry: give an agent a task, or call a tool that connect listed.";
         let properties = json!({
             "id": {"type": "string"},
             "task": {"type": "string", "description": "For an agent"},
             "tool": {"type": "string"},
             "arguments": {"type": "object"},
         });
-        ToolSpec::new("callConnected", description, json!({"type": "object", "properties": properties, "required": ["id"]}))
+        ToolSpec::new(
+            "callConnected",
+            description,
+            json!({"type": "object", "properties": properties, "required": ["id"]}),
+        )
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<String, BoxError> {

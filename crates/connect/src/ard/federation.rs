@@ -120,7 +120,13 @@ impl Federation {
         }
         let guard = &from.route.guard;
         let route = self.route(from.route.is_local && is_loopback(url));
-        Ok(Stop { name: redacted(url), url: guard.check(url.as_str())?, client: guard.client(), route, hop: from.hop + 1 })
+        Ok(Stop {
+            name: redacted(url),
+            url: guard.check(url.as_str())?,
+            client: guard.client(),
+            route,
+            hop: from.hop + 1,
+        })
     }
 }
 

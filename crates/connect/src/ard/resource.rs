@@ -71,7 +71,9 @@ impl Kind {
     pub(super) fn of(media_type: &str) -> Option<Kind> {
         let plain = |name: &str| name.replace([' ', '"'], "").to_ascii_lowercase();
         let given = plain(media_type);
-        let is = |known: &&str| given.strip_prefix(&plain(known)).is_some_and(|rest| rest.is_empty() || rest.starts_with(';'));
+        let is = |known: &&str| {
+            given.strip_prefix(&plain(known)).is_some_and(|rest| rest.is_empty() || rest.starts_with(';'))
+        };
         Kind::ALL.iter().copied().find(|kind| kind.media_types().iter().any(is))
     }
 }
@@ -102,7 +104,8 @@ impl Verified {
             }
             Resource::Mcp { url, transport } => {
                 let bearer = route.token(&url).map(|token| ("Authorization".to_owned(), format!("Bearer {token}")));
-                let connection = connect_url(url.as_str(), route.guard.client(), transport, &BTreeMap::from_iter(bearer)).await;
+                let connection =
+                    connect_url(url.as_str(), route.guard.client(), transport, &BTreeMap::from_iter(bearer)).await;
                 let connection = connection.map_err(|why| route.scrub(&why))?;
                 let tools = connection.tools().await.map_err(|why| route.scrub(&why))?;
                 (Link::Mcp(Box::new(connection)), tools)
@@ -210,7 +213,9 @@ impl Connected {
     pub(super) fn tool(&self, name: &str) -> Result<&ToolSpec, String> {
         self.tools.iter().find(|tool| tool.name == name).ok_or_else(|| match &self.link {
             Link::Agent { .. } | Link::Skill(_) => self.usage().to_owned(),
-            _ => format!("it has no tool {}: {}", quote(name), suggest(name, self.tools.iter().map(|tool| &*tool.name))),
+            _ => {
+                format!("it has no tool {}: {}", quote(name), suggest(name, self.tools.iter().map(|tool| &*tool.name)))
+            }
         })
     }
 

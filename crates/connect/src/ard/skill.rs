@@ -25,7 +25,8 @@ pub(super) struct Skill {
 impl Skill {
     /// Reads Markdown, or an archive with a SKILL.md at its top or in its one folder.
     pub(super) fn read(artifact: &[u8]) -> Result<Skill, String> {
-        let files = unpack(artifact)?.map_or_else(|| Files::from([(SKILL_FILE.to_owned(), artifact.to_vec())]), unwrapped);
+        let files =
+            unpack(artifact)?.map_or_else(|| Files::from([(SKILL_FILE.to_owned(), artifact.to_vec())]), unwrapped);
         let markdown = files.get(SKILL_FILE).ok_or("the archive has no SKILL.md at its top")?;
         if markdown.len() > MAX_FILE_BYTES {
             return Err(format!("its SKILL.md is larger than the limit of {MAX_FILE_BYTES} bytes"));

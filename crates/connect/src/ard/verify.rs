@@ -119,7 +119,12 @@ impl<'a> Verifier<'a> {
     }
 
     /// Verifies `entry` by `deadline`. A check that is cut short has failed.
-    pub(super) async fn verify(&self, entry: &Value, route: &Route, deadline: tokio::time::Instant) -> Result<Verified, Refused> {
+    pub(super) async fn verify(
+        &self,
+        entry: &Value,
+        route: &Route,
+        deadline: tokio::time::Instant,
+    ) -> Result<Verified, Refused> {
         let mut check = Check::Publisher;
         let outcome = tokio::time::timeout_at(deadline, self.run(entry, route, &mut check)).await;
         let outcome = outcome.unwrap_or_else(|_| Err("the publisher did not answer in time".to_owned()));
@@ -135,7 +140,8 @@ impl<'a> Verifier<'a> {
         }
 
         *check = Check::Identity;
-        let identity = Identity::parse(manifest["identity"].as_str().ok_or("it has no trust manifest with an identity")?)?;
+        let identity =
+            Identity::parse(manifest["identity"].as_str().ok_or("it has no trust manifest with an identity")?)?;
         if !identity.is_bound_to(&publisher) {
             return Err(format!("{} does not belong to the publisher's domain, {publisher}", quote(identity.name)));
         }
@@ -148,8 +154,11 @@ impl<'a> Verifier<'a> {
         signature.verify(identity.name, &keys)?;
 
         *check = Check::Provenance;
-        let link = items(&manifest["provenance"]).iter().find(|link| link["relation"] == "publishedFrom" && link["sourceId"] == id);
-        let link = link.ok_or("the trust manifest has no `publishedFrom` link to this identifier, so it may be another entry's")?;
+        let link = items(&manifest["provenance"])
+            .iter()
+            .find(|link| link["relation"] == "publishedFrom" && link["sourceId"] == id);
+        let link = link
+            .ok_or("the trust manifest has no `publishedFrom` link to this identifier, so it may be another entry's")?;
 
         *check = Check::Attestations;
         for required in &self.policy.attestations {

@@ -121,7 +121,12 @@ impl Guard {
 
     /// Gets a document of at most `most` bytes, following checked redirects to other origins too. `token_for` is
     /// asked at each origin for the bearer token that belongs there.
-    pub async fn fetch(&self, url: &str, most: usize, token_for: impl Fn(&Url) -> Option<String>) -> Result<Vec<u8>, String> {
+    pub async fn fetch(
+        &self,
+        url: &str,
+        most: usize,
+        token_for: impl Fn(&Url) -> Option<String>,
+    ) -> Result<Vec<u8>, String> {
         let mut url = self.check(url)?;
         for _ in 0..=MAX_REDIRECTS {
             let mut request = self.client().get(url.clone()).timeout(FETCH_TIMEOUT);

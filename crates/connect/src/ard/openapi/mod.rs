@@ -22,8 +22,17 @@ const BODY: &str = "body";
 const FORM: &str = "application/x-www-form-urlencoded";
 /// Headers that choose the destination, frame the request or carry credentials are not a model's to set.
 const RESERVED_HEADERS: [&str; 11] = [
-    "accept", "authorization", "connection", "content-length", "content-type", "cookie", "host", "proxy-authorization",
-    "te", "transfer-encoding", "upgrade",
+    "accept",
+    "authorization",
+    "connection",
+    "content-length",
+    "content-type",
+    "cookie",
+    "host",
+    "proxy-authorization",
+    "te",
+    "transfer-encoding",
+    "upgrade",
 ];
 
 pub(super) struct Api {
@@ -67,7 +76,9 @@ impl Api {
         }
         let mut reader = Reader { document: &document, refs: Refs::new(&document), origin, guard };
         let (mut operations, mut refusal) = (Vec::<Operation>::new(), "it describes no operation".to_owned());
-        for (path, item) in document["paths"].as_object().into_iter().flatten().filter(|(path, _)| path.starts_with('/')) {
+        for (path, item) in
+            document["paths"].as_object().into_iter().flatten().filter(|(path, _)| path.starts_with('/'))
+        {
             let item = reader.refs.follow(item);
             for method in METHODS.into_iter().filter(|method| item[method].is_object()) {
                 match reader.operation(path, item, method) {
@@ -124,7 +135,9 @@ impl<'a> Reader<'a> {
                 "header" if !RESERVED_HEADERS.contains(&&*name.to_ascii_lowercase()) => Place::Header,
                 _ => continue,
             };
-            if !(1..=256).contains(&name.len()) || parameters.iter().any(|other| other.name == name && other.place == place) {
+            if !(1..=256).contains(&name.len())
+                || parameters.iter().any(|other| other.name == name && other.place == place)
+            {
                 continue;
             }
             let argument = unique(name, |name| name == BODY || properties.contains_key(name));
@@ -134,7 +147,12 @@ impl<'a> Reader<'a> {
             }
             properties.insert(argument.clone(), schema);
             required.extend((place == Place::Path || declared["required"] == true).then(|| argument.clone()));
-            parameters.push(Parameter { argument, name: name.to_owned(), place, explodes: declared["explode"] != false });
+            parameters.push(Parameter {
+                argument,
+                name: name.to_owned(),
+                place,
+                explodes: declared["explode"] != false,
+            });
         }
 
         let body = self.refs.follow(&operation["requestBody"]);
@@ -153,7 +171,8 @@ impl<'a> Reader<'a> {
         let name = [text(&operation["operationId"]), &label].into_iter().map(tool_name).find(|name| !name.is_empty());
         let words = format!("{} {}", text(&operation["summary"]), text(&operation["description"]));
         let description = one_line(if words.trim().is_empty() { &label } else { &words }, MAX_DESCRIPTION_CHARS);
-        let schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+        let schema =
+            json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
         let spec = ToolSpec::new(name.unwrap_or_default(), description, schema);
         let body_type = content.map(|(name, _)| name.clone());
         Ok(Operation { spec, method, server, path: path.to_owned(), parameters, body_type })
@@ -170,7 +189,10 @@ impl<'a> Reader<'a> {
             let default_of = |name: &str| Ok(one_line(text(&server["variables"][name]["default"]), 256));
             let address = fill(&one_line(text(&server["url"]), 2048), default_of)?;
             let url = Url::options().base_url(origin.as_ref()).parse(&address);
-            match url.map_err(|_| "it names no server by a whole address".to_owned()).and_then(|url| self.guard.check(url.as_str())) {
+            match url
+                .map_err(|_| "it names no server by a whole address".to_owned())
+                .and_then(|url| self.guard.check(url.as_str()))
+            {
                 Ok(url) => return Ok(url),
                 Err(why) => refusal = why,
             }
@@ -187,7 +209,9 @@ fn tool_name(words: &str) -> String {
 /// Replaces each `{name}` in one pass, so that no value is read as a template.
 fn fill(template: &str, value: impl Fn(&str) -> Result<String, String>) -> Result<String, String> {
     let (mut filled, mut rest) = (String::new(), template);
-    while let Some((head, (name, tail))) = rest.split_once('{').and_then(|(head, tail)| Some((head, tail.split_once('}')?))) {
+    while let Some((head, (name, tail))) =
+        rest.split_once('{').and_then(|(head, tail)| Some((head, tail.split_once('}')?)))
+    {
         filled = filled + head + &value(name)?;
         rest = tail;
     }

@@ -51,7 +51,9 @@ impl<'a> Refs<'a> {
         let inlined = match target {
             Value::Array(values) => values.iter().map(|value| self.inline(value, above)).collect(),
             Value::Object(fields) => (fields.iter())
-                .map(|(key, value)| Some((key.clone(), self.charge(key.len()).and_then(|()| self.inline(value, above))?)))
+                .map(|(key, value)| {
+                    Some((key.clone(), self.charge(key.len()).and_then(|()| self.inline(value, above))?))
+                })
                 .collect(),
             plain => Some(plain.clone()),
         };

@@ -58,7 +58,9 @@ impl Operation {
 
     fn given<'a>(&'a self, place: Place, arguments: &'a Value) -> Vec<(&'a Parameter, &'a Value)> {
         let here = self.parameters.iter().filter(|parameter| parameter.place == place);
-        here.map(|parameter| (parameter, &arguments[&parameter.argument])).filter(|(_, value)| !value.is_null()).collect()
+        here.map(|parameter| (parameter, &arguments[&parameter.argument]))
+            .filter(|(_, value)| !value.is_null())
+            .collect()
     }
 
     fn url(&self, arguments: &Value) -> Result<Url, String> {
