@@ -81,6 +81,36 @@ pub(crate) fn load() -> Vec<Row> {
     )]
 }
 
+pub(crate) fn reload() -> Vec<Row> {
+    let project = tree(1, 10_000, 0).0;
+    let took = block_on(async {
+        let (team, mut samples) = (project.builder().watch().open().await.unwrap(), Vec::new());
+        for save in 0..21 {
+            tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+            let (word, start, mut generation) = (format!("zebra{save}x"), Instant::now(), team.generation());
+            project.write("org/skills/s1/SKILL.md", &format!("---\ndescription: {word}\n---\nSaved."));
+            while team
+                .discover_as("t0.w0", &Query::search(&word))
+                .await
+                .unwrap()
+                .entries()
+                .all(|entry| entry.purpose != word)
+            {
+                generation = team.reloaded(generation).await;
+            }
+            samples.push(millis_since(start));
+        }
+        median(samples)
+    });
+    vec![Row(
+        "from a save until `discover` finds it by its new words, 10,000 skills".into(),
+        format!("{took:.0} ms"),
+        String::new(),
+        "100 ms",
+        took <= 100.0,
+    )]
+}
+
 pub(crate) fn long_inventory() -> Vec<Row> {
     let project = mixed(1000).0;
     let mut command = binary(&project).command(&["discover", "kobababa"]);

@@ -14,13 +14,14 @@ struct Row(String, String, String, &'static str, bool);
 
 type Benchmark = (&'static str, fn() -> Vec<Row>);
 
-const BENCHMARKS: [Benchmark; 9] = [
+const BENCHMARKS: [Benchmark; 10] = [
     ("cpu", runs::cpu),
     ("start", runs::start),
     ("check", catalogs::check),
     ("discover", catalogs::discover),
     ("serve", serving::capabilities),
     ("load", catalogs::load),
+    ("reload", catalogs::reload),
     ("inventory", catalogs::long_inventory),
     ("prompt", catalogs::prompt_tokens),
     ("waiting", runs::waiting),

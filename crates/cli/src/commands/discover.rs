@@ -1,8 +1,10 @@
 //! `workforce discover`.
 
+use std::collections::BTreeSet;
+
 use clap::Args;
 use workforce_core::{Discovered, Query};
-use workforce_runtime::Workforce;
+use workforce_runtime::{Workforce, inside};
 
 use crate::args::Global;
 use crate::failure::{Done, Exit};
@@ -40,6 +42,14 @@ pub(super) async fn run(global: &Global, team: &Workforce, options: Options) -> 
         Some(worker) => team.discover_as(worker, &query).await?,
         None => team.discover(&query).await?,
     };
+    let engine = inside::engine(team);
+    engine
+        .take_news()
+        .into_iter()
+        .chain(engine.outside.remotes.problems())
+        .collect::<BTreeSet<_>>()
+        .iter()
+        .for_each(output::warn);
     if global.json {
         output::json(&found);
     } else {

@@ -10,6 +10,8 @@ pub(super) async fn run(global: &Global, worker: &str) -> Done {
     let team = inside::open_copy(global.builder()).await?;
     global.mention(&team.diagnostics());
     let prompt = team.prompt(worker).await?;
+    inside::engine(&team).take_news().iter().for_each(output::warn);
+    team.close().await;
     if global.json {
         output::json(&prompt);
         return Ok(Exit::Success);
