@@ -115,7 +115,9 @@ async fn respond(State(exchange): State<Arc<Mutex<Exchange>>>, uri: Uri, body: B
             let body = json!({"error": {"message": message}}).to_string();
             return Response::builder().status(status).header("retry-after", "0").body(body.into()).unwrap();
         }
-        Answer::Hang => return Response::new(Body::from_stream(futures::stream::pending::<Result<Bytes, Infallible>>())),
+        Answer::Hang => {
+            return Response::new(Body::from_stream(futures::stream::pending::<Result<Bytes, Infallible>>()));
+        }
     };
     Response::builder().header("content-type", "text/event-stream").body(events.concat().into()).unwrap()
 }

@@ -59,13 +59,24 @@ pub(crate) struct Follower<'a> {
     told_of_offline: bool,
     /// Whether more outcomes will follow, so that JSON takes one line each.
     is_series: bool,
+    /// The call that a person was just shown, and left waiting.
+    put_off: Option<String>,
 }
 
 impl<'a> Follower<'a> {
     pub(crate) fn new(global: &'a Global, team: &'a Workforce) -> Self {
         let streams = !global.json && io::stdout().is_terminal();
         let streamed = String::new();
-        Self { global, team, streams, streamed, is_mid_line: false, told_of_offline: false, is_series: false }
+        Self {
+            global,
+            team,
+            streams,
+            streamed,
+            is_mid_line: false,
+            told_of_offline: false,
+            is_series: false,
+            put_off: None,
+        }
     }
 
     /// A follower of one run after another.
@@ -86,7 +97,10 @@ impl<'a> Follower<'a> {
             run = match while_reading(|| ask(approval)) {
                 Some(Ok(())) => self.team.approve(&approval.id).await?,
                 Some(Err(reason)) => self.team.deny(&approval.id, &reason).await?,
-                None => return Ok(outcome),
+                None => {
+                    self.put_off = Some(approval.id.clone());
+                    return Ok(outcome);
+                }
             };
         }
     }
@@ -152,7 +166,9 @@ impl<'a> Follower<'a> {
         match outcome.status {
             Status::Completed => Exit::Success,
             Status::Waiting => {
-                outcome.approvals.iter().for_each(|approval| output::progress(describe(approval)));
+                let shown = self.put_off.take();
+                let unseen = outcome.approvals.iter().filter(|approval| shown.as_ref() != Some(&approval.id));
+                unseen.for_each(|approval| output::progress(describe(approval)));
                 output::progress(format_args!("To allow: {}\nTo refuse: {}", command("approve"), command("deny")));
                 Exit::Waiting
             }

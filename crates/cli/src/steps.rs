@@ -118,7 +118,7 @@ impl Steps {
                 step(format!("{WARNING}note{WARNING:#} {}", brief(message, 300)))
             }
             EventKind::ApprovalNeeded { tool, arguments, .. } => {
-                step(format!("{} {WARNING}needs approval{WARNING:#}", call(tool, arguments)))
+                step(format!("{} {WARNING}· needs approval{WARNING:#}", call(tool, arguments)))
             }
             EventKind::ApprovalDecided { approved, call, .. } => {
                 step(format!("call {call} was {}", if *approved { "approved" } else { "denied" }))

@@ -8,8 +8,8 @@ use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{Context, Editor};
 use workforce_core::text::suggest;
-use workforce_core::{Status, new_run_id};
-use workforce_runtime::{Task, Workforce, inside};
+use workforce_core::{RunFilter, Status, new_run_id};
+use workforce_runtime::{Run, Task, Workforce, inside};
 
 use crate::args::{Global, shell_word};
 use crate::failure::{Done, Exit, Failure};
@@ -141,8 +141,9 @@ async fn converse(global: &Global, team: &Workforce, options: Options) -> Done {
                 exit = Failure::said(format!("there is no skill or command `{name}`: {others}")).report();
             }
             None => {
-                let task = Task::new(&worker, message).conversation(&conversation);
-                exit = turn(team, &mut follower, task, at_terminal).await.unwrap_or_else(Failure::report);
+                let task = Task::new(&worker, message);
+                exit =
+                    turn(team, &mut follower, task, &conversation, at_terminal).await.unwrap_or_else(Failure::report);
             }
         }
         if terminated.as_mut().now_or_never().is_some() {
@@ -170,8 +171,28 @@ fn termination() -> impl Future<Output = ()> {
     }
 }
 
-async fn turn(team: &Workforce, follower: &mut Follower<'_>, task: Task, at_terminal: bool) -> Done {
-    let outcome = follower.follow(team.start(task).await?).await?;
+async fn turn(
+    team: &Workforce,
+    follower: &mut Follower<'_>,
+    task: Task,
+    conversation: &str,
+    at_terminal: bool,
+) -> Done {
+    // A call that was left waiting holds the conversation up, so the person is asked about it again.
+    let latest = RunFilter { conversation: Some(conversation.to_owned()), limit: Some(1), ..RunFilter::default() };
+    let latest = inside::engine(team).ledger.list(latest).await?;
+    if let Some(waiting) = latest.first().filter(|run| at_terminal && run.status == Status::Waiting) {
+        let exit = see_through(team, follower, team.resume(&waiting.run).await?, at_terminal).await?;
+        if matches!(exit, Exit::Waiting | Exit::Interrupted) {
+            output::warn("your message was not sent; /new starts another conversation");
+            return Ok(exit);
+        }
+    }
+    see_through(team, follower, team.start(task.conversation(conversation)).await?, at_terminal).await
+}
+
+async fn see_through(team: &Workforce, follower: &mut Follower<'_>, run: Run, at_terminal: bool) -> Done {
+    let outcome = follower.follow(run).await?;
     if at_terminal && outcome.status == Status::Interrupted {
         team.cancel(&outcome.run).await?;
         output::progress(format_args!("{DIM}Stopped.{DIM:#}"));
