@@ -127,7 +127,7 @@ impl Door {
 
 /// The `discover` tool of a door with these domains.
 pub(crate) fn discover_spec(domains: &[&str]) -> ToolSpec {
-    let description = format!("Find the {} that you can use right now.", domains.join(", "));
+    let description = format!("Search the {} that you can use, and get their ids. Call this first.", domains.join(", "));
     let parameters = json!({
         "type": "object",
         "properties": {

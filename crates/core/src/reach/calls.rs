@@ -59,10 +59,10 @@ impl Reach {
     pub async fn discover(&self, query: &Query) -> Discovered {
         let mut found = self.door().answer(query, &self.caller()).await;
         let next_steps = [
-            (WORKERS, "delegate to a worker"),
-            (SKILLS, "loadSkill for a skill"),
-            (RESOURCES, "readResource with resource://<id> for a resource"),
-            (TOOLS, "callTool for a tool"),
+            (WORKERS, "delegate, with the best worker's id and the request as its task"),
+            (SKILLS, "loadSkill, with the best skill's id"),
+            (RESOURCES, "readResource, with resource://<id>"),
+            (TOOLS, "callTool, with the best tool's id"),
         ];
         let listed =
             |name: &str| found.domains.iter().any(|listing| listing.domain == name && !listing.entries.is_empty());
@@ -70,7 +70,8 @@ impl Reach {
             next_steps.into_iter().filter(|(domain, _)| listed(domain)).map(|(_, step)| step).collect();
         let narrowed = query.need().is_some() || !query.tags.is_empty();
         if !next_steps.is_empty() {
-            found.hint = Some(format!("Now call the tool for the entry that fits best: {}.", next_steps.join(", or ")));
+            found.hint =
+                Some(format!("Do not answer from this list. Make a tool call now: {}.", next_steps.join("; or ")));
         } else if narrowed && !found.domains.is_empty() && found.entries().next().is_none() {
             found.hint = Some("Nothing matched. Try other words, or call discover with no arguments.".to_owned());
         }

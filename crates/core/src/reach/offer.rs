@@ -135,7 +135,7 @@ impl Reach {
             || self.invoked_skills().any(|skill| !skill.files.is_empty());
         let resources = match self.resources().next() {
             None => return has_files.then(|| "Read a file of a skill, by the uri that the skill lists.".to_owned()),
-            Some(_) if self.sees(RESOURCES) => "Read a resource by its uri: resource://<id>, with an id from discover.",
+            Some(_) if self.sees(RESOURCES) => "Read a resource that discover has listed. Its uri is resource://<id>.",
             Some(_) => "Read a resource by a uri listed in the system context.",
         };
         Some(format!("{resources}{}", if has_files { " Also reads the files that a skill lists." } else { "" }))

@@ -100,7 +100,9 @@ impl Reach {
             || self.are_behind_the_door(&self.held_tools())
             || self.domains().iter().any(|domain| !BUILT_IN_DOMAINS.contains(&domain.as_str()));
         match behind_the_door {
-            true => "(Do not guess: unless you already have the facts, call discover first, with a query.)".to_owned(),
+            true => {
+                "If this needs facts or work, make a tool call now: discover, with the request as its query.".to_owned()
+            }
             false => String::new(),
         }
     }
