@@ -122,6 +122,7 @@ impl<'a> Follower<'a> {
                     self.told_of_offline = true;
                     output::progress(format_args!("{DIM}{OFFLINE_NOTE}{DIM:#}\n"));
                 }
+                EventKind::Ended { .. } => steps.total(&event.run, self.team.outcome(&event.run).await?.usage),
                 EventKind::Text { text, .. } if self.streams && event.depth() == 0 => {
                     if self.streamed.is_empty() {
                         output::verbatim("\n");

@@ -75,6 +75,11 @@ impl Steps {
         Some(format!("{DIM}{}{branch}{DIM:#}{whose}{text}", "│  ".repeat(event.depth())))
     }
 
+    /// Sets what `run` has used in all, since the events of a resumed run leave out its earlier steps.
+    pub(crate) fn total(&mut self, run: &str, usage: Usage) {
+        self.usage.insert(run.to_owned(), usage);
+    }
+
     fn count(&mut self, run: &str, usage: Usage) {
         let above = run.match_indices('.').map(|(at, _)| &run[..at]);
         above.chain([run]).for_each(|run| *self.usage.entry(run.to_owned()).or_default() += usage);

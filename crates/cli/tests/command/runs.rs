@@ -17,7 +17,7 @@ fn a_delegates_call_waits_with_exit_3_and_runs_once_when_approved() {
     assert_eq!([&run["status"], &run["approvals"][0]["worker"]], ["waiting", "clerk"]);
     binary.run(&["runs", "resume", id]).exits(3);
     assert!(!log.exists());
-    binary.run(&["runs", "approve", id]).exits(0).prints("All done.");
+    binary.run(&["runs", "approve", id]).exits(0).prints("All done.").says("completed · 4 steps");
     binary.run(&["runs", "approve", id]).exits(1).says("nothing waits");
     assert_eq!(std::fs::read_to_string(log).unwrap(), "ran\n");
 }
