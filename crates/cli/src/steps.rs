@@ -75,6 +75,11 @@ impl Steps {
         Some(format!("{DIM}{}{branch}{DIM:#}{whose}{text}", "│  ".repeat(event.depth())))
     }
 
+    /// Sets what `run` has used in all, since the events of a resumed run leave out its earlier steps.
+    pub(crate) fn total(&mut self, run: &str, usage: Usage) {
+        self.usage.insert(run.to_owned(), usage);
+    }
+
     fn count(&mut self, run: &str, usage: Usage) {
         let above = run.match_indices('.').map(|(at, _)| &run[..at]);
         above.chain([run]).for_each(|run| *self.usage.entry(run.to_owned()).or_default() += usage);
@@ -118,7 +123,7 @@ impl Steps {
                 step(format!("{WARNING}note{WARNING:#} {}", brief(message, 300)))
             }
             EventKind::ApprovalNeeded { tool, arguments, .. } => {
-                step(format!("{} {WARNING}needs approval{WARNING:#}", call(tool, arguments)))
+                step(format!("{} {WARNING}· needs approval{WARNING:#}", call(tool, arguments)))
             }
             EventKind::ApprovalDecided { approved, call, .. } => {
                 step(format!("call {call} was {}", if *approved { "approved" } else { "denied" }))
