@@ -106,3 +106,14 @@ async fn it_fills_text_fields_and_makes_up_no_number() {
     let refused = open(offline(&zoo(&schema("integer")))).await.run("gate", "What does a ticket cost?").await;
     assert_says(refused.unwrap_err(), "name a language model");
 }
+
+#[tokio::test]
+async fn a_passage_that_holds_the_request_word_for_word_is_still_an_answer() {
+    let project = Project::new(&[
+        ("org/skills/lint/SKILL.md", "---\ndescription: Lint the code.\n---\nLint the code with clippy."),
+        ("org/resources/hours.md", "# Opening hours\n\nClosed on Sundays.\n\nThe weekday hours are nine to five."),
+    ]);
+    let team = open(offline(&project.worker("desk", "Helps.", ""))).await;
+    assert_eq!(team.run("desk", "Lint the code").await.unwrap().text(), "Lint the code with clippy.\n\nSource: skill lint");
+    assert!(team.run("desk", "weekday hours").await.unwrap().text().contains("nine to five"));
+}

@@ -131,12 +131,15 @@ impl Search<'_> {
         if lead.kind == Kind::Worker {
             return Ok(Some(result.content.clone()));
         }
-        // A skill may hold the request itself, as its input, and that would match best.
         let mut passages = passages(&result.content);
-        passages.retain(|passage| !(passage.text.contains(task) && passage.text.len() < task.len() + 40));
-        passages.retain(|passage| !passage.text.starts_with("Files of this skill"));
-        let opening = || passages.first().filter(|_| lead.fit > 0.0).map(|passage| passage.text);
-        let passage = best(&passages, task).map(|(text, _)| text).or_else(opening);
+        passages.retain(|passage| {
+            !passage.text.starts_with("Files of this skill") && passage.text.strip_prefix("Input: ") != Some(task)
+        });
+        // A skill may quote the request as its input. That would match best, so it comes last.
+        let is_echo = |text: &str| lead.kind == Kind::Skill && text.contains(task) && text.len() < task.len() + 40;
+        let (echoes, others): (Vec<_>, Vec<_>) = passages.into_iter().partition(|passage| is_echo(passage.text));
+        let opening = || others.first().or(echoes.first()).filter(|_| lead.fit > 0.0).map(|passage| passage.text);
+        let passage = best(&others, task).map(|(text, _)| text).or_else(opening);
         Ok(passage.map(|passage| format!("{passage}\n\nSource: {}", lead.source())))
     }
 
