@@ -11,6 +11,7 @@ use crate::commands::{
 };
 use crate::failure::Failure;
 use crate::output::{self, ERROR, counted, safe};
+use crate::telemetry::LogFormat;
 
 const DEFAULT_ROOT: &str = "workforce";
 const ERRORS_SHOWN: usize = 5;
@@ -49,6 +50,9 @@ pub(crate) struct Global {
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    /// The form of what goes to stderr. WORKFORCE_LOG sets the level
+    #[arg(long, global = true, value_name = "FORMAT", env = "WORKFORCE_LOG_FORMAT", default_value = "text")]
+    pub(crate) log_format: LogFormat,
 }
 
 fn model_names(list: &str) -> Result<String, &'static str> {

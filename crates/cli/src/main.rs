@@ -6,6 +6,7 @@ mod failure;
 mod follow;
 mod output;
 mod steps;
+mod telemetry;
 
 use std::process::ExitCode;
 
@@ -16,7 +17,9 @@ fn main() -> ExitCode {
     let runtime =
         tokio::runtime::Runtime::new().map_err(|fault| Failure::said(format!("cannot start threads: {fault}")));
     let done = runtime.and_then(|runtime| {
+        let export = telemetry::start(&arguments, runtime.handle());
         let done = runtime.block_on(commands::dispatch(arguments));
+        drop(export);
         // A tool may be stuck in a blocking call, and its run is already stored.
         runtime.shutdown_background();
         done

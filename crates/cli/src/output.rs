@@ -41,6 +41,10 @@ pub(crate) fn json(value: &impl Serialize) {
 }
 
 pub(crate) fn progress(text: impl Display) {
+    let text = text.to_string();
+    if crate::telemetry::took_as_json(&text) {
+        return;
+    }
     // There is nowhere left to report a failure to write here.
     let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
 }

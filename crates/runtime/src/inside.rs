@@ -14,6 +14,7 @@ pub use crate::engine::ledger::Ledger;
 use crate::error::unloadable;
 pub use crate::models::Intercept;
 pub use crate::outside::Outside;
+pub use crate::telemetry::{Measure, Observer, Telemetry, Work};
 use crate::{Builder, Error, Result, Task, Workforce};
 
 /// The engine of `workforce`.

@@ -11,6 +11,7 @@ pub mod inside;
 mod models;
 mod outside;
 mod secrets;
+mod telemetry;
 mod tools;
 
 pub use api::builder::{Builder, IntoModelChoice};

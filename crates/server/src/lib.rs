@@ -10,6 +10,7 @@ mod ard;
 mod follow;
 mod listen;
 mod mcp;
+mod metrics;
 mod problem;
 mod published;
 mod runner;

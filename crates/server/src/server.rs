@@ -15,6 +15,7 @@ use workforce_runtime::{Error, Result, Workforce};
 
 use crate::access::{self, Access, Token};
 use crate::agentfield::{self, Directory, Executions};
+use crate::metrics::{self, Metrics};
 use crate::published::{Published, Publisher};
 use crate::runner::Runner;
 use crate::{a2a, agentium, ard, listen, mcp, v1};
@@ -39,6 +40,7 @@ pub(crate) struct Shared {
     pub(crate) directory: Directory,
     pub(crate) executions: Executions,
     pub(crate) signer: Option<Signer>,
+    pub(crate) metrics: Arc<Metrics>,
     publisher: Arc<Publisher>,
 }
 
@@ -125,6 +127,7 @@ impl Server {
             directory: Directory::sharing(team, publisher.clone()),
             executions: Executions::default(),
             signer: ard::signer(&engine.edition().catalog.roster.config)?,
+            metrics: Metrics::of(engine),
             publisher,
         });
         shared.guard()?;
@@ -132,6 +135,7 @@ impl Server {
         self.runner.resume_accepted().await?;
         Ok(Router::new()
             .route("/health", get(async || Json(json!({"status": "ok"}))))
+            .route("/metrics", get(metrics::scrape))
             .merge(v1::routes())
             .merge(agentfield::routes())
             .merge(agentium::routes())
@@ -141,6 +145,7 @@ impl Server {
             // `access` has read each body by now, within the limit.
             .layer(DefaultBodyLimit::disable())
             .layer(middleware::from_fn_with_state(shared.clone(), access::guard))
+            .layer(middleware::from_fn_with_state(shared.clone(), metrics::count))
             .with_state(shared))
     }
 }

@@ -5,8 +5,6 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::json;
 use tokio::net::TcpListener;
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 use workforce_runtime::{Builder, Workforce, inside};
 use workforce_server::{Server, serve_mcp_on_stdio};
 
@@ -31,14 +29,8 @@ pub(crate) struct DevOptions {
     poll: Option<u64>,
 }
 
-/// Opens the workforce for `work`, with the log going to stderr.
-async fn with_log(global: &Global, builder: Builder, work: impl AsyncFnOnce(&Workforce) -> Done) -> Done {
-    // Only our own lines: other crates log bodies and headers, which may hold keys.
-    let ours = Targets::new().with_target("workforce", LevelFilter::INFO);
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false))
-        .with(ours)
-        .init();
+/// Opens the workforce for `work`, and tells of each reload meanwhile.
+async fn with_reloads(global: &Global, builder: Builder, work: impl AsyncFnOnce(&Workforce) -> Done) -> Done {
     let team = builder.open().await?;
     global.mention(&team.diagnostics());
     let engine = inside::engine(&team);
@@ -63,12 +55,12 @@ async fn tell_of_reloads(global: &Global, team: &Workforce) -> Done {
 }
 
 pub(super) async fn serve(global: &Global, options: Options) -> Done {
-    with_log(global, global.builder(), async |team| listen(global, team, &options.listen).await).await
+    with_reloads(global, global.builder(), async |team| listen(global, team, &options.listen).await).await
 }
 
 pub(super) async fn dev(global: &Global, options: DevOptions) -> Done {
     let builder = options.poll.map(Duration::from_millis).into_iter().fold(global.builder().watch(), Builder::poll);
-    with_log(global, builder, async |team| listen(global, team, &options.serve.listen).await).await
+    with_reloads(global, builder, async |team| listen(global, team, &options.serve.listen).await).await
 }
 
 pub(super) async fn mcp(global: &Global) -> Done {
@@ -80,7 +72,7 @@ pub(super) async fn mcp(global: &Global) -> Done {
         }
         Ok(Exit::Success)
     };
-    with_log(global, global.builder().watch(), work).await
+    with_reloads(global, global.builder().watch(), work).await
 }
 
 async fn listen(global: &Global, team: &Workforce, given: &str) -> Done {

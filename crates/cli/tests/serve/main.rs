@@ -12,3 +12,4 @@ mod own_api;
 mod peers;
 mod process;
 mod support;
+mod telemetry;

@@ -133,7 +133,7 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    fn at(url: String) -> Self {
+    pub(crate) fn at(url: String) -> Self {
         Self { url, client: Client::builder().no_proxy().tls_certs_only([]).build().unwrap() }
     }
 

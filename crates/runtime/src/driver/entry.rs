@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 use workforce_core::{
     Claim, Meter, Record, RunFilter, RunRecord, RunSetup, Status, Step, Usage, is_within, new_run_id, top_run_id,
 };
@@ -86,13 +87,13 @@ fn bystander(engine: &Arc<Engine>, run: &str) -> Run {
 
 fn launch(driver: Driver, claim: Option<Claim>, events: mpsc::UnboundedReceiver<Event>) -> Run {
     let id: Arc<str> = driver.run.id.as_str().into();
-    let work = tokio::spawn(async move {
+    let work = async move {
         let stopped = driver.drive().await;
         drop(claim);
         stopped?;
         driver.engine().ledger.outcome(&driver.run.id).await
-    });
-    Run { id, events, work: AbortOnDropHandle::new(work) }
+    };
+    Run { id, events, work: AbortOnDropHandle::new(tokio::spawn(work.in_current_span())) }
 }
 
 /// Continues the top run that `id` is, or is under. With a decision, `id` may be that of one waiting call.

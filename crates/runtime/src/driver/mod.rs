@@ -12,8 +12,10 @@ use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
 use tokio::sync::mpsc;
+use tracing::Instrument;
 use workforce_core::{
-    Ending, Message, Meter, Next, Profile, Reach, Record, RunRecord, Schema, Situation, Status, Step, Turn, UserMessage,
+    Ending, Message, Meter, Next, Profile, Reach, Record, RunRecord, Schema, Situation, Status, Step, Turn, Usage,
+    UserMessage,
 };
 
 pub(crate) use self::entry::{Decision, resume, start};
@@ -22,6 +24,7 @@ use crate::api::event::{passing, stored};
 use crate::engine::Engine;
 use crate::engine::ledger::usage_within;
 use crate::models::Lineup;
+use crate::telemetry::RunWatch;
 use crate::{Error, Event, EventKind, Result};
 
 /// What the runs under one top run share while they are driven.
@@ -212,8 +215,26 @@ impl Driver {
         }
     }
 
-    /// Drives the run until it ends or waits. It is boxed because a delegation drives a child in the same way.
-    fn drive(&self) -> BoxFuture<'_, Result<Stop>> {
+    /// Drives the run until it ends or waits.
+    async fn drive(&self) -> Result<Stop> {
+        let (watch, earlier) = (RunWatch::start(self.engine(), &self.run), self.log().steps.len());
+        let stop = self.drive_to_stop().instrument(watch.span()).await;
+        let mut usage = Usage::default();
+        for step in &self.log().steps[earlier..] {
+            if let Step::Replied { by: Some(by), .. } | Step::Compacted { by, .. } = step {
+                usage += by.usage;
+            }
+        }
+        match &stop {
+            Ok(Stop::Ended(ending)) => watch.stopped(Some(ending), usage, millis(self.worked())),
+            Ok(Stop::Parked) => watch.stopped(None, usage, millis(self.worked())),
+            Err(fault) => watch.broke(fault),
+        }
+        stop
+    }
+
+    /// It is boxed because a delegation drives a child in the same way.
+    fn drive_to_stop(&self) -> BoxFuture<'_, Result<Stop>> {
         Box::pin(async move {
             let ledger = &self.engine().ledger;
             let presence = ledger.active.enter(&self.run.id, &ledger.store);

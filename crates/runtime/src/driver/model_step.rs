@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use serde_json::Value;
+use tracing::Instrument;
 use workforce_core::text::estimate_tokens;
 use workforce_core::{
     AssistantMessage, Compaction, DEFAULT_CONTEXT_TOKENS, MAX_CORRECTIONS, ModelCall, ModelError, Progress, Reach,
@@ -13,6 +14,7 @@ use workforce_models::OFFLINE;
 use super::{Driver, Halt, millis};
 use crate::EventKind;
 use crate::models::{is_unpriced, price_help};
+use crate::telemetry::ModelWatch;
 
 /// How often a history is shortened in answer to the provider's own overflow error, for one call.
 const MAX_OVERFLOWS: usize = 4;
@@ -123,9 +125,12 @@ impl Driver {
                 retrying(&format!("{fault}; falling back to {}", model.name()), 0);
             }
             let started = Instant::now();
-            let Reply { mut message, mut usage, truncated, .. } = match model.reply(request, &progress).await {
+            let watch = ModelWatch::start(self.engine(), &self.run, model.name(), request);
+            let replied = model.reply(request, &progress).instrument(watch.span()).await;
+            let Reply { mut message, mut usage, truncated, .. } = match replied {
                 Ok(reply) => reply,
                 Err(fault) => {
+                    watch.failed(&fault);
                     faults.push(fault);
                     continue;
                 }
@@ -144,6 +149,7 @@ impl Driver {
                 call.malformed.iter_mut().for_each(|sent| edition.secrets.redact(sent));
             }
             let by = ModelCall { model: model.name().to_owned(), usage, millis: millis(started.elapsed()), truncated };
+            watch.replied(&message, &by);
             return Ok(Ok((message, by)));
         }
         let said = faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use futures::stream::{self, StreamExt, TryStreamExt};
 use serde_json::Value;
+use tracing::Instrument;
 use workforce_core::text::{clip, page};
 use workforce_core::{
     AcceptedCall, ApprovalState, Bounds, CallNote, Handler, OpenCall, Reach, Reading, Step, ToolCall, ToolContext,
@@ -11,6 +12,7 @@ use workforce_core::{
 };
 
 use super::{Driver, Halt, millis};
+use crate::telemetry::ToolWatch;
 use crate::{Error, Result};
 
 /// The most calls of one reply that run at once.
@@ -70,6 +72,10 @@ impl Driver {
         let (tool, arguments) =
             accepted.as_ref().map_or((&call.name, &call.arguments), |real| (&real.tool.spec.name, &real.arguments));
         let note = CallNote { call: open.call, tool: tool.clone(), arguments: arguments.clone() };
+        let known = match &accepted {
+            Ok(real) => Some(real.tool.clone()),
+            Err(_) => reach.tools().into_iter().find(|offered| offered.spec.name == call.name),
+        };
         let accepted = match (open.approval, accepted) {
             (ApprovalState::Denied(place), _) => Err(self.denial(place)),
             (_, Ok(accepted)) if open.started && !accepted.tool.spec.idempotent => Err(INTERRUPTED.to_owned()),
@@ -85,17 +91,23 @@ impl Driver {
             self.record(Step::Called(note)).await?;
         }
         let is_whole = matches!(&accepted, Ok(accepted) if matches!(accepted.tool.handler, Handler::LoadSkill));
+        let known = known.as_ref().map(|tool| tool.spec.name.as_str());
+        let watch = ToolWatch::start(self.engine(), &self.run, &call, known, accepted.is_err());
         let answer = match accepted {
-            Ok(accepted) => self.run_tool(&reach, &open, accepted).await?,
+            Ok(accepted) => self.run_tool(&reach, &open, accepted).instrument(watch.span()).await?,
             Err(refusal) => Some(self.abandon_child(&open, refusal).await?),
         };
-        let Some(answer) = answer else { return Ok(Settled::ChildWaits) };
+        let Some(answer) = answer else {
+            watch.waits();
+            return Ok(Settled::ChildWaits);
+        };
 
         let mut result = ToolResult::new(&call, answer);
         self.engine().edition().secrets.redact(&mut result.content);
         if !is_whole {
             result.content = clip(result.content);
         }
+        watch.returned(&result);
         self.record(Step::Returned { call: open.call, result, millis: millis(started.elapsed()) }).await?;
         Ok(Settled::Here)
     }

@@ -20,6 +20,7 @@ use crate::api::builder::Reading;
 use crate::app::{App, Edition, sorted};
 use crate::error::refused;
 use crate::outside::Outside;
+use crate::telemetry::Telemetry;
 use crate::{Error, Result};
 
 /// What a workforce is inside.
@@ -30,6 +31,8 @@ pub struct Engine {
     pub appended_on_open: Vec<InventoryEvent>,
     /// The other programs that it uses.
     pub outside: Outside,
+    /// Who counts its work.
+    pub telemetry: Telemetry,
     pub(crate) app: App,
     live: watch::Sender<Live>,
     /// Held while the world is replaced, so that a catalog is never paired with an inventory that lacks it.
@@ -83,6 +86,7 @@ impl Engine {
             ledger,
             outside,
             appended_on_open,
+            telemetry: Telemetry::default(),
             app,
             live,
             changing,

@@ -1,0 +1,92 @@
+//! The process's log on stderr, and the export of its traces.
+
+mod otlp;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use clap::ValueEnum;
+use tokio::runtime::Handle;
+use tracing_subscriber::filter::{FilterExt, LevelFilter, Targets, filter_fn};
+use tracing_subscriber::prelude::*;
+
+use self::otlp::Export;
+use crate::args::{Arguments, Command};
+use crate::output::{self, ERROR, WARNING};
+
+/// The start of every target that passes. Other crates log URLs, headers and bodies, which may hold keys.
+const OURS: &str = "workforce";
+/// The target of what a command would have said to a person.
+const SAID: &str = "workforce::command";
+
+static LOGS_JSON: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum LogFormat {
+    Text,
+    Json,
+}
+
+/// The value of a variable, where an empty one counts as unset.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// Sets up what the command and the environment ask for, which may be nothing. Dropping the result flushes the traces.
+pub(crate) fn start(arguments: &Arguments, runtime: &Handle) -> Option<Export> {
+    let command = &arguments.command;
+    let serves = matches!(command, Command::Serve(_) | Command::Dev(_) | Command::Mcp);
+    let runs_workers =
+        serves || matches!(command, Command::Run(_) | Command::Chat(_) | Command::Test(_) | Command::Runs(_));
+    let is_json = arguments.global.log_format == LogFormat::Json;
+
+    let usual = if serves || is_json { LevelFilter::INFO } else { LevelFilter::OFF };
+    let asked = variable("WORKFORCE_LOG").map_or(Ok(usual), |level| level.parse());
+    let level = *asked.as_ref().unwrap_or(&usual);
+    let export = if runs_workers { Export::from_environment(runtime, serves) } else { Ok(None) };
+    subscribe(level, is_json, export.as_ref().ok().and_then(Option::as_ref));
+
+    if asked.is_err() {
+        output::warn("WORKFORCE_LOG is ignored: it takes off, error, warn, info, debug or trace");
+    }
+    export.inspect_err(|why| output::warn(format_args!("traces are not exported: {why}"))).ok().flatten()
+}
+
+fn subscribe(level: LevelFilter, is_json: bool, export: Option<&Export>) {
+    if level == LevelFilter::OFF && !is_json && export.is_none() {
+        return;
+    }
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = match is_json {
+        true => lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
+        false => lines.boxed(),
+    };
+    // Spans may hold message content, so the log gets none. Why a command failed is told at any level.
+    let events = Targets::new().with_target(OURS, level).with_target(SAID, level.max(LevelFilter::ERROR));
+    let mut layers = vec![lines.with_filter(events.and(filter_fn(|site| site.is_event()))).boxed()];
+    layers.extend(export.map(|export| {
+        let layer = tracing_opentelemetry::layer().with_tracer(export.tracer());
+        let layer = layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);
+        layer.with_filter(filter_fn(|site| site.is_span() && site.target().starts_with(OURS))).boxed()
+    }));
+    if tracing_subscriber::registry().with(layers).try_init().is_ok() && is_json {
+        LOGS_JSON.store(true, Ordering::Relaxed);
+        std::panic::set_hook(Box::new(|panic| tracing::error!(target: SAID, "{panic}")));
+    }
+}
+
+/// Logs `text`, which was styled for a person, if stderr is for JSON alone. It says whether it did.
+pub(crate) fn took_as_json(text: &str) -> bool {
+    if !LOGS_JSON.load(Ordering::Relaxed) {
+        return false;
+    }
+    let plain = anstream::adapter::strip_str(text).to_string();
+    let plain = plain.trim();
+    if text.starts_with(&ERROR.to_string()) || plain.starts_with("error[") {
+        tracing::error!(target: SAID, "{}", plain.trim_start_matches("error: "));
+    } else if text.starts_with(&WARNING.to_string()) || plain.starts_with("warning[") {
+        tracing::warn!(target: SAID, "{}", plain.trim_start_matches("warning: "));
+    } else {
+        tracing::info!(target: SAID, "{plain}");
+    }
+    true
+}
