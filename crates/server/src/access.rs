@@ -97,7 +97,11 @@ impl Access {
             "ard" => protocol == Protocol::Ard,
             _ => false,
         };
-        if !self.has_token() || path == "/health" || settings.public.iter().any(is_public) {
+        if !self.has_token()
+            || path == "/health"
+            || crate::console::is_file(path)
+            || settings.public.iter().any(is_public)
+        {
             return Ok(());
         }
         let bearer = text(&parts.headers, "authorization").and_then(|value| value.split_once(' '));

@@ -7,6 +7,7 @@ mod access;
 pub mod agentfield;
 mod agentium;
 mod ard;
+mod console;
 mod follow;
 mod listen;
 mod mcp;

@@ -133,6 +133,7 @@ impl Server {
         Ok(Router::new()
             .route("/health", get(async || Json(json!({"status": "ok"}))))
             .merge(v1::routes())
+            .merge(crate::console::routes())
             .merge(agentfield::routes())
             .merge(agentium::routes())
             .merge(a2a::routes(&shared))

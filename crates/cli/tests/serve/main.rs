@@ -5,6 +5,7 @@ mod a2a;
 mod agentfield;
 mod agentium;
 mod ard;
+mod console;
 mod guards;
 mod mcp;
 mod outside;

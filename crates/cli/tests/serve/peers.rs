@@ -11,7 +11,7 @@ use crate::support::*;
 const TOKEN: &str = "a-token-for-callers";
 
 #[track_caller]
-fn passes(command: &mut Command) -> String {
+pub(crate) fn passes(command: &mut Command) -> String {
     let output = command.output().unwrap();
     let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
     assert!(output.status.success(), "{command:?}\n{stdout}\n{}", String::from_utf8_lossy(&output.stderr));

@@ -79,7 +79,7 @@ impl Item for Resource {
     }
 }
 
-trait OwnName {
+pub(crate) trait OwnName {
     fn own_name(&self) -> &str;
 }
 

@@ -1,6 +1,7 @@
 //! Reach: the one value that the prompt, the door and every tool are views of.
 
 mod calls;
+mod explain;
 mod offer;
 mod prompt;
 pub(crate) mod shelves;
@@ -12,6 +13,7 @@ use workforce_roster::{CatalogContext, Resource, Skill};
 use workforce_search::Subset;
 
 pub use self::calls::{DELEGATE_FAILED, Reading, SKILL_SCHEME};
+pub use self::explain::{Exclusion, Rule, TermMatch};
 pub use self::offer::{AcceptedCall, OWN_TOOL_NAMES, staffing_tools};
 pub use self::prompt::{CATALOG_HEADING, RESOURCES_HEADING, SHORTLIST_LENGTH, WORKERS_HEADING};
 pub use self::toolbox::{CALL_TOOL, MAX_TOOL_BYTES_IN_PROMPT, MAX_TOOLS_IN_PROMPT};

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use workforce_core::{Discovered, Health, InventoryEvent, Profile, Query};
-use workforce_roster::Diagnostic;
+use workforce_roster::{Diagnostic, render};
 use workforce_runtime::{Error, Result};
 
 use crate::problem::{Answer, Problem, parse};
@@ -50,23 +50,30 @@ pub(super) async fn status(shared: State) -> Answer<Json<Overview>> {
     Ok(Json(overview(&shared).await?))
 }
 
-pub(super) async fn problems(shared: State) -> Answer<Json<Vec<Diagnostic>>> {
+/// A diagnostic as `check --json` prints it.
+#[derive(Serialize)]
+pub(super) struct Rendered {
+    #[serde(flatten)]
+    diagnostic: Diagnostic,
+    /// As `check` prints it, with its source line.
+    rendered: String,
+}
+
+pub(super) async fn problems(shared: State) -> Answer<Json<Vec<Rendered>>> {
     let engine = shared.engine().clone();
-    Ok(Json(
-        tokio::task::spawn_blocking(move || engine.problems())
-            .await
-            .map_err(|fault| Error::System(fault.to_string()))?,
-    ))
+    let rendered = |diagnostic| Rendered { rendered: render(&diagnostic, false), diagnostic };
+    let found = tokio::task::spawn_blocking(move || engine.problems().into_iter().map(rendered).collect());
+    Ok(Json(found.await.map_err(|fault| Error::System(fault.to_string()))?))
 }
 
 /// The input of the `discover` tool, and who asks.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Asking {
     #[serde(flatten)]
-    query: Query,
+    pub(super) query: Query,
     /// Get what this worker would. Without it, the operator's view.
     #[serde(rename = "as")]
-    worker: Option<String>,
+    pub(super) worker: Option<String>,
 }
 
 pub(super) async fn discover(shared: State, body: Bytes) -> Answer<Json<Discovered>> {
@@ -96,7 +103,7 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    fn of(profile: &Profile) -> Self {
+    pub(super) fn of(profile: &Profile) -> Self {
         let worker = &profile.worker;
         Self {
             id: worker.id.to_string(),

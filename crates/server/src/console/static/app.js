@@ -1,0 +1,142 @@
+// The frame: which page is shown, the token, the theme, and the server's event stream.
+
+import { get, hasToken, news, setToken, stream } from "./api.js";
+import { empty, failure, fill, h, prose } from "./dom.js";
+import { chat } from "./pages/chat.js";
+import { discover } from "./pages/discover.js";
+import { inventory } from "./pages/inventory.js";
+import { problems } from "./pages/problems.js";
+import { runs } from "./pages/runs.js";
+import { services } from "./pages/services.js";
+import { team } from "./pages/team.js";
+import { worker } from "./pages/worker.js";
+import { coalesced } from "./view.js";
+
+const RECONNECT_MILLIS = 1500;
+const THEME_KEY = "workforce-theme";
+const PAGES = new Map(Object.entries({ team, worker, discover, chat, runs, problems, inventory, services }));
+
+/** @type {(id: string) => HTMLElement} */
+const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+const main = part("main");
+let visit = new AbortController();
+let connection = new AbortController();
+let isLocked = false;
+
+/** @type {(text: string) => string} */
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+/** @returns {void} */
+function showPage() {
+  if (isLocked) return;
+  visit.abort();
+  visit = new AbortController();
+  const [route, query] = location.hash.replace(/^#\/?/, "").split("?");
+  const [name, id = ""] = (route || "team").split("/").map(decoded);
+  const page = PAGES.get(name)?.({ id, query: new URLSearchParams(query), signal: visit.signal });
+  fill(main, ...(page ?? [empty("There is no such page", "Pick one from the menu.")]));
+  document.title = `${id || name.charAt(0).toUpperCase() + name.slice(1)} · Workforce`;
+  const section = `#/${name === "worker" ? "team" : name}`;
+  for (const item of document.querySelectorAll("nav a")) {
+    item.setAttribute("aria-current", item.getAttribute("href") === section ? "page" : "false");
+  }
+  scrollTo(0, 0);
+  (main.querySelector("textarea") ?? main).focus({ preventScroll: true });
+}
+
+/** @type {(text: string, tone: string) => void} */
+function showConnection(text, tone) {
+  fill(part("connection"), text).className = tone;
+}
+
+const countProblems = coalesced(async () => {
+  /** @type {{severity: string}[]} */
+  const found = await get("problems").catch(() => []);
+  const count = fill(part("problem-count"), String(found.length));
+  count.hidden = !found.length;
+  count.className = `badge ${found.some(({ severity }) => severity === "error") ? "bad" : "warn"}`;
+});
+
+/** @type {(name: string, detail: unknown) => void} */
+function heard(name, detail) {
+  showConnection("Live", "good");
+  news.dispatchEvent(new CustomEvent(name === "run" ? "run" : "change", { detail }));
+}
+
+/**
+ * Follows the server while the tab is in view: a browser has only six connections for all the tabs of one address.
+ * @returns {Promise<void>}
+ */
+async function listen() {
+  connection.abort();
+  const { signal } = (connection = new AbortController());
+  while (!signal.aborted && !isLocked && !document.hidden) {
+    await stream("events", signal, heard).catch(() => {});
+    if (!signal.aborted) showConnection("Reconnecting", "warn");
+    await new Promise((resume) => setTimeout(resume, RECONNECT_MILLIS));
+  }
+}
+
+/** @param {Event} event Its `detail` says why. */
+function askForToken(event) {
+  if (isLocked) return;
+  isLocked = true;
+  visit.abort();
+  connection.abort();
+  showConnection("Locked", "warn");
+  const input = h("input", { type: "password", "aria-label": "Token", required: true, pattern: "[ -~]+" });
+  /** @type {(event: Event) => void} */
+  const submit = (event) => {
+    event.preventDefault();
+    setToken(input.value.trim());
+    isLocked = false;
+    start();
+  };
+  fill(main, h("form", { class: "card stack lock", submit },
+    h("h1", "", "This server needs a token"),
+    h("p", "muted", prose("Enter the value of `WORKFORCE_TOKEN`. It is kept in this tab only.")),
+    hasToken() && failure(/** @type {CustomEvent} */ (event).detail),
+    input,
+    h("button", "primary", "Unlock")));
+  input.focus();
+}
+
+/** @returns {Promise<void>} */
+async function start() {
+  // One request first, so that a missing token is refused once.
+  await get("status").catch(() => {});
+  showPage();
+  listen();
+}
+
+/** @returns {void} */
+function switchTheme() {
+  const { dataset } = document.documentElement;
+  const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  dataset.theme = isDark ? "light" : "dark";
+  localStorage.setItem(THEME_KEY, dataset.theme);
+}
+
+/** @param {KeyboardEvent} event */
+function focusSearch(event) {
+  const field = /** @type {HTMLElement | null} */ (main.querySelector("input[type=search], textarea"));
+  if (event.key !== "/" || !field || document.activeElement?.matches("input, textarea")) return;
+  event.preventDefault();
+  field.focus();
+}
+
+document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? "";
+part("theme").addEventListener("click", switchTheme);
+news.addEventListener("locked", askForToken);
+news.addEventListener("change", countProblems);
+document.addEventListener("visibilitychange", listen);
+addEventListener("hashchange", showPage);
+addEventListener("keydown", focusSearch);
+start();

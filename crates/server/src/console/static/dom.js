@@ -1,0 +1,116 @@
+// Builds elements. Strings only ever become text nodes or attribute values, so nothing is read as markup.
+
+/** @typedef {Node | string | false | null | undefined} Leaf */
+/** @typedef {Leaf | Leaf[] | Leaf[][]} Child */
+/** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
+
+/** @type {Record<string, string>} */
+const TONES = Object.fromEntries(Object.entries({
+  good: "active completed registered hired approved",
+  warn: "degraded waiting interrupted warning changed",
+  bad: "inactive failed error retired fired denied",
+  busy: "running",
+}).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])));
+
+/**
+ * Replaces what `element` holds.
+ * @template {Element} E
+ * @param {E} element
+ * @param {...Child} children
+ * @returns {E}
+ */
+export function fill(element, ...children) {
+  const all = document.createDocumentFragment();
+  for (const child of children.flat(2)) if (child) all.append(child);
+  element.replaceChildren(all);
+  return element;
+}
+
+/**
+ * A function among the attributes listens for the event of its name.
+ * @template {Element} E
+ * @param {E} element
+ * @param {Attributes} attributes
+ * @returns {E}
+ */
+export function set(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : String(value));
+  }
+  return element;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} T
+ * @param {T} tag
+ * @param {Attributes | string} [attributes] Or only its classes.
+ * @param {...Child} children
+ * @returns {HTMLElementTagNameMap[T]}
+ */
+export function h(tag, attributes = {}, ...children) {
+  const all = typeof attributes === "string" ? { class: attributes || null } : attributes;
+  return fill(set(document.createElement(tag), all), ...children);
+}
+
+/** @type {(word: string) => HTMLElement} */
+export const badge = (word) => h("span", `badge ${Object.hasOwn(TONES, word) ? TONES[word] : ""}`, word);
+
+/** @type {(page: string, id: string, label?: string, classes?: string) => HTMLElement} */
+export const link = (page, id, label = id, classes) =>
+  h("a", { href: `#/${page}/${encodeURIComponent(id)}`, class: classes, "data-key": `${page}/${id}` }, label);
+
+/** @type {(label: string, click: (event: Event) => unknown, classes?: string) => HTMLButtonElement} */
+export const button = (label, click, classes) =>
+  h("button", { type: "button", click, class: classes, "data-key": label }, label);
+
+/**
+ * Text in which `backticks` mark code.
+ * @type {(text: string) => Leaf[]}
+ */
+export const prose = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", "", part) : part));
+
+/** @type {(title: string, about: Child, ...actions: Child[]) => HTMLElement} */
+export const heading = (title, about, ...actions) =>
+  h("header", "top", h("div", "", h("h1", "", title), h("p", "muted", about)), h("div", "row", ...actions));
+
+/** @type {(title: string, help: string) => HTMLElement} */
+export const empty = (title, help) => h("div", "empty", h("strong", "", title), h("p", "muted", prose(help)));
+
+/** @type {(fault: unknown) => HTMLElement} */
+export const failure = (fault) =>
+  h("p", { class: "notice bad", role: "alert" }, prose(fault instanceof Error ? fault.message : String(fault)));
+
+/** @type {(texts: string[]) => HTMLElement[]} */
+export const warnings = (texts) => texts.map((text) => h("p", "notice warn", prose(text)));
+
+/**
+ * A disclosure, which stays open across redraws by its `key`.
+ * @type {(key: string, summary: Child, ...children: Child[]) => HTMLDetailsElement}
+ */
+export const fold = (key, summary, ...children) =>
+  h("details", { "data-key": key }, h("summary", { "data-key": `of ${key}` }, summary), ...children);
+
+/** @type {(value: unknown) => HTMLElement} */
+export const code = (value) => h("pre", "", typeof value === "string" ? value : JSON.stringify(value, null, 2));
+
+/** @type {(columns: string[], rows: Child[][]) => HTMLElement} */
+export const table = (columns, rows) =>
+  h("div", "card scroll", h("table", "",
+    h("thead", "", h("tr", "", columns.map((column) => h("th", { scope: "col" }, column)))),
+    h("tbody", "", rows.map((row) => h("tr", "", row.map((cell) => h("td", "", cell)))))));
+
+/** @type {(number: number, noun: string) => string} */
+export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+
+/** @type {(millis: number) => string} */
+export const duration = (millis) => (millis < 1000 ? `${millis} ms` : `${(millis / 1000).toFixed(1)} s`);
+
+/** @type {(at: string) => HTMLElement} */
+export const time = (at) => h("time", { datetime: at, class: "muted" },
+  new Date(at).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" }));
+
+/** @type {(usage: {input_tokens: number, output_tokens: number, cost: number}, millis: number) => string} */
+export const spent = ({ input_tokens, output_tokens, cost }, millis) =>
+  [duration(millis), counted(input_tokens + output_tokens, "token"), cost > 0 && `cost ${cost.toFixed(4)}`]
+    .filter(Boolean).join(" · ");

@@ -1,0 +1,102 @@
+// One run, live: its steps, its answer, and what a person can do about it.
+
+import { get, news, path, post, stream } from "./api.js";
+import { badge, button, code, failure, fill, fold, h, link, spent } from "./dom.js";
+import { answer } from "./markdown.js";
+import { timeline } from "./timeline.js";
+import { coalesced, poll, redraw } from "./view.js";
+
+/** @typedef {{id: string, worker: string, tool: string, arguments: unknown}} Approval */
+/**
+ * @typedef {{run: string, worker: string, status: string, parent: ?string, conversation: ?string, task: string,
+ *   output: unknown, error: ?string, usage: {input_tokens: number, output_tokens: number, cost: number},
+ *   approvals: Approval[], started_at: string, millis: number}} Outcome
+ */
+/** @typedef {(id: string, action: string, body?: object) => Promise<void>} Act */
+
+/** @type {(outcome: Outcome) => boolean} */
+const isOver = ({ status }) => ["completed", "failed", "cancelled"].includes(status);
+
+/** @type {(approval: Approval, act: Act) => HTMLElement} */
+function question({ id, worker, tool, arguments: input }, act) {
+  const reason = h("input", { placeholder: "Reason, if you deny", "aria-label": "Reason" });
+  return h("div", "approval stack",
+    h("p", "", h("strong", "", worker), " wants to call ", h("code", "", tool)),
+    code(input),
+    h("div", "row",
+      button("Approve", () => act(id, "approve"), "primary"),
+      button("Deny", () => act(id, "deny", { reason: reason.value })),
+      reason));
+}
+
+/** @type {(outcome: Outcome, act: Act) => import("./dom.js").Child[]} */
+function standing(outcome, act) {
+  const { run, status, output, error, approvals, usage, millis } = outcome;
+  return [
+    output != null && answer(output),
+    error && failure(error),
+    approvals.map((approval) => question(approval, act)),
+    h("div", "row small",
+      badge(status), h("span", "muted", spent(usage, millis)), link("runs", run, run, "muted"),
+      status === "interrupted" && button("Resume", () => act(run, "resume"), "primary"),
+      !isOver(outcome) && button("Cancel", () => act(run, "cancel"))),
+  ];
+}
+
+/**
+ * @param {Outcome} outcome The run as it last stood.
+ * @param {AbortSignal} signal
+ * @param {boolean} showsSteps Whether the timeline starts open.
+ * @returns {HTMLElement}
+ */
+export function runView(outcome, signal, showsSteps) {
+  const { run } = outcome;
+  const [steps, draft, state, fault] = [h("div"), h("p", "plain"), h("div", "stack"), h("div")];
+  /** @type {import("./timeline.js").RunEvent[]} */
+  const events = [];
+  let [after, frame] = [0, 0];
+
+  /** @type {(type: string, event: import("./timeline.js").RunEvent) => void} */
+  const heard = (type, event) => {
+    if (type === "text") return event.run === run ? draft.append(event.text) : undefined;
+    if (event.run === run && ["replied", "retrying"].includes(type)) fill(draft);
+    after = event.position ?? after;
+    events.push(event);
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(() => redraw(steps, timeline(run, events)));
+    if (["resumed", "approval_needed"].includes(type)) read().catch(() => {});
+  };
+  const read = coalesced(async () => {
+    const now = await get(path`runs/${run}`);
+    if (JSON.stringify(now) !== JSON.stringify(outcome)) redraw(state, ...standing(now, act));
+    outcome = now;
+  });
+  let isBehind = true;
+  const follow = coalesced(async () => {
+    if (!isBehind || signal.aborted) return;
+    try {
+      await stream(path`runs/${run}/events`, signal, heard, after);
+      isBehind = !events.some((event) => event.run === run && event.type === "ended");
+      await read();
+      if (fault.dataset.from === "stream") fill(fault);
+    } catch (error) {
+      isBehind = true;
+      fill(fault, failure(error)).dataset.from = "stream";
+    }
+  });
+  /** @type {Act} */
+  const act = async (id, action, body) => {
+    fill(fault).dataset.from = action;
+    await post(path`runs/${id}/${action}`, body).catch((error) => fill(fault, failure(error)));
+    follow();
+  };
+
+  const top = run.split(".")[0];
+  news.addEventListener("run", (event) => /** @type {CustomEvent} */ (event).detail.run.startsWith(top) && follow(), { signal });
+  poll(signal, follow);
+  follow();
+  fill(state, ...standing(outcome, act));
+  const details = fold(run, h("span", "muted small", "Steps"), steps);
+  details.open = showsSteps;
+  return h("div", "card stack run", details, draft, state, fault);
+}
