@@ -40,7 +40,8 @@ async function send(route, options) {
   if (response.ok) return response;
   const body = await response.json().catch(() => null);
   const message = body?.error?.message ?? `The server answered ${response.status}.`;
-  if ([401, 403].includes(response.status)) {
+  // A GET carries no Origin, so its 403 means that the token is only a caller's.
+  if (response.status === 401 || (response.status === 403 && !options.method)) {
     const detail = response.status === 401 ? "That token was refused." : message;
     news.dispatchEvent(new CustomEvent("locked", { detail }));
   }

@@ -99,12 +99,18 @@ function askForToken(event) {
     isLocked = false;
     start();
   };
-  fill(main, h("form", { class: "card stack lock", submit },
-    h("h1", "", "This server needs a token"),
-    h("p", "muted", prose("Enter the value of `WORKFORCE_TOKEN`. It is kept in this tab only.")),
-    hasToken() && failure(/** @type {CustomEvent} */ (event).detail),
-    input,
-    h("button", "primary", "Unlock")));
+  fill(
+    main,
+    h(
+      "form",
+      { class: "card stack lock", submit },
+      h("h1", "", "This server needs a token"),
+      h("p", "muted", prose("Enter the value of `WORKFORCE_TOKEN`. It is kept in this tab only.")),
+      hasToken() && failure(/** @type {CustomEvent} */ (event).detail),
+      input,
+      h("button", "primary", "Unlock"),
+    ),
+  );
   input.focus();
 }
 

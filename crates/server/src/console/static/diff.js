@@ -16,7 +16,9 @@ const MOST_PAIRS = 4_000_000;
 function lines(definition) {
   if (!definition) return [];
   const { instructions = "", ...keys } = definition;
-  const head = Object.keys(keys).sort().map((key) => `${key}: ${JSON.stringify(keys[key])}`);
+  const head = Object.keys(keys)
+    .sort()
+    .map((key) => `${key}: ${JSON.stringify(keys[key])}`);
   return [...head, "---", ...String(instructions).split("\n")];
 }
 
@@ -37,7 +39,7 @@ function compare(old, now) {
   }
   /** @type {Line[]} */
   const result = [];
-  for (let i = 0, j = 0; i < old.length || j < now.length;) {
+  for (let i = 0, j = 0; i < old.length || j < now.length; ) {
     const isRemoved = j === now.length || !(common[i * width + j + 1] > common[(i + 1) * width + j]);
     if (old[i] === now[j]) {
       result.push([" ", old[i++]]);
@@ -55,13 +57,15 @@ function compare(old, now) {
  */
 export function diff(before, after) {
   const all = compare(lines(before), lines(after));
-  if (all.every(([sign]) => sign === " ")) return h("p", "muted", "The definition is the same. Only its origin changed.");
+  if (all.every(([sign]) => sign === " "))
+    return h("p", "muted", "The definition is the same. Only its origin changed.");
   const root = h("pre", "diff");
   let skipped = 0;
   for (const [at, [sign, text]] of all.entries()) {
     const isNear = all.slice(Math.max(0, at - CONTEXT_LINES), at + CONTEXT_LINES + 1).some(([sign]) => sign !== " ");
     if (!isNear) skipped++;
-    if (skipped && (isNear || at === all.length - 1)) root.append(h("span", "muted", `  … ${counted(skipped, "line")}`));
+    if (skipped && (isNear || at === all.length - 1))
+      root.append(h("span", "muted", `  … ${counted(skipped, "line")}`));
     if (!isNear) continue;
     skipped = 0;
     root.append(h(sign === "+" ? "ins" : sign === "-" ? "del" : "span", "", `${sign} ${text}`));

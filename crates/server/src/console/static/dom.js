@@ -5,12 +5,14 @@
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
 /** @type {Record<string, string>} */
-const TONES = Object.fromEntries(Object.entries({
-  good: "active completed registered hired approved",
-  warn: "degraded waiting interrupted warning changed",
-  bad: "inactive failed error retired fired denied",
-  busy: "running",
-}).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])));
+const TONES = Object.fromEntries(
+  Object.entries({
+    good: "active completed registered hired approved",
+    warn: "degraded waiting interrupted warning changed",
+    bad: "inactive failed error retired fired denied",
+    busy: "running",
+  }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
+);
 
 /**
  * Replaces what `element` holds.
@@ -96,9 +98,34 @@ export const code = (value) => h("pre", "", typeof value === "string" ? value : 
 
 /** @type {(columns: string[], rows: Child[][]) => HTMLElement} */
 export const table = (columns, rows) =>
-  h("div", "card scroll", h("table", "",
-    h("thead", "", h("tr", "", columns.map((column) => h("th", { scope: "col" }, column)))),
-    h("tbody", "", rows.map((row) => h("tr", "", row.map((cell) => h("td", "", cell)))))));
+  h(
+    "div",
+    "card scroll",
+    h(
+      "table",
+      "",
+      h(
+        "thead",
+        "",
+        h(
+          "tr",
+          "",
+          columns.map((column) => h("th", { scope: "col" }, column)),
+        ),
+      ),
+      h(
+        "tbody",
+        "",
+        rows.map((row) =>
+          h(
+            "tr",
+            "",
+            row.map((cell) => h("td", "", cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 
 /** @type {(number: number, noun: string) => string} */
 export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
@@ -107,10 +134,15 @@ export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${nu
 export const duration = (millis) => (millis < 1000 ? `${millis} ms` : `${(millis / 1000).toFixed(1)} s`);
 
 /** @type {(at: string) => HTMLElement} */
-export const time = (at) => h("time", { datetime: at, class: "muted" },
-  new Date(at).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" }));
+export const time = (at) =>
+  h(
+    "time",
+    { datetime: at, class: "muted" },
+    new Date(at).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" }),
+  );
 
 /** @type {(usage: {input_tokens: number, output_tokens: number, cost: number}, millis: number) => string} */
 export const spent = ({ input_tokens, output_tokens, cost }, millis) =>
   [duration(millis), counted(input_tokens + output_tokens, "token"), cost > 0 && `cost ${cost.toFixed(4)}`]
-    .filter(Boolean).join(" · ");
+    .filter(Boolean)
+    .join(" · ");

@@ -5,7 +5,8 @@ import { counted, fill, h, set } from "./dom.js";
 const LONGEST_LABEL = 26;
 /** With more edges than this, only those of the worker in focus are drawn. */
 const MOST_EDGES_AT_REST = 200;
-const WIDTH = 960;
+/** About how wide a letter of a label is. */
+const LETTER = 6.5;
 
 /** @typedef {{id: string, delegates: string[], delegate_count: number}} Vertex */
 /** @typedef {{x: number, y: number, angle: number}} Point */
@@ -54,11 +55,16 @@ function label(id, { angle }, isCrowded) {
 export function graph(groups) {
   const workers = groups.flat();
   const isCrowded = workers.length > 14;
-  const [across, down, margin] = isCrowded ? [220, 220, 180] : [270, 115, 40];
-  const places = new Map(workers.map(({ id }, at) => {
-    const angle = (2 * Math.PI * at) / workers.length - Math.PI / 2;
-    return [id, { x: across * Math.cos(angle), y: down * Math.sin(angle), angle }];
-  }));
+  const isNarrow = matchMedia("(max-width: 760px)").matches;
+  const room = 24 + LETTER * Math.min(LONGEST_LABEL, Math.max(...workers.map(({ id }) => id.length)));
+  const [across, down, margin] = isCrowded ? [200, 200, room] : [isNarrow ? 90 : 270, 115, 40];
+  const half = isNarrow ? across + room : 480;
+  const places = new Map(
+    workers.map(({ id }, at) => {
+      const angle = (2 * Math.PI * at) / workers.length - Math.PI / 2;
+      return [id, { x: across * Math.cos(angle), y: down * Math.sin(angle), angle }];
+    }),
+  );
   /** @type {(id: string) => Point} */
   const place = (id) => /** @type {Point} */ (places.get(id));
   const pairs = workers.flatMap(({ id, delegates }) => delegates.map((to) => [id, to]));
@@ -68,24 +74,59 @@ export function graph(groups) {
   const focus = (worker) => {
     const atRest = pairs.length <= MOST_EDGES_AT_REST ? pairs : [];
     const shown = worker ? pairs.filter((pair) => pair.includes(worker.id)) : atRest;
-    fill(edges, shown.map(([from, to]) => edge(place(from), place(to), from === worker?.id ? "out" : "in")));
-    fill(caption, worker
-      ? `${worker.id} may delegate to ${counted(worker.delegate_count, "worker")}, ${worker.delegates.length} of them here.`
-      : "Who may delegate to whom. Point at a worker, or tab to it, to see its own arrows.");
+    fill(
+      edges,
+      shown.map(([from, to]) => edge(place(from), place(to), from === worker?.id ? "out" : "in")),
+    );
+    fill(
+      caption,
+      worker
+        ? `${worker.id} may delegate to ${counted(worker.delegate_count, "worker")}, ${worker.delegates.length} of them here.`
+        : "Who may delegate to whom. Point at a worker, or tab to it, to see its own arrows.",
+    );
   };
-  const vertices = groups.flatMap((group, number) => group.map((worker) => {
-    const [point, enter, leave] = [place(worker.id), () => focus(worker), () => focus()];
-    return svg("a", {
-      href: `#/worker/${encodeURIComponent(worker.id)}`, class: `vertex hue-${number % 6}`, "aria-label": worker.id,
-      "data-key": `vertex ${worker.id}`, mouseenter: enter, focus: enter, mouseleave: leave, blur: leave,
-    }, svg("g", { transform: `translate(${point.x} ${point.y})` }, svg("circle", { r: 9 }), label(worker.id, point, isCrowded)));
-  }));
-  const arrows = ["in", "out"].map((kind) => svg("marker", {
-    id: `arrow-${kind}`, class: kind, markerUnits: "userSpaceOnUse", markerWidth: 8, markerHeight: 8, refX: 6, refY: 3,
-    orient: "auto",
-  }, svg("path", { d: "M0 0 7 3 0 6z" })));
+  const vertices = groups.flatMap((group, number) =>
+    group.map((worker) => {
+      const [point, enter, leave] = [place(worker.id), () => focus(worker), () => focus()];
+      return svg(
+        "a",
+        {
+          href: `#/worker/${encodeURIComponent(worker.id)}`,
+          class: `vertex hue-${number % 6}`,
+          "aria-label": worker.id,
+          "data-key": `vertex ${worker.id}`,
+          mouseenter: enter,
+          focus: enter,
+          mouseleave: leave,
+          blur: leave,
+        },
+        svg(
+          "g",
+          { transform: `translate(${point.x} ${point.y})` },
+          svg("circle", { r: 9 }),
+          label(worker.id, point, isCrowded),
+        ),
+      );
+    }),
+  );
+  const arrows = ["in", "out"].map((kind) =>
+    svg(
+      "marker",
+      {
+        id: `arrow-${kind}`,
+        class: kind,
+        markerUnits: "userSpaceOnUse",
+        markerWidth: 8,
+        markerHeight: 8,
+        refX: 6,
+        refY: 3,
+        orient: "auto",
+      },
+      svg("path", { d: "M0 0 7 3 0 6z" }),
+    ),
+  );
   focus();
-  const viewBox = `${-WIDTH / 2} ${-down - margin} ${WIDTH} ${2 * (down + margin)}`;
+  const viewBox = `${-half} ${-down - margin} ${2 * half} ${2 * (down + margin)}`;
   const picture = svg("svg", { viewBox, role: "group", "aria-label": "Delegation graph" }, arrows, edges, vertices);
-  return h("figure", "card graph", h("div", "scroll", picture), caption);
+  return h("figure", "card graph", picture, caption);
 }

@@ -19,7 +19,8 @@ function build(tokens) {
     if (type === "text") inner.append(text);
     else if (type === "close") open.pop();
     else if (open.length > DEEPEST) open.push(inner);
-    else open.push(inner.appendChild(h(tag, href ? { href, rel: "noopener noreferrer", target: "_blank" } : { start })));
+    else
+      open.push(inner.appendChild(h(tag, href ? { href, rel: "noopener noreferrer", target: "_blank" } : { start })));
   }
   return open[0];
 }
@@ -32,6 +33,9 @@ function build(tokens) {
 export function answer(output) {
   if (typeof output !== "string") return code(output);
   const root = h("div", "answer", h("p", "plain", output));
-  post("markdown", { text: output }).then((tokens) => fill(root, build(tokens)), () => {});
+  post("markdown", { text: output }).then(
+    (tokens) => fill(root, build(tokens)),
+    () => {},
+  );
   return root;
 }

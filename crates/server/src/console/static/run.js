@@ -20,13 +20,19 @@ const isOver = ({ status }) => ["completed", "failed", "cancelled"].includes(sta
 /** @type {(approval: Approval, act: Act) => HTMLElement} */
 function question({ id, worker, tool, arguments: input }, act) {
   const reason = h("input", { placeholder: "Reason, if you deny", "aria-label": "Reason" });
-  return h("div", "approval stack",
+  return h(
+    "div",
+    "approval stack",
     h("p", "", h("strong", "", worker), " wants to call ", h("code", "", tool)),
     code(input),
-    h("div", "row",
+    h(
+      "div",
+      "row",
       button("Approve", () => act(id, "approve"), "primary"),
       button("Deny", () => act(id, "deny", { reason: reason.value })),
-      reason));
+      reason,
+    ),
+  );
 }
 
 /** @type {(outcome: Outcome, act: Act) => import("./dom.js").Child[]} */
@@ -36,10 +42,15 @@ function standing(outcome, act) {
     output != null && answer(output),
     error && failure(error),
     approvals.map((approval) => question(approval, act)),
-    h("div", "row small",
-      badge(status), h("span", "muted", spent(usage, millis)), link("runs", run, run, "muted"),
+    h(
+      "div",
+      "row small",
+      badge(status),
+      h("span", "muted", spent(usage, millis)),
+      link("runs", run, run, "muted"),
       status === "interrupted" && button("Resume", () => act(run, "resume"), "primary"),
-      !isOver(outcome) && button("Cancel", () => act(run, "cancel"))),
+      !isOver(outcome) && button("Cancel", () => act(run, "cancel")),
+    ),
   ];
 }
 
@@ -92,7 +103,9 @@ export function runView(outcome, signal, showsSteps) {
   };
 
   const top = run.split(".")[0];
-  news.addEventListener("run", (event) => /** @type {CustomEvent} */ (event).detail.run.startsWith(top) && follow(), { signal });
+  news.addEventListener("run", (event) => /** @type {CustomEvent} */ (event).detail.run.startsWith(top) && follow(), {
+    signal,
+  });
   poll(signal, follow);
   follow();
   fill(state, ...standing(outcome, act));

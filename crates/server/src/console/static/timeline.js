@@ -8,7 +8,10 @@ import { badge, code, duration, fold, h, link, spent } from "./dom.js";
  */
 
 /** @type {Map<string, string>} */
-const KINDS = new Map([["delegate", "delegate"], ["loadSkill", "skill"]]);
+const KINDS = new Map([
+  ["delegate", "delegate"],
+  ["loadSkill", "skill"],
+]);
 
 /**
  * @param {string} kind
@@ -40,8 +43,12 @@ function call({ run, call, tool, arguments: input }, byRun) {
   ];
   const child = `${run}.${call}`;
   return [
-    fold(child, line(KINDS.get(tool) ?? "tool", title, returned ? duration(returned.millis) : ""),
-      code(input), returned && code(returned.result)),
+    fold(
+      child,
+      line(KINDS.get(tool) ?? "tool", title, returned ? duration(returned.millis) : ""),
+      code(input),
+      returned && code(returned.result),
+    ),
     byRun.has(child) && steps(child, byRun),
   ];
 }
@@ -54,9 +61,15 @@ function call({ run, call, tool, arguments: input }, byRun) {
 function step(event, byRun) {
   switch (event.type) {
     case "replied":
-      return fold(`at ${event.position}`,
-        line("model", [event.model ?? "routing", event.truncated && badge("cut short")], spent(event.usage, event.millis)),
-        code(event.text || "It only called tools."));
+      return fold(
+        `at ${event.position}`,
+        line(
+          "model",
+          [event.model ?? "routing", event.truncated && badge("cut short")],
+          spent(event.usage, event.millis),
+        ),
+        code(event.text || "It only called tools."),
+      );
     case "compacted":
       return line("model", "The history was shortened", spent(event.usage, event.millis));
     case "corrected":
@@ -67,7 +80,11 @@ function step(event, byRun) {
     case "tool_called":
       return byRun.get(event.run)?.find((other) => other.call === event.call) === event && call(event, byRun);
     case "ended":
-      return line("end", [link("runs", event.run, event.worker), badge(event.status), event.error], duration(event.millis));
+      return line(
+        "end",
+        [link("runs", event.run, event.worker), badge(event.status), event.error],
+        duration(event.millis),
+      );
     default:
       return null;
   }
@@ -75,7 +92,14 @@ function step(event, byRun) {
 
 /** @type {(run: string, byRun: Map<string, RunEvent[]>) => HTMLElement} */
 const steps = (run, byRun) =>
-  h("ol", "timeline", byRun.get(run)?.map((event) => step(event, byRun)).map((shown) => (shown ? h("li", "", shown) : null)));
+  h(
+    "ol",
+    "timeline",
+    byRun
+      .get(run)
+      ?.map((event) => step(event, byRun))
+      .map((shown) => (shown ? h("li", "", shown) : null)),
+  );
 
 /**
  * @param {string} run

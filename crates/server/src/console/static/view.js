@@ -106,7 +106,10 @@ export function workerPicker(value, placeholder, picked) {
   const suggest = coalesced(async () => {
     /** @type {{workers: {id: string}[]}} */
     const { workers } = await get(path`team?limit=20&query=${input.value}`).catch(() => ({ workers: [] }));
-    fill(options, workers.map(({ id }) => h("option", { value: id })));
+    fill(
+      options,
+      workers.map(({ id }) => h("option", { value: id })),
+    );
   });
   input.addEventListener("focus", suggest);
   input.addEventListener("input", suggest);

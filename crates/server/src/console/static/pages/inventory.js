@@ -10,11 +10,26 @@ import { live } from "../view.js";
 /** @type {(event: InventoryEvent) => HTMLElement} */
 function entry({ seq, at, event, worker, origin }) {
   const body = h("div");
-  const details = fold(String(seq), h("span", "step",
-    h("span", "muted seq", String(seq)),
-    h("span", "title", badge(event), h("strong", "", worker), h("span", "muted", origin)), time(at)), body);
-  details.addEventListener("toggle", () => details.open && get(path`changes/${seq}`).then(
-    ({ before, after }) => fill(body, diff(before, after)), (fault) => fill(body, failure(fault))));
+  const details = fold(
+    String(seq),
+    h(
+      "span",
+      "step",
+      h("span", "muted seq", String(seq)),
+      h("span", "title", badge(event), h("strong", "", worker), h("span", "muted", origin)),
+      time(at),
+    ),
+    body,
+  );
+  details.addEventListener(
+    "toggle",
+    () =>
+      details.open &&
+      get(path`changes/${seq}`).then(
+        ({ before, after }) => fill(body, diff(before, after)),
+        (fault) => fill(body, failure(fault)),
+      ),
+  );
   return h("li", "", details);
 }
 
@@ -25,10 +40,15 @@ export function inventory({ query, signal }) {
   const draw = (events) => {
     const oldest = events.at(-1)?.seq ?? 0;
     return [
-      oldest ? h("ol", "card results", events.map(entry)) : empty("Nothing is logged", "A worker is logged when its file is first read."),
-      h("div", "row",
+      oldest
+        ? h("ol", "card results", events.map(entry))
+        : empty("Nothing is logged", "A worker is logged when its file is first read."),
+      h(
+        "div",
+        "row",
         before && h("a", { class: "button", href: "#/inventory" }, "Latest"),
-        oldest > 1 && h("a", { class: "button", href: path`#/inventory?before=${oldest}` }, "Older")),
+        oldest > 1 && h("a", { class: "button", href: path`#/inventory?before=${oldest}` }, "Older"),
+      ),
     ];
   };
   return [

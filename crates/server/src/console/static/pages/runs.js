@@ -15,30 +15,50 @@ function one(id, signal) {
   /** @type {(outcome: Outcome) => unknown} */
   const show = (outcome) => {
     const { worker, parent, conversation, task, started_at } = outcome;
-    return signal.aborted || fill(root,
-      heading("Run", [link("worker", worker), " · ", time(started_at)],
-        parent && link("runs", parent, "Delegating run", "button"),
-        conversation && h("a", { class: "button", href: path`#/chat/${worker}?conversation=${conversation}` }, "Conversation")),
-      h("p", "plain asked", task),
-      runView(outcome, signal, true));
+    return (
+      signal.aborted ||
+      fill(
+        root,
+        heading(
+          "Run",
+          [link("worker", worker), " · ", time(started_at)],
+          parent && link("runs", parent, "Delegating run", "button"),
+          conversation &&
+            h("a", { class: "button", href: path`#/chat/${worker}?conversation=${conversation}` }, "Conversation"),
+        ),
+        h("p", "plain asked", task),
+        runView(outcome, signal, true),
+      )
+    );
   };
   get(path`runs/${id}`).then(show, (fault) => fill(root, failure(fault)));
   return root;
 }
 
 /** @type {(outcome: Outcome) => import("../dom.js").Child[]} */
-const row = ({ run, task, worker, status, usage, millis, started_at }) =>
-  [link("runs", run, task.slice(0, 120) || run), worker, badge(status), h("span", "muted", spent(usage, millis)), time(started_at)];
+const row = ({ run, task, worker, status, usage, millis, started_at }) => [
+  link("runs", run, task.slice(0, 120) || run),
+  worker,
+  badge(status),
+  h("span", "muted", spent(usage, millis)),
+  time(started_at),
+];
 
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
 export function runs({ id, query, signal }) {
   if (id) return [one(id, signal)];
-  const filter = h("select", { "aria-label": "Status" }, h("option", { value: "" }, "Any status"),
-    STATUSES.map((status) => h("option", { selected: status === query.get("status") }, status)));
+  const filter = h(
+    "select",
+    { "aria-label": "Status" },
+    h("option", { value: "" }, "Any status"),
+    STATUSES.map((status) => h("option", { selected: status === query.get("status") }, status)),
+  );
   /** @type {(all: Outcome[]) => import("../dom.js").Child[]} */
-  const draw = (all) => [all.length
-    ? table(["Task", "Worker", "Status", "Used", "Started"], all.filter(({ parent }) => !parent).map(row))
-    : empty("No runs to show", "Start one in Chat, or with `workforce run WORKER TASK`.")];
+  const draw = (all) => [
+    all.length
+      ? table(["Task", "Worker", "Status", "Used", "Started"], all.filter(({ parent }) => !parent).map(row))
+      : empty("No runs to show", "Start one in Chat, or with `workforce run WORKER TASK`."),
+  ];
   const list = live(signal, () => get(filter.value ? path`runs?status=${filter.value}` : "runs"), draw);
   filter.addEventListener("change", () => {
     remember({ status: filter.value });

@@ -11,17 +11,29 @@ import { live } from "../view.js";
 
 /** @type {(service: Service) => import("../dom.js").Child[]} */
 const row = ({ id, name, transport, sources, confidence, health, note }) => [
-  [h("strong", "", name), h("p", "muted small", id)], transport, sources.join(", "), `${confidence}%`,
+  [h("strong", "", name), h("p", "muted small", id)],
+  transport,
+  sources.join(", "),
+  `${confidence}%`,
   [badge(health === "unknown" ? "not checked" : health), h("p", "muted small", prose(note ?? ""))],
 ];
 
 /** @type {(found: {services: Service[], problems: string[]}) => import("../dom.js").Child[]} */
 const draw = ({ services, problems }) => [
   warnings(problems),
-  services.length ? [
-    table(["Service", "Transport", "Sources", "Confidence", "Health"], services.map(row)),
-    h("p", "muted", prose("A service is started or contacted only after `workforce services use ID` and `workforce trust`.")),
-  ] : empty("No services were found", "MCP servers in the settings of ARES, Claude, Cursor or VS Code, or on `PATH`, appear here."),
+  services.length
+    ? [
+        table(["Service", "Transport", "Sources", "Confidence", "Health"], services.map(row)),
+        h(
+          "p",
+          "muted",
+          prose("A service is started or contacted only after `workforce services use ID` and `workforce trust`."),
+        ),
+      ]
+    : empty(
+        "No services were found",
+        "MCP servers in the settings of ARES, Claude, Cursor or VS Code, or on `PATH`, appear here.",
+      ),
 ];
 
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
@@ -29,9 +41,16 @@ export function services({ signal }) {
   const [list, fault] = [live(signal, () => get("services"), draw), h("div")];
   const check = button("Check health", async () => {
     fill(check, "Checking…").disabled = true;
-    await post("services/check").then(() => fill(fault), (error) => fill(fault, failure(error)));
+    await post("services/check").then(
+      () => fill(fault),
+      (error) => fill(fault, failure(error)),
+    );
     await list.refresh();
     fill(check, "Check health").disabled = false;
   });
-  return [heading("Services", "MCP servers that this machine knows of. Listing them starts nothing.", check), fault, list.root];
+  return [
+    heading("Services", "MCP servers that this machine knows of. Listing them starts nothing.", check),
+    fault,
+    list.root,
+  ];
 }

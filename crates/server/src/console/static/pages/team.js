@@ -16,14 +16,23 @@ const PAGE_SIZE = 48;
  */
 
 /** @type {(worker: Member) => string} */
-const groupOf = ({ origin, team }) => (origin === "remote" ? "Remote" : origin === "hired" ? "Hires" : team ?? "Organisation");
+const groupOf = ({ origin, team }) =>
+  origin === "remote" ? "Remote" : origin === "hired" ? "Hires" : (team ?? "Organisation");
 
 /** @type {(worker: Member) => HTMLElement} */
 const card = ({ id, description, tags, flow, hirer, health }) =>
-  h("article", "card member",
+  h(
+    "article",
+    "card member",
     h("div", "row", link("worker", id), health && badge(health), flow !== "agent" && badge(flow)),
     h("p", "muted", description),
-    h("div", "row", hirer && badge(`hired by ${hirer}`), tags.slice(0, 6).map((tag) => h("span", "badge", tag))));
+    h(
+      "div",
+      "row",
+      hirer && badge(`hired by ${hirer}`),
+      tags.slice(0, 6).map((tag) => h("span", "badge", tag)),
+    ),
+  );
 
 /** @type {(page: TeamPage) => import("../dom.js").Child[]} */
 function staff({ workers, teams }) {
@@ -31,9 +40,18 @@ function staff({ workers, teams }) {
   const groups = names.map((name) => workers.filter((worker) => groupOf(worker) === name));
   return [
     workers.length > 1 && graph(groups),
-    h("div", "teams", groups.map((members, at) => h("section", members.length > 4 ? "stack wide" : "stack",
-      h("h2", { class: `hue-${at % 6}`, title: Object.hasOwn(teams, names[at]) && teams[names[at]] }, names[at]),
-      h("div", "members", members.map(card))))),
+    h(
+      "div",
+      "teams",
+      groups.map((members, at) =>
+        h(
+          "section",
+          members.length > 4 ? "stack wide" : "stack",
+          h("h2", { class: `hue-${at % 6}`, title: Object.hasOwn(teams, names[at]) && teams[names[at]] }, names[at]),
+          h("div", "members", members.map(card)),
+        ),
+      ),
+    ),
   ];
 }
 
@@ -41,11 +59,17 @@ function staff({ workers, teams }) {
 const outside = ({ inactive, nodes }) => [
   inactive.length > 0 && [
     h("h2", "", "Remote workers that do not answer"),
-    table(["Worker", "Purpose", "Protocol", "Health"], inactive.map((it) => [it.id, it.description, it.protocol, badge("inactive")])),
+    table(
+      ["Worker", "Purpose", "Protocol", "Health"],
+      inactive.map((it) => [it.id, it.description, it.protocol, badge("inactive")]),
+    ),
   ],
   nodes.length > 0 && [
     h("h2", "", "Nodes"),
-    table(["Node", "Health", "Says", "Last heard"], nodes.map((it) => [it.id, badge(it.health), it.lifecycle, time(it.last_heartbeat)])),
+    table(
+      ["Node", "Health", "Says", "Last heard"],
+      nodes.map((it) => [it.id, badge(it.health), it.lifecycle, time(it.last_heartbeat)]),
+    ),
   ],
 ];
 
@@ -59,22 +83,42 @@ export function team({ query, signal }) {
     list.refresh();
   };
   const search = h("input", {
-    type: "search", placeholder: "Search workers", "aria-label": "Search workers", value: query.get("q"), input: () => turn(0),
+    type: "search",
+    placeholder: "Search workers",
+    "aria-label": "Search workers",
+    value: query.get("q"),
+    input: () => turn(0),
   });
   /** @type {(page: TeamPage) => HTMLElement | false} */
-  const pager = ({ total, workers }) => (offset > 0 || total > PAGE_SIZE) && h("div", "row",
-    h("span", "muted", `${workers.length ? `${offset + 1}–${offset + workers.length}` : "None"} of ${counted(total, "worker")}`),
-    offset > 0 && button("Previous", () => turn(Math.max(0, offset - PAGE_SIZE))),
-    offset + PAGE_SIZE < total && button("Next", () => turn(offset + PAGE_SIZE)));
+  const pager = ({ total, workers }) =>
+    (offset > 0 || total > PAGE_SIZE) &&
+    h(
+      "div",
+      "row",
+      h(
+        "span",
+        "muted",
+        `${workers.length ? `${offset + 1}–${offset + workers.length}` : "None"} of ${counted(total, "worker")}`,
+      ),
+      offset > 0 && button("Previous", () => turn(Math.max(0, offset - PAGE_SIZE))),
+      offset + PAGE_SIZE < total && button("Next", () => turn(offset + PAGE_SIZE)),
+    );
   /** @type {() => HTMLElement} */
-  const nobody = () => (search.value
-    ? empty("No worker matches", "This searches ids, names, descriptions and tags. Discover ranks by request.")
-    : empty("No workers yet", "Write `org/workers/<name>/WORKER.md`, or run `workforce init` for an example team."));
+  const nobody = () =>
+    search.value
+      ? empty("No worker matches", "This searches ids, names, descriptions and tags. Discover ranks by request.")
+      : empty("No workers yet", "Write `org/workers/<name>/WORKER.md`, or run `workforce init` for an example team.");
 
-  const list = live(signal, () => get(path`team?limit=${PAGE_SIZE}&offset=${offset}&query=${search.value}`),
-    (page) => [warnings(page.problems), pager(page), ...(page.total ? staff(page) : [nobody()]), ...outside(page)]);
-  const counts = live(signal, () => get("status"),
-    (status) => [["worker", "skill", "resource"].map((noun) => counted(status[`${noun}s`], noun)).join(" · ")]);
+  const list = live(
+    signal,
+    () => get(path`team?limit=${PAGE_SIZE}&offset=${offset}&query=${search.value}`),
+    (page) => [warnings(page.problems), pager(page), ...(page.total ? staff(page) : [nobody()]), ...outside(page)],
+  );
+  const counts = live(
+    signal,
+    () => get("status"),
+    (status) => [["worker", "skill", "resource"].map((noun) => counted(status[`${noun}s`], noun)).join(" · ")],
+  );
   poll(signal, list.refresh);
   return [heading("Team", counts.root, search), list.root];
 }

@@ -27,40 +27,82 @@ const LISTINGS = {
 const estimate = (text) => `about ${counted(Math.ceil(new Blob([text]).size / BYTES_IN_A_TOKEN), "token")}`;
 
 /** @type {(domain: string, ids: string[], count?: number) => HTMLElement} */
-const chips = (domain, ids, count = ids.length) => h("div", "row tight",
-  ids.slice(0, MOST_CHIPS).map((id) => (domain === "workers" ? link("worker", id, id, "chip") : h("span", "chip", id))),
-  count > MOST_CHIPS && h("span", "muted", `and ${(count - MOST_CHIPS).toLocaleString()} more`));
+const chips = (domain, ids, count = ids.length) =>
+  h(
+    "div",
+    "row tight",
+    ids
+      .slice(0, MOST_CHIPS)
+      .map((id) => (domain === "workers" ? link("worker", id, id, "chip") : h("span", "chip", id))),
+    count > MOST_CHIPS && h("span", "muted", `and ${(count - MOST_CHIPS).toLocaleString()} more`),
+  );
 
 /** @type {(title: string, domain: string, ids: string[], explained: Explained) => HTMLElement} */
 function reach(title, domain, ids, { excluded, active_skills }) {
-  const rules = excluded.filter((group) => group.domain === domain).map(({ rule, reason, count, ids }) =>
-    fold(`${domain} ${rule}`, [h("strong", "", `${count.toLocaleString()} out of reach. `), ...prose(reason)],
-      chips(domain, ids, count)));
-  return h("section", "card stack",
+  const rules = excluded
+    .filter((group) => group.domain === domain)
+    .map(({ rule, reason, count, ids }) =>
+      fold(
+        `${domain} ${rule}`,
+        [h("strong", "", `${count.toLocaleString()} out of reach. `), ...prose(reason)],
+        chips(domain, ids, count),
+      ),
+    );
+  return h(
+    "section",
+    "card stack",
     h("h3", "", title, " ", badge(ids.length.toLocaleString())),
     ids.length ? chips(domain, ids) : h("p", "muted", "None in reach."),
-    domain === "skills" && active_skills.length > 0 && [h("p", "muted", "Always in its prompt"), chips(domain, active_skills)],
-    rules.length > 0 && h("div", "stack rules small", rules));
+    domain === "skills" &&
+      active_skills.length > 0 && [h("p", "muted", "Always in its prompt"), chips(domain, active_skills)],
+    rules.length > 0 && h("div", "stack rules small", rules),
+  );
 }
 
 /** @type {(label: string, tokens: ?number, note: string) => HTMLElement} */
-const cost = (label, tokens, note) => h("div", "card",
-  h("p", "muted", prose(label)), h("p", "figure", tokens == null ? "Not possible" : counted(tokens, "token")),
-  h("p", "muted small", prose(note)));
+const cost = (label, tokens, note) =>
+  h(
+    "div",
+    "card",
+    h("p", "muted", prose(label)),
+    h("p", "figure", tokens == null ? "Not possible" : counted(tokens, "token")),
+    h("p", "muted small", prose(note)),
+  );
 
 /** @type {(worker: Worker, explained: Explained) => import("../dom.js").Child[]} */
 const sent = ({ prompt }, { listing, tokens_listed, tokens_hidden }) => [
   h("h2", "", "What its model is sent"),
-  h("div", "columns",
+  h(
+    "div",
+    "columns",
     cost("At each step", prompt.tokens, `Estimated. ${listing ? LISTINGS[listing] : "It has no skill to load."}`),
     listing && cost("`catalogContext: true`", tokens_listed, "Every skill is in the prompt."),
-    listing && cost("`catalogContext: false`", tokens_hidden,
-      tokens_hidden == null ? "It cannot discover skills." : "Finding a skill costs a call to `discover`.")),
-  h("section", "card stack", h("h3", "", "System prompt ", h("span", "muted small", estimate(prompt.system))), code(prompt.system)),
-  h("section", "card stack", h("h3", "", "Tools ", badge(String(prompt.tools.length))),
+    listing &&
+      cost(
+        "`catalogContext: false`",
+        tokens_hidden,
+        tokens_hidden == null ? "It cannot discover skills." : "Finding a skill costs a call to `discover`.",
+      ),
+  ),
+  h(
+    "section",
+    "card stack",
+    h("h3", "", "System prompt ", h("span", "muted small", estimate(prompt.system))),
+    code(prompt.system),
+  ),
+  h(
+    "section",
+    "card stack",
+    h("h3", "", "Tools ", badge(String(prompt.tools.length))),
     prompt.tools.map(({ name, description, parameters }) =>
-      fold(`tool ${name}`, [h("code", "", name), " ", h("span", "muted small", estimate(name + description + JSON.stringify(parameters)))],
-        code(description), code(parameters)))),
+      fold(
+        `tool ${name}`,
+        [h("code", "", name), " ", h("span", "muted small", estimate(name + description + JSON.stringify(parameters)))],
+        code(description),
+        code(parameters),
+      ),
+    ),
+  ),
 ];
 
 /** @type {(both: [Worker, Explained]) => import("../dom.js").Child[]} */
@@ -68,18 +110,34 @@ function draw([worker, explained]) {
   const { id, description, flow, origin, hirer, health } = worker;
   const isRemote = origin === "remote";
   return [
-    heading(id, description,
-      h("a", { class: "button", href: path`#/discover?as=${id}` }, "Discover as"), link("chat", id, "Chat", "button primary")),
-    h("div", "row small", badge(flow), health && badge(health), !isRemote && explained.models.map(badge),
-      hirer && link("worker", hirer, `hired by ${hirer}`), h("span", "muted", explained.path ?? origin)),
-    ...(isRemote ? [h("p", "muted", "Another program runs this worker, so its prompt and reach are its own.")] : [
-      h("h2", "", "Reach"),
-      h("div", "columns",
-        reach("Delegates", "workers", worker.delegates, explained),
-        reach("Skills", "skills", worker.skills, explained),
-        reach("Resources", "resources", worker.resources, explained)),
-      ...sent(worker, explained),
-    ]),
+    heading(
+      id,
+      description,
+      h("a", { class: "button", href: path`#/discover?as=${id}` }, "Discover as"),
+      link("chat", id, "Chat", "button primary"),
+    ),
+    h(
+      "div",
+      "row small",
+      badge(flow),
+      health && badge(health),
+      !isRemote && explained.models.map(badge),
+      hirer && link("worker", hirer, `hired by ${hirer}`),
+      h("span", "muted", explained.path ?? origin),
+    ),
+    ...(isRemote
+      ? [h("p", "muted", "Another program runs this worker, so its prompt and reach are its own.")]
+      : [
+          h("h2", "", "Reach"),
+          h(
+            "div",
+            "columns",
+            reach("Delegates", "workers", worker.delegates, explained),
+            reach("Skills", "skills", worker.skills, explained),
+            reach("Resources", "resources", worker.resources, explained),
+          ),
+          ...sent(worker, explained),
+        ]),
   ];
 }
 
