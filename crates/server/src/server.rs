@@ -137,6 +137,7 @@ impl Server {
             .route("/health", get(async || Json(json!({"status": "ok"}))))
             .route("/metrics", get(metrics::scrape))
             .merge(v1::routes())
+            .merge(crate::console::routes())
             .merge(agentfield::routes())
             .merge(agentium::routes())
             .merge(a2a::routes(&shared))
