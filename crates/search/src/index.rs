@@ -1,10 +1,12 @@
 //! Builds the inverted index.
 
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::HashMap;
 
+use crate::meaning::{Passage, Ranker, Table};
 use crate::terms::term_of;
 use crate::words::for_each_word;
 
@@ -41,17 +43,25 @@ pub struct Index {
     postings: Vec<Vec<Posting>>,
     /// The weighted number of terms in each document.
     pub(crate) lengths: Vec<u32>,
+    pub(crate) table: Option<Arc<Table>>,
 }
 
 impl Index {
     /// Indexes `documents`, numbering them from 0 in order.
     pub fn build<'a>(documents: impl IntoIterator<Item = Document<'a>>) -> Self {
+        Self::with_ranker(documents, None)
+    }
+
+    /// As [`build`](Self::build). With a `ranker`, the documents are embedded when that is first needed.
+    pub fn with_ranker<'a>(documents: impl IntoIterator<Item = Document<'a>>, ranker: Option<&Arc<Ranker>>) -> Self {
         static NEXT_IDENTITY: AtomicU64 = AtomicU64::new(1);
-        let mut builder = Builder::default();
+        let (mut builder, mut passages) = (Builder::default(), Vec::new());
         builder.index.identity = NEXT_IDENTITY.fetch_add(1, Ordering::Relaxed);
         for (number, document) in (0..u32::MAX).zip(documents) {
             builder.add(number, document);
+            passages.extend(ranker.map(|_| Passage::of(document)));
         }
+        builder.index.table = ranker.map(|ranker| Table::new(ranker.clone(), passages));
         builder.index.postings.iter_mut().for_each(Vec::shrink_to_fit);
         builder.index
     }

@@ -1,7 +1,7 @@
 //! Ranks short documents against a request.
 //!
 //! Build one [`Index`] over everything, then search the [`Subset`] that a caller may see. Documents outside the subset
-//! affect no score and no count.
+//! affect no score and no count. With a [`Ranker`], [`Index::find`] ranks by meaning as well as by words.
 //!
 //! ```
 //! use workforce_search::{Document, Index, Subset};
@@ -16,6 +16,7 @@
 //! ```
 
 mod index;
+mod meaning;
 mod query;
 mod rank;
 mod stop_words;
@@ -24,6 +25,7 @@ mod terms;
 mod words;
 
 pub use index::{Document, Index};
+pub use meaning::{BoxError, Embedder, Mode, Patience, Ranker};
 pub use rank::{Hit, Ranking};
 pub use subset::Subset;
 pub use terms::terms;

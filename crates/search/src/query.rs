@@ -43,6 +43,13 @@ impl Query {
     }
 }
 
+/// The texts that stand for a request's meaning: the whole, and then its first sentences if it has several.
+pub(crate) fn needs(text: &str) -> Vec<&str> {
+    let sentences = split_sentences(text).map(str::trim).filter(|sentence| !terms(sentence).is_empty());
+    let sentences: Vec<_> = sentences.take(MOST_SENTENCES).collect();
+    if sentences.len() > 1 { [vec![text], sentences].concat() } else { vec![text] }
+}
+
 fn distinct(mut terms: Vec<Term>) -> Vec<Term> {
     terms.sort_unstable();
     terms.dedup();

@@ -14,7 +14,7 @@ const SATURATION: f32 = 1.5;
 const LENGTH_PENALTY: f32 = 0.75;
 /// The part of a score that comes from the document's best sentence of the query, rather than from the whole. A request
 /// often holds several needs, and meeting one of them fully beats sharing a stray word with each.
-const BEST_SENTENCE_SHARE: f32 = 0.6;
+pub(crate) const BEST_SENTENCE_SHARE: f32 = 0.6;
 
 /// The answer to a search.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,10 +30,11 @@ pub struct Ranking {
 pub struct Hit {
     /// Its number: its place among the documents that the index was built from.
     pub document: usize,
-    /// Its BM25 score, above 0. Scores compare only within one ranking.
+    /// Its score, above 0. Scores compare only within one ranking.
     pub score: f32,
     /// The share of the query's distinct terms that it holds, above 0 and at most 1; words of phrasing, such as
-    /// "need", count for less. It depends on no other document, so it compares across indexes of any size.
+    /// "need", count for less. Closeness in meaning makes up a part of the rest. It depends on no other document, so it
+    /// compares across indexes of any size.
     pub fit: f32,
 }
 
@@ -43,8 +44,15 @@ impl Index {
     /// The scores are exactly those of an index built from `within` alone. A document matches when it shares a term
     /// with the query. Words of phrasing, such as "need" or "show", make a match only when the query has no others.
     pub fn search(&self, query: &str, within: &Subset, top: usize) -> Ranking {
+        self.rank(query, within, top, |_| {})
+    }
+
+    /// As [`search`](Self::search), with the scores passed through `adjust` before the best are taken.
+    pub(crate) fn rank(&self, query: &str, within: &Subset, top: usize, adjust: impl FnOnce(&mut [f32])) -> Ranking {
         let query = Query::parse(query);
-        let mut ranking = best(&Scorer::new(self, within).score(&query), top);
+        let mut scores = Scorer::new(self, within).score(&query);
+        adjust(&mut scores);
+        let mut ranking = best(&scores, top);
         let postings: Vec<_> = query.whole.iter().map(|term| (self.postings(&term.text), term.weight())).collect();
         for hit in &mut ranking.hits {
             hit.fit = fit(hit.document, &postings);
@@ -97,9 +105,7 @@ impl<'a> Scorer<'a> {
     fn add_terms(&self, terms: &[Term], scores: &mut [f32]) {
         for term in terms {
             let postings = self.visible(self.index.postings(&term.text));
-            let holders = postings.len() as f32;
-            let rarity = ((self.documents - holders + 0.5) / (holders + 0.5)).ln_1p();
-            let ceiling = term.weight() * rarity * (SATURATION + 1.0);
+            let ceiling = term.weight() * rarity(self.documents, postings.len() as f32) * (SATURATION + 1.0);
             for &Posting { document, frequency } in postings.iter() {
                 let length = self.index.lengths[document as usize] as f32;
                 let damping = SATURATION * (1.0 - LENGTH_PENALTY) + self.damping_per_length * length;
@@ -123,6 +129,11 @@ impl<'a> Scorer<'a> {
         visible.truncate(kept);
         Cow::Owned(visible)
     }
+}
+
+/// BM25's inverse document frequency.
+pub(crate) fn rarity(documents: f32, holders: f32) -> f32 {
+    ((documents - holders + 0.5) / (holders + 0.5)).ln_1p()
 }
 
 /// The `top` highest of `scores`, with their fit left at 0.
@@ -154,5 +165,5 @@ fn fit(document: usize, terms: &[(&[Posting], f32)]) -> f32 {
             held += weight;
         }
     }
-    held / all
+    if held > 0.0 { held / all } else { 0.0 }
 }

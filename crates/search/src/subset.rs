@@ -1,9 +1,10 @@
 //! The documents that a search may see.
 
 use std::iter;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use crate::index::Index;
+use crate::meaning::Centre;
 
 const WORD_BITS: usize = u64::BITS as usize;
 
@@ -14,6 +15,8 @@ pub struct Subset {
     members: usize,
     /// For the first index that it was used with. Summing lengths would otherwise outweigh a short query.
     statistics: OnceLock<Statistics>,
+    /// Likewise.
+    pub(crate) centre: OnceLock<Arc<Centre>>,
 }
 
 /// What BM25 needs to know of the members that one index holds.
@@ -29,7 +32,7 @@ impl Subset {
     pub fn all(len: usize) -> Self {
         let mut words = vec![u64::MAX; len / WORD_BITS];
         words.push((1 << (len % WORD_BITS)) - 1);
-        Self { words, members: len, statistics: OnceLock::new() }
+        Self { words, members: len, ..Self::default() }
     }
 
     /// The given documents of a collection of `len`. Repeats count once, and numbers from `len` up are ignored.
@@ -39,7 +42,7 @@ impl Subset {
             words[document / WORD_BITS] |= 1 << (document % WORD_BITS);
         }
         let members = words.iter().map(|word| word.count_ones() as usize).sum();
-        Self { words, members, statistics: OnceLock::new() }
+        Self { words, members, ..Self::default() }
     }
 
     /// Whether `document` is a member.

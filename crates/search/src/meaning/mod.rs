@@ -1,0 +1,14 @@
+//! Ranking by meaning, joined to ranking by words.
+
+mod cache;
+mod embedder;
+mod fusion;
+mod ranker;
+mod table;
+mod vector;
+
+pub use self::embedder::{BoxError, Embedder};
+pub(crate) use self::fusion::Centre;
+pub use self::ranker::{Patience, Ranker};
+pub use self::table::Mode;
+pub(crate) use self::table::{Passage, Table};

@@ -1,0 +1,210 @@
+//! The vectors of one index, and how they come to be filled.
+
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::task::spawn_blocking;
+use tokio::time::Instant;
+
+use super::cache::{Key, key};
+use super::ranker::{Patience, Ranker, Started, lock};
+use super::vector::{Vector, add};
+use crate::Document;
+use crate::words::for_each_word;
+
+/// What an entry's name counts for in its vector, beside 1 for its text.
+const NAME_WEIGHT: f32 = 0.5;
+/// How many entries are embedded in one call.
+const BATCH: usize = 32;
+/// For this long after a fill begins, a search waits for it. That covers a small index, or one that is cached.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// How an index ranks at present. The order is that of readiness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mode {
+    /// By words: there is no embedder, or it is failing.
+    Lexical,
+    /// By words, until the vectors are filled.
+    Warming,
+    /// By words and by meaning.
+    Hybrid,
+}
+
+impl Mode {
+    /// The name that is printed.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Lexical => "lexical",
+            Self::Warming => "warming",
+            Self::Hybrid => "hybrid",
+        }
+    }
+}
+
+/// What is embedded of one document. The name goes apart, since a long text would drown it.
+pub(crate) struct Passage {
+    name: String,
+    text: String,
+}
+
+impl Passage {
+    pub(crate) fn of(document: Document<'_>) -> Self {
+        let mut words = Vec::new();
+        for_each_word(document.id, |word| words.push(word.to_owned()));
+        let (name, tags) = (words.join(" "), document.tags.join(", "));
+        let parts = [document.description, &tags].into_iter().chain(document.examples.iter().map(String::as_str));
+        let text = parts.map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
+        Self { name, text }
+    }
+
+    fn key(&self) -> Key {
+        key(&[&self.name, &self.text])
+    }
+
+    /// Providers refuse an empty text.
+    fn parts(&self) -> impl Iterator<Item = (&str, f32)> {
+        [(&*self.text, 1.0), (&*self.name, NAME_WEIGHT)].into_iter().filter(|(text, _)| !text.is_empty())
+    }
+}
+
+/// Unit vectors by document number, end to end.
+pub(super) struct Rows {
+    pub(super) dimensions: usize,
+    pub(super) baseline: f32,
+    values: Vec<i8>,
+    pub(super) scales: Vec<f32>,
+}
+
+impl Rows {
+    pub(super) fn row(&self, document: usize) -> &[i8] {
+        &self.values[document * self.dimensions..][..self.dimensions]
+    }
+
+    fn set(&mut self, document: usize, vector: &Vector) {
+        self.values[document * self.dimensions..][..self.dimensions].copy_from_slice(&vector.values);
+        self.scales[document] = vector.scale;
+    }
+
+    /// Sets what the cache has of `documents`, and gives the rest.
+    fn recall(&mut self, started: &Started, passages: &[Passage], mut documents: Vec<usize>) -> Vec<usize> {
+        let mut cache = lock(&started.cache);
+        if let Err(fault) = cache.catch_up() {
+            tracing::warn!("the cache of vectors cannot be read: {fault}");
+        }
+        documents.retain(|&document| cache.get(&passages[document].key()).map(|known| self.set(document, &known)).is_none());
+        documents
+    }
+}
+
+pub(crate) struct Table {
+    pub(super) ranker: Arc<Ranker>,
+    /// Let go of once the rows are filled.
+    passages: Mutex<Arc<Vec<Passage>>>,
+    rows: OnceLock<Rows>,
+    /// When the fill that is under way began.
+    filling: watch::Sender<Option<Instant>>,
+}
+
+/// Marks the end of a fill, however it ends.
+struct Filling(Arc<Table>);
+
+impl Drop for Filling {
+    fn drop(&mut self) {
+        self.0.filling.send_replace(None);
+    }
+}
+
+impl Table {
+    pub(crate) fn new(ranker: Arc<Ranker>, passages: Vec<Passage>) -> Arc<Self> {
+        let (passages, filling) = (Mutex::new(Arc::new(passages)), watch::Sender::new(None));
+        Arc::new(Self { ranker, passages, rows: OnceLock::new(), filling })
+    }
+
+    pub(crate) fn mode(&self) -> Mode {
+        match self.rows.get() {
+            _ if self.ranker.is_failing() => Mode::Lexical,
+            None => Mode::Warming,
+            Some(_) => Mode::Hybrid,
+        }
+    }
+
+    fn begin(self: &Arc<Self>) {
+        let claim = |began: &mut Option<Instant>| {
+            let is_due = began.is_none() && self.rows.get().is_none() && !self.ranker.is_resting();
+            is_due && began.replace(Instant::now()).is_none()
+        };
+        if self.filling.send_if_modified(claim) {
+            let filling = Filling(self.clone());
+            tokio::spawn(async move { filling.0.fill().await });
+        }
+    }
+
+    /// Fills the rows, unless the embedder fails.
+    pub(crate) async fn filled(self: &Arc<Self>) {
+        self.begin();
+        drop(self.filling.subscribe().wait_for(Option::is_none).await);
+    }
+
+    /// The rows, if they can be had within the ranker's patience.
+    pub(super) async fn rows(self: &Arc<Self>) -> Option<&Rows> {
+        self.begin();
+        let began = *self.filling.borrow();
+        match (began, self.ranker.patience) {
+            (Some(_), Patience::Full) => self.filled().await,
+            (Some(began), Patience::Brief) if self.ranker.has_started() => {
+                drop(tokio::time::timeout_at(began + GRACE, self.filled()).await);
+            }
+            _ => {}
+        }
+        self.rows.get()
+    }
+
+    async fn fill(&self) -> Option<()> {
+        let (started, passages) = (self.ranker.start().await?, lock(&self.passages).clone());
+        let (dimensions, baseline, count) = (started.dimensions, started.baseline, passages.len());
+        let mut rows = Rows { dimensions, baseline, values: vec![0; count * dimensions], scales: vec![0.0; count] };
+        let recall = {
+            let (started, passages) = (started.clone(), passages.clone());
+            move || (rows.recall(&started, &passages, (0..count).collect()), rows)
+        };
+        let (missing, mut rows) = spawn_blocking(recall).await.ok()?;
+        let progress = |done| (missing.len() > BATCH).then(|| self.ranker.embedder.progress(done, missing.len()));
+        let mut outcome = Some(());
+        for (number, batch) in missing.chunks(BATCH).enumerate() {
+            progress(number * BATCH);
+            outcome = self.embed(&started, &passages, batch, &mut rows).await;
+            if outcome.is_none() {
+                break;
+            }
+        }
+        progress(missing.len());
+        outcome?;
+        *lock(&self.passages) = Arc::default();
+        self.rows.set(rows).ok()
+    }
+
+    async fn embed(&self, started: &Started, passages: &[Passage], batch: &[usize], rows: &mut Rows) -> Option<()> {
+        let _turn = self.ranker.turn.lock().await;
+        // Another index or process may have embedded some meanwhile.
+        let batch = rows.recall(started, passages, batch.to_vec());
+        let texts: Vec<&str> = batch.iter().flat_map(|&document| passages[document].parts()).map(|(text, _)| text).collect();
+        if texts.is_empty() {
+            return Some(());
+        }
+        let mut parts = self.ranker.embed(&texts).await?.into_iter();
+        let mut blend = |&document: &usize| {
+            let mut sum = vec![0.0; started.dimensions];
+            for ((_, weight), part) in passages[document].parts().zip(&mut parts) {
+                add(&mut sum, &part.values, weight * part.scale);
+            }
+            Vector::of(&sum)
+        };
+        let vectors: Vec<Vector> = batch.iter().map(&mut blend).collect();
+        batch.iter().zip(&vectors).for_each(|(&document, vector)| rows.set(document, vector));
+        if let Err(fault) = lock(&started.cache).put(batch.iter().map(|&document| passages[document].key()).zip(&vectors)) {
+            tracing::warn!("the cache of vectors cannot be written: {fault}");
+        }
+        Some(())
+    }
+}
