@@ -15,6 +15,9 @@ use crate::{agentfield, ard};
 /// The version of a worker whose file gives none.
 pub(crate) const DEFAULT_VERSION: &str = "1.0.0";
 
+/// The publisher of a server that names none. Clients of ARD refuse a name with no dot in it.
+pub(crate) const DEFAULT_DOMAIN: &str = "workforce.localhost";
+
 pub(crate) struct Published {
     pub(crate) reach: Reach,
     /// When this server first saw it.
@@ -56,7 +59,12 @@ impl Publisher {
         let world = inside::engine(&self.team).world().await?;
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         let current = latest.take().filter(|latest| Arc::ptr_eq(latest.reach.world(), &world)).unwrap_or_else(|| {
-            Arc::new(Published { reach: Reach::outside(world), since: now(), agentfield: OnceLock::new(), ard: Mutex::new(None) })
+            Arc::new(Published {
+                reach: Reach::outside(world),
+                since: now(),
+                agentfield: OnceLock::new(),
+                ard: Mutex::new(None),
+            })
         });
         Ok(latest.insert(current).clone())
     }

@@ -1,11 +1,14 @@
 //! The workforce as an MCP server, in both eras of the protocol. Its tools are those of an outside caller's reach.
 
+mod offers;
+
 use std::sync::Arc;
 
 use axum::routing::get;
 use axum::{Json, Router};
 use rmcp::model::{
-    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    GetPromptRequestParams, GetPromptResponse, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+ ReadResourceRequestParams, ReadResourceResponse, CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
@@ -18,11 +21,21 @@ use workforce_core::{Handler, Reach, Status, ToolCall, ToolSpec};
 use workforce_runtime::{Error, Result, Task, Workforce, inside};
 
 use crate::access::Base;
+use crate::published::DEFAULT_DOMAIN;
 use crate::runner::Runner;
 use crate::server::{Shared, State};
 
 const INSTRUCTIONS: &str = "A team of workers, with skills and resources. Call discover with what you need, \
     then delegate to a worker, load a skill or read a resource.";
+
+/// A reload can change any answer at any moment, so none may be cached.
+macro_rules! uncached {
+    ($result:expr) => {{
+        let mut result = $result;
+        (result.ttl_ms, result.cache_scope) = (Some(0), Some(CacheScope::Private));
+        result
+    }};
+}
 
 #[derive(Clone)]
 struct Team {
@@ -37,9 +50,13 @@ pub(crate) fn routes(shared: &Arc<Shared>) -> Router<Arc<Shared>> {
     // `access` checks Host and Origin for every route. With no sessions, any node can answer any request.
     let config = StreamableHttpServerConfig::default().disable_allowed_hosts().with_legacy_session_mode(false);
     let config = config.with_cancellation_token(shared.runner.drained.child_token());
-    let service = StreamableHttpService::new(move || Ok(team.clone()), Arc::new(NeverSessionManager::default()), config);
+    let service =
+        StreamableHttpService::new(move || Ok(team.clone()), Arc::new(NeverSessionManager::default()), config);
     let card = async |shared: State, Base(base): Base| {
-        Json(server_card(shared.engine().edition().catalog.roster.config.serve.domain.as_deref().unwrap_or("localhost"), &base))
+        Json(server_card(
+            shared.engine().edition().catalog.roster.config.serve.domain.as_deref().unwrap_or(DEFAULT_DOMAIN),
+            &base,
+        ))
     };
     Router::new().route_service("/mcp", service).route("/mcp/server-card", get(card))
 }
@@ -57,7 +74,8 @@ pub(crate) fn server_card(domain: &str, base: &str) -> Value {
 /// Serves `team` to the MCP client on stdin and stdout, until that closes stdin.
 pub async fn serve_mcp_on_stdio(team: &Workforce) -> Result<()> {
     let runner = Arc::new(Runner::new(team));
-    let served = Team { team: team.clone(), runner: runner.clone(), channel: None }.serve(rmcp::transport::stdio()).await;
+    let served =
+        Team { team: team.clone(), runner: runner.clone(), channel: None }.serve(rmcp::transport::stdio()).await;
     let ended = match served {
         Ok(service) => service.waiting().await.map(drop).map_err(|fault| fault.to_string()),
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -73,7 +91,9 @@ fn internal(fault: impl std::fmt::Display) -> ErrorData {
 }
 
 fn tool(spec: ToolSpec) -> Tool {
-    let Value::Object(schema) = spec.parameters else { return Tool::new(spec.name, spec.description, serde_json::Map::new()) };
+    let Value::Object(schema) = spec.parameters else {
+        return Tool::new(spec.name, spec.description, serde_json::Map::new());
+    };
     Tool::new(spec.name, spec.description, schema).with_annotations(ToolAnnotations::new().read_only(spec.read_only))
 }
 
@@ -82,7 +102,12 @@ impl Team {
         inside::engine(&self.team).world().await.map(Reach::outside).map_err(internal)
     }
 
-    async fn delegate(&self, reach: &Reach, arguments: &Value, abandoned: &CancellationToken) -> Result<String, String> {
+    async fn delegate(
+        &self,
+        reach: &Reach,
+        arguments: &Value,
+        abandoned: &CancellationToken,
+    ) -> Result<String, String> {
         let (worker, task) = reach.call_delegate(arguments)?;
         let task = inside::accepted(Task::new(worker.id(), task), self.channel, false);
         let started = self.runner.drive(self.team.start(task)).await.map_err(|problem| problem.message)?;
@@ -104,19 +129,52 @@ impl Team {
 impl ServerHandler for Team {
     fn get_info(&self) -> ServerConfig {
         let identity = Implementation::new("workforce", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(identity).with_instructions(INSTRUCTIONS)
+        ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools().build())
+            .with_server_info(identity)
+            .with_instructions(INSTRUCTIONS)
     }
 
-    async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListToolsResult, ErrorData> {
-        let mut listed = ListToolsResult::with_all_items(self.reach().await?.tool_specs().into_iter().map(tool).collect());
-        (listed.ttl_ms, listed.cache_scope) = (Some(0), Some(CacheScope::Private));
-        Ok(listed)
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(uncached!(ListToolsResult::with_all_items(self.reach().await?.tool_specs().into_iter().map(tool).collect())))
     }
 
-    async fn call_tool(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result<CallToolResponse, ErrorData> {
-        let (reach, call) = (self.reach().await?, ToolCall::new("", request.name, request.arguments.unwrap_or_default().into()));
+    async fn list_prompts(&self, request: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListPromptsResult, ErrorData> {
+        let (prompts, next_cursor) = offers::prompts(&self.reach().await?, request)?;
+        Ok(uncached!(ListPromptsResult { next_cursor, ..ListPromptsResult::with_all_items(prompts) }))
+    }
+
+    async fn get_prompt(&self, request: GetPromptRequestParams, _: RequestContext<RoleServer>) -> Result<GetPromptResponse, ErrorData> {
+        Ok(offers::prompt(&self.reach().await?, &request)?.into())
+    }
+
+    async fn list_resources(&self, request: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListResourcesResult, ErrorData> {
+        let (resources, next_cursor) = offers::resources(&self.reach().await?, request)?;
+        Ok(uncached!(ListResourcesResult { next_cursor, ..ListResourcesResult::with_all_items(resources) }))
+    }
+
+    async fn list_resource_templates(&self, _: Option<PaginatedRequestParams>, _: RequestContext<RoleServer>) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(uncached!(ListResourceTemplatesResult::default()))
+    }
+
+    async fn read_resource(&self, request: ReadResourceRequestParams, _: RequestContext<RoleServer>) -> Result<ReadResourceResponse, ErrorData> {
+        Ok(uncached!(offers::resource(&self.reach().await?, &request.uri).await?).into())
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (reach, call) =
+            (self.reach().await?, ToolCall::new("", request.name, request.arguments.unwrap_or_default().into()));
         let answer = match reach.accept(&call) {
-            Err(why) if reach.tool_specs().iter().all(|tool| tool.name != call.name) => return Err(ErrorData::invalid_params(why, None)),
+            Err(why) if reach.tool_specs().iter().all(|tool| tool.name != call.name) => {
+                return Err(ErrorData::invalid_params(why, None));
+            }
             Err(why) => Err(why),
             Ok(accepted) => match (&accepted.tool.handler, &accepted.arguments) {
                 (Handler::Discover, arguments) => reach.call_discover(arguments).await,
