@@ -5,7 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use reqwest::{Client, Response};
+use reqwest::redirect::Policy;
+use reqwest::{Client, RequestBuilder, Response};
 use tempfile::NamedTempFile;
 use workforce_search::BoxError;
 
@@ -61,26 +62,27 @@ impl Hub {
             return Err(format!("it is not in {}, and HF_HUB_OFFLINE is set", cache.display()).into());
         }
 
-        let client = Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(LONGEST_SILENCE).build()?;
-        let url = |revision: &str, file| format!("{}/{model}/resolve/{revision}/{file}", self.endpoint.trim_end_matches('/'));
-        let get = async |url: String, file: &str| {
-            let response = client.get(url).send().await.and_then(Response::error_for_status);
-            response.map_err(|fault| format!("{file} cannot be downloaded: {}", with_causes(&fault.without_url())))
-        };
-        let first = get(url("main", files[0]), files[0]).await?;
-        let named = first.headers().get("x-repo-commit").and_then(|value| commit(value.to_str().ok()?));
+        let client = |redirects| Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(LONGEST_SILENCE).redirect(redirects).build();
+        let url = |revision: &str, file: &str| format!("{}/{model}/resolve/{revision}/{file}", self.endpoint.trim_end_matches('/'));
+        // The commit is named by the hub's own answer, and not by the store that it redirects to.
+        let head = send(client(Policy::none())?.head(url("main", files[0])), files[0]).await?;
+        let named = head.headers().get("x-repo-commit").and_then(|value| commit(value.to_str().ok()?));
         let revision = named.ok_or("the hub did not say which commit its files are from")?;
-        let folder = snapshots.join(&revision);
-        save(first, &folder, files[0]).await?;
-        for &file in &files[1..] {
+        let (folder, client) = (snapshots.join(&revision), client(Policy::default())?);
+        for file in files {
             if !folder.join(file).is_file() {
-                save(get(url(&revision, file), file).await?, &folder, file).await?;
+                save(send(client.get(url(&revision, file)), file).await?, &folder, file).await?;
             }
         }
         let noted = fs::create_dir_all(home.join("refs")).and_then(|()| fs::write(&main, revision));
         noted.map_err(|fault| format!("{} cannot be written: {fault}", main.display()))?;
         Ok(folder)
     }
+}
+
+async fn send(request: RequestBuilder, file: &str) -> Result<Response, String> {
+    let response = request.send().await.and_then(Response::error_for_status);
+    response.map_err(|fault| format!("{file} cannot be downloaded: {}", with_causes(&fault.without_url())))
 }
 
 /// It becomes a folder's name, so nothing but a hash will do.

@@ -13,6 +13,10 @@ use crate::words::for_each_word;
 /// A word of an id counts this many times: a name is chosen with more care than a sentence.
 const ID_WEIGHT: u16 = 2;
 
+/// Bodies are some forty times the size of descriptions, so a larger collection goes without them.
+const MOST_BODIES: usize = 1000;
+const MOST_BODY_BYTES: usize = 16 << 10;
+
 /// The searchable text of one entry.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Document<'a> {
@@ -44,6 +48,8 @@ pub struct Index {
     /// The weighted number of terms in each document.
     pub(crate) lengths: Vec<u32>,
     pub(crate) table: Option<Arc<Table>>,
+    /// The same documents, with their bodies.
+    pub(crate) bodies: Option<Box<Self>>,
 }
 
 impl Index {
@@ -64,6 +70,21 @@ impl Index {
         builder.index.table = ranker.map(|ranker| Table::new(ranker.clone(), passages));
         builder.index.postings.iter_mut().for_each(Vec::shrink_to_fit);
         builder.index
+    }
+
+    /// Adds each document's id, description and long text, in order. A body makes no match, but it orders those that
+    /// match. This does nothing in an index of more than 1,000 documents.
+    #[must_use]
+    pub fn with_bodies<'a>(mut self, texts: impl IntoIterator<Item = [&'a str; 3]>) -> Self {
+        if self.lengths.len() <= MOST_BODIES {
+            let join = |[id, description, body]: [&'a str; 3]| {
+                (id, format!("{description} {}", &body[..body.floor_char_boundary(MOST_BODY_BYTES)]))
+            };
+            let texts: Vec<_> = texts.into_iter().take(self.lengths.len()).map(join).collect();
+            let documents = texts.iter().map(|(id, description)| Document { id, description, ..Document::default() });
+            self.bodies = (!texts.is_empty()).then(|| Box::new(Self::build(documents)));
+        }
+        self
     }
 
     pub(crate) fn postings(&self, term: &str) -> &[Posting] {

@@ -15,6 +15,8 @@ const LENGTH_PENALTY: f32 = 0.75;
 /// The part of a score that comes from the document's best sentence of the query, rather than from the whole. A request
 /// often holds several needs, and meeting one of them fully beats sharing a stray word with each.
 pub(crate) const BEST_SENTENCE_SHARE: f32 = 0.6;
+/// The part of a score that comes from the document read with its body, where the index has bodies.
+const BODY_SHARE: f32 = 0.5;
 
 /// The answer to a search.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,14 +46,22 @@ impl Index {
     /// The scores are exactly those of an index built from `within` alone. A document matches when it shares a term
     /// with the query. Words of phrasing, such as "need" or "show", make a match only when the query has no others.
     pub fn search(&self, query: &str, within: &Subset, top: usize) -> Ranking {
-        self.rank(query, within, top, |_| {})
+        self.rank(query, within, top, |_, _| {})
     }
 
-    /// As [`search`](Self::search), with the scores passed through `adjust` before the best are taken.
-    pub(crate) fn rank(&self, query: &str, within: &Subset, top: usize, adjust: impl FnOnce(&mut [f32])) -> Ranking {
+    /// As [`search`](Self::search), with the scores passed through `adjust` before the best are taken. It is also
+    /// given what the bodies would add to the documents that do not match.
+    pub(crate) fn rank(&self, query: &str, within: &Subset, top: usize, adjust: impl FnOnce(&mut [f32], &[f32])) -> Ranking {
         let query = Query::parse(query);
         let mut scores = Scorer::new(self, within).score(&query);
-        adjust(&mut scores);
+        let mut of_bodies = self.bodies.as_ref().map(|bodies| Scorer::new(bodies, within).score(&query)).unwrap_or_default();
+        for (score, body) in scores.iter_mut().zip(&mut of_bodies) {
+            *body *= BODY_SHARE;
+            if *score > 0.0 {
+                *score = (1.0 - BODY_SHARE) * *score + *body;
+            }
+        }
+        adjust(&mut scores, &of_bodies);
         let mut ranking = best(&scores, top);
         let postings: Vec<_> = query.whole.iter().map(|term| (self.postings(&term.text), term.weight())).collect();
         for hit in &mut ranking.hits {

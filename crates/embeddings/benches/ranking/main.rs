@@ -27,7 +27,10 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let ranker = Ranker::new(model, Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("vectors")), Patience::Full);
     println!("{:<12} {:>8} {:>9} {:>8} {:>9}", "nDCG@10", "lexical", "held out", "hybrid", "held out");
     let queries = read_lines(&here.join("benches/ranking/skills.jsonl"))?;
-    measure("skills", &skills(shared.join("corpus/skills"))?, &queries, &ranker).await?;
+    let mut skills = skills(shared.join("corpus/skills"))?;
+    measure("skills", &skills, &queries, &ranker).await?;
+    skills.iter_mut().for_each(|skill| skill.body = None);
+    measure("  no bodies", &skills, &queries, &ranker).await?;
     quality::report(&shared.join("retrieval"), &ranker).await
 }
 
@@ -35,5 +38,5 @@ fn skills(folder: PathBuf) -> Result<Vec<Entry>, Box<dyn Error>> {
     let root = tempfile::tempdir()?;
     let options = LoadOptions { root: root.path().to_owned(), skills: vec![folder], ..LoadOptions::default() };
     let roster = Loader::new(options).load()?.roster;
-    Ok(roster.skills.iter().map(|skill| Entry { id: skill.name.to_string(), description: skill.description.to_string() }).collect())
+    Ok(roster.skills.iter().map(|skill| Entry { id: skill.name.to_string(), description: skill.description.to_string(), body: Some(skill.body.to_string()) }).collect())
 }

@@ -15,6 +15,7 @@ const TOP: usize = 10;
 pub(crate) struct Entry {
     pub(crate) id: String,
     pub(crate) description: String,
+    pub(crate) body: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -37,7 +38,8 @@ pub(crate) async fn report(sets: &Path, ranker: &Arc<Ranker>) -> Result<(), Box<
 
 pub(crate) async fn measure(name: &str, catalog: &[Entry], queries: &[Labelled], ranker: &Arc<Ranker>) -> Result<(), String> {
     let documents = catalog.iter().map(|entry| Document { id: &entry.id, description: &entry.description, ..Document::default() });
-    let (index, all) = (Index::with_ranker(documents, Some(ranker)), Subset::all(catalog.len()));
+    let bodies = catalog.iter().map_while(|entry| Some([&*entry.id, &*entry.description, entry.body.as_deref()?]));
+    let (index, all) = (Index::with_ranker(documents, Some(ranker)).with_bodies(bodies), Subset::all(catalog.len()));
     let (mut lexical, mut hybrid) = (Vec::new(), Vec::new());
     for Labelled { query, relevant } in queries {
         let discount = |rank: usize| 1.0 / (rank as f64 + 2.0).log2();

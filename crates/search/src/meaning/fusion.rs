@@ -11,7 +11,9 @@ use crate::{Index, Ranking, Subset};
 /// they are strong evidence, and meaning decides where they are weak.
 const WORD_WEIGHT: f32 = 0.06;
 /// The least likeness at which a document matches though it shares no term with the request.
-const FLOOR: f32 = 0.2;
+const FLOOR: f32 = 0.15;
+/// Where no document shares a term with the request, one must be this like it, or else the request fits nothing.
+const LONE_FLOOR: f32 = 0.2;
 /// The mean of a few documents says little, so it is taken as if there were this many more, at the origin.
 const CENTRE_PRIOR: f32 = 20.0;
 /// Below this, scores are bent so as to keep their order and stay above 0.
@@ -87,7 +89,8 @@ impl Index {
         let word_weight = WORD_WEIGHT / rarity(centre.stretches.len() as f32, 1.0);
         let cosines = |document| needs.iter().map(move |need| need.cosine(rows.row(document), rows.scales[document]));
 
-        let mut ranking = self.rank(query, within, top, |scores| {
+        let mut ranking = self.rank(query, within, top, |scores, of_bodies| {
+            let mut fits = false;
             for (document, stretch) in within.iter().zip(&centre.stretches) {
                 let (mut closest, mut whole, mut best) = (f32::MIN, 0.0, f32::MIN);
                 for (at, (cosine, offset)) in cosines(document).zip(&offsets).enumerate() {
@@ -97,10 +100,16 @@ impl Index {
                     whole = if at == 0 { best } else { whole };
                 }
                 let score = &mut scores[document];
-                if *score > 0.0 || rows.likeness(closest) >= FLOOR {
+                let (shares_term, likeness) = (*score > 0.0, rows.likeness(closest));
+                fits |= shares_term || likeness >= LONE_FLOOR;
+                if shares_term || likeness >= FLOOR {
+                    let words = if shares_term { *score } else { of_bodies.get(document).copied().unwrap_or_default() };
                     let meaning = (whole + BEST_SENTENCE_SHARE * (best - whole)) * stretch / (1.0 - rows.baseline).sqrt();
-                    *score = positive(meaning + word_weight * *score);
+                    *score = positive(meaning + word_weight * words);
                 }
+            }
+            if !fits {
+                scores.fill(0.0);
             }
         });
         for hit in &mut ranking.hits {
