@@ -138,9 +138,16 @@ impl Global {
 
     /// Opens the workforce, and says what the files have wrong.
     pub(crate) async fn open(&self) -> Result<Workforce, Failure> {
-        let team = self.builder().open().await?;
+        let team = self.builder().wait_for_vectors().open().await?;
         self.mention(&team.diagnostics());
         Ok(team)
+    }
+
+    /// Fills the vectors before the work begins, so that no time limit or output is disturbed by that.
+    pub(crate) async fn warm(team: &Workforce) -> Result<(), Failure> {
+        team.warm().await?;
+        workforce_runtime::inside::engine(team).take_news().iter().for_each(crate::output::warn);
+        Ok(())
     }
 
     /// Tells of problems briefly, for a command whose work is something else.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use workforce_roster::Patterns;
+use workforce_search::Ranker;
 
 use crate::flow::{COORDINATOR_FLOW, DEFAULT_FLOW};
 use crate::reach::OWN_TOOL_NAMES;
@@ -89,6 +90,8 @@ pub struct Grants {
     pub(crate) approve: Patterns,
     /// The limits of every run.
     pub bounds: Bounds,
+    /// What ranks by meaning, if anything does.
+    pub ranker: Option<Arc<Ranker>>,
 }
 
 impl Grants {
@@ -112,6 +115,6 @@ impl Grants {
         if let Some((name, hint)) = misspelt(approve.iter().filter(|name| !name.starts_with("mcp__")), real) {
             return Err(SetupError::new("unknown-tool", format!("`approve` names no tool `{name}`: {hint}")));
         }
-        Ok(Self { flows, tools, approve, bounds })
+        Ok(Self { flows, tools, approve, bounds, ranker: None })
     }
 }

@@ -41,8 +41,8 @@ impl Reach {
     }
 
     /// Ranks the delegates for `task`.
-    pub fn best_fit(&self, task: &str) -> BestFit {
-        let ranked = self.rank_delegates(task, MAX_CHOICES);
+    pub async fn best_fit(&self, task: &str) -> BestFit {
+        let ranked = self.rank_delegates(task, MAX_CHOICES).await;
         if let Some((best, score)) = ranked.first()
             && ranked.get(1).is_none_or(|(_, second)| *score >= second * CLEAR_LEAD)
         {

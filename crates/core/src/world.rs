@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use workforce_roster::{Patterns, Worker};
-use workforce_search::{Document, Index, Subset};
+use workforce_search::{Document, Index, Mode, Subset};
 
 use crate::reach::shelves;
 use crate::text::{one_line, suggest};
@@ -107,12 +107,38 @@ impl World {
         }
     }
 
+    /// Fills the vectors of its workers, skills and resources, and returns when that is done or cannot be.
+    pub async fn warm(self: Arc<Self>) {
+        if self.catalog.grants.ranker.is_none() {
+            return;
+        }
+        // Building a large index would hold up an async thread.
+        let world = self.clone();
+        drop(tokio::task::spawn_blocking(move || world.indexes().len()).await);
+        for index in self.indexes() {
+            index.warm().await;
+        }
+    }
+
+    /// How its workers, skills and resources are ranked at present: as the least ready of them is.
+    pub fn search_mode(&self) -> Mode {
+        let unbuilt = if self.catalog.grants.ranker.is_some() { Mode::Warming } else { Mode::Lexical };
+        let library = &self.catalog.library;
+        let indexes = [&self.index, &library.skills.index, &library.resources.index];
+        indexes.iter().map(|index| index.get().map_or(unbuilt, Index::mode)).min().unwrap_or(unbuilt)
+    }
+
+    fn indexes(&self) -> [&Index; 3] {
+        [self.index(), self.catalog.library.skills.index(), self.catalog.library.resources.index()]
+    }
+
     pub(crate) fn index(&self) -> &Index {
         self.index.get_or_init(|| {
-            Index::build(self.staff.iter().map(|profile| {
+            let documents = self.staff.iter().map(|profile| {
                 let Worker { id, description, tags, examples, .. } = &*profile.worker;
                 Document { id, description, tags, examples }
-            }))
+            });
+            Index::with_ranker(documents, self.catalog.grants.ranker.as_ref())
         })
     }
 

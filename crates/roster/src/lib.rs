@@ -34,8 +34,8 @@ mod watch;
 
 pub use cases::{Case, read_cases};
 pub use config::{
-    ArdSettings, Config, Format, McpServer, NetworkSettings, NodeSettings, Price, Protocol, Provider, Registry, Remote,
-    ServeSettings, ToolSettings, Transport,
+    ArdSettings, Config, Embeddings, Format, McpServer, NetworkSettings, NodeSettings, Price, Protocol, Provider, Registry, Remote,
+    SearchSettings, ServeSettings, ToolSettings, Transport,
 };
 pub use declare::tools::claude_code_tool;
 pub use diagnostic::{Code, Diagnostic, Place, Places, Severity, nearest, render};

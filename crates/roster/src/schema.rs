@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     ArdSettings, Limits, McpServer, NetworkSettings, NodeSettings, Price, Provider, Registry, Remote, Routing,
-    ServeSettings, ToolSettings,
+    SearchSettings, ServeSettings, ToolSettings,
 };
 
 /// A kind of file that has a schema.
@@ -198,6 +198,8 @@ struct ConfigFile {
     prices: Option<BTreeMap<String, Price>>,
     /// Context windows in tokens, by `provider/model`.
     context: Option<BTreeMap<String, u64>>,
+    /// How entries are ranked.
+    search: Option<SearchSettings>,
     /// The built-in tools.
     tools: Option<ToolSettings>,
     /// Ceilings on runs.

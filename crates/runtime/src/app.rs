@@ -8,6 +8,7 @@ use workforce_core::{Bounds, Catalog, Flow, Flows, GrantedTool, Grants};
 use workforce_roster::{Diagnostic, Loaded, Patterns, broken_links, read_cases};
 
 use crate::models::Models;
+use crate::search::Search;
 use crate::secrets::Secrets;
 use crate::{Result, outside, tools};
 
@@ -24,6 +25,7 @@ pub(crate) struct App {
     pub(crate) approve: Patterns,
     pub(crate) bounds: Bounds,
     pub(crate) models: Models,
+    pub(crate) search: Search,
     pub(crate) state_file: Option<PathBuf>,
 }
 
@@ -43,7 +45,8 @@ impl App {
         let flows = Arc::new(Flows::new(self.flows.clone(), standard)?);
         let mut granted = tools::built_in(self, &flows, &roster)?;
         granted.extend(self.tools.iter().cloned());
-        let grants = Grants::new(flows, granted, self.approve.clone(), self.bounds.with(&roster.config))?;
+        let mut grants = Grants::new(flows, granted, self.approve.clone(), self.bounds.with(&roster.config))?;
+        grants.ranker = self.search.ranker(&roster);
         let secrets = Secrets::in_environment(&roster.config);
         let catalog = Arc::new(Catalog::new(roster, grants, previous));
         diagnostics.extend(catalog.diagnostics.iter().cloned().chain(self.models.check(&catalog)));

@@ -10,6 +10,7 @@ mod error;
 pub mod inside;
 mod models;
 mod outside;
+mod search;
 mod secrets;
 mod tools;
 

@@ -51,9 +51,10 @@
 //! | `providers` | yes | OpenAI, Anthropic, Gemini, Ollama and OpenRouter models |
 //! | `sqlite` | yes | state in a file; without it, state is in memory |
 //! | `connect` | no | MCP servers' tools, remote workers, ARD registries and service discovery |
+//! | `embeddings` | no | ranking by meaning with a model in process or a provider's; an [`Embedder`] of your own needs no feature |
 //! | `server` | no | the HTTP routes as an axum router, and `connect` |
 
-/// For implementing [`Tool`], [`Source`] and [`model::Model`].
+/// For implementing [`Tool`], [`Source`], [`Embedder`] and [`model::Model`].
 pub use async_trait::async_trait;
 pub use workforce_core::{
     BoxError, Budget, Caller, Capability, Delegation, Detail, Discovered, Discovery, Domain, Door, Entry, Flow,
@@ -64,6 +65,7 @@ pub use workforce_roster::{CatalogContext, Diagnostic, Severity};
 pub use workforce_runtime::{
     Approval, Builder, Error, Event, EventKind, IntoModelChoice, Outcome, Prompt, Result, Run, Task, Workforce,
 };
+pub use workforce_search::Embedder;
 
 #[cfg(feature = "server")]
 pub use workforce_server::Server;

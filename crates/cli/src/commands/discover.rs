@@ -40,6 +40,7 @@ pub(super) async fn run(global: &Global, team: &Workforce, options: Options) -> 
         Some(worker) => team.discover_as(worker, &query).await?,
         None => team.discover(&query).await?,
     };
+    workforce_runtime::inside::engine(team).take_news().iter().for_each(output::warn);
     if global.json {
         output::json(&found);
     } else {

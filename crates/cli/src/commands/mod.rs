@@ -34,7 +34,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Ls => ls::run(global),
         Command::Prompt { worker } => prompt::run(global, &worker).await,
         Command::Discover(options) => with_team(global, async |team| discover::run(global, team, options).await).await,
-        Command::Run(options) => with_team(global, async |team| run::run(global, team, options).await).await,
+        Command::Run(options) => with_team(global, async |team| { Global::warm(team).await?; run::run(global, team, options).await }).await,
         Command::Chat(options) => chat::run(global, options).await,
         Command::Runs(options) => runs::run(global, options).await,
         Command::Serve(options) => serve::serve(global, options).await,

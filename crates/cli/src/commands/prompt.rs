@@ -7,7 +7,7 @@ use crate::failure::{Done, Exit};
 use crate::output::{self, BOLD, DIM, NAME, safe};
 
 pub(super) async fn run(global: &Global, worker: &str) -> Done {
-    let team = inside::open_copy(global.builder()).await?;
+    let team = inside::open_copy(global.builder().wait_for_vectors()).await?;
     global.mention(&team.diagnostics());
     let prompt = team.prompt(worker).await?;
     if global.json {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use workforce_roster::{Resource, Roster, Scope, Skill, Worker};
-use workforce_search::{Document, Index, Subset};
+use workforce_search::{Document, Index, Ranker, Subset};
 
 /// What a resource's id follows in its uri.
 pub const RESOURCE_SCHEME: &str = "resource://";
@@ -27,7 +27,8 @@ pub fn skill_purpose(skill: &Skill) -> String {
 pub(crate) struct Collection<T> {
     pub(crate) items: Vec<Arc<T>>,
     by_scope: HashMap<Scope, Vec<usize>>,
-    index: OnceLock<Index>,
+    ranker: Option<Arc<Ranker>>,
+    pub(crate) index: OnceLock<Index>,
     open: OnceLock<Arc<Subset>>,
     by_id: OnceLock<Vec<usize>>,
 }
@@ -36,7 +37,7 @@ pub(crate) struct Collection<T> {
 pub(crate) trait Item {
     fn scope(&self) -> &Scope;
     fn open_to_models(&self) -> bool;
-    fn index(items: &[Arc<Self>]) -> Index;
+    fn index(items: &[Arc<Self>], ranker: Option<&Arc<Ranker>>) -> Index;
 }
 
 impl Item for Skill {
@@ -48,15 +49,18 @@ impl Item for Skill {
         !self.disable_model_invocation
     }
 
-    fn index(skills: &[Arc<Self>]) -> Index {
+    fn index(skills: &[Arc<Self>], ranker: Option<&Arc<Ranker>>) -> Index {
         let longer: Vec<_> =
             skills.iter().map(|skill| skill.when_to_use.as_ref().map(|_| skill_purpose(skill))).collect();
-        Index::build(skills.iter().zip(&longer).map(|(skill, longer)| Document {
+        let documents = skills.iter().zip(&longer).map(|(skill, longer)| Document {
             id: &skill.name,
             description: longer.as_ref().unwrap_or(&skill.description),
             tags: &skill.tags,
             examples: &skill.examples,
-        }))
+        });
+        let purposes = documents.clone().map(|document| document.description);
+        let bodies = skills.iter().zip(purposes).map(|(skill, purpose)| [&*skill.name, purpose, &*skill.body]);
+        Index::with_ranker(documents, ranker).with_bodies(bodies)
     }
 }
 
@@ -69,13 +73,14 @@ impl Item for Resource {
         self.llm_readable
     }
 
-    fn index(resources: &[Arc<Self>]) -> Index {
-        Index::build(resources.iter().map(|resource| Document {
+    fn index(resources: &[Arc<Self>], ranker: Option<&Arc<Ranker>>) -> Index {
+        let documents = resources.iter().map(|resource| Document {
             id: resource.own_name(),
             description: &resource.description,
             tags: &resource.tags,
             examples: &[],
-        }))
+        });
+        Index::with_ranker(documents, ranker)
     }
 }
 
@@ -96,8 +101,8 @@ impl OwnName for Resource {
 }
 
 impl<T: Item> Collection<T> {
-    fn new(items: &[Arc<T>], previous: Option<&Arc<Self>>) -> Arc<Self> {
-        let same = |previous: &&Arc<Self>| previous.items.iter().map(Arc::as_ptr).eq(items.iter().map(Arc::as_ptr));
+    fn new(items: &[Arc<T>], ranker: Option<&Arc<Ranker>>, previous: Option<&Arc<Self>>) -> Arc<Self> {
+        let same = |previous: &&Arc<Self>| previous.ranker.as_ref().map(Arc::as_ptr) == ranker.map(Arc::as_ptr) && previous.items.iter().map(Arc::as_ptr).eq(items.iter().map(Arc::as_ptr));
         if let Some(previous) = previous.filter(same) {
             return previous.clone();
         }
@@ -106,7 +111,7 @@ impl<T: Item> Collection<T> {
             by_scope.entry(item.scope().clone()).or_default().push(number);
         }
         let (index, open, by_id) = Default::default();
-        Arc::new(Self { items: items.to_vec(), by_scope, index, open, by_id })
+        Arc::new(Self { items: items.to_vec(), by_scope, ranker: ranker.cloned(), index, open, by_id })
     }
 
     pub(crate) fn in_scopes<'a>(&'a self, scopes: &'a [Scope]) -> impl Iterator<Item = usize> + 'a {
@@ -114,7 +119,7 @@ impl<T: Item> Collection<T> {
     }
 
     pub(crate) fn index(&self) -> &Index {
-        self.index.get_or_init(|| T::index(&self.items))
+        self.index.get_or_init(|| T::index(&self.items, self.ranker.as_ref()))
     }
 
     pub(crate) fn subset(&self, numbers: impl Iterator<Item = usize>) -> Arc<Subset> {
@@ -172,10 +177,10 @@ pub(crate) struct Library {
 }
 
 impl Library {
-    pub(super) fn new(roster: &Roster, previous: Option<&Self>) -> Self {
+    pub(super) fn new(roster: &Roster, ranker: Option<&Arc<Ranker>>, previous: Option<&Self>) -> Self {
         Self {
-            skills: Collection::new(&roster.skills, previous.map(|library| &library.skills)),
-            resources: Collection::new(&roster.resources, previous.map(|library| &library.resources)),
+            skills: Collection::new(&roster.skills, ranker, previous.map(|library| &library.skills)),
+            resources: Collection::new(&roster.resources, ranker, previous.map(|library| &library.resources)),
         }
     }
 }

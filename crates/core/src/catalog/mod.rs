@@ -32,7 +32,7 @@ pub struct Catalog {
 impl Catalog {
     /// Joins `roster` to `grants`. Indexes that are still right are taken over from `previous`.
     pub fn new(roster: Arc<Roster>, grants: Grants, previous: Option<&Self>) -> Self {
-        let library = Library::new(&roster, previous.map(|catalog| &catalog.library));
+        let library = Library::new(&roster, grants.ranker.as_ref(), previous.map(|catalog| &catalog.library));
         let (mut profiles, mut diagnostics) = (Vec::new(), Vec::new());
         for worker in roster.workers.values() {
             match admit::admit(worker, &grants, &library, &roster.config) {

@@ -11,6 +11,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::future::{join_all, try_join_all};
 use serde_json::{Value, json};
+use workforce_search::Ranker;
 
 pub use self::query::{DEFAULT_LIMIT, Detail, Discovered, Listing, MAX_LIMIT, Query};
 pub use self::shelf::MAX_PURPOSE_CHARS;
@@ -41,6 +42,7 @@ pub struct Door {
     /// Domains that are real, though this door may not show them.
     pub(crate) known: Arc<BTreeSet<String>>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) ranker: Option<Arc<Ranker>>,
 }
 
 impl Door {
@@ -93,7 +95,7 @@ impl Door {
 
     async fn list(&self, domain: &str, query: &Query, caller: &Caller) -> Listing {
         let page = match self.shelves.iter().find(|(name, _)| *name == domain) {
-            Some((_, shelf)) => Ok(shelf::page(shelf.as_ref(), query)),
+            Some((_, shelf)) => Ok(shelf::page(shelf.as_ref(), query).await),
             None => self.fetch(domain, query, caller).await,
         };
         let domain = domain.to_owned();
@@ -121,7 +123,7 @@ impl Door {
         let late = |_| format!("the source did not answer within {timeout:?}");
         let (ranked, unranked): (Vec<_>, Vec<_>) =
             tokio::time::timeout(timeout, try_join_all(reads)).await.map_err(late)??.into_iter().unzip();
-        Ok(shelf::page_of_fetched(ranked.concat(), &Fetched::new(unranked.concat()), query))
+        Ok(shelf::page_of_fetched(ranked.concat(), &Fetched::new(unranked.concat(), self.ranker.clone()), query).await)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use workforce_roster::pattern_matches;
-use workforce_search::{Document, Index, Subset};
+use workforce_search::{Document, Index, Ranker, Subset};
 
 use super::query::{DEFAULT_LIMIT, MAX_LIMIT};
 use super::{Detail, Entry, Query};
@@ -13,7 +13,7 @@ use crate::text::one_line;
 pub const MAX_PURPOSE_CHARS: usize = 400;
 
 /// Numbered things, of which a caller may see some.
-pub(crate) trait Shelf {
+pub(crate) trait Shelf: Sync {
     /// How many there are, seen or not.
     fn size(&self) -> usize;
     fn visible(&self) -> Arc<Subset>;
@@ -41,7 +41,7 @@ fn limit(query: &Query) -> usize {
 }
 
 /// The page of `shelf` that `query` asks for, and how many entries are left after it.
-pub(crate) fn page(shelf: &dyn Shelf, query: &Query) -> (Vec<Entry>, usize) {
+pub(crate) async fn page(shelf: &dyn Shelf, query: &Query) -> (Vec<Entry>, usize) {
     let (mut visible, wanted) = (shelf.visible(), wanted_tags(query));
     if !wanted.is_empty() {
         visible =
@@ -54,7 +54,7 @@ pub(crate) fn page(shelf: &dyn Shelf, query: &Query) -> (Vec<Entry>, usize) {
     let end = query.offset.saturating_add(limit(query)).min(visible.len());
     let (found, total): (Vec<(usize, Option<f32>)>, usize) = match (query.need(), shelf.order()) {
         (Some(need), _) => {
-            let ranking = shelf.index().search(need, &visible, end);
+            let ranking = shelf.index().find(need, &visible, end).await;
             (ranking.hits.iter().map(|hit| (hit.document, Some(hit.fit))).collect(), ranking.matched)
         }
         (None, Some(order)) => {
@@ -69,7 +69,7 @@ pub(crate) fn page(shelf: &dyn Shelf, query: &Query) -> (Vec<Entry>, usize) {
 }
 
 /// As [`page`], where entries that their sources `ranked` come before the `rest`.
-pub(super) fn page_of_fetched(mut ranked: Vec<Entry>, rest: &Fetched, query: &Query) -> (Vec<Entry>, usize) {
+pub(super) async fn page_of_fetched(mut ranked: Vec<Entry>, rest: &Fetched, query: &Query) -> (Vec<Entry>, usize) {
     let wanted = wanted_tags(query);
     ranked.retain(|entry| wanted.is_empty() || has_any(&entry.tags, &wanted));
     let count = ranked.len();
@@ -81,7 +81,7 @@ pub(super) fn page_of_fetched(mut ranked: Vec<Entry>, rest: &Fetched, query: &Qu
         .collect();
     let unshown = count.saturating_sub(query.offset) - entries.len();
     let (others, more) =
-        page(rest, &query.clone().page(query.offset.saturating_sub(count), limit(query) - entries.len()));
+        page(rest, &query.clone().page(query.offset.saturating_sub(count), limit(query) - entries.len())).await;
     entries.extend(others);
     (entries, unshown + more)
 }
@@ -97,14 +97,15 @@ fn shown(mut entry: Entry, fit: Option<f32>, detail: Detail) -> Entry {
 /// The entries that an app's sources gave for one call.
 pub(crate) struct Fetched {
     entries: Vec<Entry>,
+    ranker: Option<Arc<Ranker>>,
     index: OnceLock<Index>,
 }
 
 impl Fetched {
-    pub(crate) fn new(mut entries: Vec<Entry>) -> Self {
+    pub(crate) fn new(mut entries: Vec<Entry>, ranker: Option<Arc<Ranker>>) -> Self {
         entries.sort_by(|a, b| a.id.cmp(&b.id));
         entries.dedup_by(|a, b| a.id == b.id);
-        Self { entries, index: OnceLock::new() }
+        Self { entries, ranker, index: OnceLock::new() }
     }
 }
 
@@ -119,12 +120,13 @@ impl Shelf for Fetched {
 
     fn index(&self) -> &Index {
         self.index.get_or_init(|| {
-            Index::build(self.entries.iter().map(|entry| Document {
+            let documents = self.entries.iter().map(|entry| Document {
                 id: &entry.id,
                 description: &entry.purpose,
                 tags: &entry.tags,
                 examples: &entry.examples,
-            }))
+            });
+            Index::with_ranker(documents, self.ranker.as_ref())
         })
     }
 

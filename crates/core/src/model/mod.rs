@@ -51,6 +51,8 @@ pub struct Request {
     pub caller: Caller,
     /// Why it asks. Providers are not sent this.
     pub purpose: Purpose,
+    /// For `offline`, where ranking is by meaning too: the `fit` of the worker itself to its task. Otherwise 0.
+    pub own_fit: f32,
 }
 
 /// Why a model is called.

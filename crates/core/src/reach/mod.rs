@@ -128,9 +128,15 @@ impl Reach {
     }
 
     /// The delegates that match `need`, best first, with their scores.
-    pub fn rank_delegates(&self, need: &str, most: usize) -> Vec<(&Arc<Profile>, f32)> {
-        let ranking = self.world.index().search(need, &self.delegate_set(), most);
+    pub async fn rank_delegates(&self, need: &str, most: usize) -> Vec<(&Arc<Profile>, f32)> {
+        let ranking = self.world.index().find(need, &self.delegate_set(), most).await;
         ranking.hits.iter().map(|hit| (&self.world.staff[hit.document], hit.score)).collect()
+    }
+
+    /// The `fit` that others would find in this worker for `need`.
+    pub async fn own_fit(&self, need: &str) -> f32 {
+        let own = Subset::of(self.world.staff.len(), position(&self.world.staff, self.profile.id()));
+        self.world.index().find(need, &own, 1).await.hits.first().map_or(0.0, |hit| hit.fit)
     }
 
     /// The skills that `loadSkill` accepts, in order of name.

@@ -68,7 +68,7 @@ impl Reach {
     }
 
     /// The message that asks it `text`. If a person wrote it, a leading `/name` invokes that skill.
-    pub fn user_message(&self, text: &str, from_person: bool) -> UserMessage {
+    pub async fn user_message(&self, text: &str, from_person: bool) -> UserMessage {
         let mut message = UserMessage::new(text);
         if let Some(command) = text.trim_start().strip_prefix('/').filter(|_| from_person) {
             let (name, input) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
@@ -78,17 +78,17 @@ impl Reach {
                 return message;
             }
         }
-        message.note = Some(paragraphs([self.shortlist(text), self.reminder()])).filter(|note| !note.is_empty());
+        message.note = Some(paragraphs([self.shortlist(text).await, self.reminder()])).filter(|note| !note.is_empty());
         message
     }
 
-    fn shortlist(&self, text: &str) -> String {
+    async fn shortlist(&self, text: &str) -> String {
         let Some(loadable) = self.loadable_set().filter(|_| self.skill_listing() == Some(SkillListing::Shortlist))
         else {
             return String::new();
         };
         let skills = &self.library().skills;
-        let hits = skills.index().search(text, loadable, SHORTLIST_LENGTH).hits;
+        let hits = skills.index().find(text, loadable, SHORTLIST_LENGTH).await.hits;
         list(CATALOG_HEADING, hits.iter().map(|hit| catalog_line(&skills.items[hit.document])))
     }
 

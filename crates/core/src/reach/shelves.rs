@@ -115,7 +115,8 @@ impl View {
             (SKILLS, Arc::new(Skills(self.clone()))),
             (RESOURCES, Arc::new(Resources(self.clone()))),
         ];
-        Door { shelves, known: self.world.catalog.grants.flows.domains.clone(), ..Door::default() }
+        let grants = &self.world.catalog.grants;
+        Door { shelves, known: grants.flows.domains.clone(), ranker: grants.ranker.clone(), ..Door::default() }
     }
 }
 
@@ -137,7 +138,7 @@ impl Reach {
         let parts = &self.profile.flow.flow.parts;
         let mut door = View { world: self.world.clone(), reach: Some(self.clone()) }.door();
         door.shelves.retain(|(domain, _)| self.sees(domain));
-        door.shelves.extend(self.tool_entries().map(|entries| (TOOLS, Arc::new(Fetched::new(entries)) as Arc<_>)));
+        door.shelves.extend(self.tool_entries().map(|entries| (TOOLS, Arc::new(Fetched::new(entries, door.ranker.clone())) as Arc<_>)));
         door.sources = parts.sources.clone();
         door.sources.retain(|domain, _| self.sees(domain));
         door.timeout = parts.door.as_ref().and_then(|grant| grant.timeout);

@@ -42,10 +42,10 @@ impl Lead {
 }
 
 /// How much of `task` the caller's own description, tags and examples cover.
-pub(super) fn own_fit(caller: &Caller, task: &str) -> f32 {
-    let Caller { worker, description, tags, examples, .. } = caller;
+pub(super) fn own_fit(request: &Request, task: &str) -> f32 {
+    let Caller { worker, description, tags, examples, .. } = &request.caller;
     let index = Index::build([Document { id: worker, description, tags, examples }]);
-    index.search(task, &Subset::all(1), 1).hits.first().map_or(0.0, |hit| hit.fit)
+    index.search(task, &Subset::all(1), 1).hits.first().map_or(0.0, |hit| hit.fit).max(request.own_fit)
 }
 
 /// The names and purposes that the system prompt lists under `heading`.
@@ -76,7 +76,7 @@ pub(super) fn leads(request: &Request, found: &Discovered, task: &str) -> Vec<Le
         (0..ranked.len()).map(|at| Lead { kind, id: ranked[at].0.clone(), fit: best_from(at) }).collect::<Vec<_>>()
     };
     // The door rounds a fit, so a colleague must beat the caller's own by more than that.
-    let own = own_fit(caller, task) + 0.001;
+    let own = own_fit(request, task) + 0.001;
     let (better, others): (Vec<_>, Vec<_>) =
         of(Kind::Worker, ("workers", WORKERS_HEADING)).into_iter().partition(|lead| lead.fit > own);
     let material = [of(Kind::Resource, ("resources", RESOURCES_HEADING)), of(Kind::Skill, ("skills", CATALOG_HEADING))];

@@ -22,6 +22,8 @@ const NOTHING_FITS: &str = "Nothing fits this request";
 const MOST_BROWSED: usize = 5;
 /// How much of the request a passage must cover when nothing but its own words speaks for it.
 const UNAIDED_FIT: f32 = 0.5;
+/// How well a delegate must fit its task by meaning to answer with the opening of its instructions.
+const CHOSEN_FIT: f32 = 0.3;
 
 /// The embedded default model. It is free, needs no key, and gives the same answer every time.
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,7 +84,7 @@ impl Search<'_> {
                 None => {}
             }
         }
-        let suits = own_fit(caller, task) > 0.0;
+        let suits = own_fit(self.request, task) > 0.0;
         if suits {
             for lead in self.browsable()? {
                 if let Some(answer) = self.follow(&lead)? {
@@ -156,7 +158,10 @@ impl Search<'_> {
         let mut passages = passages(&self.request.system);
         let openings = [CATALOG_HEADING, WORKERS_HEADING, RESOURCES_HEADING, "You ", "Your "];
         passages.retain(|passage| !openings.iter().any(|opening| passage.text.starts_with(opening)));
-        best(&passages, &self.asked.text)
+        // A worker that was chosen by meaning may share no word with its task.
+        let is_chosen = !self.request.caller.chain.is_empty() && self.request.own_fit >= CHOSEN_FIT;
+        let opening = || passages.first().filter(|_| is_chosen).map(|passage| (passage.text, 0.0));
+        best(&passages, &self.asked.text).or_else(opening)
     }
 }
 

@@ -41,17 +41,20 @@ impl Providers {
     ///
     /// [`ModelError::Setup`] for an unknown provider, a missing key, or a bad address or timeout.
     pub fn model(&self, name: &str, custom: &BTreeMap<String, Provider>) -> Result<Arc<dyn Model>, ModelError> {
-        let made = match name.split_once('/') {
-            Some((provider, model)) if !provider.is_empty() && !model.trim().is_empty() => {
-                if custom.contains_key(provider) || BUILT_IN_PROVIDERS.contains(&provider) {
-                    self.make(provider, model, custom.get(provider))
-                } else {
-                    Err(unknown_provider(provider, custom))
-                }
-            }
-            _ => Err("a model is named `provider/model`, such as `openai/gpt-4o`".into()),
-        };
+        let made = split(name, custom).and_then(|(provider, model)| self.make(provider, model, custom.get(provider)));
         made.map_err(|cause| ModelError::Setup(format!("cannot use the model `{name}`: {cause}")))
+    }
+
+    /// The provider's own name for the embedding model `provider/model`, its OpenAI-style endpoint, and its key.
+    ///
+    /// # Errors
+    ///
+    /// As for [`model`](Self::model), and for a provider that has no embeddings.
+    #[cfg(feature = "providers")]
+    pub fn embeddings<'a>(&self, name: &'a str, custom: &BTreeMap<String, Provider>) -> Result<(&'a str, reqwest::Url, Option<String>), String> {
+        let (provider, model) = split(name, custom)?;
+        let (url, key) = remote::Settings::resolve(provider, model, custom.get(provider), &*self.env)?.embeddings()?;
+        Ok((model, url, key))
     }
 
     #[cfg(feature = "providers")]
@@ -75,6 +78,15 @@ impl Default for Providers {
 impl fmt::Debug for Providers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Providers").finish_non_exhaustive()
+    }
+}
+
+/// The provider, which is known, and its name for the model.
+fn split<'a>(name: &'a str, custom: &BTreeMap<String, Provider>) -> Result<(&'a str, &'a str), String> {
+    match name.split_once('/').filter(|(provider, model)| !provider.is_empty() && !model.trim().is_empty()) {
+        Some(parts) if custom.contains_key(parts.0) || BUILT_IN_PROVIDERS.contains(&parts.0) => Ok(parts),
+        Some((provider, _)) => Err(unknown_provider(provider, custom)),
+        None => Err("a model is named `provider/model`, such as `openai/gpt-4o`".into()),
     }
 }
 

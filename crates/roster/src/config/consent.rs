@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Config, READING_TOOLS, shown};
+use super::{Config, Embeddings, READING_TOOLS, shown};
 use crate::load::resolve;
 use crate::reader::listed;
 use crate::trust::Request;
@@ -34,6 +34,18 @@ impl Config {
             let outside = folders.extract_if(.., |folder| !resolve(&project.join(folder)).starts_with(project));
             let outside = outside.map(|folder| resolve(&project.join(folder)).display().to_string());
             request(key, "reads, outside the project,", outside.collect());
+        }
+        let embeddings = match &self.search.embeddings {
+            Some(Embeddings::Provider(name)) => Some(("sends descriptions and requests to", name.clone())),
+            Some(Embeddings::Hub(name)) => Some(("downloads and runs", name.clone())),
+            Some(Embeddings::Folder(folder)) => Some(resolve(&project.join(folder)))
+                .filter(|folder| !folder.starts_with(project))
+                .map(|folder| ("reads, outside the project,", folder.display().to_string())),
+            _ => None,
+        };
+        if let Some((verb, name)) = embeddings {
+            self.search.embeddings = None;
+            request("search.embeddings", verb, vec![name]);
         }
         request("nodes.delegates", "lets workers delegate to the nodes' reasoners", take(&mut self.nodes.delegates));
         request("network.allow", "lets callers and registries name", take(&mut self.network.allow));

@@ -4,6 +4,7 @@ mod consent;
 mod outside;
 mod read;
 mod read_outside;
+mod search;
 mod shown;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ pub use self::outside::{
     ArdSettings, McpServer, NetworkSettings, NodeSettings, Protocol, Registry, Remote, ServeSettings, Transport,
 };
 pub(crate) use self::read::read;
+pub use self::search::{Embeddings, SearchSettings};
 use crate::{Limits, Places};
 
 /// The settings of `workforce.toml` that are in effect.
@@ -50,6 +52,8 @@ pub struct Config {
     pub import_agents: Vec<PathBuf>,
     /// Values for templates.
     pub variables: Map<String, Value>,
+    /// How entries are ranked.
+    pub search: SearchSettings,
     /// MCP servers, by name.
     pub mcp: BTreeMap<String, McpServer>,
     /// Remote workers, by name.

@@ -9,12 +9,14 @@ use serde_json::Value;
 use workforce_core::text::suggest;
 use workforce_core::{BUILT_IN_TOOL_NAMES, Bounds, Budget, Flow, Flows, GrantedTool, IntoTool, Model, Tool};
 use workforce_roster::{Diagnostic, LoadOptions, Loader};
+use workforce_search::{Embedder, Patience};
 use workforce_store::Location;
 
 use crate::app::{App, Edition};
 use crate::engine::Engine;
 use crate::error::unloadable;
 use crate::models::{Models, names};
+use crate::search::Search;
 use crate::{Error, Result, Workforce};
 
 /// A model's name, a comma-separated list of names to fall back through, or a [`Model`] itself.
@@ -50,6 +52,7 @@ pub struct Builder {
     approve: Vec<String>,
     bounds: Bounds,
     pub(crate) models: Models,
+    search: Search,
     watch: bool,
     poll: Option<Duration>,
 }
@@ -70,6 +73,7 @@ impl Builder {
             approve: Vec::new(),
             bounds: Bounds::default(),
             models: Models::default(),
+            search: Search::default(),
             watch: false,
             poll: None,
         }
@@ -150,6 +154,25 @@ impl Builder {
         self
     }
 
+    /// Ranks by meaning with this embedder, whatever `WORKFORCE_EMBEDDINGS` and `[search]` say.
+    pub fn embedder(mut self, embedder: impl Embedder) -> Self {
+        self.search.own = Some(Arc::new(embedder));
+        self
+    }
+
+    /// Keeps vectors in this folder, or with `"memory"`, nowhere. The default is in the user's cache folder.
+    pub fn vector_cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.search.cache = Some(folder.into());
+        self
+    }
+
+    /// Embeds entries when they are first searched, and has that search wait, which suits a program that soon ends.
+    /// Without this they are embedded in the background, and ranking is by words meanwhile.
+    pub fn wait_for_vectors(mut self) -> Self {
+        self.search.patience = Patience::Full;
+        self
+    }
+
     /// Limits each run. Its `steps` are the run's own; its tokens, cost and time take in its delegates'.
     pub fn budget(mut self, budget: Budget) -> Self {
         self.bounds.worker = budget;
@@ -216,7 +239,7 @@ impl Builder {
     /// Sets the app up, with a loader that has yet to load.
     pub(crate) fn assemble(self) -> Result<(App, Loader, Location)> {
         let location = self.location()?;
-        let Self { mut load, flows, tools, grant, unattended, approve, bounds, mut models, .. } = self;
+        let Self { mut load, flows, tools, grant, unattended, approve, bounds, mut models, mut search, .. } = self;
         if let Some(name) =
             grant.iter().flatten().chain(&unattended).find(|name| !BUILT_IN_TOOL_NAMES.contains(&name.as_str()))
         {
@@ -227,13 +250,14 @@ impl Builder {
         }
         load.flow_keys = Flows::new(flows.clone(), Flow::standard())?.keys();
         models.from_environment = names(&std::env::var("WORKFORCE_MODEL").unwrap_or_default());
+        search.read_environment()?;
         let tools = tools.into_iter().map(|tool| GrantedTool::of(tool).map(Arc::new)).collect::<Result<_, _>>()?;
         let state_file = match &location {
             Location::File(path) => Some(path.clone()),
             Location::Memory => None,
         };
         let app =
-            App { flows, tools, grant, unattended, approve: approve.into_iter().collect(), bounds, models, state_file };
+            App { flows, tools, grant, unattended, approve: approve.into_iter().collect(), bounds, models, search, state_file };
         Ok((app, Loader::new(load), location))
     }
 

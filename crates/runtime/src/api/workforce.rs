@@ -114,6 +114,14 @@ impl Workforce {
         Ok(self.0.reach(worker).await?.discover(query).await)
     }
 
+    /// Waits until every worker, skill and resource can be ranked by meaning, or until the embedder has failed.
+    pub async fn warm(&self) -> Result<()> {
+        if self.0.edition().catalog.grants.ranker.is_some() {
+            self.0.world().await?.warm().await;
+        }
+        Ok(())
+    }
+
     /// The system prompt and tools that `worker` would be sent now.
     pub async fn prompt(&self, worker: &str) -> Result<Prompt> {
         let reach = self.0.reach(worker).await?;

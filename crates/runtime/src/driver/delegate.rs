@@ -105,7 +105,7 @@ impl Driver {
         self.meter.take_run(&catalog.grants.bounds).map_err(Error::Conflict)?;
         let at_delegation_limit = !self.meter.may_delegate(chain.len(), &catalog.grants.bounds);
         let situation = Situation { chain, at_delegation_limit, invoked: Vec::new() };
-        let message = Reach::new(reach.world().clone(), profile, situation).user_message(task, false);
+        let message = Reach::new(reach.world().clone(), profile, situation).user_message(task, false).await;
         let started = child.begin(message).await?;
         started.map(|_| child).ok_or_else(|| Error::Conflict(format!("the run {} is over", self.run.id)))
     }

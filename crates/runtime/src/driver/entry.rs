@@ -30,7 +30,7 @@ pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
 
     let reach = engine.reach(&worker).await?;
     let (profile, catalog, models) = (reach.profile(), &reach.world().catalog, &engine.app.models);
-    let message = reach.user_message(&text, from_person);
+    let message = reach.user_message(&text, from_person).await;
     if message.skill.is_none() {
         profile.check_task(&text).map_err(Error::Invalid)?;
     }

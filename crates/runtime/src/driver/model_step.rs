@@ -32,13 +32,16 @@ impl Driver {
         Ok(self.record(Step::Replied { message, by }).await?)
     }
 
-    fn request(&self, reach: &Reach) -> Request {
+    async fn request(&self, reach: &Reach) -> Request {
         let mut request = Request::default();
         request.system = reach.system_prompt(&self.instructions, self.output.as_ref());
         request.tools = reach.tool_specs();
         request.messages = transcript(self.history.clone(), &self.log().steps);
         request.output = self.output.as_ref().map(|schema| schema.json().clone());
         request.caller = reach.caller();
+        if reach.world().catalog.grants.ranker.is_some() && self.run.setup.models.iter().any(|model| model == OFFLINE) {
+            request.own_fit = reach.own_fit(&self.run.setup.task).await;
+        }
         request
     }
 
@@ -46,11 +49,11 @@ impl Driver {
         let known = &reach.world().catalog.roster.config.context;
         let mut context =
             self.run.setup.models.first().and_then(|model| known.get(model)).copied().unwrap_or(DEFAULT_CONTEXT_TOKENS);
-        let mut request = self.request(reach);
+        let mut request = self.request(reach).await;
         if needs_compaction(estimate_request(&request).max(self.last_reported_tokens()), context)
             && self.compact(&request, context).await?
         {
-            request = self.request(reach);
+            request = self.request(reach).await;
         }
         let mut overflows = 0;
         loop {
@@ -65,7 +68,7 @@ impl Driver {
                     "{overflow}; the history cannot be made shorter, so use a model with a larger context"
                 )));
             }
-            request = self.request(reach);
+            request = self.request(reach).await;
         }
     }
 

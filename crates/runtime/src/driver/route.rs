@@ -46,7 +46,7 @@ impl Driver {
     }
 
     async fn best_fit(&self, reach: &Reach) -> Result<(Vec<String>, Option<ModelCall>), Halt> {
-        let (request, choices) = match reach.best_fit(&self.run.setup.task) {
+        let (request, choices) = match reach.best_fit(&self.run.setup.task).await {
             BestFit::Sure(worker) => return Ok((vec![worker], None)),
             BestFit::Unsure(request, choices) => (request, choices),
         };

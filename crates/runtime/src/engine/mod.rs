@@ -14,6 +14,7 @@ use workforce_core::{
     Store, Usage, World,
 };
 use workforce_roster::{Diagnostic, Severity, Watcher};
+use workforce_search::{Mode, Patience};
 
 use self::ledger::Ledger;
 use crate::api::builder::Reading;
@@ -93,7 +94,23 @@ impl Engine {
             let watcher = reload::follow(&engine, loader, poll)?;
             *engine.watcher.lock().unwrap_or_else(PoisonError::into_inner) = Some(watcher);
         }
+        engine.warm_up();
         Ok(engine)
+    }
+
+    /// Has the present world's vectors filled in the background, unless searches are to do that.
+    fn warm_up(&self) {
+        let world = self.live.borrow().world.clone();
+        if self.app.search.patience == Patience::Brief && world.search_mode() == Mode::Warming {
+            tokio::spawn(world.warm());
+        }
+    }
+
+    /// How ranking is done at present.
+    pub fn search_mode(&self) -> Mode {
+        // An outage may have ended with an index still unfilled.
+        self.warm_up();
+        self.live.borrow().world.search_mode()
     }
 
     /// The world as it is now, with what other processes have appended to the inventory.
@@ -131,12 +148,15 @@ impl Engine {
 
     /// What went wrong outside while no run was listening.
     pub fn take_news(&self) -> Vec<String> {
-        std::mem::take(&mut *self.untold.lock().unwrap_or_else(PoisonError::into_inner)).into_iter().collect()
+        let of_ranking = self.edition().catalog.grants.ranker.as_ref().and_then(|ranker| ranker.take_warning());
+        let untold = std::mem::take(&mut *self.untold.lock().unwrap_or_else(PoisonError::into_inner));
+        untold.into_iter().chain(of_ranking).collect()
     }
 
     fn stand(&self, standing: Arc<Standing>, beyond: Beyond) -> Arc<World> {
         let world = World::new(self.edition().catalog.clone(), standing, beyond);
         self.live.send_modify(|live| live.world = world.clone());
+        self.warm_up();
         world
     }
 

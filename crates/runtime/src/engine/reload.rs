@@ -55,6 +55,7 @@ impl Engine {
         self.live.send_modify(|live| {
             *live = super::Live { world, edition, stuck_on: Vec::new(), generation: live.generation + 1 }
         });
+        self.warm_up();
         Ok(())
     }
 

@@ -122,7 +122,7 @@ impl Entries {
         ];
 
         let drafts: Vec<Draft<'_>> = workers.chain(skills).chain(servers).collect();
-        let index = Index::build(drafts.iter().map(|draft| draft.document));
+        let index = Index::with_ranker(drafts.iter().map(|draft| draft.document), reach.world().catalog.grants.ranker.as_ref());
         let all = drafts.into_iter().map(|draft| draft.finish(shared, &host, published.since)).collect();
         Self { base: base.to_owned(), host, all, index }
     }

@@ -60,7 +60,7 @@ impl Query {
     }
 
     /// The best `most` entries that match, with scores from 1 to 100.
-    fn matches<'a>(&self, entries: &'a Entries, most: usize) -> Vec<(&'a Value, u64)> {
+    async fn matches<'a>(&self, entries: &'a Entries, most: usize) -> Vec<(&'a Value, u64)> {
         let (all, kept) = (&entries.all, |&number: &usize| {
             self.filter.as_ref().is_none_or(|filter| filter.keeps(&entries.all[number]))
         });
@@ -68,7 +68,7 @@ impl Query {
         let Some(need) = self.need() else {
             return within.iter().take(most).map(|number| (&all[number], 100)).collect();
         };
-        let hits = entries.index.search(need, &within, most.min(all.len())).hits;
+        let hits = entries.index.find(need, &within, most.min(all.len())).await.hits;
         // The best hit scores by how much of the query it covers, so that scores compare between registries.
         let scale = hits.first().map_or(0.0, |best| 100.0 * best.fit / best.score);
         hits.iter().map(|hit| (&all[hit.document], ((hit.score * scale).round() as u64).clamp(1, 100))).collect()
@@ -128,7 +128,7 @@ pub(super) async fn search(shared: State, Base(base): Base, body: Bytes) -> Answ
         fields.entry("source").or_insert_with(|| source.into());
         Some(Value::Object(fields))
     };
-    let own = query.matches(&entries, page.end().saturating_add(1));
+    let own = query.matches(&entries, page.end().saturating_add(1)).await;
     let mut hits: Vec<Value> =
         own.into_iter().filter_map(|(entry, score)| hit(entry.clone(), score, &format!("{base}/ard"))).collect();
     let upstreams: Vec<&Registry> =
@@ -202,7 +202,7 @@ pub(super) async fn explore(shared: State, Base(base): Base, body: Bytes) -> Ans
         return Err(Problem::invalid(format!("`resultType.facets` must hold 1 to {MAX_FACETS} facets")));
     }
     let entries = Entries::of(&shared, &*shared.published().await?, &base);
-    let matched = query.unwrap_or_default().matches(&entries, usize::MAX);
+    let matched = query.unwrap_or_default().matches(&entries, usize::MAX).await;
     let facets: Map<String, Value> = facets.iter().map(|facet| (facet.field.clone(), facet.count(&matched))).collect();
     Ok(Json(json!({"resultType": "facets", "facets": facets})))
 }

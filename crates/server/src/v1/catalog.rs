@@ -42,7 +42,7 @@ pub(super) async fn overview(shared: &Shared) -> Result<Overview> {
         skills,
         resources,
         problems: shared.team.diagnostics().len(),
-        search: "lexical",
+        search: shared.engine().search_mode().as_str(),
     })
 }
 

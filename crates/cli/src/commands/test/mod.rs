@@ -152,7 +152,8 @@ async fn test_worker(
     if let Some(tape) = &tape {
         builder = inside::intercept(tape.model.iter().fold(builder, Builder::model), tape.intercept());
     }
-    let team = builder.open().await?;
+    let team = builder.wait_for_vectors().open().await?;
+    Global::warm(&team).await?;
     let mut all_ran = true;
     for case in cases {
         let (verdict, ran) = test_case(&team, worker, path, case, tape.as_deref()).await;

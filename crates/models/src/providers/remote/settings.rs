@@ -113,6 +113,22 @@ impl Settings {
         })
     }
 
+    /// The provider's OpenAI-style embeddings endpoint, which stands beside its chat endpoint, and its key.
+    pub(crate) fn embeddings(mut self) -> Result<(Url, Option<String>), String> {
+        let (chat, embeddings) = match self.format {
+            Format::OpenAi => ("/chat/completions", "/embeddings"),
+            Format::Ollama => ("/api/chat", "/v1/embeddings"),
+            Format::Gemini => ("/models/", "/openai/embeddings"),
+            Format::Anthropic => return Err("Anthropic's API has no embeddings".to_owned()),
+        };
+        let base = self.url.path().rsplit_once(chat).map_or("", |(base, _)| base);
+        self.url.set_path(&format!("{base}{embeddings}"));
+        if self.format == Format::Gemini {
+            self.url.set_query(None);
+        }
+        Ok((self.url, self.key))
+    }
+
     /// The scheme, host and port: the part of the address that is safe to show.
     pub(super) fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
