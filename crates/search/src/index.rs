@@ -1,15 +1,21 @@
 //! Builds the inverted index.
 
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::HashMap;
 
+use crate::meaning::{Passage, Ranker, Table};
 use crate::terms::term_of;
 use crate::words::for_each_word;
 
 /// A word of an id counts this many times: a name is chosen with more care than a sentence.
 const ID_WEIGHT: u16 = 2;
+
+/// Bodies are some forty times the size of descriptions, so a larger collection goes without them.
+const MOST_BODIES: usize = 1000;
+const MOST_BODY_BYTES: usize = 16 << 10;
 
 /// The searchable text of one entry.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,19 +47,44 @@ pub struct Index {
     postings: Vec<Vec<Posting>>,
     /// The weighted number of terms in each document.
     pub(crate) lengths: Vec<u32>,
+    pub(crate) table: Option<Arc<Table>>,
+    /// The same documents, with their bodies.
+    pub(crate) bodies: Option<Box<Self>>,
 }
 
 impl Index {
     /// Indexes `documents`, numbering them from 0 in order.
     pub fn build<'a>(documents: impl IntoIterator<Item = Document<'a>>) -> Self {
+        Self::with_ranker(documents, None)
+    }
+
+    /// As [`build`](Self::build). With a `ranker`, the documents are embedded when that is first needed.
+    pub fn with_ranker<'a>(documents: impl IntoIterator<Item = Document<'a>>, ranker: Option<&Arc<Ranker>>) -> Self {
         static NEXT_IDENTITY: AtomicU64 = AtomicU64::new(1);
-        let mut builder = Builder::default();
+        let (mut builder, mut passages) = (Builder::default(), Vec::new());
         builder.index.identity = NEXT_IDENTITY.fetch_add(1, Ordering::Relaxed);
         for (number, document) in (0..u32::MAX).zip(documents) {
             builder.add(number, document);
+            passages.extend(ranker.map(|_| Passage::of(document)));
         }
+        builder.index.table = ranker.map(|ranker| Table::new(ranker.clone(), passages));
         builder.index.postings.iter_mut().for_each(Vec::shrink_to_fit);
         builder.index
+    }
+
+    /// Adds each document's id, description and long text, in order. A body makes no match, but it orders those that
+    /// match. This does nothing in an index of more than 1,000 documents.
+    #[must_use]
+    pub fn with_bodies<'a>(mut self, texts: impl IntoIterator<Item = [&'a str; 3]>) -> Self {
+        if self.lengths.len() <= MOST_BODIES {
+            let join = |[id, description, body]: [&'a str; 3]| {
+                (id, format!("{description} {}", &body[..body.floor_char_boundary(MOST_BODY_BYTES)]))
+            };
+            let texts: Vec<_> = texts.into_iter().take(self.lengths.len()).map(join).collect();
+            let documents = texts.iter().map(|(id, description)| Document { id, description, ..Document::default() });
+            self.bodies = (!texts.is_empty()).then(|| Box::new(Self::build(documents)));
+        }
+        self
     }
 
     pub(crate) fn postings(&self, term: &str) -> &[Posting] {

@@ -114,6 +114,9 @@ async fn a_passage_that_holds_the_request_word_for_word_is_still_an_answer() {
         ("org/resources/hours.md", "# Opening hours\n\nClosed on Sundays.\n\nThe weekday hours are nine to five."),
     ]);
     let team = open(offline(&project.worker("desk", "Helps.", ""))).await;
-    assert_eq!(team.run("desk", "Lint the code").await.unwrap().text(), "Lint the code with clippy.\n\nSource: skill lint");
+    assert_eq!(
+        team.run("desk", "Lint the code").await.unwrap().text(),
+        "Lint the code with clippy.\n\nSource: skill lint"
+    );
     assert!(team.run("desk", "weekday hours").await.unwrap().text().contains("nine to five"));
 }

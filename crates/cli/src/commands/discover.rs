@@ -43,13 +43,8 @@ pub(super) async fn run(global: &Global, team: &Workforce, options: Options) -> 
         None => team.discover(&query).await?,
     };
     let engine = inside::engine(team);
-    engine
-        .take_news()
-        .into_iter()
-        .chain(engine.outside.remotes.problems())
-        .collect::<BTreeSet<_>>()
-        .iter()
-        .for_each(output::warn);
+    let news: BTreeSet<_> = engine.take_news().into_iter().chain(engine.outside.remotes.problems()).collect();
+    news.iter().for_each(output::warn);
     if global.json {
         output::json(&found);
     } else {

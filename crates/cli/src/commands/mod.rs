@@ -36,7 +36,13 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Prompt { worker } => prompt::run(global, &worker).await,
         Command::Discover(options) => with_team(global, async |team| discover::run(global, team, options).await).await,
         Command::Find(options) => find::run(global, options).await,
-        Command::Run(options) => with_team(global, async |team| run::run(global, team, options).await).await,
+        Command::Run(options) => {
+            with_team(global, async |team| {
+                Global::warm(team).await?;
+                run::run(global, team, options).await
+            })
+            .await
+        }
         Command::Chat(options) => chat::run(global, options).await,
         Command::Runs(options) => runs::run(global, options).await,
         Command::Serve(options) => serve::serve(global, options).await,
