@@ -7,6 +7,7 @@ mod agentium;
 mod ard;
 mod guards;
 mod mcp;
+mod meaning;
 mod outside;
 mod own_api;
 mod peers;

@@ -1,5 +1,6 @@
 //! Tests of the public API.
 
+mod meaning;
 mod ranking;
 mod subsets;
 mod terms;

@@ -1,0 +1,123 @@
+//! Ranking by meaning, against an endpoint on loopback that knows two topics.
+
+use std::sync::{Arc, Mutex};
+
+use axum::http::{HeaderMap, StatusCode};
+use axum::{Json, Router, routing::post};
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+use workforce_tests::{Binary, Project};
+
+use crate::support::{binary, each};
+
+const KEY: &str = "sk-test-0123456789";
+const TOPICS: [[&str; 2]; 2] = [["refund", "money"], ["parcel", "package"]];
+const MONEY_BACK: &str = "I want my money back";
+
+struct Endpoint {
+    url: String,
+    seen: Arc<Mutex<Vec<String>>>,
+    _runtime: Runtime,
+}
+
+impl Endpoint {
+    fn start() -> Self {
+        let (runtime, seen) = (Runtime::new().unwrap(), Arc::new(Mutex::new(Vec::new())));
+        let log = seen.clone();
+        let answer = move |headers: HeaderMap, Json(body): Json<Value>| async move {
+            let key = headers["authorization"].to_str().unwrap();
+            if key != format!("Bearer {KEY}") {
+                return (StatusCode::BAD_REQUEST, Json(json!({"error": {"message": format!("bad key {key}")}})));
+            }
+            let texts: Vec<String> = serde_json::from_value(body["input"].clone()).unwrap();
+            let vector = |text: &str| TOPICS.map(|words| words.iter().filter(|word| text.contains(**word)).count());
+            let item = |(index, text): (usize, &String)| json!({"index": index, "embedding": vector(text)});
+            let data: Vec<Value> = texts.iter().enumerate().rev().map(item).collect();
+            log.lock().unwrap().extend(texts);
+            (StatusCode::OK, Json(json!({"data": data})))
+        };
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}/v1", listener.local_addr().unwrap());
+        runtime.spawn(axum::serve(listener, Router::new().route("/v1/embeddings", post(answer))).into_future());
+        Self { url, seen, _runtime: runtime }
+    }
+
+    fn serving(&self, project: &Project) -> Binary {
+        binary(project).env("OPENAI_BASE_URL", &self.url).env("OPENAI_API_KEY", KEY)
+    }
+
+    fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.seen.lock().unwrap())
+    }
+}
+
+fn shop(config: &str) -> Project {
+    let till = "---\ndescription: Gives a refund for a purchase.\ndelegates: []\n---\nAllow five days.\n";
+    Project::new(&[("workforce.toml", config), ("org/workers/till/WORKER.md", till)])
+        .worker("desk", "Greets visitors.", "")
+        .worker("router", "Passes work on.", "flow: coordinator\nrouting: best-fit\ndelegates: [till, post]")
+        .worker("post", "Tracks a parcel.", "delegates: []")
+}
+
+fn found(binary: &Binary, query: &str) -> Vec<String> {
+    let answer = binary.run(&["--json", "discover", query, "--domain", "workers"]).exits(0).json();
+    each(&answer["domains"][0]["entries"], "id").into_iter().map(str::to_owned).collect()
+}
+
+#[test]
+fn discover_offline_and_best_fit_go_by_meaning_and_entries_are_embedded_once() {
+    let (project, endpoint) = (shop(""), Endpoint::start());
+    assert!(found(&endpoint.serving(&project), MONEY_BACK).is_empty());
+    let binary = endpoint.serving(&project).env("WORKFORCE_EMBEDDINGS", "openai/topics");
+    for command in [&["check"][..], &["ls"], &["discover"]] {
+        binary.run(command).exits(0);
+    }
+    assert!(endpoint.take().is_empty());
+    assert_eq!(found(&binary, MONEY_BACK), ["till"]);
+    assert!(endpoint.take().contains(&"Tracks a parcel.".to_owned()));
+    assert!(found(&binary, "volcanoes").is_empty());
+    for worker in ["desk", "router"] {
+        binary.run(&["run", worker, MONEY_BACK]).exits(0).prints("Allow five days.");
+    }
+    assert!(!endpoint.take().contains(&"Tracks a parcel.".to_owned()));
+}
+
+#[test]
+fn a_provider_in_the_file_needs_trust() {
+    let (project, endpoint) = (shop("[search]\nembeddings = \"openai/topics\"\n"), Endpoint::start());
+    let binary = endpoint.serving(&project);
+    assert!(found(&binary, MONEY_BACK).is_empty() && endpoint.take().is_empty());
+    binary.run(&["trust"]).exits(0);
+    assert_eq!(found(&binary, MONEY_BACK), ["till"]);
+    assert!(found(&binary.env("WORKFORCE_EMBEDDINGS", "off"), MONEY_BACK).is_empty());
+}
+
+#[test]
+fn a_model_that_cannot_be_had_gives_one_warning_and_words_answer() {
+    let (project, endpoint) = (shop(""), Endpoint::start());
+    let binary = endpoint.serving(&project).env("OPENAI_API_KEY", "sk-wrong-key").env("HF_HUB_OFFLINE", "1");
+    for (setting, why) in [
+        ("openai/topics", "bad key Bearer [redacted]"),
+        ("opnai/topics", "did you mean `openai`"),
+        ("local", "HF_HUB_OFFLINE is set"),
+        ("./missing", "config.json"),
+    ] {
+        let ran = binary.clone().env("WORKFORCE_EMBEDDINGS", setting).run(&["discover", "refund"]);
+        let ran = ran.exits(0).prints("till").says(why);
+        assert_eq!(ran.stderr.matches("by words alone").count(), 1, "{ran}");
+    }
+    binary.env("WORKFORCE_EMBEDDINGS", "lokal").run(&["discover", "refund"]).says("WORKFORCE_EMBEDDINGS must be");
+}
+
+#[test]
+#[ignore = "downloads a model"]
+fn peer_model_ranks_by_meaning() {
+    let project = shop("[search]\nembeddings = \"local\"\n");
+    let is_needed = |name: &str| name == "HOME" || name.starts_with("HF_") || name.starts_with("SSL_CERT_");
+    let outer = std::env::vars().filter(|(name, _)| is_needed(name));
+    let binary = outer.fold(binary(&project), |binary, (name, value)| binary.env(&name, value));
+    assert_eq!(found(&binary, MONEY_BACK)[0], "till");
+    assert_eq!(found(&binary, "where has my delivery got to")[0], "post");
+    assert!(found(&binary, "why is the sky blue").is_empty());
+    binary.run(&["run", "desk", MONEY_BACK]).exits(0).prints("Allow five days.");
+}
