@@ -7,10 +7,11 @@ use workforce_roster::Severity;
 use workforce_runtime::{Builder, Workforce};
 
 use crate::commands::{
-    chat, check, discover, init, inventory, new, run, runs, schema, serve, services, staffing, test, trust,
+    chat, check, discover, find, init, inventory, new, run, runs, schema, serve, services, staffing, test, trust,
 };
 use crate::failure::Failure;
 use crate::output::{self, ERROR, counted, safe};
+use crate::telemetry::LogFormat;
 
 const DEFAULT_ROOT: &str = "workforce";
 const ERRORS_SHOWN: usize = 5;
@@ -49,6 +50,9 @@ pub(crate) struct Global {
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    /// The form of what goes to stderr. WORKFORCE_LOG sets the level
+    #[arg(long, global = true, value_name = "FORMAT", env = "WORKFORCE_LOG_FORMAT", default_value = "text")]
+    pub(crate) log_format: LogFormat,
 }
 
 fn model_names(list: &str) -> Result<String, &'static str> {
@@ -75,6 +79,8 @@ pub(crate) enum Command {
     },
     /// Search the workers, skills and resources, as the operator or as a worker would
     Discover(discover::Options),
+    /// Search the ARD registries and verify what they list, or install a skill from one
+    Find(find::Options),
     /// Give a worker a task
     Run(run::Options),
     /// Talk with a worker, and reload the files as they are saved

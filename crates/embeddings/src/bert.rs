@@ -52,7 +52,8 @@ impl Bert {
 
     /// One vector for each list of tokens.
     pub(crate) fn embed(&self, texts: &[&[u32]]) -> Result<Vec<Vec<f32>>> {
-        let span = |start: &mut usize, tokens: &&[u32]| Some((std::mem::replace(start, *start + tokens.len()), tokens.len()));
+        let span =
+            |start: &mut usize, tokens: &&[u32]| Some((std::mem::replace(start, *start + tokens.len()), tokens.len()));
         let spans: Vec<_> = texts.iter().scan(0, span).collect();
         let tokens = Tensor::new(texts.concat(), &Device::Cpu)?;
         let places = Tensor::from_iter(texts.iter().flat_map(|tokens| 0..tokens.len() as u32), &Device::Cpu)?;

@@ -62,8 +62,12 @@ impl Hub {
             return Err(format!("it is not in {}, and HF_HUB_OFFLINE is set", cache.display()).into());
         }
 
-        let client = |redirects| Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(LONGEST_SILENCE).redirect(redirects).build();
-        let url = |revision: &str, file: &str| format!("{}/{model}/resolve/{revision}/{file}", self.endpoint.trim_end_matches('/'));
+        let client = |redirects| {
+            Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(LONGEST_SILENCE).redirect(redirects).build()
+        };
+        let url = |revision: &str, file: &str| {
+            format!("{}/{model}/resolve/{revision}/{file}", self.endpoint.trim_end_matches('/'))
+        };
         // The commit is named by the hub's own answer, and not by the store that it redirects to.
         let head = send(client(Policy::none())?.head(url("main", files[0])), files[0]).await?;
         let named = head.headers().get("x-repo-commit").and_then(|value| commit(value.to_str().ok()?));
@@ -94,7 +98,8 @@ fn commit(text: &str) -> Option<String> {
 /// The file gets its name only once it is whole, so no process ever reads a part of one.
 async fn save(mut response: Response, folder: &Path, file: &str) -> Result<(), String> {
     let unwritable = |fault: std::io::Error| format!("{} cannot be written: {fault}", folder.join(file).display());
-    let cut_off = |fault: reqwest::Error| format!("the download of {file} was cut off: {}", with_causes(&fault.without_url()));
+    let cut_off =
+        |fault: reqwest::Error| format!("the download of {file} was cut off: {}", with_causes(&fault.without_url()));
     let mut part = fs::create_dir_all(folder).and_then(|()| NamedTempFile::new_in(folder)).map_err(unwritable)?;
     let bar = bar::download(file, response.content_length().unwrap_or_default());
     while let Some(chunk) = response.chunk().await.map_err(cut_off)? {

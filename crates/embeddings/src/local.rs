@@ -84,7 +84,9 @@ struct Loaded {
 
 /// Reads and parses one file, and names it in any error.
 fn read<T, E: Display>(path: &Path, parse: impl FnOnce(Vec<u8>) -> Result<T, E>) -> Result<T, String> {
-    let parsed = fs::read(path).map_err(|fault| fault.to_string()).and_then(|bytes| parse(bytes).map_err(|fault| fault.to_string()));
+    let parsed = fs::read(path)
+        .map_err(|fault| fault.to_string())
+        .and_then(|bytes| parse(bytes).map_err(|fault| fault.to_string()));
     parsed.map_err(|why| format!("{}: {}", path.display(), why.lines().next().unwrap_or_default()))
 }
 

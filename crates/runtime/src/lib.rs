@@ -12,6 +12,7 @@ mod models;
 mod outside;
 mod search;
 mod secrets;
+mod telemetry;
 mod tools;
 
 pub use api::builder::{Builder, IntoModelChoice};

@@ -43,7 +43,9 @@ impl Search {
         };
         let setting = self.from_environment.clone().or_else(from_file).filter(|_| self.own.is_none());
         let provider = match &setting {
-            Some(Embeddings::Provider(name)) => name.split('/').next().and_then(|name| roster.config.providers.get(name)),
+            Some(Embeddings::Provider(name)) => {
+                name.split('/').next().and_then(|name| roster.config.providers.get(name))
+            }
             _ => None,
         };
         let recipe = (setting, provider.cloned());
@@ -71,10 +73,12 @@ fn make(setting: &Embeddings, roster: &Roster) -> Option<Arc<dyn Embedder>> {
         Embeddings::Local => Arc::new(Local::named(DEFAULT_MODEL, Hub::from_environment())),
         Embeddings::Hub(name) => Arc::new(Local::named(name, Hub::from_environment())),
         Embeddings::Folder(folder) => Arc::new(Local::in_folder(folder)),
-        Embeddings::Provider(name) => match workforce_models::Providers::default().embeddings(name, &roster.config.providers) {
-            Ok((model, url, key)) => Arc::new(Endpoint::new(model, url, key)),
-            Err(why) => Arc::new(Unusable { name: name.clone(), why }),
-        },
+        Embeddings::Provider(name) => {
+            match workforce_models::Providers::default().embeddings(name, &roster.config.providers) {
+                Ok((model, url, key)) => Arc::new(Endpoint::new(model, url, key)),
+                Err(why) => Arc::new(Unusable { name: name.clone(), why }),
+            }
+        }
     })
 }
 

@@ -50,7 +50,8 @@ impl Embedder for Noise {
 fn main() -> std::io::Result<()> {
     let mut writer = Writer::new();
     let texts: Vec<_> = (0..100_000).map(|_| (writer.text(3, "-"), writer.text(20, " "))).collect();
-    let documents = |len: usize| texts[..len].iter().map(|(id, description)| Document { id, description, ..Document::default() });
+    let documents =
+        |len: usize| texts[..len].iter().map(|(id, description)| Document { id, description, ..Document::default() });
     println!("\n{:<52} {:>9} {:>9}", "milliseconds", "median", "p95");
     for (len, runs) in [(10_000, 21), (texts.len(), 5)] {
         time(&format!("build {len} documents of 23 words"), 0..runs, |_| Index::build(documents(len)));

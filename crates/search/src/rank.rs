@@ -51,10 +51,17 @@ impl Index {
 
     /// As [`search`](Self::search), with the scores passed through `adjust` before the best are taken. It is also
     /// given what the bodies would add to the documents that do not match.
-    pub(crate) fn rank(&self, query: &str, within: &Subset, top: usize, adjust: impl FnOnce(&mut [f32], &[f32])) -> Ranking {
+    pub(crate) fn rank(
+        &self,
+        query: &str,
+        within: &Subset,
+        top: usize,
+        adjust: impl FnOnce(&mut [f32], &[f32]),
+    ) -> Ranking {
         let query = Query::parse(query);
         let mut scores = Scorer::new(self, within).score(&query);
-        let mut of_bodies = self.bodies.as_ref().map(|bodies| Scorer::new(bodies, within).score(&query)).unwrap_or_default();
+        let mut of_bodies =
+            self.bodies.as_ref().map(|bodies| Scorer::new(bodies, within).score(&query)).unwrap_or_default();
         for (score, body) in scores.iter_mut().zip(&mut of_bodies) {
             *body *= BODY_SHARE;
             if *score > 0.0 {

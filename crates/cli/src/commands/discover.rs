@@ -1,8 +1,10 @@
 //! `workforce discover`.
 
+use std::collections::BTreeSet;
+
 use clap::Args;
 use workforce_core::{Discovered, Query};
-use workforce_runtime::Workforce;
+use workforce_runtime::{Workforce, inside};
 
 use crate::args::Global;
 use crate::failure::{Done, Exit};
@@ -40,7 +42,9 @@ pub(super) async fn run(global: &Global, team: &Workforce, options: Options) -> 
         Some(worker) => team.discover_as(worker, &query).await?,
         None => team.discover(&query).await?,
     };
-    workforce_runtime::inside::engine(team).take_news().iter().for_each(output::warn);
+    let engine = inside::engine(team);
+    let news: BTreeSet<_> = engine.take_news().into_iter().chain(engine.outside.remotes.problems()).collect();
+    news.iter().for_each(output::warn);
     if global.json {
         output::json(&found);
     } else {

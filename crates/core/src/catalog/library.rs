@@ -84,7 +84,7 @@ impl Item for Resource {
     }
 }
 
-trait OwnName {
+pub(crate) trait OwnName {
     fn own_name(&self) -> &str;
 }
 
@@ -102,7 +102,10 @@ impl OwnName for Resource {
 
 impl<T: Item> Collection<T> {
     fn new(items: &[Arc<T>], ranker: Option<&Arc<Ranker>>, previous: Option<&Arc<Self>>) -> Arc<Self> {
-        let same = |previous: &&Arc<Self>| previous.ranker.as_ref().map(Arc::as_ptr) == ranker.map(Arc::as_ptr) && previous.items.iter().map(Arc::as_ptr).eq(items.iter().map(Arc::as_ptr));
+        let same = |previous: &&Arc<Self>| {
+            previous.ranker.as_ref().map(Arc::as_ptr) == ranker.map(Arc::as_ptr)
+                && previous.items.iter().map(Arc::as_ptr).eq(items.iter().map(Arc::as_ptr))
+        };
         if let Some(previous) = previous.filter(same) {
             return previous.clone();
         }

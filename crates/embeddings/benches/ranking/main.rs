@@ -38,5 +38,13 @@ fn skills(folder: PathBuf) -> Result<Vec<Entry>, Box<dyn Error>> {
     let root = tempfile::tempdir()?;
     let options = LoadOptions { root: root.path().to_owned(), skills: vec![folder], ..LoadOptions::default() };
     let roster = Loader::new(options).load()?.roster;
-    Ok(roster.skills.iter().map(|skill| Entry { id: skill.name.to_string(), description: skill.description.to_string(), body: Some(skill.body.to_string()) }).collect())
+    Ok(roster
+        .skills
+        .iter()
+        .map(|skill| Entry {
+            id: skill.name.to_string(),
+            description: skill.description.to_string(),
+            body: Some(skill.body.to_string()),
+        })
+        .collect())
 }

@@ -36,8 +36,14 @@ pub(crate) async fn report(sets: &Path, ranker: &Arc<Ranker>) -> Result<(), Box<
     Ok(())
 }
 
-pub(crate) async fn measure(name: &str, catalog: &[Entry], queries: &[Labelled], ranker: &Arc<Ranker>) -> Result<(), String> {
-    let documents = catalog.iter().map(|entry| Document { id: &entry.id, description: &entry.description, ..Document::default() });
+pub(crate) async fn measure(
+    name: &str,
+    catalog: &[Entry],
+    queries: &[Labelled],
+    ranker: &Arc<Ranker>,
+) -> Result<(), String> {
+    let documents =
+        catalog.iter().map(|entry| Document { id: &entry.id, description: &entry.description, ..Document::default() });
     let bodies = catalog.iter().map_while(|entry| Some([&*entry.id, &*entry.description, entry.body.as_deref()?]));
     let (index, all) = (Index::with_ranker(documents, Some(ranker)).with_bodies(bodies), Subset::all(catalog.len()));
     let (mut lexical, mut hybrid) = (Vec::new(), Vec::new());

@@ -51,7 +51,11 @@ impl Providers {
     ///
     /// As for [`model`](Self::model), and for a provider that has no embeddings.
     #[cfg(feature = "providers")]
-    pub fn embeddings<'a>(&self, name: &'a str, custom: &BTreeMap<String, Provider>) -> Result<(&'a str, reqwest::Url, Option<String>), String> {
+    pub fn embeddings<'a>(
+        &self,
+        name: &'a str,
+        custom: &BTreeMap<String, Provider>,
+    ) -> Result<(&'a str, reqwest::Url, Option<String>), String> {
         let (provider, model) = split(name, custom)?;
         let (url, key) = remote::Settings::resolve(provider, model, custom.get(provider), &*self.env)?.embeddings()?;
         Ok((model, url, key))

@@ -46,7 +46,9 @@ impl Embeddings {
             ("local", ..) => Self::Local,
             (_, Some(name), _) => Self::Hub(Some(name).filter(|name| !name.is_empty())?.to_owned()),
             _ if text.starts_with('.') || Path::new(text).has_root() => Self::Folder(text.into()),
-            (.., Some((provider, model))) if !model.is_empty() && !provider.contains(':') => Self::Provider(text.to_owned()),
+            (.., Some((provider, model))) if !model.is_empty() && !provider.contains(':') => {
+                Self::Provider(text.to_owned())
+            }
             _ => return None,
         })
     }

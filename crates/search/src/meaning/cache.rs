@@ -44,7 +44,8 @@ impl Cache {
         let open = |folder: &Path| {
             let name: String = key(&[model]).iter().map(|byte| format!("{byte:02x}")).collect();
             let path = folder.join(format!("{name}-{dimensions}.vectors"));
-            let file = fs::create_dir_all(folder).and_then(|()| File::options().read(true).append(true).create(true).open(&path));
+            let file = fs::create_dir_all(folder)
+                .and_then(|()| File::options().read(true).append(true).create(true).open(&path));
             file.inspect_err(|fault| tracing::warn!("vectors are not kept: {}: {fault}", path.display())).ok()
         };
         let log: Box<dyn Log> = match folder.and_then(open) {
@@ -89,7 +90,8 @@ impl Cache {
         let mut bytes = Vec::new();
         for (key, vector) in vectors {
             let start = bytes.len();
-            bytes.extend(MARK.iter().copied().chain(key).chain(vector.values.iter().map(|value| value.cast_unsigned())));
+            bytes
+                .extend(MARK.iter().copied().chain(key).chain(vector.values.iter().map(|value| value.cast_unsigned())));
             bytes.extend(crc32fast::hash(&bytes[start..]).to_le_bytes());
         }
         self.log.seek(SeekFrom::End(0))?;

@@ -104,7 +104,8 @@ impl Index {
                 fits |= shares_term || likeness >= LONE_FLOOR;
                 if shares_term || likeness >= FLOOR {
                     let words = if shares_term { *score } else { of_bodies.get(document).copied().unwrap_or_default() };
-                    let meaning = (whole + BEST_SENTENCE_SHARE * (best - whole)) * stretch / (1.0 - rows.baseline).sqrt();
+                    let meaning =
+                        (whole + BEST_SENTENCE_SHARE * (best - whole)) * stretch / (1.0 - rows.baseline).sqrt();
                     *score = positive(meaning + word_weight * words);
                 }
             }

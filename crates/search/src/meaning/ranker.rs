@@ -132,7 +132,8 @@ impl Ranker {
         let dimensions = known.or(exact.first().map(Vec::len)).unwrap_or_default();
         if exact.len() != count {
             Err(format!("it gave {} vectors for {count} texts", exact.len()))
-        } else if !(1..=MOST_DIMENSIONS).contains(&dimensions) || exact.iter().any(|vector| vector.len() != dimensions) {
+        } else if !(1..=MOST_DIMENSIONS).contains(&dimensions) || exact.iter().any(|vector| vector.len() != dimensions)
+        {
             Err(format!("its vectors must all have the same dimensions, from 1 to {MOST_DIMENSIONS}"))
         } else if !exact.iter().flatten().all(|value| value.is_finite()) {
             Err("it gave a number that is not finite".to_owned())

@@ -92,7 +92,8 @@ impl Rows {
         if let Err(fault) = cache.catch_up() {
             tracing::warn!("the cache of vectors cannot be read: {fault}");
         }
-        documents.retain(|&document| cache.get(&passages[document].key()).map(|known| self.set(document, &known)).is_none());
+        documents
+            .retain(|&document| cache.get(&passages[document].key()).map(|known| self.set(document, &known)).is_none());
         documents
     }
 }
@@ -188,7 +189,8 @@ impl Table {
         let _turn = self.ranker.turn.lock().await;
         // Another index or process may have embedded some meanwhile.
         let batch = rows.recall(started, passages, batch.to_vec());
-        let texts: Vec<&str> = batch.iter().flat_map(|&document| passages[document].parts()).map(|(text, _)| text).collect();
+        let texts: Vec<&str> =
+            batch.iter().flat_map(|&document| passages[document].parts()).map(|(text, _)| text).collect();
         if texts.is_empty() {
             return Some(());
         }
@@ -202,7 +204,9 @@ impl Table {
         };
         let vectors: Vec<Vector> = batch.iter().map(&mut blend).collect();
         batch.iter().zip(&vectors).for_each(|(&document, vector)| rows.set(document, vector));
-        if let Err(fault) = lock(&started.cache).put(batch.iter().map(|&document| passages[document].key()).zip(&vectors)) {
+        if let Err(fault) =
+            lock(&started.cache).put(batch.iter().map(|&document| passages[document].key()).zip(&vectors))
+        {
             tracing::warn!("the cache of vectors cannot be written: {fault}");
         }
         Some(())
