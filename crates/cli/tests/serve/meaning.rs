@@ -65,7 +65,8 @@ async fn status_follows_the_vectors_and_ard_search_uses_them() {
 #[tokio::test]
 async fn the_shortlist_and_an_apps_sources_go_by_meaning() {
     let project = Project::new(&[]).worker("solo", "Works alone.", "").skill("repay", "Writes a refund note.", "");
-    let project = (0..200).fold(project, |project, n| project.skill(&format!("s{n}"), &"Other matters. ".repeat(15), ""));
+    let project =
+        (0..200).fold(project, |project, n| project.skill(&format!("s{n}"), &"Other matters. ".repeat(15), ""));
     let model = Scripted::with(|_| Reply::text("done"));
     let builder = project.builder().embedder(Money(Arc::default())).vector_cache("memory").wait_for_vectors();
     let flow = Flow::standard().uses(Discovery::new().source(Forms));

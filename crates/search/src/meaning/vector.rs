@@ -30,7 +30,11 @@ pub(super) fn add(sum: &mut [f32], values: &[i8], weight: f32) {
     sum.iter_mut().zip(values).for_each(|(sum, &value)| *sum += weight * f32::from(value));
 }
 
-/// It cannot overflow within the dimensions that are allowed. Saying so lets the compiler use SIMD in every profile.
+/// It cannot overflow within the dimensions that are allowed. Wrapping, in blocks of a fixed size, compiles to SIMD.
 fn dot(a: &[i8], b: &[i8]) -> i32 {
-    a.iter().zip(b).fold(0, |sum, (&a, &b)| sum.wrapping_add(i32::from(a).wrapping_mul(i32::from(b))))
+    let block = |a: &[i8], b: &[i8]| {
+        a.iter().zip(b).fold(0_i32, |sum, (&a, &b)| sum.wrapping_add(i32::from(a).wrapping_mul(i32::from(b))))
+    };
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+    a.iter().zip(b).fold(block(a_rest, b_rest), |sum, (a, b)| sum.wrapping_add(block(a, b)))
 }

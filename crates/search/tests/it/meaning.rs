@@ -30,7 +30,9 @@ impl Embedder for Topics {
             return Err("it is unplugged".into());
         }
         self.seen.lock().unwrap().extend_from_slice(texts);
-        let vector = |text: &String| TOPICS.map(|words| words.iter().filter(|word| text.contains(**word)).count() as f32).to_vec();
+        let vector = |text: &String| {
+            TOPICS.map(|words| words.iter().filter(|word| text.contains(**word)).count() as f32).to_vec()
+        };
         Ok(texts.iter().map(vector).collect())
     }
 }
