@@ -8,6 +8,7 @@ mod ard;
 mod console;
 mod guards;
 mod mcp;
+mod meaning;
 mod outside;
 mod own_api;
 mod peers;
