@@ -90,14 +90,14 @@ impl World {
             None => self.catalog.admit_unfiled(everything, ""),
         };
         let tools = || most.iter().flat_map(|profile| &profile.tools).map(|tool| tool.spec.name.as_str());
-        let is_lacking = |name: &&String| {
-            !OWN_TOOL_NAMES.contains(&name.as_str())
-                && !name.contains('*')
-                && !(name.starts_with("mcp__")
-                    && most.as_ref().is_some_and(|most| !most.servers.is_empty() && most.picks_served(name)))
-                && !tools().any(|tool| tool == *name)
+        let is_served = |name: &str| {
+            name.starts_with("mcp__")
+                && most.as_ref().is_some_and(|most| !most.servers.is_empty() && most.picks_served(name))
         };
-        match definition.hire.tools.iter().flatten().find(is_lacking) {
+        let may_have = |name: &str| {
+            OWN_TOOL_NAMES.contains(&name) || name.contains('*') || is_served(name) || tools().any(|tool| tool == name)
+        };
+        match definition.hire.tools.iter().flatten().find(|name| !may_have(name)) {
             Some(name) => Err(Refusal::Invalid(format!(
                 "a hire cannot have the tool `{}`: {}",
                 one_line(name, 80),

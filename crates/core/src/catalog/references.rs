@@ -117,7 +117,7 @@ impl Checker<'_> {
             let (config, group) = (&catalog.roster.config, item.split('.').next().unwrap_or(item));
             let comes_later = (item.contains('.') && group == HIRED_ORIGIN)
                 || config.remotes.keys().any(|remote| pattern_matches(group, remote))
-                || (catalog.roster.workers.get(item).is_none()
+                || (!catalog.roster.workers.contains_key(item)
                     && profile
                         .is_some_and(|p| p.flow.flow.parts.nodes.iter().any(|nodes| pattern_matches(nodes, item))));
             if comes_later || (item.contains('*') && ids().any(|id| pattern_matches(item, id))) {

@@ -46,7 +46,7 @@ impl Model for Offline {
             Purpose::Summary => summary(&asked.text),
             _ => match (Search { request, asked, trail }).answer() {
                 Ok(text) => shaped(text, request.output.as_ref())?,
-                Err(Pause::Call(call)) => return Ok(Reply::calls([call])),
+                Err(Pause::Call(call)) => return Ok(Reply::calls([*call])),
                 Err(Pause::Fail(why)) => return Err(ModelError::Failed(why)),
             },
         };
@@ -57,7 +57,7 @@ impl Model for Offline {
 
 /// Why there is no answer yet.
 enum Pause {
-    Call(ToolCall),
+    Call(Box<ToolCall>),
     Fail(String),
 }
 
@@ -110,7 +110,7 @@ impl Search<'_> {
                 .map(|_| result),
             _ => None,
         });
-        made.ok_or(Pause::Call(call))
+        made.ok_or_else(|| Pause::Call(Box::new(call)))
     }
 
     fn discover(&self, arguments: Value) -> Result<Discovered, Pause> {

@@ -31,7 +31,11 @@ pub(super) fn passages(markdown: &str) -> Vec<Passage<'_>> {
         }
         // A list or a table belongs with the words that lead into it. Paragraphs stand alone.
         let continues = |start: &usize| !matches!(tag, Tag::Paragraph) && range.start - start <= PASSAGE_BYTES;
-        let start = open.filter(continues).inspect(|_| drop(found.pop())).unwrap_or(range.start);
+        let continued = open.filter(continues);
+        if continued.is_some() {
+            found.pop();
+        }
+        let start = continued.unwrap_or(range.start);
         let text = markdown[start..range.end].trim();
         found.push(Passage { heading, text: &text[..text.floor_char_boundary(LONGEST_PASSAGE_BYTES)] });
         open = Some(start);

@@ -99,7 +99,8 @@ fn text_of(holder: &Value) -> String {
     let mut after_text = true;
     for part in items(holder.get("parts").unwrap_or(&holder["content"])) {
         let piece = part["text"].as_str();
-        if !text.is_empty() && !(after_text && piece.is_some()) {
+        let continues = after_text && piece.is_some();
+        if !text.is_empty() && !continues {
             text.push('\n');
         }
         after_text = piece.is_some();

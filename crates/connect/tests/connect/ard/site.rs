@@ -152,9 +152,8 @@ pub(super) fn id(name: &str) -> String {
 /// Settings that name `sites` as the registries `r0`, `r1` and so on.
 pub(super) fn config(sites: &[&Site]) -> Config {
     let registry = |site: &Site| Registry { url: format!("{}/ard", site.origin), token_env: None };
-    let mut config = Config::default();
-    config.registries = sites.iter().enumerate().map(|(index, site)| (format!("r{index}"), registry(site))).collect();
-    config
+    let registries = sites.iter().enumerate().map(|(index, site)| (format!("r{index}"), registry(site))).collect();
+    Config { registries, ..Config::default() }
 }
 
 pub(super) fn finder(config: &Config) -> Finder {
