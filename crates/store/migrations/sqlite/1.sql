@@ -77,14 +77,40 @@ CREATE UNIQUE INDEX runs_by_key ON runs (key) WHERE key IS NOT NULL;
 CREATE INDEX runs_to_cancel ON runs (id) WHERE cancel = 1;
 
 CREATE TABLE steps (
-    position  INTEGER PRIMARY KEY AUTOINCREMENT,
-    run       TEXT NOT NULL,
-    at        INTEGER NOT NULL,
-    worked_ms INTEGER NOT NULL,
-    step      TEXT NOT NULL
+    position      INTEGER PRIMARY KEY AUTOINCREMENT,
+    run           TEXT NOT NULL,
+    at            INTEGER NOT NULL,
+    worked_ms     INTEGER NOT NULL,
+    -- The run's status after it, and what it used.
+    status        TEXT NOT NULL,
+    model_calls   INTEGER NOT NULL,
+    input_tokens  INTEGER NOT NULL,
+    cached_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    cost          REAL NOT NULL,
+    step          TEXT NOT NULL
 ) STRICT;
 
 CREATE INDEX steps_by_run ON steps (run, position);
+
+-- A run's row is the fold of its steps, so storing a step is one statement.
+CREATE TRIGGER steps_fold AFTER INSERT ON steps BEGIN
+    UPDATE runs SET
+        status = new.status,
+        output = iif(new.status = 'completed', new.step -> 'output', NULL),
+        error = iif(new.status = 'failed', new.step ->> 'error', NULL),
+        steps = steps + new.model_calls,
+        input_tokens = input_tokens + new.input_tokens,
+        cached_tokens = cached_tokens + new.cached_tokens,
+        output_tokens = output_tokens + new.output_tokens,
+        cost = cost + new.cost,
+        worked_ms = max(worked_ms, new.worked_ms),
+        updated_at = new.at,
+        -- A run that stops running lets go of its owner here, so another process can take it as soon as it sees that.
+        owner = iif(new.status = 'running', owner, NULL),
+        cancel = iif(new.status IN ('running', 'waiting'), cancel, 0)
+    WHERE id = new.run;
+END;
 
 CREATE TABLE counters (
     name  TEXT PRIMARY KEY,

@@ -30,30 +30,16 @@ pub(super) async fn start(
 }
 
 pub(super) async fn append(connection: &mut SqliteConnection, record: &Record) -> sqlx::Result<Option<u64>> {
-    // A run that stops running lets go of its owner here, so another process can take it as soon as it sees that.
-    let sql = "UPDATE runs SET status = ?2, output = ?3, error = ?4, steps = steps + ?5, \
-                 input_tokens = input_tokens + ?6, cached_tokens = cached_tokens + ?7, \
-                 output_tokens = output_tokens + ?8, cost = cost + ?9, worked_ms = max(worked_ms, ?10), updated_at = ?11, \
-                 owner = iif(?2 = 'running', owner, NULL), cancel = iif(?2 IN ('running', 'waiting'), cancel, 0) \
-               WHERE id = ?1 AND status IN ('running', 'waiting')";
-    let (output, error) = match &record.step {
-        Step::Ended(Ending::Completed { output }) => (Some(output.to_string()), None),
-        Step::Ended(Ending::Failed { error }) => (None, Some(error)),
-        _ => (None, None),
-    };
-    let (usage, at, worked_ms) = (record.step.usage(), record.at.as_millisecond(), signed(record.worked_ms));
+    let sql = "INSERT INTO steps SELECT NULL, id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 \
+               FROM runs WHERE id = ?1 AND status IN ('running', 'waiting')";
+    let usage = record.step.usage();
     // A provider can report any number, and a sum that overflows would fail every write of the batch.
     let tokens = |count: u64| signed(count.min(u64::from(u32::MAX)));
-    let update = query(sql).bind(&record.run).bind(record.step.status().as_str()).bind(output).bind(error);
-    let update = update.bind(usage.steps).bind(tokens(usage.input_tokens)).bind(tokens(usage.cached_tokens));
-    let update = update.bind(tokens(usage.output_tokens)).bind(usage.cost).bind(worked_ms).bind(at);
-    if update.execute(&mut *connection).await?.rows_affected() == 0 {
-        return Ok(None);
-    }
-    let insert = query("INSERT INTO steps (run, at, worked_ms, step) VALUES (?, ?, ?, ?)");
-    let inserted =
-        insert.bind(&record.run).bind(at).bind(worked_ms).bind(to_json(&record.step)?).execute(connection).await?;
-    Ok(Some(inserted.last_insert_rowid().unsigned_abs()))
+    let insert = query(sql).bind(&record.run).bind(record.at.as_millisecond()).bind(signed(record.worked_ms));
+    let insert = insert.bind(record.step.status().as_str()).bind(usage.steps).bind(tokens(usage.input_tokens));
+    let insert = insert.bind(tokens(usage.cached_tokens)).bind(tokens(usage.output_tokens)).bind(usage.cost);
+    let inserted = insert.bind(to_json(&record.step)?).execute(connection).await?;
+    Ok((inserted.rows_affected() > 0).then(|| inserted.last_insert_rowid().unsigned_abs()))
 }
 
 pub(super) async fn cancel_under(connection: &mut SqliteConnection, run: &str) -> sqlx::Result<Vec<Record>> {

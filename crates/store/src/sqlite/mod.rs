@@ -25,6 +25,7 @@ use workforce_core::{
 
 use self::fault::explain;
 use self::owners::Owners;
+use self::writer::Statements::{One, Several};
 use self::writer::Writer;
 
 pub(crate) struct SqliteStore {
@@ -72,7 +73,7 @@ impl SqliteStore {
         let (writer, me) = (self.writer.clone(), self.owners.me.clone());
         Ok(self.owners.held.take(run, move |run| {
             let (run, me) = (run.to_owned(), me.clone());
-            drop(writer.write(move |db| Box::pin(async move { journal::release(db, &run, &me).await })));
+            drop(writer.write(One, move |db| Box::pin(async move { journal::release(db, &run, &me).await })));
         }))
     }
 }
@@ -96,7 +97,7 @@ impl Store for SqliteStore {
     }
 
     async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> Stored<Option<Vec<InventoryEvent>>> {
-        self.writer.write(move |db| Box::pin(inventory::append(db, head, events))).await
+        self.writer.write(Several, move |db| Box::pin(inventory::append(db, head, events))).await
     }
 
     async fn events(&self, after: u64, limit: usize) -> Stored<Vec<InventoryEvent>> {
@@ -110,17 +111,17 @@ impl Store for SqliteStore {
     async fn start_run(&self, run: RunRecord, first: Record) -> Stored<Option<(u64, Option<Claim>)>> {
         let claim = if run.parent().is_none() { self.hold(&run.id)? } else { None };
         let owner = claim.as_ref().map(|_| self.owners.me.clone());
-        let position = self.writer.write(move |db| Box::pin(journal::start(db, run, first, owner))).await?;
+        let position = self.writer.write(Several, move |db| Box::pin(journal::start(db, run, first, owner))).await?;
         Ok(position.map(|position| (position, claim)))
     }
 
     async fn append_step(&self, record: Record) -> Stored<Option<u64>> {
-        self.writer.write(move |db| Box::pin(async move { journal::append(db, &record).await })).await
+        self.writer.write(One, move |db| Box::pin(async move { journal::append(db, &record).await })).await
     }
 
     async fn cancel_under(&self, run: &str) -> Stored<Vec<Record>> {
         let run = run.to_owned();
-        self.writer.write(move |db| Box::pin(async move { journal::cancel_under(db, &run).await })).await
+        self.writer.write(Several, move |db| Box::pin(async move { journal::cancel_under(db, &run).await })).await
     }
 
     async fn run(&self, id: &str) -> Stored<Option<RunRecord>> {
@@ -142,13 +143,16 @@ impl Store for SqliteStore {
     async fn claim(&self, top_run: &str) -> Stored<Option<Claim>> {
         let Some(claim) = self.hold(top_run)? else { return Ok(None) };
         let (run, owners) = (top_run.to_owned(), self.owners.clone());
-        let won = self.writer.write(move |db| Box::pin(async move { journal::claim(db, &run, &owners).await })).await?;
+        let won = self
+            .writer
+            .write(Several, move |db| Box::pin(async move { journal::claim(db, &run, &owners).await }))
+            .await?;
         Ok(won.then_some(claim))
     }
 
     async fn request_cancel(&self, run: &str) -> Stored<()> {
         let run = run.to_owned();
-        self.writer.write(move |db| Box::pin(async move { journal::request_cancel(db, &run).await })).await
+        self.writer.write(One, move |db| Box::pin(async move { journal::request_cancel(db, &run).await })).await
     }
 
     async fn cancel_requests(&self) -> Stored<Vec<String>> {
@@ -157,12 +161,12 @@ impl Store for SqliteStore {
 
     async fn count(&self, counter: &str) -> Stored<u64> {
         let counter = counter.to_owned();
-        self.writer.write(move |db| Box::pin(async move { journal::count(db, &counter).await })).await
+        self.writer.write(Several, move |db| Box::pin(async move { journal::count(db, &counter).await })).await
     }
 
     async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> Stored<()> {
         let (kind, id) = (kind.to_owned(), id.to_owned());
-        self.writer.write(move |db| Box::pin(items::put(db, kind, id, item))).await
+        self.writer.write(One, move |db| Box::pin(items::put(db, kind, id, item))).await
     }
 
     async fn items(&self, kind: &str) -> Stored<Vec<(String, Value)>> {
@@ -170,7 +174,7 @@ impl Store for SqliteStore {
     }
 
     async fn prune(&self, before: Timestamp) -> Stored<u64> {
-        self.writer.write(move |db| Box::pin(journal::prune(db, before))).await
+        self.writer.write(Several, move |db| Box::pin(journal::prune(db, before))).await
     }
 
     async fn close(&self) {

@@ -16,8 +16,15 @@ const MAX_BATCH: usize = 512;
 type Outcome = Box<dyn Any + Send>;
 type Work = Box<dyn for<'c> FnOnce(&'c mut SqliteConnection) -> BoxFuture<'c, sqlx::Result<Outcome>> + Send>;
 
+/// How many statements a write has. One alone is whole or absent with no transaction around it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Statements {
+    One,
+    Several,
+}
+
 enum Order {
-    Write(Work, oneshot::Sender<Stored<Outcome>>),
+    Write(Statements, Work, oneshot::Sender<Stored<Outcome>>),
     Close(oneshot::Sender<()>),
 }
 
@@ -32,7 +39,7 @@ impl Writer {
     }
 
     /// Queues `work` at once. The future gives its result when it has been committed.
-    pub(super) fn write<T, F>(&self, work: F) -> impl Future<Output = Stored<T>> + use<T, F>
+    pub(super) fn write<T, F>(&self, statements: Statements, work: F) -> impl Future<Output = Stored<T>> + use<T, F>
     where
         T: Send + 'static,
         F: for<'c> FnOnce(&'c mut SqliteConnection) -> BoxFuture<'c, sqlx::Result<T>> + Send + 'static,
@@ -43,7 +50,7 @@ impl Writer {
             Box::pin(async { Ok(Box::new(work.await?) as Outcome) })
         });
         // A closed queue drops `reply`, which is reported below.
-        let _ = self.0.send(Order::Write(work, reply));
+        let _ = self.0.send(Order::Write(statements, work, reply));
         async {
             let closed = || store_error("the state has been closed");
             committed.await.map_err(|_| closed())??.downcast().map(|outcome| *outcome).map_err(|_| closed())
@@ -63,8 +70,8 @@ async fn serve(mut connection: SqliteConnection, path: Arc<Path>, mut queue: mps
         let (mut batch, mut replies) = (Vec::new(), Vec::new());
         for order in orders.drain(..) {
             match order {
-                Order::Write(work, reply) => {
-                    batch.push(work);
+                Order::Write(statements, work, reply) => {
+                    batch.push((statements, work));
                     replies.push(reply);
                 }
                 Order::Close(reply) => closers.push(reply),
@@ -88,12 +95,17 @@ async fn serve(mut connection: SqliteConnection, path: Arc<Path>, mut queue: mps
     let _ = connection.close().await;
 }
 
-async fn commit(connection: &mut SqliteConnection, batch: Vec<Work>) -> sqlx::Result<Vec<Outcome>> {
-    sqlx::query("BEGIN IMMEDIATE").execute(&mut *connection).await?;
+async fn commit(connection: &mut SqliteConnection, batch: Vec<(Statements, Work)>) -> sqlx::Result<Vec<Outcome>> {
+    let needs_transaction = !matches!(batch[..], [(Statements::One, _)]);
+    if needs_transaction {
+        sqlx::query("BEGIN IMMEDIATE").execute(&mut *connection).await?;
+    }
     let mut outcomes = Vec::with_capacity(batch.len());
-    for work in batch {
+    for (_, work) in batch {
         outcomes.push(work(connection).await?);
     }
-    sqlx::query("COMMIT").execute(connection).await?;
+    if needs_transaction {
+        sqlx::query("COMMIT").execute(connection).await?;
+    }
     Ok(outcomes)
 }
