@@ -1,6 +1,6 @@
 //! JSON Schemas: made from Rust types, and checked against values.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -26,13 +26,24 @@ pub(crate) fn is_shallow(value: &Value) -> bool {
 
 /// A JSON Schema that is known to be valid.
 #[derive(Clone, Debug)]
-pub struct Schema(Arc<(Value, jsonschema::Validator)>);
+pub struct Schema(Arc<(Value, OnceLock<Result<jsonschema::Validator, String>>)>);
 
 impl Schema {
     /// Compiles `schema`. A `$ref` to anything outside it is an error: nothing is fetched.
     pub fn new(schema: Value) -> Result<Self, String> {
-        let validator = jsonschema::validator_for(&schema).map_err(|fault| describe(&fault))?;
-        Ok(Self(Arc::new((schema, validator))))
+        let schema = Self::of_ours(schema);
+        schema.validator()?;
+        Ok(schema)
+    }
+
+    /// One that we wrote. It is compiled when it first checks a value, which most commands never get to.
+    pub(crate) fn of_ours(schema: Value) -> Self {
+        Self(Arc::new((schema, OnceLock::new())))
+    }
+
+    fn validator(&self) -> Result<&jsonschema::Validator, String> {
+        let compile = || jsonschema::validator_for(self.json()).map_err(|fault| describe(&fault));
+        self.0.1.get_or_init(compile).as_ref().map_err(Clone::clone)
     }
 
     /// The schema itself.
@@ -42,10 +53,16 @@ impl Schema {
 
     /// Says where and how `value` breaks the schema.
     pub fn check(&self, value: &Value) -> Result<(), String> {
-        if self.0.1.is_valid(value) {
+        let validator = self.validator()?;
+        if validator.is_valid(value) {
             return Ok(());
         }
-        Err(self.0.1.iter_errors(value).take(FAULTS_SHOWN).map(|fault| describe(&fault)).collect::<Vec<_>>().join("; "))
+        Err(validator
+            .iter_errors(value)
+            .take(FAULTS_SHOWN)
+            .map(|fault| describe(&fault))
+            .collect::<Vec<_>>()
+            .join("; "))
     }
 
     /// The value that `text` holds, if the schema accepts it. Models like to fence JSON, so a fence is passed over.

@@ -43,7 +43,7 @@ impl App {
         let Loaded { roster, mut diagnostics } = loaded;
         let standard = outside::standard_flow(&roster, &mut diagnostics);
         let flows = Arc::new(Flows::new(self.flows.clone(), standard)?);
-        let mut granted = tools::built_in(self, &flows, &roster)?;
+        let mut granted = tools::built_in(self, &flows, &roster);
         granted.extend(self.tools.iter().cloned());
         let mut grants = Grants::new(flows, granted, self.approve.clone(), self.bounds.with(&roster.config))?;
         grants.ranker = self.search.ranker(&roster);

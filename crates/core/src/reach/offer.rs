@@ -14,38 +14,37 @@ use crate::{GrantedTool, Handler, ToolCall, ToolSpec};
 /// The tools that follow from reach. No app's tool may take one of these names.
 pub const OWN_TOOL_NAMES: [&str; 5] = ["discover", "loadSkill", "readResource", "delegate", CALL_TOOL];
 
-fn built_in(spec: ToolSpec, handler: Handler) -> GrantedTool {
-    GrantedTool::new(spec, handler).expect("a built-in tool has a valid name and schema")
-}
-
 fn object(properties: Value, required: &[&str]) -> Value {
     json!({"type": "object", "properties": properties, "required": required})
 }
 
-static DISCOVER: LazyLock<GrantedTool> = LazyLock::new(|| built_in(discover_spec(&[]), Handler::Discover));
+static DISCOVER: LazyLock<GrantedTool> = LazyLock::new(|| GrantedTool::built_in(discover_spec(&[]), Handler::Discover));
 
 static LOAD_SKILL: LazyLock<GrantedTool> = LazyLock::new(|| {
     let properties = json!({"name": {"type": "string"}, "input": {"type": "string", "description": "Its arguments, if it takes any"}});
-    built_in(ToolSpec::new("loadSkill", "", object(properties, &["name"])).read_only(), Handler::LoadSkill)
+    GrantedTool::built_in(ToolSpec::new("loadSkill", "", object(properties, &["name"])).read_only(), Handler::LoadSkill)
 });
 
 static READ_RESOURCE: LazyLock<GrantedTool> = LazyLock::new(|| {
     let properties = json!({"uri": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}});
-    built_in(ToolSpec::new("readResource", "", object(properties, &["uri"])).read_only(), Handler::ReadResource)
+    GrantedTool::built_in(
+        ToolSpec::new("readResource", "", object(properties, &["uri"])).read_only(),
+        Handler::ReadResource,
+    )
 });
 
 static DELEGATE: LazyLock<GrantedTool> = LazyLock::new(|| {
     let task = json!({"type": "string", "description": "The whole request: the worker sees nothing else"});
     let parameters = object(json!({"worker": {"type": "string"}, "task": task}), &["worker", "task"]);
     // A repeated call continues the same child run.
-    built_in(ToolSpec::new("delegate", "", parameters).idempotent(), Handler::Delegate)
+    GrantedTool::built_in(ToolSpec::new("delegate", "", parameters).idempotent(), Handler::Delegate)
 });
 
 static CALL_BEHIND_THE_DOOR: LazyLock<Arc<GrantedTool>> = LazyLock::new(|| {
     let description =
         "Call one of your other tools. Get its name and parameters from discover, with domain tools and detail full.";
     let parameters = object(json!({"name": {"type": "string"}, "arguments": {"type": "object"}}), &["name"]);
-    Arc::new(built_in(ToolSpec::new(CALL_TOOL, description, parameters), Handler::CallTool))
+    Arc::new(GrantedTool::built_in(ToolSpec::new(CALL_TOOL, description, parameters), Handler::CallTool))
 });
 
 /// `hire` and `fire`, for the app to grant.
@@ -59,11 +58,11 @@ pub fn staffing_tools() -> [GrantedTool; 2] {
     let hire = object(hire, &["name", "description", "instructions"]);
     let fire = object(json!({"worker": {"type": "string"}}), &["worker"]);
     [
-        built_in(
+        GrantedTool::built_in(
             ToolSpec::new("hire", "Hire a new worker, which you can then delegate to.", hire).idempotent(),
             Handler::Hire,
         ),
-        built_in(ToolSpec::new("fire", "Fire a worker that you hired.", fire), Handler::Fire),
+        GrantedTool::built_in(ToolSpec::new("fire", "Fire a worker that you hired.", fire), Handler::Fire),
     ]
 }
 

@@ -45,10 +45,7 @@ pub struct GrantedTool {
 impl GrantedTool {
     /// Checks the name and compiles the schema of `tool`.
     pub fn of(tool: Arc<dyn Tool>) -> Result<Self, SetupError> {
-        Self::new(tool.spec(), Handler::Tool(tool))
-    }
-
-    pub(crate) fn new(spec: ToolSpec, handler: Handler) -> Result<Self, SetupError> {
+        let spec = tool.spec();
         let name = &spec.name;
         let invalid = |why: String| SetupError::new("invalid-tool", format!("the tool `{name}` {why}"));
         let portable = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
@@ -61,7 +58,13 @@ impl GrantedTool {
         }
         let schema =
             Schema::new(spec.parameters.clone()).map_err(|fault| invalid(format!("has an invalid schema: {fault}")))?;
-        Ok(Self { size: spec.description.len() + spec.parameters.to_string().len(), spec, handler, schema })
+        Ok(Self { schema, ..Self::built_in(spec, Handler::Tool(tool)) })
+    }
+
+    /// One of ours, which needs no check.
+    pub fn built_in(spec: ToolSpec, handler: Handler) -> Self {
+        let size = spec.description.len() + spec.parameters.to_string().len();
+        Self { schema: Schema::of_ours(spec.parameters.clone()), size, spec, handler }
     }
 
     /// About how many bytes of a prompt it takes.

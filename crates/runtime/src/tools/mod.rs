@@ -7,7 +7,7 @@ mod shell;
 
 use std::sync::Arc;
 
-use workforce_core::{Flows, FunctionTool, GrantedTool, SetupError, staffing_tools, tool};
+use workforce_core::{Flows, FunctionTool, GrantedTool, Handler, Tool, staffing_tools, tool};
 use workforce_roster::Roster;
 
 use self::project::Project;
@@ -35,7 +35,7 @@ where
 }
 
 /// The built-in tools that the app, or else `workforce.toml`, grants. An app's own tool of the same name wins.
-pub(crate) fn built_in(app: &App, flows: &Flows, roster: &Roster) -> Result<Vec<Arc<GrantedTool>>, SetupError> {
+pub(crate) fn built_in(app: &App, flows: &Flows, roster: &Roster) -> Vec<Arc<GrantedTool>> {
     let settings = &roster.config.tools;
     let project = Arc::new(Project::new(roster, app.state_file.as_deref()));
     let is_taken = |name: &str| app.tools.iter().any(|tool| tool.spec.name == name) || flows.have_tool(name);
@@ -64,7 +64,7 @@ pub(crate) fn built_in(app: &App, flows: &Flows, roster: &Roster) -> Result<Vec<
                 continue;
             }
         };
-        granted.push(Arc::new(GrantedTool::of(Arc::new(tool))?));
+        granted.push(Arc::new(GrantedTool::built_in(tool.spec(), Handler::Tool(Arc::new(tool)))));
     }
-    Ok(granted)
+    granted
 }
