@@ -19,10 +19,10 @@ use crate::models::{Models, names};
 use crate::search::Search;
 use crate::{Error, Result, Workforce};
 
-/// A model's name, a comma-separated list of names to fall back through, or a [`Model`] itself.
+/// The names to fall back through, and the model itself where one was given.
 pub struct ModelChoice(Vec<String>, Option<Arc<dyn Model>>);
 
-/// What [`Builder::model`] takes: see [`ModelChoice`].
+/// What [`Builder::model`] takes: a model's name, a comma-separated list to fall back through, or a [`Model`] itself.
 pub trait IntoModelChoice<Shape> {
     #[doc(hidden)]
     fn into_choice(self) -> ModelChoice;
