@@ -7,6 +7,7 @@ use workforce_core::{PlannedEvent, Standing};
 use workforce_roster::Watcher;
 use workforce_store::MemoryStore;
 
+pub use crate::api::builder::beside;
 pub use crate::app::{CASES_FILE, Edition};
 pub use crate::driver::read_resource;
 pub use crate::engine::Engine;

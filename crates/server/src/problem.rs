@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use workforce_core::StoreError;
 use workforce_runtime::Error;
 
+/// What an outside caller is told of an internal fault.
+pub(crate) const CAUSE_WITHHELD: &str = "the server cannot do this now; its operator's log has the cause";
 const RETRY_AFTER_SECONDS: &str = "2";
 
 /// The family of routes that a path belongs to.
@@ -79,7 +81,7 @@ impl Problem {
         if protocol != Protocol::Own && self.status == StatusCode::INTERNAL_SERVER_ERROR {
             // The cause may name the operator's files and variables.
             tracing::error!("a request failed: {}", self.message);
-            "the server cannot do this now; its operator's log has the cause".clone_into(&mut self.message);
+            CAUSE_WITHHELD.clone_into(&mut self.message);
         }
         let Self { status, message, details } = &self;
         let body = match protocol {

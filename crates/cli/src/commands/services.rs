@@ -1,7 +1,7 @@
 //! `workforce services`.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
@@ -47,7 +47,7 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
 /// The folder that holds the root, which need not exist.
 fn project(global: &Global) -> Result<PathBuf, Failure> {
     let root = std::path::absolute(&global.root).map_err(Failure::at(&global.root))?;
-    Ok(root.parent().filter(|_| root.file_name().is_some()).map_or_else(|| root.join(".."), Path::to_owned))
+    Ok(inside::beside(&root))
 }
 
 /// The servers that the settings name. Settings that lack trust name none.

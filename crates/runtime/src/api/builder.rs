@@ -294,7 +294,7 @@ pub(crate) struct Reading {
 }
 
 /// The folder that holds `root`.
-fn beside(root: &Path) -> PathBuf {
+pub fn beside(root: &Path) -> PathBuf {
     match root.parent().filter(|_| root.file_name().is_some()) {
         Some(parent) => parent.to_owned(),
         None => root.join(".."),

@@ -30,7 +30,9 @@ impl Driver {
             true => self.think(&reach).await.map(|(message, by)| (message, Some(by)))?,
             false => self.route(&reach).await?,
         };
-        give_calls_ids(&mut message.calls, &transcript(self.history.clone(), &self.log().steps));
+        if !message.calls.is_empty() {
+            give_calls_ids(&mut message.calls, &transcript(self.history.clone(), &self.log().steps));
+        }
         Ok(self.record(Step::Replied { message, by }).await?)
     }
 

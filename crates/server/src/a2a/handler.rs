@@ -37,7 +37,7 @@ type Outcome<T> = Result<T, A2AError>;
 
 pub(super) fn internal(fault: impl std::fmt::Display) -> A2AError {
     tracing::error!("an A2A request failed: {fault}");
-    A2AError::internal("the server cannot do this now; its operator's log has the cause")
+    A2AError::internal(crate::problem::CAUSE_WITHHELD)
 }
 
 fn worker() -> String {

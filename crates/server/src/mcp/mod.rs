@@ -88,7 +88,7 @@ pub async fn serve_mcp_on_stdio(team: &Workforce) -> Result<()> {
 
 fn internal(fault: impl std::fmt::Display) -> ErrorData {
     tracing::error!("an MCP request failed: {fault}");
-    ErrorData::internal_error("the server cannot do this now; its operator's log has the cause", None)
+    ErrorData::internal_error(crate::problem::CAUSE_WITHHELD, None)
 }
 
 fn tool(spec: ToolSpec) -> Tool {

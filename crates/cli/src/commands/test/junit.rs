@@ -5,13 +5,14 @@ use std::{fs, io};
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
+use workforce_core::text::xml_safe;
 
 use super::Verdict;
 use crate::output::safe;
 
-/// XML 1.0 cannot hold control characters or these two, even escaped.
+/// Text that XML can hold, and that is safe where a CI system prints it.
 fn legal(text: &str) -> String {
-    safe(text).replace(['\u{FFFE}', '\u{FFFF}'], "\u{FFFD}")
+    xml_safe(&safe(text))
 }
 
 fn totals(name: &str, verdicts: &[Verdict]) -> [(&'static str, String); 4] {
