@@ -4,7 +4,11 @@
 mod binary;
 mod project;
 mod provider;
+mod servers;
+mod site;
 
 pub use binary::{Binary, Ran};
 pub use project::{Project, eventually, peers};
 pub use provider::{Answer, Provider};
+pub use servers::{Servers, unique_name};
+pub use site::{Answered, Process, Site, each, events_in, read_until, send};

@@ -7,13 +7,15 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use workforce::{Builder, Workforce};
 
+use crate::{Servers, unique_name};
+
 /// A folder with a tree in `workforce/`. It is removed when this is dropped.
-pub struct Project(TempDir);
+pub struct Project(TempDir, String);
 
 impl Project {
     /// A project with these files, by their paths from the tree's root.
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
+        let project = Self(tempfile::tempdir().unwrap(), unique_name());
         fs::create_dir(project.root()).unwrap();
         files.iter().for_each(|(path, text)| project.write(path, text));
         project
@@ -62,9 +64,27 @@ impl Project {
         self
     }
 
-    /// A builder on this tree and its default state.
+    /// A builder on this tree and its lasting state.
     pub fn builder(&self) -> Builder {
-        Workforce::builder(self.root())
+        deployed(Workforce::builder(self.root()), &self.1)
+    }
+
+    /// A builder on this tree and an empty state of its own.
+    pub fn fresh_builder(&self) -> Builder {
+        deployed(Workforce::builder(self.root()).state("memory"), &unique_name())
+    }
+}
+
+/// `WORKFORCE_TEST_ON` moves the same tests to `postgres`, or to that and `temporal`.
+fn deployed(builder: Builder, name: &str) -> Builder {
+    let Ok(setup) = std::env::var("WORKFORCE_TEST_ON") else { return builder };
+    let servers = Servers::shared();
+    let builder = builder.state(servers.state(name));
+    match setup.as_str() {
+        "postgres" => builder,
+        #[cfg(feature = "temporal")]
+        "temporal" => builder.cluster(workforce::Temporal::new(servers.temporal()).task_queue(name)),
+        _ => panic!("this build cannot test on {setup}"),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::State;
@@ -43,6 +44,9 @@ impl Answer {
 struct Exchange {
     answers: VecDeque<Answer>,
     requests: Vec<Value>,
+    /// What answers when none is queued, and how long each reply takes.
+    rule: Option<fn(&Value) -> Answer>,
+    delay: Duration,
 }
 
 /// A server that gives its answers in order, in the format of the route that is asked. Dropping it stops it.
@@ -60,7 +64,7 @@ impl Provider {
 
     /// Starts on threads of its own, so a test can block on a process meanwhile.
     pub fn start(answers: impl IntoIterator<Item = Answer>) -> Self {
-        let exchange = Arc::new(Mutex::new(Exchange { answers: answers.into_iter().collect(), requests: Vec::new() }));
+        let exchange = Arc::new(Mutex::new(Exchange { answers: answers.into_iter().collect(), ..Exchange::default() }));
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let address = format!("http://{}/v1", listener.local_addr().unwrap());
@@ -68,6 +72,13 @@ impl Provider {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         runtime.spawn(async { axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), app).await });
         Self { address, exchange, runtime: Some(runtime) }
+    }
+
+    /// Answers each request by `rule`, after `delay`.
+    pub fn answering(delay: Duration, rule: fn(&Value) -> Answer) -> Self {
+        let provider = Self::start([]);
+        *provider.exchange.lock().unwrap() = Exchange { rule: Some(rule), delay, ..Exchange::default() };
+        provider
     }
 
     /// Its base URL, in both formats.
@@ -100,11 +111,13 @@ impl Drop for Provider {
 }
 
 async fn respond(State(exchange): State<Arc<Mutex<Exchange>>>, uri: Uri, body: Bytes) -> Response {
-    let (answer, number) = {
-        let mut exchange = exchange.lock().unwrap();
-        exchange.requests.push(serde_json::from_slice(&body).unwrap());
-        (exchange.answers.pop_front(), exchange.requests.len())
+    let (answer, number, delay) = {
+        let (mut exchange, request) = (exchange.lock().unwrap(), serde_json::from_slice(&body).unwrap());
+        let answer = exchange.answers.pop_front().or_else(|| exchange.rule.map(|rule| rule(&request)));
+        exchange.requests.push(request);
+        (answer, exchange.requests.len(), exchange.delay)
     };
+    tokio::time::sleep(delay).await;
     let stream = if uri.path().ends_with("/messages") { anthropic } else { openai };
     let id = format!("call_{number}");
     let events = match answer.unwrap_or_else(|| Answer::Refuse(418, "no answer is left".to_owned())) {

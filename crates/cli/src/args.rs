@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Parser, Subcommand};
 use workforce_roster::Severity;
 use workforce_runtime::{Builder, Workforce};
+use workforce_store::Location;
 
+use crate::cluster::{self, Role};
 use crate::commands::{
-    chat, check, discover, find, init, inventory, new, run, runs, schema, serve, services, staffing, test, trust,
+    chat, check, discover, find, init, inventory, new, run, runs, schema, serve, services, staffing, state, test, trust,
 };
 use crate::failure::Failure;
 use crate::output::{self, ERROR, counted, safe};
@@ -32,8 +34,8 @@ pub(crate) struct Global {
     /// The folder of the tree
     #[arg(long, global = true, value_name = "DIR", default_value = DEFAULT_ROOT)]
     pub(crate) root: PathBuf,
-    /// A SQLite file, or `memory` [default: .workforce/state.db beside the root]
-    #[arg(long, global = true)]
+    /// A SQLite file, a `postgres://` URL, or `memory` [default: .workforce/state.db beside the root]
+    #[arg(long, global = true, env = "WORKFORCE_STATE", hide_env_values = true)]
     pub(crate) state: Option<PathBuf>,
     /// The model of every worker: `provider/model`, an alias, `offline`, or a comma-separated list to fall back through
     #[arg(long, global = true, value_parser = model_names)]
@@ -53,6 +55,8 @@ pub(crate) struct Global {
     /// The form of what goes to stderr. WORKFORCE_LOG sets the level
     #[arg(long, global = true, value_name = "FORMAT", env = "WORKFORCE_LOG_FORMAT", default_value = "text")]
     pub(crate) log_format: LogFormat,
+    #[command(flatten)]
+    pub(crate) cluster: cluster::Options,
 }
 
 fn model_names(list: &str) -> Result<String, &'static str> {
@@ -96,6 +100,9 @@ pub(crate) enum Command {
     /// Read the log of who joined and left, or bring it up to date
     #[command(subcommand)]
     Inventory(inventory::Action),
+    /// Move the state from SQLite to PostgreSQL
+    #[command(subcommand)]
+    State(state::Action),
     /// Add a worker that has no file
     Hire(staffing::HireOptions),
     /// Remove a hired worker
@@ -142,9 +149,14 @@ impl Global {
         if self.trust { builder.trust() } else { builder }
     }
 
+    /// A builder for a command that runs workers, on Temporal if that is asked for.
+    pub(crate) fn driving(&self, role: Role) -> Result<Builder, Failure> {
+        self.cluster.join(self.builder(), role)
+    }
+
     /// Opens the workforce, and says what the files have wrong.
     pub(crate) async fn open(&self) -> Result<Workforce, Failure> {
-        let team = self.builder().wait_for_vectors().open().await?;
+        let team = self.driving(Role::Command)?.wait_for_vectors().open().await?;
         self.mention(&team.diagnostics());
         Ok(team)
     }
@@ -176,12 +188,21 @@ impl Global {
 
     /// A command to suggest, with the flags that lead it to the same tree and state.
     pub(crate) fn command(&self, words: &str) -> String {
-        let root = Some(&self.root).filter(|root| *root != Path::new(DEFAULT_ROOT)).map(|root| ("root", root));
-        let imports =
-            self.skills.iter().map(|dir| ("skills", dir)).chain(self.agents.iter().map(|dir| ("agents", dir)));
-        let flags = root.into_iter().chain(self.state.iter().map(|state| ("state", state))).chain(imports);
-        let flags: String =
-            flags.map(|(flag, path)| format!(" --{flag} {}", shell_word(&path.to_string_lossy()))).collect();
+        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
+        let root = Some(&self.root).filter(|root| *root != Path::new(DEFAULT_ROOT)).map(|root| ("root", text(root)));
+        // A location shows no password, and one that the environment gives needs no flag.
+        let state = self
+            .state
+            .as_ref()
+            .filter(|state| std::env::var_os("WORKFORCE_STATE").as_deref() != Some(state.as_os_str()));
+        let state = state.and_then(|state| Location::parse(state).ok()).map(|state| ("state", state.to_string()));
+        let imports = self
+            .skills
+            .iter()
+            .map(|dir| ("skills", text(dir)))
+            .chain(self.agents.iter().map(|dir| ("agents", text(dir))));
+        let flags = root.into_iter().chain(state).chain(imports).chain(self.cluster.flags());
+        let flags: String = flags.map(|(flag, value)| format!(" --{flag} {}", shell_word(&value))).collect();
         format!("workforce {words}{flags}{}", if self.trust { " --trust" } else { "" })
     }
 }

@@ -173,6 +173,10 @@ impl<'a> Follower<'a> {
                 output::progress(format_args!("To allow: {}\nTo refuse: {}", command("approve"), command("deny")));
                 Exit::Waiting
             }
+            Status::Running if self.global.cluster.is_on() => {
+                output::progress(format_args!("The run goes on in the cluster. To follow it: {}", command("resume")));
+                Exit::Interrupted
+            }
             Status::Running | Status::Interrupted => {
                 output::progress(format_args!("{WARNING}interrupted{WARNING:#}. To go on: {}", command("resume")));
                 Exit::Interrupted

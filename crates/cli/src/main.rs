@@ -1,6 +1,7 @@
 //! The `workforce` command.
 
 mod args;
+mod cluster;
 mod commands;
 mod failure;
 mod follow;

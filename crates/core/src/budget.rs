@@ -146,6 +146,17 @@ impl Meter {
         !bounds.is_too_deep(depth) && self.top().spent().runs < bounds.runs.unwrap_or(DEFAULT_RUNS)
     }
 
+    /// Whether the whole tree has a limit on model calls.
+    pub fn limits_tree_steps(&self) -> bool {
+        self.top().limits.steps.is_some()
+    }
+
+    /// Learns that the tree has taken at least this many runs and model calls, some of them on other meters.
+    pub fn has_taken(&self, runs: u32, steps: u32) {
+        let mut spent = self.top().spent();
+        (spent.runs, spent.usage.steps) = (spent.runs.max(runs), spent.usage.steps.max(steps));
+    }
+
     /// Takes one of the tree's runs.
     pub fn take_run(&self, bounds: &Bounds) -> Result<(), String> {
         let most = bounds.runs.unwrap_or(DEFAULT_RUNS);

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{InventoryEvent, PlannedEvent, Record, RunRecord, Standing, Status};
+use crate::{InventoryEvent, PlannedEvent, Record, RunRecord, Standing, Status, top_run_id};
 
 /// The state could not be read or written. What it had acknowledged is safe.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -52,8 +52,30 @@ impl RunFilter {
     }
 }
 
-/// Durable state. Each write is whole or absent, and is durable once it returns. Writes take effect in the order that
-/// they were begun, even if their futures are dropped.
+/// How far a reader has come through the steps of all runs.
+#[derive(Clone, Debug, Default)]
+pub struct Bookmark {
+    /// The position of the last step that was read.
+    pub position: u64,
+    /// Where positions are not committed in order: the commits that have been read.
+    pub seen: String,
+    /// And those that are being read, a page at a time.
+    pub reading: Option<String>,
+}
+
+/// Passes a word on to the other processes that share a store. It may be lost.
+pub type Tell = Box<dyn Fn(String) + Send + Sync>;
+
+/// Takes another process's word, or `None` when some may have been lost.
+pub type Hear = Box<dyn Fn(Option<&str>) + Send + Sync>;
+
+/// The name of a counter that is pruned with the top run of `run`.
+pub fn tree_counter(run: &str, what: &str) -> String {
+    format!("/{}/{what}", top_run_id(run))
+}
+
+/// Durable state. Each write is whole or absent, and is durable once it returns. Writes under one top run take effect
+/// in the order that they were begun, even if their futures are dropped, and in the order of their positions.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// The `seq` of the inventory's last event, or 0. This is read at every step, so it is cheap.
@@ -77,7 +99,9 @@ pub trait Store: Send + Sync + 'static {
     async fn start_run(&self, run: RunRecord, first: Record) -> Stored<Option<(u64, Option<Claim>)>>;
 
     /// Stores one more step of a run and gives its position, or `None` if the run is finished or unknown.
-    async fn append_step(&self, record: Record) -> Stored<Option<u64>>;
+    ///
+    /// It gives `None` too if the writer says how many steps it `knows`, and the run has more.
+    async fn append_step(&self, record: Record, knows: Option<u32>) -> Stored<Option<u64>>;
 
     /// Stores a cancelling step for every unfinished run under `run`, but not for `run` itself, and gives those steps.
     async fn cancel_under(&self, run: &str) -> Stored<Vec<Record>>;
@@ -94,8 +118,18 @@ pub trait Store: Send + Sync + 'static {
     /// The steps of `run` and of the runs under it whose position is after `after`, in order.
     async fn steps_within(&self, run: &str, after: u64) -> Stored<Vec<Record>>;
 
-    /// Takes the right to drive a top run, unless someone alive has it.
+    /// Up to `limit` steps of any run that were stored since `bookmark`, which is moved past them. None is skipped,
+    /// however late it commits.
+    async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> Stored<Vec<Record>>;
+
+    /// A bookmark after every step that is stored now.
+    async fn bookmark(&self) -> Stored<Bookmark>;
+
+    /// Takes the right to drive a top run, unless someone alive or the cluster has it.
     async fn claim(&self, top_run: &str) -> Stored<Option<Claim>>;
+
+    /// Passes this process's right to drive a running top run to the cluster, until the run waits or ends.
+    async fn hand_over(&self, top_run: &str) -> Stored<()>;
 
     /// Asks whoever drives `run` to cancel it.
     async fn request_cancel(&self, run: &str) -> Stored<()>;
@@ -115,6 +149,11 @@ pub trait Store: Send + Sync + 'static {
     /// Drops the finished top runs whose last step is older than `before`, with the runs under them, and says how many
     /// runs that was. A conversation goes whole or not at all. The inventory is not touched.
     async fn prune(&self, before: Timestamp) -> Stored<u64>;
+
+    /// Joins the other processes, if this store can carry words between them. It is called once.
+    fn relay(&self, _hear: Hear) -> Option<Tell> {
+        None
+    }
 
     /// Finishes pending writes and lets go of files and connections.
     async fn close(&self);

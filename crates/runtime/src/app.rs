@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use workforce_core::{Bounds, Catalog, Flow, Flows, GrantedTool, Grants};
 use workforce_roster::{Diagnostic, Loaded, Patterns, broken_links, read_cases};
+use workforce_store::Location;
 
 use crate::models::Models;
 use crate::search::Search;
@@ -26,7 +27,7 @@ pub(crate) struct App {
     pub(crate) bounds: Bounds,
     pub(crate) models: Models,
     pub(crate) search: Search,
-    pub(crate) state_file: Option<PathBuf>,
+    pub(crate) state: Location,
 }
 
 /// One reading of the files, joined to the app.
@@ -47,7 +48,7 @@ impl App {
         granted.extend(self.tools.iter().cloned());
         let mut grants = Grants::new(flows, granted, self.approve.clone(), self.bounds.with(&roster.config))?;
         grants.ranker = self.search.ranker(&roster);
-        let secrets = Secrets::in_environment(&roster.config);
+        let secrets = Secrets::new(&roster.config, self.state.password());
         let catalog = Arc::new(Catalog::new(roster, grants, previous));
         diagnostics.extend(catalog.diagnostics.iter().cloned().chain(self.models.check(&catalog)));
         Ok(Edition { catalog, diagnostics: sorted(diagnostics), secrets })

@@ -7,20 +7,33 @@ use workforce_core::{PlannedEvent, Standing};
 use workforce_roster::Watcher;
 use workforce_store::MemoryStore;
 
+use crate::api::builder::Reading;
 pub use crate::api::builder::beside;
 pub use crate::app::{CASES_FILE, Edition};
-pub use crate::driver::read_resource;
+pub use crate::cluster::{Conductor, Connect};
+pub use crate::driver::{Due, Stepper, read_resource};
 pub use crate::engine::Engine;
+pub use crate::engine::follow::{Follower, Until};
 pub use crate::engine::ledger::Ledger;
 use crate::error::unloadable;
 pub use crate::models::Intercept;
 pub use crate::outside::Outside;
 pub use crate::telemetry::{Measure, Observer, Telemetry, Work};
-use crate::{Builder, Error, Result, Task, Workforce};
+use crate::{Builder, Cluster, Error, Result, Task, Workforce};
 
 /// The engine of `workforce`.
 pub fn engine(workforce: &Workforce) -> &Arc<Engine> {
     &workforce.0
+}
+
+/// The cluster that `settings` connect to.
+pub fn cluster(settings: impl Connect) -> Cluster {
+    Cluster(Box::new(settings))
+}
+
+/// Where `builder` keeps the state.
+pub fn location(builder: &Builder) -> Result<workforce_store::Location> {
+    builder.location()
 }
 
 /// `task` as a server accepted it on `channel`. Only a person's task can invoke a skill with `/name`.
@@ -39,7 +52,7 @@ pub fn read_on_save(
     poll: Option<Duration>,
     mut on_read: impl FnMut(Result<Edition>) + Send + 'static,
 ) -> Result<Watcher> {
-    let (app, mut loader, _) = builder.assemble()?;
+    let (app, mut loader) = builder.assemble()?;
     let mut on_load =
         move |load: Result<_, _>| on_read(load.map_err(unloadable).and_then(|loaded| app.compose(loaded, None)));
     on_load(loader.load());
@@ -62,13 +75,13 @@ async fn standing(location: &workforce_store::Location) -> Result<Standing> {
 /// What opening would append to the inventory, and the files that it follows from.
 pub async fn plan(builder: Builder) -> Result<(Vec<PlannedEvent>, Edition)> {
     let reading = builder.read()?;
-    Ok((standing(&reading.location).await?.reconcile(&reading.edition.catalog), reading.edition))
+    Ok((standing(&reading.app.state).await?.reconcile(&reading.edition.catalog), reading.edition))
 }
 
 /// Opens on a copy of the inventory in memory, so that hires are there and nothing is written.
 pub async fn open_copy(builder: Builder) -> Result<Workforce> {
-    let reading = builder.read()?;
-    let copy = MemoryStore::standing_as(standing(&reading.location).await?);
+    let reading = Reading { cluster: None, ..builder.read()? };
+    let copy = MemoryStore::standing_as(standing(&reading.app.state).await?);
     Ok(Workforce(Engine::open(reading, Arc::new(copy)).await?))
 }
 

@@ -4,6 +4,7 @@
 
 mod api;
 mod app;
+mod cluster;
 mod driver;
 mod engine;
 mod error;
@@ -20,4 +21,5 @@ pub use api::event::{Event, EventKind};
 pub use api::outcome::{Approval, Outcome};
 pub use api::run::{Run, Task};
 pub use api::workforce::{Prompt, Workforce};
+pub use cluster::Cluster;
 pub use error::{Error, Result};

@@ -98,7 +98,7 @@ impl Access {
             _ => false,
         };
         if !self.has_token()
-            || path == "/health"
+            || crate::health::ROUTES.contains(&path)
             || crate::console::is_file(path)
             || settings.public.iter().any(is_public)
         {

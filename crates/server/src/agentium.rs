@@ -13,9 +13,9 @@ use futures::{StreamExt, TryStreamExt, future, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use workforce_core::{Profile, Status};
+use workforce_runtime::inside::Until;
 use workforce_runtime::{EventKind, Task};
 
-use crate::follow::{Follower, Until};
 use crate::problem::{Answer, parse};
 use crate::published::{DEFAULT_VERSION, Published, segment};
 use crate::runner::Started;
@@ -150,7 +150,7 @@ async fn run(shared: State, Path(id): Path<String>, body: Bytes) -> Answer {
 }
 
 async fn stream(shared: State, Path(id): Path<String>, body: Bytes) -> Answer {
-    let follower = Follower::new(&shared);
+    let follower = shared.follower();
     let run = start(&shared, &id, &body).await?.id;
     // How much of the present reply has been sent, so that a model which does not stream is heard all the same.
     let mut streamed = String::new();

@@ -8,7 +8,7 @@ pub mod agentfield;
 mod agentium;
 mod ard;
 mod console;
-mod follow;
+mod health;
 mod listen;
 mod mcp;
 mod metrics;

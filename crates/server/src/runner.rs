@@ -1,5 +1,7 @@
 //! The runs that a server drives: how many at once, resuming them at its start, and draining them at its end.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use axum::http::StatusCode;
@@ -8,7 +10,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use workforce_core::{RunFilter, RunRecord, Status};
-use workforce_runtime::{Outcome, Result, Run, Task, Workforce, inside};
+use workforce_runtime::{Error, Outcome, Result, Run, Task, Workforce, inside};
 
 use crate::problem::{Answer, Problem};
 
@@ -16,10 +18,14 @@ const DEFAULT_MAX_RUNS: u32 = 256;
 const DEFAULT_QUEUE: u32 = 256;
 /// How long a request waits in the queue for a place.
 const QUEUE_TIME: Duration = Duration::from_secs(10);
+/// How often a node looks for runs that another node left.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(3);
+/// A run that stays interrupted is tried again after this many sweeps.
+const SWEEPS_BETWEEN_TRIES: u32 = 20;
 
 pub(crate) struct Runner {
     team: Workforce,
-    places: std::sync::Arc<Semaphore>,
+    places: Arc<Semaphore>,
     queue: Semaphore,
     tasks: TaskTracker,
     /// Cancelled once the server drives no run any more, which ends every stream.
@@ -110,21 +116,60 @@ impl Runner {
         Ok(run.filter(|run| run.channel.as_deref() == Some(channel)))
     }
 
-    /// Resumes the interrupted runs that a server accepted. They had their places, so they take none now.
-    pub(crate) async fn resume_accepted(&self) -> Result<()> {
+    /// The interrupted runs that a server accepted, the earliest first.
+    async fn abandoned(&self) -> Result<Vec<String>> {
         let interrupted = RunFilter { top_only: true, statuses: vec![Status::Interrupted], ..RunFilter::default() };
         let runs = inside::engine(&self.team).ledger.store.runs(&interrupted).await?;
-        for run in runs.iter().rev().filter(|run| run.channel.is_some()) {
-            match self.team.resume(&run.id).await {
-                Ok(resumed) => drop(self.hold(resumed, None)),
-                Err(fault) => tracing::warn!("the run {} cannot be resumed: {fault}", run.id),
-            }
+        Ok(runs.into_iter().rev().filter(|run| run.channel.is_some()).map(|run| run.id).collect())
+    }
+
+    /// It had its place, so it takes none now.
+    async fn resume(&self, run: &str) {
+        match self.team.resume(run).await {
+            Ok(resumed) => drop(self.hold(resumed, None)),
+            // Another node got there first.
+            Err(Error::Conflict(_)) => {}
+            Err(fault) => tracing::warn!("the run {run} cannot be resumed: {fault}"),
+        }
+    }
+
+    /// Resumes the interrupted runs that a server accepted. One node of several keeps on doing so.
+    pub(crate) async fn resume_accepted(self: &Arc<Self>) -> Result<()> {
+        for run in self.abandoned().await? {
+            self.resume(&run).await;
+        }
+        if inside::engine(&self.team).is_node() {
+            tokio::spawn(Self::sweep(Arc::downgrade(self)));
         }
         Ok(())
     }
 
-    pub(crate) async fn drain(&self, patience: Duration) {
+    /// A run must be seen twice, since every node seems dead for a moment after the database has restarted.
+    async fn sweep(runner: Weak<Self>) {
+        let mut seen: HashMap<String, u32> = HashMap::new();
+        loop {
+            tokio::time::sleep(SWEEP_INTERVAL).await;
+            let Some(runner) = runner.upgrade().filter(|runner| !runner.is_stopping()) else { return };
+            let earlier = std::mem::take(&mut seen);
+            for run in runner.abandoned().await.unwrap_or_default() {
+                let times = earlier.get(&run).map_or(0, |times| times + 1);
+                if times % SWEEPS_BETWEEN_TRIES == 1 {
+                    runner.resume(&run).await;
+                }
+                seen.insert(run, times);
+            }
+        }
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.places.is_closed()
+    }
+
+    pub(crate) async fn drain(&self, mut patience: Duration) {
         self.places.close();
+        if let Some(cluster) = inside::engine(&self.team).cluster.get() {
+            cluster.retire(std::mem::take(&mut patience)).await;
+        }
         self.tasks.close();
         if tokio::time::timeout(patience, self.tasks.wait()).await.is_err() {
             self.interrupt.cancel();

@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
 use axum::routing::get;
-use axum::{Json, Router, middleware};
-use serde_json::json;
+use axum::{Router, middleware};
 use tokio::net::TcpListener;
 use workforce_connect::ard::Signer;
 use workforce_connect::net::Guard;
-use workforce_runtime::inside::{self, Engine};
+use workforce_runtime::inside::{self, Engine, Follower};
 use workforce_runtime::{Error, Result, Workforce};
 
 use crate::access::{self, Access, Token};
@@ -18,7 +17,7 @@ use crate::agentfield::{self, Directory, Executions};
 use crate::metrics::{self, Metrics};
 use crate::published::{Published, Publisher};
 use crate::runner::Runner;
-use crate::{a2a, agentium, ard, listen, mcp, v1};
+use crate::{a2a, agentium, ard, health, listen, mcp, v1};
 
 /// How long runs may go on after the server is told to stop. Most supervisors kill at 30 seconds.
 const DRAIN_TIME: Duration = Duration::from_secs(25);
@@ -49,6 +48,11 @@ pub(crate) type State = axum::extract::State<Arc<Shared>>;
 impl Shared {
     pub(crate) fn engine(&self) -> &Arc<Engine> {
         inside::engine(&self.team)
+    }
+
+    /// A place in the feed of runs, whose streams end when the server has drained.
+    pub(crate) fn follower(&self) -> Follower {
+        Follower::new(self.engine(), self.runner.drained.clone())
     }
 
     /// What outside callers may see and use now.
@@ -113,6 +117,8 @@ impl Server {
     }
 
     /// Takes no more runs, and gives those under way 25 seconds. The rest are left for the next server to resume.
+    ///
+    /// In a cluster it waits only for this node's steps, and other nodes go on with the runs.
     pub async fn drain(&self) {
         self.runner.drain(DRAIN_TIME).await;
     }
@@ -134,7 +140,7 @@ impl Server {
         engine.outside.nodes.accept_callbacks();
         self.runner.resume_accepted().await?;
         Ok(Router::new()
-            .route("/health", get(async || Json(json!({"status": "ok"}))))
+            .merge(health::routes())
             .route("/metrics", get(metrics::scrape))
             .merge(v1::routes())
             .merge(crate::console::routes())

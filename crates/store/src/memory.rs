@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::Value;
 use workforce_core::{
-    Claim, Ending, InventoryEvent, PlannedEvent, Record, RunFilter, RunRecord, Standing, Status, Step, Store, Stored,
-    now, top_run_id,
+    Bookmark, Claim, Ending, InventoryEvent, PlannedEvent, Record, RunFilter, RunRecord, Standing, Status, Step, Store,
+    Stored, now, store_error, top_run_id,
 };
 
 use crate::held::Held;
@@ -125,8 +125,13 @@ impl Store for MemoryStore {
         Ok(state.append(first).map(|record| (record.position, claim)))
     }
 
-    async fn append_step(&self, record: Record) -> Stored<Option<u64>> {
-        Ok(self.state().append(record).map(|record| record.position))
+    async fn append_step(&self, record: Record, knows: Option<u32>) -> Stored<Option<u64>> {
+        let mut state = self.state();
+        let length = state.runs.get(&record.run).map_or(0, |(_, steps)| steps.len());
+        if knows.is_some_and(|known| known as usize != length) {
+            return Ok(None);
+        }
+        Ok(state.append(record).map(|record| record.position))
     }
 
     async fn cancel_under(&self, run: &str) -> Stored<Vec<Record>> {
@@ -170,6 +175,25 @@ impl Store for MemoryStore {
             state.within(run).flat_map(|(_, steps)| steps).filter(|step| step.position > after).cloned().collect();
         steps.sort_by_key(|step| step.position);
         Ok(steps)
+    }
+
+    async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> Stored<Vec<Record>> {
+        let (state, after) = (self.state(), bookmark.position);
+        let runs = state.runs.values().filter(|_| state.position > after);
+        let mut steps: Vec<_> =
+            runs.flat_map(|(_, steps)| steps.iter().rev().take_while(|step| step.position > after)).collect();
+        steps.sort_by_key(|step| step.position);
+        steps.truncate(limit);
+        bookmark.position = steps.last().map_or(after, |step| step.position);
+        Ok(steps.into_iter().cloned().collect())
+    }
+
+    async fn bookmark(&self) -> Stored<Bookmark> {
+        Ok(Bookmark { position: self.state().position, ..Bookmark::default() })
+    }
+
+    async fn hand_over(&self, _: &str) -> Stored<()> {
+        Err(store_error("a cluster cannot drive a run that is kept in memory"))
     }
 
     async fn claim(&self, top_run: &str) -> Stored<Option<Claim>> {

@@ -63,12 +63,14 @@ pub use workforce_core::{
 };
 pub use workforce_roster::{CatalogContext, Diagnostic, Severity};
 pub use workforce_runtime::{
-    Approval, Builder, Error, Event, EventKind, IntoModelChoice, Outcome, Prompt, Result, Run, Task, Workforce,
+    Approval, Builder, Cluster, Error, Event, EventKind, IntoModelChoice, Outcome, Prompt, Result, Run, Task, Workforce,
 };
 pub use workforce_search::Embedder;
 
 #[cfg(feature = "server")]
 pub use workforce_server::Server;
+#[cfg(feature = "temporal")]
+pub use workforce_temporal::Temporal;
 
 /// The workforce as AgentField sees it: its filters, and a call that fails over.
 #[cfg(feature = "server")]

@@ -10,7 +10,7 @@ use crate::support::*;
 fn with_models(project: &Project) -> Builder {
     let says_its_name = |name: &'static str| Scripted::with(move |_| Reply::text(name)).named(name);
     let down = |name: &str| Scripted::new().named(name).fail(ModelError::Failed(format!("{name} is down")));
-    let builder = project.builder().state("memory").register_model(down("first")).register_model(down("second"));
+    let builder = project.fresh_builder().register_model(down("first")).register_model(down("second"));
     ["flag", "own", "variable", "config"].map(says_its_name).into_iter().fold(builder, Builder::register_model)
 }
 

@@ -24,7 +24,7 @@ fn zoo(gate_keys: &str) -> Project {
 }
 
 fn offline(project: &Project) -> Builder {
-    project.builder().state("memory").model("offline")
+    project.fresh_builder().model("offline")
 }
 
 #[tokio::test]

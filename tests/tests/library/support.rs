@@ -102,9 +102,9 @@ pub(crate) fn solo(keys: &str) -> Project {
     Project::new(&[]).worker("solo", "Works alone.", keys)
 }
 
-/// A builder with its state in memory, on a [`puppet`].
+/// A builder with an empty state, on a [`puppet`].
 pub(crate) fn staged(project: &Project) -> Builder {
-    project.builder().state("memory").model(puppet())
+    project.fresh_builder().model(puppet())
 }
 
 pub(crate) async fn open(builder: Builder) -> Workforce {

@@ -12,6 +12,7 @@ use workforce_core::{RunFilter, Status, new_run_id};
 use workforce_runtime::{Run, Task, Workforce, inside};
 
 use crate::args::{Global, shell_word};
+use crate::cluster::Role;
 use crate::failure::{Done, Exit, Failure};
 use crate::follow::{Follower, while_reading};
 use crate::output::{self, DIM, safe};
@@ -57,7 +58,7 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
         .poll
         .map(std::time::Duration::from_millis)
         .into_iter()
-        .fold(global.builder().watch(), |builder, every| builder.poll(every));
+        .fold(global.driving(Role::Command)?.watch(), |builder, every| builder.poll(every));
     let team = builder.open().await?;
     global.mention(&team.diagnostics());
     let done = converse(global, &team, options).await;

@@ -15,6 +15,7 @@ pub(crate) mod schema;
 pub(crate) mod serve;
 pub(crate) mod services;
 pub(crate) mod staffing;
+pub(crate) mod state;
 pub(crate) mod test;
 pub(crate) mod trust;
 
@@ -27,6 +28,7 @@ use crate::output;
 
 pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
     let global = &global;
+    global.cluster.check()?;
     match command {
         Command::Init(options) => init::run(global, options),
         Command::New(kind) => new::run(global, kind),
@@ -49,6 +51,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Dev(options) => serve::dev(global, options).await,
         Command::Mcp => serve::mcp(global).await,
         Command::Inventory(action) => inventory::run(global, action).await,
+        Command::State(action) => state::run(global, action).await,
         Command::Hire(options) => with_team(global, async |team| staffing::hire(global, team, options).await).await,
         Command::Fire { worker } => with_team(global, async |team| staffing::fire(global, team, &worker).await).await,
         Command::Services(options) => services::run(global, options).await,

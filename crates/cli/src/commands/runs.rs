@@ -93,7 +93,12 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
         Some(Action::Show { id, instructions }) => {
             with_ledger(global, async |ledger| show(global, ledger, &id, instructions).await).await
         }
-        Some(Action::Cancel { id }) => with_ledger(global, async |ledger| cancel(global, ledger, &id).await).await,
+        Some(Action::Cancel { id }) if global.cluster.is_on() => {
+            with_team(global, async |team| cancelled(global, &team.cancel(&id).await?)).await
+        }
+        Some(Action::Cancel { id }) => {
+            with_ledger(global, async |ledger| cancelled(global, &ledger.cancel(&id).await?)).await
+        }
         Some(Action::Prune { older_than }) => {
             with_ledger(global, async |ledger| prune(global, ledger, older_than).await).await
         }
@@ -165,10 +170,10 @@ async fn show(global: &Global, ledger: &Ledger, id: &str, instructions: bool) ->
     Ok(Exit::Success)
 }
 
-async fn cancel(global: &Global, ledger: &Ledger, id: &str) -> Done {
-    let outcome = ledger.cancel(id).await?;
+fn cancelled(global: &Global, outcome: &Outcome) -> Done {
+    let id = &outcome.run;
     match outcome.status.is_finished() {
-        _ if global.json => output::json(&outcome),
+        _ if global.json => output::json(outcome),
         true => output::line(format_args!("The run {id} is {}.", outcome.status)),
         false => output::line(format_args!("The run {id} will be cancelled when its process next looks.")),
     }

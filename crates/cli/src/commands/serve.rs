@@ -9,6 +9,7 @@ use workforce_runtime::{Builder, Workforce, inside};
 use workforce_server::{Server, serve_mcp_on_stdio};
 
 use crate::args::Global;
+use crate::cluster::Role;
 use crate::failure::{Done, Exit, Failure};
 use crate::follow::{OFFLINE_NOTE, stop_signal};
 use crate::output::{self, BOLD, DIM};
@@ -55,11 +56,12 @@ async fn tell_of_reloads(global: &Global, team: &Workforce) -> Done {
 }
 
 pub(super) async fn serve(global: &Global, options: Options) -> Done {
-    with_reloads(global, global.builder(), async |team| listen(global, team, &options.listen).await).await
+    with_reloads(global, global.driving(Role::Node)?, async |team| listen(global, team, &options.listen).await).await
 }
 
 pub(super) async fn dev(global: &Global, options: DevOptions) -> Done {
-    let builder = options.poll.map(Duration::from_millis).into_iter().fold(global.builder().watch(), Builder::poll);
+    let builder =
+        options.poll.map(Duration::from_millis).into_iter().fold(global.driving(Role::Node)?.watch(), Builder::poll);
     with_reloads(global, builder, async |team| listen(global, team, &options.serve.listen).await).await
 }
 
@@ -72,7 +74,7 @@ pub(super) async fn mcp(global: &Global) -> Done {
         }
         Ok(Exit::Success)
     };
-    with_reloads(global, global.builder().watch(), work).await
+    with_reloads(global, global.driving(Role::Command)?.watch(), work).await
 }
 
 async fn listen(global: &Global, team: &Workforce, given: &str) -> Done {

@@ -1,17 +1,12 @@
-//! Servers on loopback, and asking them.
+//! A shop, its model and its tools.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
 use std::sync::Arc;
 
-use axum::Router;
-use reqwest::header::HeaderMap;
-use reqwest::{Client, Method, RequestBuilder};
-use serde_json::{Value, json};
-use tokio::net::TcpListener;
+use serde_json::json;
 use tokio::sync::Semaphore;
 use workforce::model::{Message, Reply, Request, Scripted, ToolCall};
 use workforce::{Builder, Server, Workforce, tool};
+pub(crate) use workforce_tests::{Answered, Process, Site, each, events_in, read_until, send};
 use workforce_tests::{Binary, Project};
 
 pub(crate) fn binary(project: &Project) -> Binary {
@@ -75,124 +70,9 @@ pub(crate) fn scripted(project: &Project) -> (Builder, Arc<Semaphore>) {
     (project.builder().trust().model(Scripted::with(echo)).tool(pay).tool(tool(pause).name("pause").read_only()), gate)
 }
 
-pub(crate) struct Answered {
-    pub(crate) status: u16,
-    pub(crate) headers: HeaderMap,
-    pub(crate) text: String,
-    /// Null unless the body is JSON.
-    pub(crate) json: Value,
-}
-
-impl Answered {
-    #[track_caller]
-    pub(crate) fn is(self, status: u16) -> Value {
-        assert_eq!(self.status, status, "{}", self.text);
-        self.json
-    }
-
-    /// The id and the data of each server-sent event.
-    pub(crate) fn events(&self) -> Vec<(Option<u64>, Value)> {
-        events_in(&self.text)
-    }
-}
-
-pub(crate) fn events_in(text: &str) -> Vec<(Option<u64>, Value)> {
-    let event = |block: &str| {
-        let field = |name| block.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
-        Some((field("id:").and_then(|id| id.parse().ok()), serde_json::from_str(field("data:")?).ok()?))
-    };
-    text.split("\n\n").filter_map(event).collect()
-}
-
-pub(crate) async fn send(request: RequestBuilder) -> Answered {
-    let response = request.send().await.unwrap();
-    let (status, headers, text) =
-        (response.status().as_u16(), response.headers().clone(), response.text().await.unwrap());
-    Answered { status, headers, json: serde_json::from_str(&text).unwrap_or_default(), text }
-}
-
-/// Reads a stream until it has sent `wanted`, and gives all that it sent.
-pub(crate) async fn read_until(stream: &mut reqwest::Response, wanted: &str) -> String {
-    let mut text = String::new();
-    while !text.contains(wanted) {
-        text +=
-            &String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap_or_else(|| panic!("no {wanted} in {text}")));
-    }
-    text
-}
-
-/// The values of `field` in each item of a list.
-pub(crate) fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
-}
-
-#[derive(Clone)]
-pub(crate) struct Site {
-    pub(crate) url: String,
-    client: Client,
-}
-
-impl Site {
-    pub(crate) fn at(url: String) -> Self {
-        Self { url, client: Client::builder().no_proxy().tls_certs_only([]).build().unwrap() }
-    }
-
-    pub(crate) async fn of(router: Router) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let site = Self::at(format!("http://{}", listener.local_addr().unwrap()));
-        tokio::spawn(async { axum::serve(listener, router).await });
-        site
-    }
-
-    pub(crate) async fn serving(server: Server) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let site = Self::at(format!("http://{}", listener.local_addr().unwrap()));
-        tokio::spawn(async move { server.serve(listener, std::future::pending()).await.unwrap() });
-        site
-    }
-
-    pub(crate) fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}{path}", self.url))
-    }
-
-    pub(crate) async fn get(&self, path: &str) -> Answered {
-        send(self.request(Method::GET, path)).await
-    }
-
-    pub(crate) async fn post(&self, path: &str, body: Value) -> Answered {
-        send(self.request(Method::POST, path).json(&body)).await
-    }
-}
-
 /// `project`, served in this process on the echoing model.
 pub(crate) async fn serve(project: &Project) -> (Site, Workforce, Arc<Semaphore>) {
     let (builder, gate) = scripted(project);
     let team = builder.open().await.unwrap();
     (Site::serving(Server::new(&team)).await, team, gate)
-}
-
-/// The real binary, listening. It is killed when this is dropped.
-pub(crate) struct Process {
-    pub(crate) site: Site,
-    pub(crate) child: Child,
-}
-
-impl Process {
-    pub(crate) fn start(binary: &Binary, command: &str) -> Self {
-        let mut command = binary.command(&[command, "--listen", "127.0.0.1:0", "--json", "--trust"]);
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let first =
-            BufReader::new(child.stdout.take().unwrap()).lines().next().expect("the server did not start").unwrap();
-        Self {
-            site: Site::at(serde_json::from_str::<Value>(&first).unwrap()["url"].as_str().unwrap().to_owned()),
-            child,
-        }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
 }

@@ -126,6 +126,27 @@ impl Step {
         }
     }
 
+    /// Whether this step still holds after `missed`, which its driver had not seen when it took this one.
+    ///
+    /// Two drivers meet when one was given up for dead. Of two steps for the same work, the first one stored wins.
+    pub fn holds_after(&self, missed: &Self) -> bool {
+        match (self, missed) {
+            (_, Self::Ended(_)) => false,
+            (Self::Resumed, _) => true,
+            (Self::Parked, _) => false,
+            (_, Self::Resumed | Self::Parked) => true,
+            _ => self.call().zip(missed.call()).is_some_and(|(own, other)| own != other),
+        }
+    }
+
+    fn call(&self) -> Option<u32> {
+        match self {
+            Self::Held(note) | Self::Called(note) => Some(note.call),
+            Self::Decided { call, .. } | Self::Returned { call, .. } => Some(*call),
+            _ => None,
+        }
+    }
+
     /// What it used.
     pub fn usage(&self) -> Usage {
         match self {

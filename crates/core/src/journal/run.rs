@@ -15,7 +15,7 @@ use crate::Usage;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
-    /// A process is driving it.
+    /// A process or a cluster is driving it.
     Running,
     /// Its process stopped. It can be resumed.
     Interrupted,
@@ -112,6 +112,8 @@ pub struct RunRecord {
     pub setup: RunSetup,
     /// Where it stands. The store reports `Interrupted` for a running one whose process is gone.
     pub status: Status,
+    /// Whether a cluster, and no one process, is driving its top run.
+    pub in_cluster: bool,
     /// Its answer, once it has completed.
     pub output: Option<Value>,
     /// Why it failed.
@@ -139,6 +141,7 @@ impl RunRecord {
             key: None,
             setup,
             status: Status::Running,
+            in_cluster: false,
             output: None,
             error: None,
             usage: Usage::default(),

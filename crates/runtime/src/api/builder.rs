@@ -17,7 +17,7 @@ use crate::engine::Engine;
 use crate::error::unloadable;
 use crate::models::{Models, names};
 use crate::search::Search;
-use crate::{Error, Result, Workforce};
+use crate::{Cluster, Error, Result, Workforce};
 
 /// The names to fall back through, and the model itself where one was given.
 pub struct ModelChoice(Vec<String>, Option<Arc<dyn Model>>);
@@ -45,6 +45,7 @@ impl<M: Model> IntoModelChoice<()> for M {
 pub struct Builder {
     load: LoadOptions,
     state: Option<PathBuf>,
+    cluster: Option<Cluster>,
     flows: BTreeMap<String, Flow>,
     tools: Vec<Arc<dyn Tool>>,
     grant: Option<Vec<String>>,
@@ -66,6 +67,7 @@ impl Builder {
         Self {
             load: LoadOptions { root, ..LoadOptions::default() },
             state: None,
+            cluster: None,
             flows: BTreeMap::new(),
             tools: Vec::new(),
             grant: None,
@@ -79,10 +81,16 @@ impl Builder {
         }
     }
 
-    /// Keeps the state in this SQLite file, or with `"memory"`, nowhere. The default is `.workforce/state.db` beside
-    /// the root, or memory without the `sqlite` feature.
+    /// Keeps the state in this SQLite file, at this `postgres://` URL, or with `"memory"`, nowhere. The default is
+    /// `.workforce/state.db` beside the root, or memory without the `sqlite` feature.
     pub fn state(mut self, state: impl Into<PathBuf>) -> Self {
         self.state = Some(state.into());
+        self
+    }
+
+    /// Has a cluster drive the runs, with this process as one of its nodes. Every node needs the same state.
+    pub fn cluster(mut self, cluster: impl Into<Cluster>) -> Self {
+        self.cluster = Some(cluster.into());
         self
     }
 
@@ -230,7 +238,12 @@ impl Builder {
     pub async fn open(self) -> Result<Workforce> {
         let reading = tokio::task::spawn_blocking(|| self.read()).await;
         let reading = reading.map_err(|fault| Error::System(format!("loading stopped: {fault}")))??;
-        let store = reading.location.open().await?;
+        if reading.cluster.is_some() && reading.app.state == Location::Memory {
+            let why =
+                "the nodes of a cluster cannot share a state in memory; name a `postgres://` URL or a SQLite file";
+            return Err(Error::Invalid(why.to_owned()));
+        }
+        let store = reading.app.state.open().await?;
         Ok(Workforce(Engine::open(reading, store).await?))
     }
 
@@ -244,8 +257,8 @@ impl Builder {
     }
 
     /// Sets the app up, with a loader that has yet to load.
-    pub(crate) fn assemble(self) -> Result<(App, Loader, Location)> {
-        let location = self.location()?;
+    pub(crate) fn assemble(self) -> Result<(App, Loader)> {
+        let state = self.location()?;
         let Self { mut load, flows, tools, grant, unattended, approve, bounds, mut models, mut search, .. } = self;
         if let Some(name) =
             grant.iter().flatten().chain(&unattended).find(|name| !BUILT_IN_TOOL_NAMES.contains(&name.as_str()))
@@ -259,10 +272,6 @@ impl Builder {
         models.from_environment = names(&std::env::var("WORKFORCE_MODEL").unwrap_or_default());
         search.read_environment()?;
         let tools = tools.into_iter().map(|tool| GrantedTool::of(tool).map(Arc::new)).collect::<Result<_, _>>()?;
-        let state_file = match &location {
-            Location::File(path) => Some(path.clone()),
-            Location::Memory => None,
-        };
         let app = App {
             flows,
             tools,
@@ -272,16 +281,16 @@ impl Builder {
             bounds,
             models,
             search,
-            state_file,
+            state,
         };
-        Ok((app, Loader::new(load), location))
+        Ok((app, Loader::new(load)))
     }
 
-    pub(crate) fn read(self) -> Result<Reading> {
-        let (watch, poll) = (self.watch, self.poll);
-        let (app, mut loader, location) = self.assemble()?;
+    pub(crate) fn read(mut self) -> Result<Reading> {
+        let (watch, poll, cluster) = (self.watch, self.poll, self.cluster.take());
+        let (app, mut loader) = self.assemble()?;
         let edition = app.compose(loader.load().map_err(unloadable)?, None)?;
-        Ok(Reading { app, edition, location, watch: watch.then_some((loader, poll)) })
+        Ok(Reading { app, edition, cluster, watch: watch.then_some((loader, poll)) })
     }
 }
 
@@ -289,7 +298,7 @@ impl Builder {
 pub(crate) struct Reading {
     pub(crate) app: App,
     pub(crate) edition: Edition,
-    pub(crate) location: Location,
+    pub(crate) cluster: Option<Cluster>,
     pub(crate) watch: Option<(Loader, Option<Duration>)>,
 }
 

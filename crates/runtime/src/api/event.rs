@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use workforce_core::{CallNote, Ending, ModelCall, Record, RunRecord, Status, Step, Usage};
 
@@ -80,8 +80,27 @@ pub enum EventKind {
     Ended { status: Status, output: Option<Value>, error: Option<String>, millis: u64 },
 }
 
-pub(crate) fn passing(run: &RunRecord, kind: EventKind) -> Event {
-    Event { position: None, run: run.id.clone(), worker: run.worker.clone(), at: workforce_core::now(), kind }
+/// What happens in a run and is not stored.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Remark {
+    Text(String),
+    Retrying { reason: String, wait_ms: u64 },
+    Notice(String),
+}
+
+impl Remark {
+    pub(crate) fn into_kind(self) -> EventKind {
+        match self {
+            Self::Text(text) => EventKind::Text { text },
+            Self::Retrying { reason, wait_ms } => EventKind::Retrying { reason, wait_ms },
+            Self::Notice(message) => EventKind::Notice { message },
+        }
+    }
+}
+
+pub(crate) fn passing(run: &RunRecord, remark: Remark) -> Event {
+    let (at, kind) = (workforce_core::now(), remark.into_kind());
+    Event { position: None, run: run.id.clone(), worker: run.worker.clone(), at, kind }
 }
 
 /// The event of a stored step of `run`.

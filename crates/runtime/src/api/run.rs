@@ -52,7 +52,8 @@ impl Task {
 
 /// A run that is under way, and a [`Stream`] of its events and those of its delegates.
 ///
-/// Dropping it interrupts the run, which can then be resumed. A slow reader never holds the run up.
+/// Dropping it interrupts the run, which can then be resumed. In a cluster, that only stops following it. A slow
+/// reader never holds the run up.
 #[must_use = "dropping a run interrupts it"]
 pub struct Run {
     pub(crate) id: Arc<str>,

@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use workforce_core::{Discovered, Hire, InventoryEvent, Query, Request, RunFilter, Status, ToolSpec, estimate_request};
+use workforce_core::{
+    Discovered, Hire, InventoryEvent, Query, Request, RunFilter, Status, ToolSpec, estimate_request, top_run_id,
+};
 use workforce_roster::Diagnostic;
 
 use crate::driver::{self, Decision};
@@ -39,7 +41,7 @@ impl Workforce {
 
     /// Runs `worker` on `task` until it answers or waits for approval. A failed or cancelled run is [`Error::Run`].
     ///
-    /// Dropping the future interrupts the run, which can then be resumed.
+    /// Dropping the future interrupts the run, which can then be resumed. In a cluster, the run goes on.
     pub async fn run(&self, worker: &str, task: &str) -> Result<Outcome> {
         let outcome = self.stream(worker, task).await?.outcome().await?;
         match outcome.status {
@@ -81,7 +83,16 @@ impl Workforce {
 
     /// Cancels a run and the runs under it, whichever process drives them.
     pub async fn cancel(&self, run: &str) -> Result<Outcome> {
-        self.0.ledger.cancel(run).await
+        let outcome = self.0.ledger.cancel(run).await?;
+        let Some(cluster) = self.0.cluster.get() else { return Ok(outcome) };
+        // The journal has it as cancelled, so a cluster that does not hear of it now finds out when it next looks.
+        if outcome.parent.is_none() {
+            let (cluster, run) = (cluster.clone(), run.to_owned());
+            self.0.passing.spawn(async move { cluster.cancel(&run).await });
+        } else if self.0.ledger.record(top_run_id(run)).await?.status == Status::Interrupted {
+            drop(self.resume(run).await);
+        }
+        Ok(outcome)
     }
 
     /// Where a run stands.

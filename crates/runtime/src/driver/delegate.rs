@@ -33,7 +33,7 @@ fn ending_of(run: &RunRecord) -> Option<Ending> {
 
 impl Driver {
     /// The run that `open` started before this driver took over.
-    fn earlier_child(&self, open: &OpenCall) -> Option<&RunRecord> {
+    pub(super) fn earlier_child(&self, open: &OpenCall) -> Option<&RunRecord> {
         let id = child_run_id(&self.run.id, open.call);
         self.tree.earlier.iter().find(|run| run.id == id)
     }
@@ -50,11 +50,11 @@ impl Driver {
         }
         self.tree.cancel_under(&child.id).await?;
         let ending = Record::new(&child.id, child.worked_ms, Step::Ended(Ending::Cancelled));
-        self.engine().ledger.store.append_step(ending).await?;
+        self.engine().ledger.append(ending, None).await?;
         Ok(Err(refusal))
     }
 
-    /// The child's answer, or `None` while it waits for a person.
+    /// The child's answer, or `None` while it waits for a person, or is the cluster's to drive.
     pub(super) async fn delegate(&self, reach: &Reach, open: &OpenCall, arguments: &Value) -> Result<Option<Answer>> {
         let (profile, task) = match reach.call_delegate(arguments) {
             Ok(target) => target,
@@ -64,6 +64,9 @@ impl Driver {
             Some(earlier) => {
                 if let Some(ending) = ending_of(earlier) {
                     return Ok(Some(answer(&ending)));
+                }
+                if self.tree.is_stepwise {
+                    return Ok(None);
                 }
                 let child = Driver::restore(self.tree.clone(), earlier.clone(), profile.clone(), &self.meter).await?;
                 if child.log().turn.next() != workforce_core::Next::WaitForApproval {
@@ -75,7 +78,9 @@ impl Driver {
                 // A limit is a refusal, and no failure of the delegate.
                 Err(Error::Conflict(why)) => return Ok(Some(Err(format!("The task was not handed over: {why}")))),
                 started => match told(started)? {
-                    Ok(child) => child,
+                    Ok(None) => return Err(self.overtaken()),
+                    Ok(Some(_)) if self.tree.is_stepwise => return Ok(None),
+                    Ok(Some(child)) => child,
                     Err(why) => return Ok(Some(Err(format!("{DELEGATE_FAILED} {why}")))),
                 },
             },
@@ -86,7 +91,14 @@ impl Driver {
         })
     }
 
-    async fn start_child(&self, reach: &Reach, open: &OpenCall, profile: &Arc<Profile>, task: &str) -> Result<Driver> {
+    /// Gives `None` if another driver has started it, or has ended this run.
+    async fn start_child(
+        &self,
+        reach: &Reach,
+        open: &OpenCall,
+        profile: &Arc<Profile>,
+        task: &str,
+    ) -> Result<Option<Driver>> {
         let (own, catalog) = (&self.run.setup, &reach.world().catalog);
         let chain: Vec<String> = own.chain.iter().chain([&self.run.worker]).cloned().collect();
         let models = &self.engine().app.models;
@@ -102,11 +114,13 @@ impl Driver {
         };
         let run = RunRecord::new(child_run_id(&self.run.id, open.call), profile.id(), profile.digest(), setup);
         let child = Driver::new(self.tree.clone(), run, profile.clone(), &self.meter)?;
+        if self.tree.is_stepwise {
+            self.meter.has_taken(self.count("runs").await?, 0);
+        }
         self.meter.take_run(&catalog.grants.bounds).map_err(Error::Conflict)?;
         let at_delegation_limit = !self.meter.may_delegate(chain.len(), &catalog.grants.bounds);
         let situation = Situation { chain, at_delegation_limit, invoked: Vec::new() };
         let message = Reach::new(reach.world().clone(), profile, situation).user_message(task, false).await;
-        let started = child.begin(message).await?;
-        started.map(|_| child).ok_or_else(|| Error::Conflict(format!("the run {} is over", self.run.id)))
+        Ok(child.begin(message).await?.map(|_| child))
     }
 }

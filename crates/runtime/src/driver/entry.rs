@@ -10,9 +10,11 @@ use workforce_core::{
 };
 
 use super::{Driver, Tree, conversation};
+use crate::cluster::conduct;
 use crate::engine::Engine;
+use crate::engine::follow::Follower;
 use crate::engine::ledger::usage_within;
-use crate::{Error, Event, Result, Run, Task};
+use crate::{Approval, Error, Event, Result, Run, Task};
 
 /// What a person says of the calls that wait.
 pub(crate) struct Decision {
@@ -46,7 +48,9 @@ pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
     };
     let run = RunRecord { channel, key: key.clone(), ..RunRecord::new(new_run_id(), &worker, profile.digest(), setup) };
     let (listener, events) = mpsc::unbounded_channel();
-    let tree = Arc::new(Tree { engine: engine.clone(), listener, earlier: Vec::new(), to_cancel: Vec::new() });
+    let follower = engine.cluster.get().map(|_| Follower::of_tree(engine, &run.id));
+    let (earlier, to_cancel) = (Vec::new(), Vec::new());
+    let tree = Arc::new(Tree { engine: engine.clone(), listener, earlier, to_cancel, is_stepwise: false });
     let mut driver =
         Driver::new(tree, run, profile.clone(), &Meter::tree(&catalog.grants.bounds, Usage::default(), 0))?;
     if let Some(id) = conversation {
@@ -54,9 +58,10 @@ pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
         driver.history = conversation::history(&*engine.ledger.store, &id, turn).await?;
         driver.run.conversation = Some((id, turn));
     }
-    match driver.begin(message).await? {
-        Some(claim) => Ok(launch(driver, claim, events)),
-        None => repeated(engine, key.as_ref(), &worker, &text)
+    match (driver.begin(message).await?, follower) {
+        (Some(claim), Some(follower)) => Ok(conduct(engine, driver.run, claim, follower, 0)),
+        (Some(claim), None) => Ok(launch(driver, claim, events)),
+        (None, _) => repeated(engine, key.as_ref(), &worker, &text)
             .await?
             .ok_or_else(|| Error::Conflict("another turn of this conversation started at the same moment".to_owned())),
     }
@@ -99,7 +104,16 @@ fn launch(driver: Driver, claim: Option<Claim>, events: mpsc::UnboundedReceiver<
 /// Continues the top run that `id` is, or is under. With a decision, `id` may be that of one waiting call.
 pub(crate) async fn resume(engine: &Arc<Engine>, id: &str, decision: Option<Decision>) -> Result<Run> {
     let (ledger, top) = (&engine.ledger, top_run_id(id));
-    ledger.record(if decision.is_some() { top } else { id }).await?;
+    let asked_for = ledger.record(if decision.is_some() { top } else { id }).await?;
+    let follower = engine.cluster.get().map(|_| Follower::of_tree(engine, top));
+    let follower = match follower {
+        // The cluster has it, but may have lost it, so it is woken again.
+        Some(follower) if asked_for.in_cluster && decision.is_none() => {
+            let after = ledger.store.steps_within(top, 0).await?.last().map_or(0, |step| step.position);
+            return Ok(conduct(engine, ledger.record(top).await?, None, follower, after));
+        }
+        follower => follower,
+    };
     let claim = claim(engine, top).await?;
     let earlier = ledger.tree(top).await?;
     let run = earlier[0].clone();
@@ -114,33 +128,41 @@ pub(crate) async fn resume(engine: &Arc<Engine>, id: &str, decision: Option<Deci
         )));
     }
 
+    if let Some(follower) = follower {
+        let steps = go_on(engine, top, &waiting, decision).await?;
+        let after = steps.first().map_or(0, |resumed| resumed.position - 1);
+        return Ok(conduct(engine, run, Some(claim), follower, after));
+    }
+
     let world = engine.world().await?;
     let meter = Meter::tree(&world.catalog.grants.bounds, usage_within(&earlier, top), earlier.len() as u32 - 1);
     let (listener, events) = mpsc::unbounded_channel();
     let to_cancel = ledger.store.cancel_requests().await?;
-    let tree = Arc::new(Tree { engine: engine.clone(), listener, earlier, to_cancel });
+    let tree = Arc::new(Tree { engine: engine.clone(), listener, earlier, to_cancel, is_stepwise: false });
     let profile = engine.profile(&world, &run.worker)?;
     let mut driver = Driver::restore(tree.clone(), run, profile, &meter).await?;
-    driver.record(Step::Resumed).await?;
+    let steps = go_on(engine, top, &waiting, decision).await?;
+    ledger.told(&steps).await?.into_iter().for_each(|event| tree.emit(|| event));
+    driver.catch_up().await?;
     driver.run.status = Status::Running;
-
-    for approval in waiting.iter().filter(|_| decision.is_some()) {
-        let Some((Decision { approved, reason }, (run, call))) = decision.as_ref().zip(approval.id.rsplit_once('.'))
-        else {
-            continue;
-        };
-        let mut reason = reason.clone();
-        reason.iter_mut().for_each(|reason| engine.edition().secrets.redact(reason));
-        let step = Step::Decided { call: call.parse().unwrap_or_default(), approved: *approved, reason };
-        if run == top {
-            driver.record(step).await?;
-            continue;
-        }
-        let record = Record::new(run, 0, step);
-        let stored = ledger.store.append_step(record.clone()).await?.map(|position| Record { position, ..record });
-        ledger.told(stored.as_slice()).await?.into_iter().for_each(|event| tree.emit(|| event));
-    }
     Ok(launch(driver, Some(claim), events))
+}
+
+/// Stores that `top` goes on, and what was decided of the calls that are `waiting`.
+async fn go_on(engine: &Engine, top: &str, waiting: &[Approval], decision: Option<Decision>) -> Result<Vec<Record>> {
+    let mut records = vec![Record::new(top, 0, Step::Resumed)];
+    if let Some(Decision { approved, mut reason }) = decision {
+        reason.iter_mut().for_each(|reason| engine.edition().secrets.redact(reason));
+        records.extend(waiting.iter().filter_map(|approval| {
+            let (run, call) = approval.id.rsplit_once('.')?;
+            Some(Record::new(run, 0, Step::Decided { call: call.parse().ok()?, approved, reason: reason.clone() }))
+        }));
+    }
+    let mut stored = Vec::new();
+    for record in records {
+        stored.extend(engine.ledger.append(record, None).await?);
+    }
+    Ok(stored)
 }
 
 /// A driver that has just parked its run lets go a moment after others can see that, so it is given that moment.
@@ -154,5 +176,5 @@ async fn claim(engine: &Engine, top: &str) -> Result<Claim> {
         }
         tokio::time::sleep(std::time::Duration::from_millis(10)).await;
     }
-    Err(Error::Conflict(format!("the run {top} is being driven already, by this process or another")))
+    Err(Error::Conflict(format!("the run {top} is being driven already, by this process, another or a cluster")))
 }

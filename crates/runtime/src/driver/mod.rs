@@ -1,31 +1,36 @@
-//! The in-process driver: it does the I/O that a turn asks for, and stores each step before it takes effect.
+//! The driver: it does the I/O that a turn asks for, and stores each step before it takes effect.
 
 mod conversation;
 mod delegate;
 mod entry;
+mod journal;
 mod model_step;
 mod route;
+mod stepper;
+mod taken;
 mod tool_step;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
 use tokio::sync::mpsc;
 use tracing::Instrument;
 use workforce_core::{
-    Ending, Message, Meter, Next, Profile, Reach, Record, RunRecord, Schema, Situation, Status, Step, Turn, Usage,
-    UserMessage,
+    Bounds, Ending, Message, Meter, Next, Profile, Reach, RunRecord, Schema, Situation, Status, Step, Usage,
+    UserMessage, tree_counter,
 };
 
 pub(crate) use self::entry::{Decision, resume, start};
+use self::journal::Log;
+pub use self::stepper::{Due, Stepper};
 pub use self::tool_step::read_resource;
-use crate::api::event::{passing, stored};
+use crate::api::event::Remark;
 use crate::engine::Engine;
 use crate::engine::ledger::usage_within;
 use crate::models::Lineup;
 use crate::telemetry::RunWatch;
-use crate::{Error, Event, EventKind, Result};
+use crate::{Error, Event, Result};
 
 /// What the runs under one top run share while they are driven.
 struct Tree {
@@ -35,25 +40,21 @@ struct Tree {
     earlier: Vec<RunRecord>,
     /// Those of them that someone asked to cancel meanwhile.
     to_cancel: Vec<String>,
+    /// Whether a cluster drives the tree, and this process takes one step of it.
+    is_stepwise: bool,
 }
 
 impl Tree {
     fn emit(&self, event: impl FnOnce() -> Event) {
-        let feed = &self.engine.ledger.feed;
-        let (own, shared) = (!self.listener.is_closed(), feed.receiver_count() > 0);
-        if own || shared {
-            let event = event();
-            if shared {
-                drop(feed.send(Arc::new(event.clone())));
-            }
-            drop(self.listener.send(event));
+        if !self.listener.is_closed() {
+            drop(self.listener.send(event()));
         }
     }
 
     /// Cancels the runs under `run`, which nothing is driving any more.
     async fn cancel_under(&self, run: &str) -> Result<()> {
         let ledger = &self.engine.ledger;
-        let endings = ledger.store.cancel_under(run).await?;
+        let endings = ledger.cancel_under(run).await?;
         ledger.told(&endings).await?.into_iter().for_each(|event| self.emit(|| event));
         Ok(())
     }
@@ -79,12 +80,6 @@ enum Stop {
     Parked,
 }
 
-#[derive(Default)]
-struct Log {
-    steps: Vec<Step>,
-    turn: Turn,
-}
-
 /// Drives one run.
 struct Driver {
     tree: Arc<Tree>,
@@ -100,6 +95,7 @@ struct Driver {
     /// The earlier turns of its conversation.
     history: Vec<Message>,
     log: Mutex<Log>,
+    writing: tokio::sync::Mutex<()>,
     since: Instant,
 }
 
@@ -113,11 +109,10 @@ impl Driver {
             Err(fault) if profile.thinks() => return Err(fault.into()),
             lineup => lineup.map_err(|fault| fault.to_string()),
         };
-        let mut used = usage_within(&tree.earlier, &run.id);
-        used.steps = run.usage.steps;
-        let meter = above.run(profile.id(), profile.seat.limits, &edition.catalog.grants.bounds, used);
+        let meter = meter_of(&run, &profile, above, &edition.catalog.grants.bounds, &tree.earlier);
         let (instructions, history, log) = (profile.worker.instructions.clone(), Vec::new(), Mutex::default());
-        Ok(Self { tree, run, profile, instructions, output, lineup, meter, history, log, since: Instant::now() })
+        let (writing, since) = (tokio::sync::Mutex::default(), Instant::now());
+        Ok(Self { tree, run, profile, instructions, output, lineup, meter, history, log, writing, since })
     }
 
     /// Takes over a stored run, with the instructions that it started on.
@@ -138,7 +133,7 @@ impl Driver {
         if let Some((conversation, turn)) = &driver.run.conversation {
             driver.history = conversation::history(&**store, conversation, *turn).await?;
         }
-        store.steps(&driver.run.id).await?.into_iter().for_each(|record| driver.remember(record.step));
+        driver.catch_up().await?;
         Ok(driver)
     }
 
@@ -146,56 +141,20 @@ impl Driver {
         &self.tree.engine
     }
 
-    fn log(&self) -> MutexGuard<'_, Log> {
-        self.log.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn remember(&self, step: Step) {
-        let mut log = self.log();
-        log.turn.apply(&step);
-        log.steps.push(step);
-    }
-
     fn worked(&self) -> Duration {
         Duration::from_millis(self.run.worked_ms) + self.since.elapsed()
     }
 
-    fn tell(&self, kind: EventKind) {
-        self.tree.emit(|| passing(&self.run, kind));
-    }
-
-    fn took(&self, record: Record) {
-        self.tree.emit(|| stored(&self.run, &record));
-        self.remember(record.step);
-    }
-
-    /// Stores the run with its task. `None` means that the store has it, or its key or turn, already.
-    async fn begin(&self, task: UserMessage) -> Result<Option<Option<workforce_core::Claim>>> {
-        let first = Record::new(&self.run.id, 0, Step::Asked(task));
-        let Some((position, claim)) = self.engine().ledger.store.start_run(self.run.clone(), first.clone()).await?
-        else {
-            return Ok(None);
-        };
-        self.took(Record { position, ..first });
-        for skipped in self.lineup.iter().flat_map(|lineup| &lineup.skipped) {
-            self.tell(EventKind::Notice { message: format!("a model of the fallback list is passed over: {skipped}") });
-        }
-        Ok(Some(claim))
-    }
-
-    async fn record(&self, step: Step) -> Result<()> {
-        let record = Record::new(&self.run.id, millis(self.worked()), step);
-        match self.engine().ledger.store.append_step(record.clone()).await? {
-            Some(position) => self.took(Record { position, ..record }),
-            None => return Err(Error::Conflict(format!("the run {} was ended by another process", self.run.id))),
-        }
-        Ok(())
+    /// How many of `what` the tree has taken on every node, before the one that this call takes.
+    async fn count(&self, what: &str) -> Result<u32> {
+        let taken = self.engine().ledger.store.count(&tree_counter(&self.run.id, what)).await?;
+        Ok(u32::try_from(taken).unwrap_or(u32::MAX))
     }
 
     /// The reach of this run, read afresh.
-    async fn reach(&self, at_delegation_limit: impl FnOnce(&workforce_core::Bounds) -> bool) -> Result<Reach> {
+    async fn reach(&self, at_delegation_limit: impl FnOnce(&Bounds) -> bool) -> Result<Reach> {
         let (world, news) = self.engine().world_for(&self.profile).await?;
-        news.into_iter().for_each(|message| self.tell(EventKind::Notice { message }));
+        news.into_iter().for_each(|message| self.tell(Remark::Notice(message)));
         let earlier = self.history.iter().filter_map(|message| match message {
             Message::User(user) => user.skill.clone(),
             _ => None,
@@ -219,18 +178,33 @@ impl Driver {
     async fn drive(&self) -> Result<Stop> {
         let (watch, earlier) = (RunWatch::start(self.engine(), &self.run), self.log().steps.len());
         let stop = self.drive_to_stop().instrument(watch.span()).await;
+        self.report(watch, earlier, &stop);
+        stop
+    }
+
+    /// Tells `watch` how the run stopped, and what it used after its first `earlier` steps.
+    fn report(&self, watch: RunWatch<'_>, earlier: usize, stop: &Result<Stop>) {
         let mut usage = Usage::default();
         for step in &self.log().steps[earlier..] {
             if let Step::Replied { by: Some(by), .. } | Step::Compacted { by, .. } = step {
                 usage += by.usage;
             }
         }
-        match &stop {
+        match stop {
             Ok(Stop::Ended(ending)) => watch.stopped(Some(ending), usage, millis(self.worked())),
             Ok(Stop::Parked) => watch.stopped(None, usage, millis(self.worked())),
             Err(fault) => watch.broke(fault),
         }
-        stop
+    }
+
+    fn halted(&self, halt: Halt) -> Result<Stop> {
+        match halt {
+            Halt::Fail(mut error) => {
+                self.engine().edition().secrets.redact(&mut error);
+                Ok(Stop::Ended(Ending::Failed { error }))
+            }
+            Halt::Broken(fault) => Err(fault),
+        }
     }
 
     /// It is boxed because a delegation drives a child in the same way.
@@ -243,18 +217,11 @@ impl Driver {
             } else if self.run.status == Status::Waiting && self.log().turn.next() == Next::WaitForApproval {
                 return Ok(Stop::Parked);
             }
-            let stop = tokio::select! {
+            let (stop, was_cut_short) = tokio::select! {
                 biased;
-                () = presence.cancelled.cancelled() => Stop::Ended(Ending::Cancelled),
-                error = self.out_of_time() => Stop::Ended(Ending::Failed { error }),
-                stop = self.advance() => match stop {
-                    Ok(stop) => stop,
-                    Err(Halt::Fail(mut error)) => {
-                        self.engine().edition().secrets.redact(&mut error);
-                        Stop::Ended(Ending::Failed { error })
-                    }
-                    Err(Halt::Broken(fault)) => return Err(fault),
-                },
+                () = presence.cancelled.cancelled() => (Stop::Ended(Ending::Cancelled), true),
+                error = self.out_of_time() => (Stop::Ended(Ending::Failed { error }), true),
+                stop = self.advance() => (stop.or_else(|halt| self.halted(halt))?, false),
             };
             match &stop {
                 Stop::Parked => self.record(Step::Parked).await?,
@@ -262,7 +229,8 @@ impl Driver {
                     if !self.log().turn.open_calls().is_empty() {
                         self.tree.cancel_under(&self.run.id).await?;
                     }
-                    self.record(Step::Ended(ending.clone())).await?;
+                    let last = Step::Ended(ending.clone());
+                    if was_cut_short { self.record_regardless(last).await? } else { self.record(last).await? }
                 }
             }
             Ok(stop)
@@ -297,6 +265,19 @@ impl Driver {
             }
         }
     }
+}
+
+/// The meter of `run`, which counts what it and the runs under it, among `earlier`, have used.
+fn meter_of(
+    run: &RunRecord,
+    profile: &Profile,
+    above: &Arc<Meter>,
+    bounds: &Bounds,
+    earlier: &[RunRecord],
+) -> Arc<Meter> {
+    let mut used = usage_within(earlier, &run.id);
+    used.steps = run.usage.steps;
+    above.run(profile.id(), profile.seat.limits, bounds, used)
 }
 
 fn millis(time: Duration) -> u64 {

@@ -12,7 +12,7 @@ use workforce_core::{
 use workforce_models::OFFLINE;
 
 use super::{Driver, Halt, millis};
-use crate::EventKind;
+use crate::api::event::Remark;
 use crate::models::{is_unpriced, price_help};
 use crate::telemetry::ModelWatch;
 
@@ -112,15 +112,18 @@ impl Driver {
                 price_help(name)
             )));
         }
+        if self.tree.is_stepwise && self.meter.limits_tree_steps() {
+            self.meter.has_taken(0, self.count("steps").await?);
+        }
         self.meter.take_step().map_err(Halt::Fail)?;
 
         let retrying = |reason: &str, wait_ms| {
             let mut reason = reason.to_owned();
             edition.secrets.redact(&mut reason);
-            self.tell(EventKind::Retrying { reason, wait_ms });
+            self.tell(Remark::Retrying { reason, wait_ms });
         };
         let progress = |progress: Progress<'_>| match progress {
-            Progress::Text(text) if streams => self.tell(EventKind::Text { text: text.to_owned() }),
+            Progress::Text(text) if streams => self.tell(Remark::Text(text.to_owned())),
             Progress::Retry(reason, wait) => retrying(reason, millis(wait)),
             _ => {}
         };

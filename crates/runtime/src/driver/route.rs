@@ -5,7 +5,7 @@ use workforce_core::{AssistantMessage, Message, ModelCall, Reach, Reply, transcr
 use workforce_roster::Routing;
 
 use super::{Driver, Halt};
-use crate::EventKind;
+use crate::api::event::Remark;
 
 impl Driver {
     /// First it hands the task over, and then it answers with what came back.
@@ -19,7 +19,7 @@ impl Driver {
             });
             let answer = gather(&handed.calls, &results.collect::<Vec<_>>(), routing == Some(Routing::Everyone))
                 .map_err(Halt::Fail)?;
-            self.tell(EventKind::Text { text: answer.clone() });
+            self.tell(Remark::Text(answer.clone()));
             return Ok((Reply::text(answer).message, None));
         }
 

@@ -27,23 +27,25 @@ pub(super) type Answer = Result<String, String>;
 pub(super) enum Settled {
     /// Each call has its result, or waits for a person in this run.
     Here,
-    /// A delegate waits for a person.
+    /// A delegate waits for a person, or for the cluster to drive it.
     ChildWaits,
 }
 
 impl Driver {
-    pub(super) async fn tool_step(&self, calls: Vec<OpenCall>) -> Result<Settled, Halt> {
-        // With no budget left to read their results, tools would only have their side effects.
+    /// With no budget left to read their results, tools would only have their side effects.
+    pub(super) fn check_budget_for(&self, calls: &[OpenCall]) -> Result<(), Halt> {
         let untouched = calls.iter().all(|open| !open.started && open.approval == ApprovalState::NotAsked);
-        if untouched && self.profile.thinks() {
-            self.meter.check().map_err(Halt::Fail)?;
-        }
+        if untouched && self.profile.thinks() { self.meter.check().map_err(Halt::Fail) } else { Ok(()) }
+    }
+
+    pub(super) async fn tool_step(&self, calls: Vec<OpenCall>) -> Result<Settled, Halt> {
+        self.check_budget_for(&calls)?;
         let settling: Vec<_> = calls.into_iter().map(|open| self.settle(open)).collect();
         let settled = stream::iter(settling).buffer_unordered(MAX_PARALLEL_CALLS);
         Ok(settled.try_fold(Settled::Here, async |so_far, next| Ok(so_far.max(next))).await?)
     }
 
-    fn call_of(&self, open: &OpenCall) -> Result<ToolCall> {
+    pub(super) fn call_of(&self, open: &OpenCall) -> Result<ToolCall> {
         match self.log().steps.get(open.reply as usize) {
             Some(Step::Replied { message, .. }) => message.calls.get(open.index as usize).cloned(),
             _ => None,
@@ -58,7 +60,7 @@ impl Driver {
         }
     }
 
-    async fn settle(&self, open: OpenCall) -> Result<Settled> {
+    pub(super) async fn settle(&self, open: OpenCall) -> Result<Settled> {
         let (call, started) = (self.call_of(&open)?, Instant::now());
         let depth = self.run.setup.chain.len();
         // A call of `delegate` may continue a run that is counted already, and otherwise takes its own from the meter.
@@ -108,7 +110,8 @@ impl Driver {
             result.content = clip(result.content);
         }
         watch.returned(&result);
-        self.record(Step::Returned { call: open.call, result, millis: millis(started.elapsed()) }).await?;
+        let elsewhere = self.earlier_child(&open).filter(|_| self.tree.is_stepwise).map_or(0, |child| child.worked_ms);
+        self.record(Step::Returned { call: open.call, result, millis: millis(started.elapsed()) + elsewhere }).await?;
         Ok(Settled::Here)
     }
 

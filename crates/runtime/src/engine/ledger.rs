@@ -5,27 +5,25 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use tokio::sync::broadcast;
 use workforce_core::text::one_line;
 use workforce_core::{
-    Ending, Record, RunFilter, RunRecord, Status, Step, Store, Turn, Usage, child_run_id, is_within, top_run_id,
+    Ending, Record, RunFilter, RunRecord, Status, Step, Store, Turn, Usage, child_run_id, is_within, now, top_run_id,
 };
 
 use super::active::Active;
-use crate::api::event::stored;
+use super::feed::{Feed, Word};
+use crate::api::event::{Remark, stored};
 use crate::{Approval, Error, Event, Outcome, Result};
 
 /// How long `cancel` waits for the driver to act on it. The request stays stored after that.
 const CANCEL_WAIT: Duration = Duration::from_secs(10);
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(25);
-const FEED_CAPACITY: usize = 1024;
 
 /// The runs in a store.
 pub struct Ledger {
     /// The store.
     pub store: Arc<dyn Store>,
-    /// The events of every run that this process drives. A reader that lags misses some, and reads the store.
-    pub feed: broadcast::Sender<Arc<Event>>,
+    pub(crate) feed: Arc<Feed>,
     pub(crate) active: Active,
 }
 
@@ -40,7 +38,26 @@ pub(crate) fn usage_within(runs: &[RunRecord], run: &str) -> Usage {
 impl Ledger {
     /// The ledger of `store`.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, feed: broadcast::Sender::new(FEED_CAPACITY), active: Active::default() }
+        Self { feed: Feed::of(&*store), store, active: Active::default() }
+    }
+
+    /// Stores a step as the store does, and passes word of it on.
+    pub(crate) async fn append(&self, record: Record, knows: Option<u32>) -> Result<Option<Record>> {
+        let position = self.store.append_step(record.clone(), knows).await?;
+        Ok(position.map(|position| Record { position, ..record }).inspect(|record| self.feed.stepped(record)))
+    }
+
+    pub(crate) async fn cancel_under(&self, run: &str) -> Result<Vec<Record>> {
+        let endings = self.store.cancel_under(run).await?;
+        endings.iter().for_each(|ending| self.feed.stepped(ending));
+        Ok(endings)
+    }
+
+    /// Passes on what happened in `run` since its step at the position `after`.
+    pub(crate) fn remark(&self, run: &RunRecord, after: u64, remark: impl FnOnce() -> Remark) {
+        let word =
+            || Word::Remarked { run: run.id.clone(), worker: run.worker.clone(), after, at: now(), remark: remark() };
+        self.feed.say(word);
     }
 
     /// One run's row.
@@ -109,10 +126,9 @@ impl Ledger {
 
     /// Waits until nobody drives `run`, whichever process does now.
     pub async fn settled(&self, run: &str) -> Result<Outcome> {
-        let mut pause = LOOK_AGAIN_AFTER;
+        let mut words = self.feed.of_tree(run);
         while self.record(run).await?.status == Status::Running {
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(LOOK_AGAIN_AFTER * 10);
+            words.step(|other, stops| stops && other == run).await;
         }
         self.outcome(run).await
     }
@@ -131,6 +147,11 @@ impl Ledger {
             if run.status.is_finished() || asked.elapsed() > CANCEL_WAIT {
                 return self.outcome(id).await;
             }
+            if run.in_cluster {
+                // Its nodes see it end, and nothing more of theirs can be stored.
+                self.cancel_idle(&run).await?;
+                continue;
+            }
             match self.store.claim(top_run_id(id)).await? {
                 Some(_claim) => self.cancel_idle(&run).await?,
                 None => tokio::time::sleep(LOOK_AGAIN_AFTER).await,
@@ -138,26 +159,32 @@ impl Ledger {
         }
     }
 
-    /// Cancels a run that nobody is driving.
+    /// Cancels a run that no one process is driving.
     pub(crate) async fn cancel_idle(&self, run: &RunRecord) -> Result<()> {
-        let mut steps = self.store.cancel_under(&run.id).await?;
-        let mut last = vec![Record::new(&run.id, run.worked_ms, Step::Ended(Ending::Cancelled))];
+        self.end(&run.id, run.worked_ms, Ending::Cancelled).await?;
         // The runs above no longer wait for it, so they are left to be resumed.
-        last.extend(run.parent().map(|parent| Record::new(top_run_id(parent), 0, Step::Resumed)));
-        for record in last {
-            steps.extend(self.store.append_step(record.clone()).await?.map(|position| Record { position, ..record }));
-        }
-        for event in self.told(&steps).await? {
-            drop(self.feed.send(Arc::new(event)));
+        if let Some(parent) = run.parent() {
+            self.append(Record::new(top_run_id(parent), 0, Step::Resumed), None).await?;
         }
         Ok(())
     }
 
-    /// The events of `steps`.
+    /// Ends a run from outside, and cancels the runs under it.
+    pub(crate) async fn end(&self, run: &str, worked_ms: u64, ending: Ending) -> Result<()> {
+        self.cancel_under(run).await?;
+        self.append(Record::new(run, worked_ms, Step::Ended(ending)), None).await?;
+        // Another node may have started a delegate in between.
+        self.cancel_under(run).await.map(drop)
+    }
+
+    /// The events of `steps`, but for those whose runs have been pruned.
     pub(crate) async fn told(&self, steps: &[Record]) -> Result<Vec<Event>> {
-        let mut events = Vec::new();
+        let (mut runs, mut events) = (HashMap::new(), Vec::new());
         for step in steps {
-            events.push(stored(&self.record(&step.run).await?, step));
+            if !runs.contains_key(&step.run) {
+                runs.insert(&step.run, self.store.run(&step.run).await?);
+            }
+            events.extend(runs[&step.run].as_ref().map(|run| stored(run, step)));
         }
         Ok(events)
     }

@@ -1,13 +1,18 @@
 //! The engine: the live world, kept in step with the files and the inventory.
 
 pub(crate) mod active;
+mod feed;
+pub(crate) mod follow;
 pub(crate) mod ledger;
 mod reload;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use workforce_core::text::{one_line, suggest};
 use workforce_core::{
     Beyond, Catalog, Hire, HireDefinition, InventoryEvent, Meter, PlannedEvent, Profile, Reach, Situation, Standing,
@@ -15,14 +20,20 @@ use workforce_core::{
 };
 use workforce_roster::{Diagnostic, Severity, Watcher};
 use workforce_search::{Mode, Patience};
+use workforce_store::Location;
 
 use self::ledger::Ledger;
 use crate::api::builder::Reading;
 use crate::app::{App, Edition, sorted};
+use crate::cluster::Conductor;
+use crate::driver::Stepper;
 use crate::error::refused;
 use crate::outside::Outside;
 use crate::telemetry::Telemetry;
 use crate::{Error, Result};
+
+/// How long closing waits for runs to reach the cluster, and then for this node's steps to finish.
+const CLOSE_TIME: Duration = Duration::from_secs(10);
 
 /// What a workforce is inside.
 pub struct Engine {
@@ -34,6 +45,11 @@ pub struct Engine {
     pub outside: Outside,
     /// Who counts its work.
     pub telemetry: Telemetry,
+    /// What drives its runs, where this process does not.
+    pub cluster: OnceLock<Arc<dyn Conductor>>,
+    /// The tasks that are passing runs to the cluster.
+    pub(crate) passing: TaskTracker,
+    pub(crate) closed: CancellationToken,
     pub(crate) app: App,
     live: watch::Sender<Live>,
     /// Held while the world is replaced, so that a catalog is never paired with an inventory that lacks it.
@@ -77,7 +93,7 @@ async fn reconcile(store: &dyn Store, catalog: &Arc<Catalog>) -> Result<(Arc<Wor
 
 impl Engine {
     pub(crate) async fn open(reading: Reading, store: Arc<dyn Store>) -> Result<Arc<Self>> {
-        let Reading { app, edition, watch, .. } = reading;
+        let Reading { app, edition, watch, cluster } = reading;
         let (world, appended_on_open) = reconcile(&*store, &edition.catalog).await?;
         let live = watch::Sender::new(Live { world, edition: Arc::new(edition), stuck_on: Vec::new(), generation: 1 });
         let outside = Outside::new(store.clone());
@@ -88,6 +104,9 @@ impl Engine {
             outside,
             appended_on_open,
             telemetry: Telemetry::default(),
+            cluster: OnceLock::new(),
+            passing: TaskTracker::new(),
+            closed: CancellationToken::new(),
             app,
             live,
             changing,
@@ -97,6 +116,15 @@ impl Engine {
         if let Some((loader, poll)) = watch {
             let watcher = reload::follow(&engine, loader, poll)?;
             *engine.watcher.lock().unwrap_or_else(PoisonError::into_inner) = Some(watcher);
+        }
+        if let Some(cluster) = cluster {
+            match cluster.0.connect(Stepper(Arc::downgrade(&engine))).await {
+                Ok(conductor) => drop(engine.cluster.set(conductor)),
+                Err(fault) => {
+                    engine.close().await;
+                    return Err(fault);
+                }
+            }
         }
         engine.warm_up();
         Ok(engine)
@@ -173,7 +201,12 @@ impl Engine {
 
     /// Whether runs outlive the process.
     pub fn is_durable(&self) -> bool {
-        self.app.state_file.is_some()
+        self.app.state != Location::Memory
+    }
+
+    /// Whether it is one node of several, which outlive one another.
+    pub fn is_node(&self) -> bool {
+        self.cluster.get().is_some() || self.ledger.feed.reaches_others()
     }
 
     /// What `check` would find, and why the last reload was not taken up. This reads files.
@@ -262,6 +295,12 @@ impl Engine {
 
     pub(crate) async fn close(&self) {
         drop(self.watcher.lock().unwrap_or_else(PoisonError::into_inner).take());
+        self.passing.close();
+        let _ = tokio::time::timeout(CLOSE_TIME, self.passing.wait()).await;
+        self.closed.cancel();
+        if let Some(cluster) = self.cluster.get() {
+            cluster.retire(CLOSE_TIME).await;
+        }
         self.outside.close().await;
         self.ledger.store.close().await;
     }

@@ -1,7 +1,7 @@
 //! Guards that follow one piece of work. One that is dropped early reports the work as interrupted.
 
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tracing::Span;
@@ -81,6 +81,12 @@ impl<'a> RunWatch<'a> {
 
     pub(crate) fn span(&self) -> Span {
         self.0.span.clone()
+    }
+
+    /// Counts `time` too, which the run has worked on any node.
+    pub(crate) fn after(mut self, time: Duration) -> Self {
+        self.0.since = self.0.since.checked_sub(time).unwrap_or(self.0.since);
+        self
     }
 
     /// The infrastructure failed, and left the run to be resumed.

@@ -37,7 +37,7 @@ where
 /// The built-in tools that the app, or else `workforce.toml`, grants. An app's own tool of the same name wins.
 pub(crate) fn built_in(app: &App, flows: &Flows, roster: &Roster) -> Vec<Arc<GrantedTool>> {
     let settings = &roster.config.tools;
-    let project = Arc::new(Project::new(roster, app.state_file.as_deref()));
+    let project = Arc::new(Project::new(roster, app.state.file()));
     let is_taken = |name: &str| app.tools.iter().any(|tool| tool.spec.name == name) || flows.have_tool(name);
     let mut names: Vec<&String> =
         app.grant.as_ref().unwrap_or(&settings.grant).iter().filter(|name| !is_taken(name)).collect();

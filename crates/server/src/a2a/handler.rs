@@ -9,10 +9,10 @@ use async_trait::async_trait;
 use axum::http::StatusCode;
 use workforce_core::{RunFilter, RunRecord, Status, new_run_id};
 use workforce_runtime::Error;
+use workforce_runtime::inside::{Follower, Until};
 
 use super::task::{CHANNEL, context_of, conversation, state_of, task_of, text_of};
 use super::updates::{Updates, updates};
-use crate::follow::{Follower, Until};
 use crate::problem::Problem;
 use crate::runner::Started;
 use crate::server::Shared;
@@ -132,7 +132,7 @@ impl RequestHandler for Handler {
     }
 
     async fn send_streaming_message(&self, _: &ServiceParams, request: SendMessageRequest) -> Outcome<Updates> {
-        let follower = Follower::new(&self.0);
+        let follower = self.0.follower();
         match self.send(&request).await? {
             Sent::Waiting(run) => self.attach(follower, &run.id, Until::Settled).await,
             Sent::New(started) => {
@@ -208,7 +208,7 @@ impl RequestHandler for Handler {
     }
 
     async fn subscribe_to_task(&self, _: &ServiceParams, request: SubscribeToTaskRequest) -> Outcome<Updates> {
-        self.attach(Follower::new(&self.0), &request.id, Until::Finished).await
+        self.attach(self.0.follower(), &request.id, Until::Finished).await
     }
 
     async fn create_push_config(

@@ -7,11 +7,11 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt, future};
 use serde_json::Value;
 use workforce_core::{RunRecord, Status};
+use workforce_runtime::inside::{Follower, Until};
 use workforce_runtime::{Event, EventKind};
 
 use super::handler::internal;
 use super::task::{artifact, context_of, part_of, status_of, task_of};
-use crate::follow::{Follower, Until};
 use crate::server::Shared;
 
 pub(super) type Updates = BoxStream<'static, Result<StreamResponse, A2AError>>;

@@ -9,11 +9,10 @@ use axum::response::IntoResponse;
 use axum::response::sse::{Event as Sent, KeepAlive, Sse};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use serde_json::json;
-use tokio::sync::broadcast::error::RecvError;
-use workforce_runtime::{Error, Event, Result};
+use workforce_runtime::inside::Until;
+use workforce_runtime::{Error, Result};
 
 use super::catalog::{Overview, overview};
-use crate::follow::{Follower, Until};
 use crate::problem::{Answer, Problem};
 use crate::server::{Shared, State};
 
@@ -34,8 +33,7 @@ fn sent(name: &str, id: Option<u64>, data: &serde_json::Value) -> Sent {
 }
 
 pub(super) async fn of_run(shared: State, Path(id): Path<String>, headers: HeaderMap) -> Answer {
-    let (after, follower, ledger) =
-        (last_event_id(&headers)?.unwrap_or(0), Follower::new(&shared), &shared.engine().ledger);
+    let (after, follower, ledger) = (last_event_id(&headers)?.unwrap_or(0), shared.follower(), &shared.engine().ledger);
     if ledger.record(&id).await?.status.is_finished() && ledger.events(&id, after).await?.is_empty() {
         // This is what stops a browser from connecting again.
         return Ok(StatusCode::NO_CONTENT.into_response());
@@ -75,17 +73,7 @@ pub(super) async fn of_workforce(shared: State, headers: HeaderMap) -> Answer {
         Some(after) => after,
         None => ledger.store.head().await?,
     };
-    let runs = stream::unfold(ledger.feed.subscribe(), async |mut feed| {
-        let next = loop {
-            match feed.recv().await {
-                Ok(event) if event.position.is_some() => break sent("run", None, &json!(Event::clone(&event))),
-                Ok(_) => {}
-                Err(RecvError::Lagged(missed)) => break sent("lagged", None, &json!({"missed": missed})),
-                Err(RecvError::Closed) => return None,
-            }
-        };
-        Some((Ok(next), feed))
-    });
+    let runs = shared.follower().follow_all().await?.map_ok(|event| sent("run", None, &json!(event)));
     let events = stream::select(changes(shared.0.clone(), after), runs)
         .take_until(shared.runner.drained.clone().cancelled_owned());
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())

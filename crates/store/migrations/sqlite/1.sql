@@ -57,8 +57,11 @@ CREATE TABLE runs (
     key           TEXT,
     setup         TEXT NOT NULL,
     status        TEXT NOT NULL,
+    -- Both are JSON.
     output        TEXT,
     error         TEXT,
+    -- How many steps it has taken, and how many model calls.
+    length        INTEGER NOT NULL DEFAULT 0,
     steps         INTEGER NOT NULL DEFAULT 0,
     input_tokens  INTEGER NOT NULL DEFAULT 0,
     cached_tokens INTEGER NOT NULL DEFAULT 0,
@@ -68,6 +71,7 @@ CREATE TABLE runs (
     started_at    INTEGER NOT NULL,
     updated_at    INTEGER NOT NULL,
     -- The process that drives a top run. It holds a lock on a file of this name for as long as it lives.
+    -- While a cluster drives the run, this is `cluster`.
     owner         TEXT,
     cancel        INTEGER NOT NULL DEFAULT 0
 ) STRICT;
@@ -98,7 +102,8 @@ CREATE TRIGGER steps_fold AFTER INSERT ON steps BEGIN
     UPDATE runs SET
         status = new.status,
         output = iif(new.status = 'completed', new.step -> 'output', NULL),
-        error = iif(new.status = 'failed', new.step ->> 'error', NULL),
+        error = iif(new.status = 'failed', new.step -> 'error', NULL),
+        length = length + 1,
         steps = steps + new.model_calls,
         input_tokens = input_tokens + new.input_tokens,
         cached_tokens = cached_tokens + new.cached_tokens,
@@ -112,6 +117,7 @@ CREATE TRIGGER steps_fold AFTER INSERT ON steps BEGIN
     WHERE id = new.run;
 END;
 
+-- Those whose name starts with `/`, a top run's id and `/` are pruned with that run.
 CREATE TABLE counters (
     name  TEXT PRIMARY KEY,
     count INTEGER NOT NULL

@@ -1,10 +1,9 @@
 //! The queries of nodes, services and other items.
 
 use serde_json::Value;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{Row, SqliteConnection, query};
+use sqlx::{SqliteConnection, query};
 
-use super::columns::json;
+use crate::sql::{ITEMS, rows};
 
 pub(super) async fn put(
     connection: &mut SqliteConnection,
@@ -20,6 +19,5 @@ pub(super) async fn put(
 }
 
 pub(super) async fn all(connection: &mut SqliteConnection, kind: &str) -> sqlx::Result<Vec<(String, Value)>> {
-    let item = |row: SqliteRow| Ok((row.try_get("id")?, json(&row, "item")?));
-    query("SELECT id, item FROM items WHERE kind = ? ORDER BY id").bind(kind).try_map(item).fetch_all(connection).await
+    query(ITEMS).bind(kind).try_map(rows::item).fetch_all(connection).await
 }

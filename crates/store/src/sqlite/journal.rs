@@ -3,10 +3,12 @@
 use jiff::Timestamp;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{QueryBuilder, Row, Sqlite, SqliteConnection, query, query_as, query_scalar};
-use workforce_core::{Ending, Record, RunFilter, RunRecord, Status, Step, top_run_id};
+use workforce_core::{Record, RunFilter, RunRecord, top_run_id};
 
-use super::columns::{json, named, optional_json, signed, time, to_json};
-use super::owners::Owners;
+use super::owners::{CLUSTER, Owners};
+use crate::sql::columns::{signed, to_json};
+use crate::sql::rows::{self, Driver};
+use crate::sql::{PRUNE_RUNS, cancelling, filter, tokens};
 
 pub(super) async fn start(
     connection: &mut SqliteConnection,
@@ -25,20 +27,22 @@ pub(super) async fn start(
     let insert = insert.bind(run.started_at.as_millisecond()).bind(owner).bind(run.parent());
     match insert.execute(&mut *connection).await?.rows_affected() {
         0 => Ok(None),
-        _ => append(connection, &first).await,
+        _ => append(connection, &first, None).await,
     }
 }
 
-pub(super) async fn append(connection: &mut SqliteConnection, record: &Record) -> sqlx::Result<Option<u64>> {
+pub(super) async fn append(
+    connection: &mut SqliteConnection,
+    record: &Record,
+    knows: Option<u32>,
+) -> sqlx::Result<Option<u64>> {
     let sql = "INSERT INTO steps SELECT NULL, id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 \
-               FROM runs WHERE id = ?1 AND status IN ('running', 'waiting')";
+               FROM runs WHERE id = ?1 AND status IN ('running', 'waiting') AND length = coalesce(?11, length)";
     let usage = record.step.usage();
-    // A provider can report any number, and a sum that overflows would fail every write of the batch.
-    let tokens = |count: u64| signed(count.min(u64::from(u32::MAX)));
     let insert = query(sql).bind(&record.run).bind(record.at.as_millisecond()).bind(signed(record.worked_ms));
     let insert = insert.bind(record.step.status().as_str()).bind(usage.steps).bind(tokens(usage.input_tokens));
     let insert = insert.bind(tokens(usage.cached_tokens)).bind(tokens(usage.output_tokens)).bind(usage.cost);
-    let inserted = insert.bind(to_json(&record.step)?).execute(connection).await?;
+    let inserted = insert.bind(to_json(&record.step)?).bind(knows).execute(connection).await?;
     Ok((inserted.rows_affected() > 0).then(|| inserted.last_insert_rowid().unsigned_abs()))
 }
 
@@ -48,8 +52,8 @@ pub(super) async fn cancel_under(connection: &mut SqliteConnection, run: &str) -
     let under: Vec<(String, u64)> = query_as(sql).bind(run).fetch_all(&mut *connection).await?;
     let mut endings = Vec::new();
     for (id, worked_ms) in under {
-        let ending = Record::new(&id, worked_ms, Step::Ended(Ending::Cancelled));
-        endings.extend(append(connection, &ending).await?.map(|position| Record { position, ..ending }));
+        let ending = cancelling(&id, worked_ms);
+        endings.extend(append(connection, &ending, None).await?.map(|position| Record { position, ..ending }));
     }
     Ok(endings)
 }
@@ -58,26 +62,12 @@ const SELECT_RUNS: &str =
     "SELECT run.*, top.owner AS driver FROM runs run JOIN runs top ON top.id = run.top WHERE true";
 
 fn run_from(row: &SqliteRow, owners: &Owners) -> sqlx::Result<RunRecord> {
-    let mut run =
-        RunRecord::new(row.try_get("id")?, row.try_get("worker")?, row.try_get("digest")?, json(row, "setup")?);
-    run.conversation = Option::zip(row.try_get("conversation")?, row.try_get("turn")?);
-    run.channel = row.try_get("channel")?;
-    run.key = row.try_get("key")?;
-    run.status = match named(row, "status")? {
-        Status::Running if !owners.drives(row.try_get("driver")?, top_run_id(&run.id)) => Status::Interrupted,
-        status => status,
-    };
-    run.output = optional_json(row, "output")?;
-    run.error = row.try_get("error")?;
-    run.usage.steps = row.try_get("steps")?;
-    run.usage.input_tokens = row.try_get("input_tokens")?;
-    run.usage.cached_tokens = row.try_get("cached_tokens")?;
-    run.usage.output_tokens = row.try_get("output_tokens")?;
-    run.usage.cost = row.try_get("cost")?;
-    run.worked_ms = row.try_get("worked_ms")?;
-    run.started_at = time(row, "started_at")?;
-    run.updated_at = time(row, "updated_at")?;
-    Ok(run)
+    let owner: Option<&str> = row.try_get("driver")?;
+    rows::run(row, |top| match owner {
+        Some(CLUSTER) => Driver::Cluster,
+        owner if owners.drives(owner, top) => Driver::Process,
+        _ => Driver::Nobody,
+    })
 }
 
 pub(super) async fn run(
@@ -92,37 +82,13 @@ pub(super) async fn run(
 
 pub(super) async fn runs(
     connection: &mut SqliteConnection,
-    filter: &RunFilter,
+    wanted: &RunFilter,
     owners: &Owners,
 ) -> sqlx::Result<Vec<RunRecord>> {
     let mut sql = QueryBuilder::<Sqlite>::new(SELECT_RUNS);
-    if let Some(run) = &filter.within {
-        sql.push(" AND run.id >= ").push_bind(run).push(" AND run.id < ").push_bind(format!("{run}/"));
-    }
-    if filter.top_only {
-        sql.push(" AND run.id = run.top");
-    }
-    let RunFilter { conversation, key, worker, channel, statuses, limit, .. } = filter;
-    for (column, wanted) in [("conversation", conversation), ("key", key), ("worker", worker), ("channel", channel)] {
-        if let Some(wanted) = wanted {
-            sql.push(format_args!(" AND run.{column} = ")).push_bind(wanted);
-        }
-    }
-    if !statuses.is_empty() {
-        let stored =
-            statuses.iter().map(|&status| if status == Status::Interrupted { Status::Running } else { status });
-        sql.push(" AND run.status IN (SELECT value FROM json_each(")
-            .push_bind(to_json(&stored.collect::<Vec<_>>())?)
-            .push("))");
-    }
-    // Only the lock files tell running from interrupted, so a filter on one of them is finished here.
-    let exact = statuses.contains(&Status::Running) == statuses.contains(&Status::Interrupted);
-    sql.push(" ORDER BY run.number DESC LIMIT ").push_bind(limit.filter(|_| exact).map_or(-1, signed));
+    filter::narrow(&mut sql, wanted, str::to_owned);
     let rows = sql.build().fetch_all(connection).await?;
-    let mut runs = rows.iter().map(|row| run_from(row, owners)).collect::<sqlx::Result<Vec<_>>>()?;
-    runs.retain(|run| exact || statuses.contains(&run.status));
-    runs.truncate(limit.unwrap_or(usize::MAX));
-    Ok(runs)
+    Ok(filter::finish(rows.iter().map(|row| run_from(row, owners)).collect::<sqlx::Result<_>>()?, wanted))
 }
 
 /// The steps of the runs from `first` up to but not including `end`.
@@ -132,13 +98,22 @@ pub(super) async fn steps(
     end: &str,
     after: u64,
 ) -> sqlx::Result<Vec<Record>> {
-    let record = |row: SqliteRow| {
-        let (position, run, worked_ms) = (row.try_get("position")?, row.try_get("run")?, row.try_get("worked_ms")?);
-        Ok(Record { position, run, at: time(&row, "at")?, worked_ms, step: json(&row, "step")? })
-    };
     let sql =
         "SELECT * FROM steps INDEXED BY steps_by_run WHERE run >= ? AND run < ? AND position > ? ORDER BY position";
-    query(sql).bind(first).bind(end).bind(signed(after)).try_map(record).fetch_all(connection).await
+    query(sql).bind(first).bind(end).bind(signed(after)).try_map(rows::record).fetch_all(connection).await
+}
+
+pub(super) async fn steps_since(
+    connection: &mut SqliteConnection,
+    after: u64,
+    limit: usize,
+) -> sqlx::Result<Vec<Record>> {
+    let sql = "SELECT * FROM steps WHERE position > ? ORDER BY position LIMIT ?";
+    query(sql).bind(signed(after)).bind(signed(limit)).try_map(rows::record).fetch_all(connection).await
+}
+
+pub(super) async fn last_position(connection: &mut SqliteConnection) -> sqlx::Result<u64> {
+    query_scalar("SELECT coalesce(max(position), 0) FROM steps").fetch_one(connection).await
 }
 
 /// Makes this process the owner of `run`, unless another that is alive is.
@@ -152,13 +127,15 @@ pub(super) async fn claim(connection: &mut SqliteConnection, run: &str, owners: 
     Ok(true)
 }
 
-pub(super) async fn release(connection: &mut SqliteConnection, run: &str, owner: &str) -> sqlx::Result<()> {
-    query("UPDATE runs SET owner = NULL WHERE id = ? AND owner = ?")
-        .bind(run)
-        .bind(owner)
-        .execute(connection)
-        .await
-        .map(drop)
+/// Passes `run` to `next`, if `owner` still has it.
+pub(super) async fn pass_on(
+    connection: &mut SqliteConnection,
+    run: &str,
+    owner: &str,
+    next: Option<&str>,
+) -> sqlx::Result<()> {
+    let sql = "UPDATE runs SET owner = ? WHERE id = ? AND owner = ?";
+    query(sql).bind(next).bind(run).bind(owner).execute(connection).await.map(drop)
 }
 
 pub(super) async fn request_cancel(connection: &mut SqliteConnection, run: &str) -> sqlx::Result<()> {
@@ -176,11 +153,10 @@ pub(super) async fn count(connection: &mut SqliteConnection, counter: &str) -> s
 }
 
 pub(super) async fn prune(connection: &mut SqliteConnection, before: Timestamp) -> sqlx::Result<u64> {
-    let sql = "WITH tops AS (SELECT id, conversation, status NOT IN ('running', 'waiting') AND updated_at < ? AS old \
-                             FROM runs WHERE id = top) \
-               DELETE FROM runs WHERE top IN (SELECT id FROM tops WHERE old AND (conversation IS NULL OR \
-                 conversation NOT IN (SELECT conversation FROM tops WHERE conversation IS NOT NULL AND NOT old)))";
-    let dropped = query(sql).bind(before.as_millisecond()).execute(&mut *connection).await?.rows_affected();
+    let dropped = query(PRUNE_RUNS).bind(before.as_millisecond()).execute(&mut *connection).await?.rows_affected();
+    let counters = "DELETE FROM counters WHERE name LIKE '/%' \
+                    AND substr(name, 2, instr(substr(name, 2), '/') - 1) NOT IN (SELECT id FROM runs)";
+    query(counters).execute(&mut *connection).await?;
     query("DELETE FROM steps WHERE run NOT IN (SELECT id FROM runs)").execute(connection).await?;
     Ok(dropped)
 }

@@ -1,6 +1,5 @@
 //! The store on one SQLite file, which any number of processes on one machine can share.
 
-mod columns;
 mod fault;
 mod inventory;
 mod items;
@@ -12,7 +11,6 @@ mod writer;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -20,19 +18,20 @@ use serde_json::Value;
 use sqlx::{Connection, SqliteConnection};
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
 use workforce_core::{
-    Claim, InventoryEvent, PlannedEvent, Record, RunFilter, RunRecord, Standing, Store, StoreError, Stored, store_error,
+    Bookmark, Claim, InventoryEvent, PlannedEvent, Record, RunFilter, RunRecord, Standing, Store, StoreError, Stored,
+    store_error,
 };
 
 use self::fault::explain;
-use self::owners::Owners;
+use self::owners::{CLUSTER, Owners};
 use self::writer::Statements::{One, Several};
 use self::writer::Writer;
+use crate::sql::{SharedRead, confirmed};
 
 pub(crate) struct SqliteStore {
     path: Arc<Path>,
     reader: Mutex<Option<SqliteConnection>>,
-    /// How many reads of the head have begun, and the last one's number and result.
-    head_reads: (AtomicU64, Mutex<(u64, u64)>),
+    head: SharedRead,
     writer: Writer,
     owners: Arc<Owners>,
 }
@@ -50,7 +49,7 @@ impl SqliteStore {
         open::migrate(&mut connection, path).await?;
         let (path, reader): (Arc<Path>, _) = (path.into(), Mutex::new(Some(connect().await?)));
         Ok(Self {
-            head_reads: Default::default(),
+            head: SharedRead::default(),
             writer: Writer::start(connection, path.clone()),
             owners: Arc::new(Owners::beside(&real)),
             path,
@@ -58,12 +57,12 @@ impl SqliteStore {
         })
     }
 
-    async fn reader(&self) -> Stored<MappedMutexGuard<'_, SqliteConnection>> {
+    pub(crate) async fn reader(&self) -> Stored<MappedMutexGuard<'_, SqliteConnection>> {
         MutexGuard::try_map(self.reader.lock().await, Option::as_mut)
             .map_err(|_| store_error("the state has been closed"))
     }
 
-    fn explained<T>(&self, outcome: sqlx::Result<T>) -> Stored<T> {
+    pub(crate) fn explained<T>(&self, outcome: sqlx::Result<T>) -> Stored<T> {
         outcome.map_err(|fault| explain(&self.path, &fault))
     }
 
@@ -73,7 +72,7 @@ impl SqliteStore {
         let (writer, me) = (self.writer.clone(), self.owners.me.clone());
         Ok(self.owners.held.take(run, move |run| {
             let (run, me) = (run.to_owned(), me.clone());
-            drop(writer.write(One, move |db| Box::pin(async move { journal::release(db, &run, &me).await })));
+            drop(writer.write(One, move |db| Box::pin(async move { journal::pass_on(db, &run, &me, None).await })));
         }))
     }
 }
@@ -81,15 +80,7 @@ impl SqliteStore {
 #[async_trait]
 impl Store for SqliteStore {
     async fn head(&self) -> Stored<u64> {
-        // A read that began after this call did is as fresh as one of its own, so callers that wait together share one.
-        let (begun, last) = &self.head_reads;
-        let before = begun.load(Ordering::SeqCst);
-        let mut last = last.lock().await;
-        if last.0 <= before {
-            let number = begun.fetch_add(1, Ordering::SeqCst) + 1;
-            *last = (number, self.explained(inventory::head(&mut *self.reader().await?).await)?);
-        }
-        Ok(last.1)
+        self.head.get(async { self.explained(inventory::head(&mut *self.reader().await?).await) }).await
     }
 
     async fn standing(&self) -> Stored<Standing> {
@@ -115,8 +106,8 @@ impl Store for SqliteStore {
         Ok(position.map(|position| (position, claim)))
     }
 
-    async fn append_step(&self, record: Record) -> Stored<Option<u64>> {
-        self.writer.write(One, move |db| Box::pin(async move { journal::append(db, &record).await })).await
+    async fn append_step(&self, record: Record, knows: Option<u32>) -> Stored<Option<u64>> {
+        self.writer.write(One, move |db| Box::pin(async move { journal::append(db, &record, knows).await })).await
     }
 
     async fn cancel_under(&self, run: &str) -> Stored<Vec<Record>> {
@@ -125,11 +116,13 @@ impl Store for SqliteStore {
     }
 
     async fn run(&self, id: &str) -> Stored<Option<RunRecord>> {
-        self.explained(journal::run(&mut *self.reader().await?, id, &self.owners).await)
+        let read = || async { self.explained(journal::run(&mut *self.reader().await?, id, &self.owners).await) };
+        confirmed::<Option<_>, _>(read).await
     }
 
     async fn runs(&self, filter: &RunFilter) -> Stored<Vec<RunRecord>> {
-        self.explained(journal::runs(&mut *self.reader().await?, filter, &self.owners).await)
+        let read = || async { self.explained(journal::runs(&mut *self.reader().await?, filter, &self.owners).await) };
+        confirmed::<Vec<_>, _>(read).await
     }
 
     async fn steps(&self, run: &str) -> Stored<Vec<Record>> {
@@ -140,6 +133,17 @@ impl Store for SqliteStore {
         self.explained(journal::steps(&mut *self.reader().await?, run, &format!("{run}/"), after).await)
     }
 
+    async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> Stored<Vec<Record>> {
+        let steps = self.explained(journal::steps_since(&mut *self.reader().await?, bookmark.position, limit).await)?;
+        bookmark.position = steps.last().map_or(bookmark.position, |step| step.position);
+        Ok(steps)
+    }
+
+    async fn bookmark(&self) -> Stored<Bookmark> {
+        let position = self.explained(journal::last_position(&mut *self.reader().await?).await)?;
+        Ok(Bookmark { position, ..Bookmark::default() })
+    }
+
     async fn claim(&self, top_run: &str) -> Stored<Option<Claim>> {
         let Some(claim) = self.hold(top_run)? else { return Ok(None) };
         let (run, owners) = (top_run.to_owned(), self.owners.clone());
@@ -148,6 +152,13 @@ impl Store for SqliteStore {
             .write(Several, move |db| Box::pin(async move { journal::claim(db, &run, &owners).await }))
             .await?;
         Ok(won.then_some(claim))
+    }
+
+    async fn hand_over(&self, top_run: &str) -> Stored<()> {
+        let (run, me) = (top_run.to_owned(), self.owners.me.clone());
+        self.writer
+            .write(One, move |db| Box::pin(async move { journal::pass_on(db, &run, &me, Some(CLUSTER)).await }))
+            .await
     }
 
     async fn request_cancel(&self, run: &str) -> Stored<()> {

@@ -11,6 +11,7 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection, SqliteConnection};
 use workforce_core::{Stored, store_error};
 
 use super::fault::{explain, is_busy};
+use crate::sql::too_new;
 
 /// "WKFC", in the file's header.
 const APPLICATION_ID: i32 = 0x574B_4643;
@@ -68,10 +69,7 @@ async fn version(connection: &mut SqliteConnection, path: &Path) -> Stored<usize
     match usize::try_from(version) {
         Ok(0) if application == 0 && tables == 0 => Ok(0),
         Ok(version) if application == APPLICATION_ID && version <= MIGRATIONS.len() => Ok(version),
-        Ok(version) if application == APPLICATION_ID => refuse(format!(
-            "has format {version}, and this version of Workforce reads up to {}; upgrade Workforce",
-            MIGRATIONS.len()
-        )),
+        Ok(version) if application == APPLICATION_ID => refuse(too_new(version, MIGRATIONS.len())),
         _ => refuse("is another program's database; name another file".to_owned()),
     }
 }

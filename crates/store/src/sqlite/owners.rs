@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use crate::held::Held;
 
+/// The owner of a run that a cluster drives.
+pub(super) const CLUSTER: &str = "cluster";
 /// A younger file may belong to a process that is about to lock it.
 const SETTLED: Duration = Duration::from_secs(60);
 
@@ -43,6 +45,7 @@ impl Owners {
     pub(super) fn drives(&self, owner: Option<&str>, top_run: &str) -> bool {
         match owner {
             None => false,
+            Some(CLUSTER) => true,
             Some(owner) if owner == self.me => self.held.contains(top_run),
             Some(owner) => is_locked(&self.folder.join(owner)),
         }

@@ -26,7 +26,7 @@ pub(crate) async fn start(store: &dyn Store, id: &str) -> Option<Claim> {
 }
 
 async fn step(store: &dyn Store, id: &str, step: Step) -> Option<u64> {
-    store.append_step(Record::new(id, 7, step)).await.unwrap()
+    store.append_step(Record::new(id, 7, step), None).await.unwrap()
 }
 
 fn completed() -> Step {
@@ -191,9 +191,70 @@ async fn pruning_spares_the_inventory_unfinished_runs_and_live_conversations(sto
     assert!(store.definition("d1").await.unwrap().is_some());
 }
 
+async fn of_writers_who_know_the_same_steps_only_one_lands(store: Arc<dyn Store>) {
+    let _claim = start(&*store, "a").await;
+    for known in 1..5 {
+        let tries = (0..8).map(|_| store.append_step(Record::new("a", 0, Step::Resumed), Some(known)));
+        assert_eq!(join_all(tries).await.into_iter().filter_map(Result::unwrap).count(), 1);
+    }
+    assert_eq!(store.steps("a").await.unwrap().len(), 5);
+}
+
+async fn a_reader_of_all_steps_gets_each_once_a_page_at_a_time(store: Arc<dyn Store>) {
+    let _claims = [start(&*store, "a").await, start(&*store, "b").await];
+    let (mut bookmark, mut written, mut read) = (store.bookmark().await.unwrap(), Vec::new(), Vec::new());
+    for round in 0..12 {
+        for id in ["a", "b", "a", "b", "a"].into_iter().take(if round < 4 { 5 } else { 0 }) {
+            written.extend(step(&*store, id, Step::Resumed).await);
+        }
+        let page = store.steps_since(&mut bookmark, 3).await.unwrap();
+        assert!(page.len() <= 3);
+        read.extend(page.iter().map(|record| record.position));
+    }
+    assert_eq!(read, written);
+}
+
+async fn any_text_is_kept_or_at_least_looked_up(store: Arc<dyn Store>) {
+    let (_claim, error) = (start(&*store, "a").await, "it's \0 \\u0000 \"é\"".to_owned());
+    step(&*store, "a", Step::Ended(Ending::Failed { error: error.clone() })).await;
+    assert_eq!(store.run("a").await.unwrap().unwrap().error, Some(error.clone()));
+    assert_eq!(store.run(&error).await.unwrap(), None);
+    assert!(ids(&*store, RunFilter { worker: Some(error.clone()), ..RunFilter::within(&error) }).await.is_empty());
+    assert!(store.steps(&error).await.unwrap().is_empty() && store.definition(&error).await.unwrap().is_none());
+}
+
+/// For a store that processes share.
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub(crate) async fn a_run_passes_between_processes_and_the_cluster(location: &workforce_store::Location) {
+    let (first, second) = (location.open().await.unwrap(), location.open().await.unwrap());
+    let _claims = [start(&*first, "a").await, start(&*first, "b").await];
+    assert_eq!(status(&*second, "a").await, Status::Running);
+    assert!(second.claim("a").await.unwrap().is_none());
+    second.hand_over("a").await.unwrap();
+    first.hand_over("b").await.unwrap();
+    first.close().await;
+    assert_eq!(status(&*second, "a").await, Status::Interrupted);
+    assert!(second.claim("a").await.unwrap().is_some());
+
+    let handed = second.run("b").await.unwrap().unwrap();
+    assert_eq!((handed.status, handed.in_cluster), (Status::Running, true));
+    assert!(second.claim("b").await.unwrap().is_none());
+    step(&*second, "b", Step::Parked).await;
+    assert!(second.claim("b").await.unwrap().is_some());
+
+    let counters = [tree_counter("b.1", "runs"), tree_counter("a", "runs"), "other".to_owned()];
+    let count = async || futures::future::try_join_all(counters.iter().map(|name| second.count(name))).await.unwrap();
+    count().await;
+    step(&*second, "b", completed()).await;
+    second.prune(Timestamp::MAX).await.unwrap();
+    assert_eq!(count().await, [0, 1, 1]);
+}
+
 macro_rules! conforms {
-    ($store:ident, $location:expr) => {
-        conforms!($store, $location, standing_is_the_fold_of_the_log of_appends_at_one_head_only_one_lands
+    ($(#[$mark:meta])? $store:ident, $location:expr) => {
+        conforms!([$(#[$mark])?] $store, $location, standing_is_the_fold_of_the_log of_appends_at_one_head_only_one_lands
+            of_writers_who_know_the_same_steps_only_one_lands a_reader_of_all_steps_gets_each_once_a_page_at_a_time
+            any_text_is_kept_or_at_least_looked_up
             a_definition_outlives_its_worker a_hire_stands_with_its_definition
             a_run_sums_its_steps_and_takes_none_after_its_end ids_keys_and_turns_are_taken_once
             a_claim_is_sole_and_a_dropped_one_leaves_the_tree_interrupted
@@ -201,15 +262,19 @@ macro_rules! conforms {
             items_are_replaced_and_dropped_within_their_kind
             pruning_spares_the_inventory_unfinished_runs_and_live_conversations);
     };
-    ($store:ident, $location:expr, $($case:ident)*) => {
+    ($marks:tt $store:ident, $location:expr, $($case:ident)*) => {
         mod $store {
             use workforce_store::Location;
-            $(#[tokio::test]
-            async fn $case() {
-                let folder = tempfile::tempdir().unwrap();
-                let location: fn(&std::path::Path) -> Location = $location;
-                super::$case(location(folder.path()).open().await.unwrap()).await;
-            })*
+            $(conforms!(@case $marks $case, $location);)*
+        }
+    };
+    (@case [$(#[$mark:meta])?] $case:ident, $location:expr) => {
+        #[tokio::test]
+        $(#[$mark])?
+        async fn $case() {
+            let folder = tempfile::tempdir().unwrap();
+            let location: fn(&std::path::Path) -> Location = $location;
+            super::$case(location(folder.path()).open().await.unwrap()).await;
         }
     };
 }
@@ -217,3 +282,9 @@ macro_rules! conforms {
 conforms!(memory, |_| Location::Memory);
 #[cfg(feature = "sqlite")]
 conforms!(sqlite, |folder| Location::File(folder.join("state.db")));
+#[cfg(feature = "postgres")]
+conforms!(
+    #[ignore = "needs servers"]
+    postgres,
+    |_| -> Location { crate::postgres::Schema::new().location() }
+);

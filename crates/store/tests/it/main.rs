@@ -2,5 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod conformance;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;

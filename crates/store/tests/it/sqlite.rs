@@ -4,10 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use sqlx::{ConnectOptions, Connection};
-use workforce_core::{InventoryChange, Status};
+use workforce_core::InventoryChange;
 use workforce_store::Location;
 
-use crate::conformance::{event, start, status};
+use crate::conformance::{self, event};
 
 async fn execute(path: &Path, sql: &'static str) -> sqlx::Result<()> {
     let mut connection =
@@ -43,16 +43,9 @@ async fn the_database_itself_refuses_to_rewrite_an_event() {
 }
 
 #[tokio::test]
-async fn a_run_that_one_handle_drives_is_free_for_another_once_that_is_closed() {
+async fn a_run_passes_between_processes_and_the_cluster() {
     let folder = tempfile::tempdir().unwrap();
-    let location = Location::File(folder.path().join("state.db"));
-    let (first, second) = (location.open().await.unwrap(), location.open().await.unwrap());
-    let _claim = start(&*first, "a").await;
-    assert_eq!(status(&*second, "a").await, Status::Running);
-    assert!(second.claim("a").await.unwrap().is_none());
-    first.close().await;
-    assert_eq!(status(&*second, "a").await, Status::Interrupted);
-    assert!(second.claim("a").await.unwrap().is_some());
+    conformance::a_run_passes_between_processes_and_the_cluster(&Location::File(folder.path().join("state.db"))).await;
 }
 
 #[tokio::test]

@@ -1,0 +1,50 @@
+//! `workforce state copy`.
+
+use serde_json::Value;
+use workforce_tests::{Binary, Servers, unique_name};
+
+use crate::nodes::{binary, model, office};
+
+/// All that the commands can show of a state.
+fn everything(binary: &Binary) -> Vec<Value> {
+    let json = |arguments: &[&str]| binary.run(&[arguments, &["--json"]].concat()).exits(0).json();
+    let runs = json(&["runs"]);
+    let shown = runs.as_array().unwrap().iter().map(|run| json(&["runs", "show", run["run"].as_str().unwrap()]));
+    shown.chain([json(&["inventory", "log"]), runs.clone()]).collect()
+}
+
+#[tokio::test]
+#[ignore = "needs servers"]
+async fn a_copy_is_whole_and_its_runs_go_on_in_postgres() {
+    let (servers, model, schema) = (Servers::shared(), model(), unique_name());
+    let (project, url) = (office().worker("scribe", "Writes.", ""), servers.state(&schema));
+    let before = model.serving(binary(&project));
+    let after = before.clone().env("WORKFORCE_STATE", &url);
+    before.run(&["state", "copy", &url]).exits(1).says("there is no state file");
+    before.run(&["hire", "temp", "--description", "Helps.", "--instructions", "Help."]).exits(0);
+    before.run(&["run", "desk", "scribe ü \\u0000 'x'", "--conversation", "c"]).exits(0);
+    let waiting = before.run(&["run", "desk", "clerk 7", "--trust", "--json"]).exits(3).json();
+    let original = everything(&before);
+
+    // A copy that does not read back the same leaves nothing behind.
+    after.run(&["state", "copy", &url]).exits(1).says("goes from a SQLite file");
+    let empty = workforce_tests::Project::new(&[]);
+    binary(&empty).run(&["inventory", "sync", "--state", &url]).exits(0);
+    let meddle = "CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.at = 1; RETURN new; END'; \
+                  CREATE TRIGGER meddle BEFORE INSERT ON steps FOR EACH ROW EXECUTE FUNCTION meddle()";
+    servers.sql(&schema, meddle).await.unwrap();
+    before.run(&["state", "copy", &url]).exits(1).says("differently at row 1 of `steps`");
+    servers.sql(&schema, "DROP FUNCTION meddle CASCADE").await.unwrap();
+
+    let copied = after.run(&["state", "copy", ".workforce/state.db", &url, "--json"]).exits(0);
+    assert_eq!(copied.json()["rows"]["runs"], 4);
+    assert!(!copied.to_string().contains(&servers.password()));
+    assert_eq!(everything(&after), original);
+    before.run(&["state", "copy", &url]).exits(1).says("is in use already");
+
+    after.run(&["runs", "approve", waiting["run"].as_str().unwrap(), "--trust"]).exits(0).prints("paid 7");
+    after.run(&["run", "desk", "scribe more", "--conversation", "c"]).exits(0);
+    assert!(model.requests().last().unwrap().to_string().contains("scribe did ü"));
+    after.run(&["discover", "--domain", "workers"]).exits(0).prints("hired.temp");
+    assert_eq!(everything(&before), original);
+}

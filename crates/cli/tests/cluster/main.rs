@@ -1,0 +1,13 @@
+//! Several nodes of the real binary, on real servers. Those that need servers run under `.ci/test-cluster`.
+#![allow(clippy::unwrap_used)]
+
+#[cfg(feature = "temporal")]
+mod chaos;
+mod copy;
+mod nodes;
+mod postgres;
+mod settings;
+#[cfg(feature = "temporal")]
+mod temporal;
+#[cfg(feature = "temporal")]
+mod tls;

@@ -1,0 +1,58 @@
+//! Settings that are refused with no server.
+
+use crate::nodes::{binary, office};
+
+/// The address of a server of ours that hangs up on everyone.
+fn hanging_up() -> String {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    address
+}
+
+#[test]
+fn a_wrong_state_is_explained_without_its_password() {
+    let (project, host) = (office(), hanging_up());
+    for (state, says) in [
+        (format!("postgres://me:hunter22@{host}/db"), "cannot be reached"),
+        (format!("postgresql://me@{host}/db?password=hunter22"), "cannot be reached"),
+        (format!("postgres://me:hun/hunter22@{host}/db"), "%2F"),
+        (format!("postgres://me:1/hunter22@{host}/db"), "stray `@`"),
+        (format!("postgres://me@{host}/db?sslmod=hunter22"), "none of application_name"),
+        (format!("postgres://me:hunter22@{host}/db?schema=a;b"), "needs a `schema`"),
+        (format!("postgres://me:hunter22@{host}/db?sslmode=sure"), "sure"),
+        (format!("mysql://me:hunter22@{host}/db"), "`mysql://` state is not supported"),
+        ("user=me password=hunter22".to_owned(), "a form that is not read"),
+    ] {
+        let by_flag = binary(&project).run(&["runs", "--state", &state]);
+        let set = binary(&project).env("WORKFORCE_STATE", &state);
+        for ran in [by_flag, set.run(&["run", "desk", "Go"])].map(|ran| ran.exits(1).says(says)) {
+            assert!(!ran.to_string().contains("hunter22"), "{ran}");
+        }
+        assert!(!set.run(&["--help"]).exits(0).stdout.contains("hunter22"));
+    }
+}
+
+#[test]
+#[cfg(not(feature = "temporal"))]
+fn a_binary_without_temporal_says_so() {
+    let project = office();
+    binary(&project).run(&["serve", "--temporal", &hanging_up()]).exits(1).says("built without the `temporal` feature");
+    assert!(!project.state().exists());
+}
+
+#[test]
+#[cfg(feature = "temporal")]
+fn a_wrong_temporal_is_explained_without_its_key() {
+    let (project, host) = (office(), hanging_up());
+    let run = |variable: &str, arguments: &[&str]| {
+        let ran = binary(&project).env(variable, "hunter22").run(&[&["run", "desk", "Go"], arguments].concat());
+        assert!(variable != "TEMPORAL_API_KEY" || !ran.to_string().contains("hunter22"), "{ran}");
+        ran.exits(1)
+    };
+    run("TEMPORAL_API_KEY", &["--temporal", &host]).says(&format!("Temporal at {host} cannot be reached"));
+    run("TEMPORAL_API_KEY", &["--temporal", &format!("me:hunter22@{host}")]).says("must be HOST:PORT");
+    run("TEMPORAL_API_KEY", &["--temporal", &host, "--state", "memory"]).says("cannot share a state in memory");
+    run("TEMPORAL_TLS_SERVER_CA_CERT_PATH", &["--temporal", &host]).says("names hunter22, which cannot be read");
+    run("WORKFORCE_MAX_STEPS", &["--temporal", &host]).says("must be a number above 0");
+}

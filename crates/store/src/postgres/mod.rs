@@ -1,0 +1,207 @@
+//! The store on a schema of a PostgreSQL database, which processes on any number of machines can share.
+
+mod database;
+mod inventory;
+mod journal;
+mod open;
+mod presence;
+mod turns;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde_json::Value;
+use sqlx::postgres::PgRow;
+use sqlx::{Connection, PgPool, query, query_scalar};
+use workforce_core::{
+    Bookmark, Claim, HIRED_ORIGIN, Hear, InventoryEvent, PlannedEvent, Record, RunFilter, RunRecord, Standing, Store,
+    Stored, Tell,
+};
+
+pub(crate) use self::database::Database;
+use self::database::{plain, random_number};
+use self::journal::{CLUSTER, Reader};
+pub(crate) use self::open::{exists, migrate};
+use self::presence::Presence;
+use self::turns::Turns;
+use crate::DatabaseUrl;
+use crate::held::Held;
+use crate::sql::columns::{Columns, signed};
+use crate::sql::{EVENTS, HEAD, ITEMS, STANDING, SharedRead, confirmed, rows};
+
+/// How long closing waits for a server that is away.
+const CLOSE_TIME: Duration = Duration::from_secs(5);
+
+pub(crate) struct PostgresStore {
+    database: Arc<Database>,
+    presence: Presence,
+    turns: Turns,
+    held: Held,
+    head: SharedRead,
+}
+
+impl PostgresStore {
+    pub(crate) async fn open(url: &DatabaseUrl) -> Stored<Self> {
+        let database = Arc::new(Database::new(url)?);
+        let mut connection = database.connect().await?;
+        let migrated = migrate(&database, &mut connection).await;
+        let _ = connection.close().await;
+        migrated?;
+        let presence = Presence::announce(&database).await?;
+        Ok(Self { database, presence, turns: Turns::new(), held: Held::default(), head: SharedRead::default() })
+    }
+
+    fn pool(&self) -> &PgPool {
+        &self.database.pool
+    }
+
+    fn reader(&self) -> Reader<'_> {
+        Reader { pool: self.pool(), me: self.presence.me, held: &self.held }
+    }
+
+    /// Holds `run` within this process. Its row names the owner only once that is written too.
+    fn hold(&self, run: &str) -> Option<Claim> {
+        let (database, turns, me) = (self.database.clone(), self.turns.clone(), self.presence.me);
+        self.held.take(run, move |run| {
+            let (db, id) = (database.clone(), plain(run));
+            drop(turns.take(run, async move { db.run(|| journal::pass_on(&db.pool, &id, me, None)).await }));
+        })
+    }
+}
+
+#[async_trait]
+impl Store for PostgresStore {
+    async fn head(&self) -> Stored<u64> {
+        let read = self.database.run(|| query_scalar(HEAD).fetch_one(self.pool()));
+        self.head.get(async { read.await.map(i64::unsigned_abs) }).await
+    }
+
+    async fn standing(&self) -> Stored<Standing> {
+        let read = || async { rows::standing(&query(STANDING).bind(HIRED_ORIGIN).fetch_all(self.pool()).await?) };
+        self.database.run(read).await
+    }
+
+    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> Stored<Option<Vec<InventoryEvent>>> {
+        self.database.run(|| inventory::append(self.pool(), head, &events)).await
+    }
+
+    async fn events(&self, after: u64, limit: usize) -> Stored<Vec<InventoryEvent>> {
+        let page = || query(EVENTS).bind(signed(after)).bind(signed(limit));
+        self.database.run(|| page().try_map(rows::event).fetch_all(self.pool())).await
+    }
+
+    async fn definition(&self, digest: &str) -> Stored<Option<Value>> {
+        let found = || query("SELECT definition FROM definitions WHERE digest = $1").bind(plain(digest));
+        self.database.run(|| found().try_map(|row: PgRow| row.json("definition")).fetch_optional(self.pool())).await
+    }
+
+    async fn start_run(&self, run: RunRecord, first: Record) -> Stored<Option<(u64, Option<Claim>)>> {
+        let claim = if run.parent().is_none() { self.hold(&run.id) } else { None };
+        let (db, id, token) = (self.database.clone(), run.id.clone(), random_number());
+        let owner = claim.as_ref().map(|_| self.presence.me);
+        let write = async move { db.run(|| journal::start(&db.pool, &run, &first, token, owner)).await };
+        Ok(self.turns.take(&id, write).await?.map(|position| (position, claim)))
+    }
+
+    async fn append_step(&self, record: Record, knows: Option<u32>) -> Stored<Option<u64>> {
+        let (db, id, token) = (self.database.clone(), record.run.clone(), random_number());
+        self.turns.take(&id, async move { db.run(|| journal::append(&db.pool, &record, token, knows)).await }).await
+    }
+
+    async fn cancel_under(&self, run: &str) -> Stored<Vec<Record>> {
+        let (db, id) = (self.database.clone(), plain(run));
+        self.turns.take(run, async move { db.run(|| journal::cancel_under(&db.pool, &id)).await }).await
+    }
+
+    async fn run(&self, id: &str) -> Stored<Option<RunRecord>> {
+        confirmed::<Option<_>, _>(|| self.database.run(|| self.reader().run(id))).await
+    }
+
+    async fn runs(&self, filter: &RunFilter) -> Stored<Vec<RunRecord>> {
+        confirmed::<Vec<_>, _>(|| self.database.run(|| self.reader().runs(filter))).await
+    }
+
+    async fn steps(&self, run: &str) -> Stored<Vec<Record>> {
+        self.database.run(|| journal::steps(self.pool(), run, ".", 0)).await
+    }
+
+    async fn steps_within(&self, run: &str, after: u64) -> Stored<Vec<Record>> {
+        self.database.run(|| journal::steps(self.pool(), run, "/", after)).await
+    }
+
+    async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> Stored<Vec<Record>> {
+        if bookmark.reading.is_none() {
+            bookmark.reading = Some(self.database.run(|| journal::snapshot(self.pool())).await?);
+        }
+        let steps = self.database.run(|| journal::steps_between(self.pool(), bookmark, limit)).await?;
+        match steps.last().filter(|_| steps.len() == limit) {
+            Some(last) => bookmark.position = last.position,
+            None => (bookmark.position, bookmark.seen) = (0, bookmark.reading.take().unwrap_or_default()),
+        }
+        Ok(steps)
+    }
+
+    async fn bookmark(&self) -> Stored<Bookmark> {
+        Ok(Bookmark { seen: self.database.run(|| journal::snapshot(self.pool())).await?, ..Bookmark::default() })
+    }
+
+    async fn claim(&self, top_run: &str) -> Stored<Option<Claim>> {
+        let Some(claim) = self.hold(top_run) else { return Ok(None) };
+        let (db, id, me) = (self.database.clone(), plain(top_run), self.presence.me);
+        let write = async move {
+            db.run(|| query_scalar::<_, bool>("SELECT claim($1, $2)").bind(&id).bind(me).fetch_one(&db.pool)).await
+        };
+        Ok(self.turns.take(top_run, write).await?.then_some(claim))
+    }
+
+    async fn hand_over(&self, top_run: &str) -> Stored<()> {
+        let (db, id, me) = (self.database.clone(), plain(top_run), self.presence.me);
+        self.turns
+            .take(top_run, async move { db.run(|| journal::pass_on(&db.pool, &id, me, Some(CLUSTER))).await })
+            .await
+    }
+
+    async fn request_cancel(&self, run: &str) -> Stored<()> {
+        let sql = "UPDATE runs SET cancel = 1 WHERE id = $1 AND status IN ('running', 'waiting')";
+        self.database.run(|| query(sql).bind(plain(run)).execute(self.pool())).await.map(drop)
+    }
+
+    async fn cancel_requests(&self) -> Stored<Vec<String>> {
+        self.database.run(|| query_scalar("SELECT id FROM runs WHERE cancel = 1").fetch_all(self.pool())).await
+    }
+
+    async fn count(&self, counter: &str) -> Stored<u64> {
+        let sql = "INSERT INTO counters VALUES ($1, 1) \
+                   ON CONFLICT (name) DO UPDATE SET count = counters.count + 1 RETURNING count - 1";
+        self.database.run(|| query_scalar(sql).bind(plain(counter)).fetch_one(self.pool())).await.map(i64::unsigned_abs)
+    }
+
+    async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> Stored<()> {
+        let put = "INSERT INTO items VALUES ($1, $2, $3) ON CONFLICT (kind, id) DO UPDATE SET item = excluded.item";
+        let change = || match &item {
+            Some(item) => query(put).bind(kind).bind(plain(id)).bind(item.to_string()),
+            None => query("DELETE FROM items WHERE kind = $1 AND id = $2").bind(kind).bind(plain(id)),
+        };
+        self.database.run(|| change().execute(self.pool())).await.map(drop)
+    }
+
+    async fn items(&self, kind: &str) -> Stored<Vec<(String, Value)>> {
+        self.database.run(|| query(ITEMS).bind(kind).try_map(rows::item).fetch_all(self.pool())).await
+    }
+
+    async fn prune(&self, before: Timestamp) -> Stored<u64> {
+        self.database.run(|| journal::prune(self.pool(), before)).await
+    }
+
+    fn relay(&self, hear: Hear) -> Option<Tell> {
+        Some(self.presence.relay(hear))
+    }
+
+    async fn close(&self) {
+        let _ = tokio::time::timeout(CLOSE_TIME, self.turns.finish()).await;
+        self.presence.withdraw().await;
+        let _ = tokio::time::timeout(CLOSE_TIME, self.pool().close()).await;
+    }
+}

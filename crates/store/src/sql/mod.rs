@@ -1,0 +1,73 @@
+//! What the SQLite store and the PostgreSQL store share. Their tables have the same names and columns.
+
+pub(crate) mod columns;
+pub(crate) mod filter;
+pub(crate) mod rows;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jiff::Timestamp;
+use tokio::sync::Mutex;
+use workforce_core::{Ending, InventoryEvent, PlannedEvent, Record, RunRecord, Status, Step, Stored, now};
+
+pub(crate) const HEAD: &str = "SELECT coalesce(max(seq), 0) FROM inventory";
+/// One statement, so that the head and the rows are of one moment.
+pub(crate) const STANDING: &str = "SELECT head, worker, origin, standing.digest, definition \
+    FROM (SELECT coalesce(max(seq), 0) AS head FROM inventory) log LEFT JOIN standing ON true \
+    LEFT JOIN definitions ON origin = $1 AND definitions.digest = standing.digest";
+pub(crate) const EVENTS: &str = "SELECT * FROM inventory WHERE seq > $1 ORDER BY seq LIMIT $2";
+pub(crate) const ITEMS: &str = "SELECT id, item FROM items WHERE kind = $1 ORDER BY id";
+pub(crate) const PRUNE_RUNS: &str = "WITH tops AS ( \
+        SELECT id, conversation, status NOT IN ('running', 'waiting') AND updated_at < $1 AS stale \
+        FROM runs WHERE id = top) \
+    DELETE FROM runs WHERE top IN (SELECT id FROM tops WHERE stale AND NOT EXISTS ( \
+        SELECT 1 FROM tops other WHERE other.conversation = tops.conversation AND NOT other.stale))";
+
+/// The time of an append, and its events as they stand after `head`.
+pub(crate) fn numbered(events: &[PlannedEvent], head: u64) -> (Timestamp, Vec<InventoryEvent>) {
+    let at = now();
+    (at, events.iter().zip(head + 1..).map(|(event, seq)| event.appended(seq, at)).collect())
+}
+
+pub(crate) fn cancelling(run: &str, worked_ms: u64) -> Record {
+    Record::new(run, worked_ms, Step::Ended(Ending::Cancelled))
+}
+
+/// A provider can report any number, and a sum that overflows would fail the write.
+pub(crate) fn tokens(count: u64) -> i64 {
+    columns::signed(count.min(u64::from(u32::MAX)))
+}
+
+pub(crate) fn too_new(format: usize, latest: usize) -> String {
+    format!("has format {format}, and this version of Workforce reads up to {latest}; upgrade Workforce")
+}
+
+/// A read that began after a call did is as fresh as one of its own, so callers that wait together share one.
+#[derive(Default)]
+pub(crate) struct SharedRead {
+    begun: AtomicU64,
+    /// The last read's number and result.
+    last: Mutex<(u64, u64)>,
+}
+
+impl SharedRead {
+    pub(crate) async fn get(&self, read: impl Future<Output = Stored<u64>>) -> Stored<u64> {
+        let before = self.begun.load(Ordering::SeqCst);
+        let mut last = self.last.lock().await;
+        if last.0 <= before {
+            let number = self.begun.fetch_add(1, Ordering::SeqCst) + 1;
+            *last = (number, read.await?);
+        }
+        Ok(last.1)
+    }
+}
+
+/// A run whose driver lets go between the reading of its row and the look at that driver only seems interrupted.
+pub(crate) async fn confirmed<T, F>(read: impl Fn() -> F) -> Stored<T>
+where
+    F: Future<Output = Stored<T>>,
+    for<'a> &'a T: IntoIterator<Item = &'a RunRecord>,
+{
+    let first = read().await?;
+    if (&first).into_iter().any(|run| run.status == Status::Interrupted) { read().await } else { Ok(first) }
+}

@@ -1,0 +1,69 @@
+//! Rows, as the values that they stand for.
+
+use serde_json::Value;
+use workforce_core::{InventoryEvent, PlannedEvent, Record, Registration, RunRecord, Standing, Status, top_run_id};
+
+use super::columns::Columns;
+
+/// Who drives a top run.
+#[derive(PartialEq)]
+pub(crate) enum Driver {
+    Nobody,
+    Process,
+    Cluster,
+}
+
+pub(crate) fn run(row: &impl Columns, driver_of: impl FnOnce(&str) -> Driver) -> sqlx::Result<RunRecord> {
+    let owned = |column| row.optional_text(column).map(|text| text.map(str::to_owned));
+    let mut run = RunRecord::new(row.text("id")?.into(), row.text("worker")?, row.text("digest")?, row.json("setup")?);
+    run.conversation = owned("conversation")?.map(|id| row.integer("turn").map(|turn| (id, turn))).transpose()?;
+    run.channel = owned("channel")?;
+    run.key = owned("key")?;
+    run.status = row.named("status")?;
+    if !run.status.is_finished() {
+        let driver = driver_of(top_run_id(&run.id));
+        run.in_cluster = driver == Driver::Cluster;
+        if run.status == Status::Running && driver == Driver::Nobody {
+            run.status = Status::Interrupted;
+        }
+    }
+    run.output = row.optional_json("output")?;
+    run.error = row.optional_json("error")?;
+    run.usage.steps = row.integer("steps")?;
+    run.usage.input_tokens = row.integer("input_tokens")?;
+    run.usage.cached_tokens = row.integer("cached_tokens")?;
+    run.usage.output_tokens = row.integer("output_tokens")?;
+    run.usage.cost = row.real("cost")?;
+    run.worked_ms = row.integer("worked_ms")?;
+    run.started_at = row.time("started_at")?;
+    run.updated_at = row.time("updated_at")?;
+    Ok(run)
+}
+
+pub(crate) fn record(row: impl Columns) -> sqlx::Result<Record> {
+    let (position, run, worked_ms) = (row.integer("position")?, row.text("run")?.into(), row.integer("worked_ms")?);
+    Ok(Record { position, run, at: row.time("at")?, worked_ms, step: row.json("step")? })
+}
+
+pub(crate) fn event(row: impl Columns) -> sqlx::Result<InventoryEvent> {
+    let (worker, origin, digest) = (row.text("worker")?.into(), row.text("origin")?.into(), row.text("digest")?.into());
+    let planned = PlannedEvent { event: row.named("event")?, worker, origin, digest, definition: None };
+    Ok(planned.appended(row.integer("seq")?, row.time("at")?))
+}
+
+pub(crate) fn standing(rows: &[impl Columns]) -> sqlx::Result<Standing> {
+    let mut standing = Standing::default();
+    for row in rows {
+        standing.head = row.integer("head")?;
+        if let Some(worker) = row.optional_text("worker")? {
+            let definition: Option<Value> = row.optional_json("definition")?;
+            let held = Registration::new(row.text("origin")?.into(), row.text("digest")?.into(), definition.as_ref());
+            standing.workers.insert(worker.to_owned(), held);
+        }
+    }
+    Ok(standing)
+}
+
+pub(crate) fn item(row: impl Columns) -> sqlx::Result<(String, Value)> {
+    Ok((row.text("id")?.into(), row.json("item")?))
+}

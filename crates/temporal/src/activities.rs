@@ -1,0 +1,83 @@
+//! A run's steps, as activities.
+//!
+//! Temporal tries each again until it succeeds. That repeats no tool that is not idempotent: the journal has its call
+//! as started, so the next try tells the model that it was interrupted.
+#![allow(unreachable_pub, reason = "the SDK's macros make public items")]
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use temporalio_macros::activities;
+use temporalio_sdk::activities::{ActivityContext, ActivityError};
+use tokio_util::sync::CancellationToken;
+use workforce_runtime::inside::{Due, Stepper};
+use workforce_runtime::{Error, Result};
+
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Which step to take.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Order {
+    pub run: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub last_try: bool,
+}
+
+#[derive(Clone)]
+pub struct Steps {
+    pub stepper: Stepper,
+    /// Cancelled when this process can wait for its steps no longer.
+    pub dropping: CancellationToken,
+}
+
+#[activities]
+impl Steps {
+    #[activity(name = "model_call")]
+    pub async fn model_call(self: Arc<Self>, context: ActivityContext, order: Order) -> Result<Due, ActivityError> {
+        self.take(&context, self.stepper.advance(&order.run, order.last_try)).await
+    }
+
+    #[activity(name = "tool_call")]
+    pub async fn tool_call(self: Arc<Self>, context: ActivityContext, order: Order) -> Result<Due, ActivityError> {
+        self.take(&context, self.stepper.call(&order.run, order.call.unwrap_or_default(), order.last_try)).await
+    }
+
+    #[activity(name = "look")]
+    pub async fn look(self: Arc<Self>, context: ActivityContext, run: String) -> Result<Due, ActivityError> {
+        self.take(&context, self.stepper.look(&run)).await
+    }
+
+    #[activity(name = "cancel")]
+    pub async fn cancel(self: Arc<Self>, context: ActivityContext, run: String) -> Result<(), ActivityError> {
+        self.take(&context, self.stepper.cancel(&run)).await
+    }
+}
+
+impl Steps {
+    /// A step goes on when Temporal has given it up, since its result may still be the first to be stored. It stops
+    /// when the journal has its run as over, which is where a cancellation ends up.
+    async fn take<T>(
+        &self,
+        context: &ActivityContext,
+        step: impl Future<Output = Result<T>>,
+    ) -> Result<T, ActivityError> {
+        let beating = async {
+            loop {
+                tokio::time::sleep(HEARTBEAT_INTERVAL).await;
+                let _ = context.record_heartbeat(()).await;
+            }
+        };
+        let taken = tokio::select! {
+            taken = Box::pin(step) => taken,
+            () = self.dropping.cancelled() => Err(Error::System("its node is stopping".to_owned())),
+            never = beating => never,
+        };
+        Ok(taken.inspect_err(|fault| match fault {
+            Error::Conflict(_) => tracing::debug!("a step was overtaken: {fault}"),
+            _ => tracing::warn!("a step is left to be tried again: {fault}"),
+        })?)
+    }
+}

@@ -1,0 +1,131 @@
+//! This process as a Temporal worker.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use temporalio_client::Client;
+use temporalio_common::worker::WorkerDeploymentOptions;
+use temporalio_sdk::runtime::PollerBehavior;
+use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
+use temporalio_sdk::{Runtime, Worker, WorkerOptions};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use workforce_runtime::inside::Stepper;
+use workforce_runtime::{Error, Result};
+
+use crate::Temporal;
+use crate::activities::Steps;
+use crate::workflow::Run;
+
+/// How long a workflow's task waits for the node that has it in memory, which may be dead.
+const STICKY_TIMEOUT: Duration = Duration::from_secs(2);
+const POLLERS: PollerBehavior = PollerBehavior::SimpleMaximum(8);
+const WORKFLOW_TASKS_AT_ONCE: usize = 100;
+const RESTART_AFTER: Duration = Duration::from_secs(5);
+/// How long steps that are dropped have to say so, so that another node takes them at once.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+/// The time in which this process takes steps.
+pub(crate) struct Shift {
+    settings: Arc<Temporal>,
+    client: Client,
+    steps: Steps,
+    /// Cancelled when no more steps are to be taken.
+    pub(crate) retiring: CancellationToken,
+    thread: TaskTracker,
+}
+
+impl Shift {
+    pub(crate) fn new(settings: Arc<Temporal>, client: Client, stepper: Stepper) -> Self {
+        let steps = Steps { stepper, dropping: CancellationToken::new() };
+        Self { settings, client, steps, retiring: CancellationToken::new(), thread: TaskTracker::new() }
+    }
+
+    /// The SDK's worker is bound to one thread, so it gets its own. Its activities run on the app's runtime.
+    pub(crate) async fn begin(self: &Arc<Self>) -> Result<()> {
+        let (shift, runtime, running) = (self.clone(), tokio::runtime::Handle::current(), self.thread.token());
+        let (started, outcome) = oneshot::channel();
+        let work = move || {
+            runtime.block_on(shift.work(started));
+            drop(running);
+        };
+        let no_thread = |why: String| Error::System(format!("the Temporal worker cannot start: {why}"));
+        std::thread::Builder::new()
+            .name("temporal".into())
+            .spawn(work)
+            .map_err(|fault| no_thread(fault.to_string()))?;
+        outcome.await.map_err(|fault| no_thread(fault.to_string()))?
+    }
+
+    fn worker(&self) -> Result<(Worker, Runtime)> {
+        let unable = |fault: &(dyn std::error::Error + 'static)| self.settings.fault("cannot be worked for", fault);
+        let slots = FixedSizeSlotSupplier::new;
+        let tuner = TunerHolder::builder()
+            .activity_task_slot_supplier(slots(self.settings.max_steps))
+            .workflow_task_slot_supplier(slots(WORKFLOW_TASKS_AT_ONCE))
+            .local_activity_task_slot_supplier(slots(1))
+            .nexus_task_slot_supplier(slots(1));
+        let options = WorkerOptions::new(self.settings.task_queue.clone())
+            .register_workflow::<Run>()
+            .map_err(|fault| unable(&fault))?
+            .register_activities(self.steps.clone())
+            .deployment_options(WorkerDeploymentOptions::from_build_id(env!("CARGO_PKG_VERSION").to_owned()))
+            .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
+            .workflow_task_poller_behavior(POLLERS)
+            .activity_task_poller_behavior(POLLERS)
+            .tuner(tuner.build());
+        let runtime = Runtime::from_current_tokio(Default::default()).map_err(|fault| unable(&fault))?;
+        let worker = Worker::new(&runtime, self.client.clone(), options.build()).map_err(|fault| unable(&fault))?;
+        Ok((worker, runtime))
+    }
+
+    async fn work(&self, started: oneshot::Sender<Result<()>>) {
+        let mut made = self.worker();
+        if let Err(fault) = made {
+            return drop(started.send(Err(fault)));
+        }
+        drop(started.send(Ok(())));
+        loop {
+            let ran = async {
+                let (worker, _runtime) = made?;
+                self.run(worker).await
+            };
+            if let Err(fault) = ran.await {
+                tracing::error!("{fault}");
+            }
+            if self.retiring.run_until_cancelled(tokio::time::sleep(RESTART_AFTER)).await.is_none() {
+                return;
+            }
+            made = self.worker();
+        }
+    }
+
+    async fn run(&self, mut worker: Worker) -> Result<()> {
+        let shut_down = worker.shutdown_handle();
+        let when_told = async {
+            self.retiring.cancelled().await;
+            shut_down();
+            self.steps.dropping.cancelled().await;
+            tokio::time::sleep(LAST_WORDS).await;
+        };
+        tokio::select! {
+            biased;
+            ran = worker.run() => ran.map_err(|fault| self.settings.fault("stopped giving work", &fault)),
+            () = when_told => Ok(()),
+        }
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.retiring.is_cancelled()
+    }
+
+    pub(crate) async fn end(&self, patience: Duration) {
+        self.retiring.cancel();
+        self.thread.close();
+        let _ = timeout(patience, self.thread.wait()).await;
+        self.steps.dropping.cancel();
+        self.thread.wait().await;
+    }
+}

@@ -1,0 +1,146 @@
+//! Servers on loopback, and asking them.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use axum::Router;
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Method, RequestBuilder};
+use serde_json::Value;
+use tokio::net::TcpListener;
+use workforce::Server;
+
+use crate::Binary;
+
+/// A whole response.
+pub struct Answered {
+    /// Its status code.
+    pub status: u16,
+    /// Its headers.
+    pub headers: HeaderMap,
+    /// Its body.
+    pub text: String,
+    /// Null unless the body is JSON.
+    pub json: Value,
+}
+
+impl Answered {
+    /// Asserts the status, and gives the JSON.
+    #[track_caller]
+    pub fn is(self, status: u16) -> Value {
+        assert_eq!(self.status, status, "{}", self.text);
+        self.json
+    }
+
+    /// The id and the data of each server-sent event.
+    pub fn events(&self) -> Vec<(Option<u64>, Value)> {
+        events_in(&self.text)
+    }
+}
+
+/// The id and the data of each server-sent event in `text`.
+pub fn events_in(text: &str) -> Vec<(Option<u64>, Value)> {
+    let event = |block: &str| {
+        let field = |name| block.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
+        Some((field("id:").and_then(|id| id.parse().ok()), serde_json::from_str(field("data:")?).ok()?))
+    };
+    text.split("\n\n").filter_map(event).collect()
+}
+
+/// Sends a request, and reads the whole response.
+pub async fn send(request: RequestBuilder) -> Answered {
+    let response = request.send().await.unwrap();
+    let (status, headers, text) =
+        (response.status().as_u16(), response.headers().clone(), response.text().await.unwrap());
+    Answered { status, headers, json: serde_json::from_str(&text).unwrap_or_default(), text }
+}
+
+/// Reads a stream until it has sent `wanted`, and gives all that it sent.
+pub async fn read_until(stream: &mut reqwest::Response, wanted: &str) -> String {
+    let mut text = String::new();
+    while !text.contains(wanted) {
+        text +=
+            &String::from_utf8_lossy(&stream.chunk().await.unwrap().unwrap_or_else(|| panic!("no {wanted} in {text}")));
+    }
+    text
+}
+
+/// The values of `field` in each item of a list.
+pub fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
+    list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
+}
+
+/// A server, and a client of it.
+#[derive(Clone)]
+pub struct Site {
+    /// Its address, with no `/` at the end.
+    pub url: String,
+    client: Client,
+}
+
+impl Site {
+    /// The server at `url`.
+    pub fn at(url: String) -> Self {
+        Self { url, client: Client::builder().no_proxy().tls_certs_only([]).build().unwrap() }
+    }
+
+    /// Serves `router` in this process.
+    pub async fn of(router: Router) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let site = Self::at(format!("http://{}", listener.local_addr().unwrap()));
+        tokio::spawn(async { axum::serve(listener, router).await });
+        site
+    }
+
+    /// Runs `server` in this process.
+    pub async fn serving(server: Server) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let site = Self::at(format!("http://{}", listener.local_addr().unwrap()));
+        tokio::spawn(async move { server.serve(listener, std::future::pending()).await.unwrap() });
+        site
+    }
+
+    /// A request that has yet to be sent.
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}{path}", self.url))
+    }
+
+    /// Gets `path`.
+    pub async fn get(&self, path: &str) -> Answered {
+        send(self.request(Method::GET, path)).await
+    }
+
+    /// Posts JSON to `path`.
+    pub async fn post(&self, path: &str, body: Value) -> Answered {
+        send(self.request(Method::POST, path).json(&body)).await
+    }
+}
+
+/// The real binary, listening. It is killed when this is dropped.
+pub struct Process {
+    /// Where it listens.
+    pub site: Site,
+    /// Its process.
+    pub child: Child,
+}
+
+impl Process {
+    /// Starts `serve` or `dev` on a free port, and waits until it listens.
+    pub fn start(binary: &Binary, command: &str) -> Self {
+        let mut command = binary.command(&[command, "--listen", "127.0.0.1:0", "--json", "--trust"]);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
+        let first =
+            BufReader::new(child.stdout.take().unwrap()).lines().next().expect("the server did not start").unwrap();
+        Self {
+            site: Site::at(serde_json::from_str::<Value>(&first).unwrap()["url"].as_str().unwrap().to_owned()),
+            child,
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
