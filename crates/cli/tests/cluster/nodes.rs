@@ -24,6 +24,8 @@ pub(crate) fn model() -> Provider {
         let text = |message: &Value| message["content"].as_str().unwrap_or_default().to_owned();
         let (system, last) = (text(&messages[0]), messages.last().unwrap());
         let (task, worker) = (text(last), system.split("You are ").nth(1).unwrap().split('.').next().unwrap());
+        // A hint on `discover` follows the task.
+        let task = if last["role"] == "tool" { &task } else { task.lines().next().unwrap() };
         let (first_word, rest) = task.split_once(' ').unwrap_or_default();
         match worker {
             _ if last["role"] == "tool" => Answer::Say(format!("{worker}: {task}")),

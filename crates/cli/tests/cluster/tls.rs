@@ -20,8 +20,10 @@ fn acceptor(servers: &Servers) -> TlsAcceptor {
     let certificate = |name| CertificateDer::from_pem_file(servers.file(name)).unwrap();
     let mut roots = RootCertStore::empty();
     roots.add(certificate("ca.pem")).unwrap();
-    let config =
-        ServerConfig::builder().with_client_cert_verifier(WebPkiClientVerifier::builder(roots.into()).build().unwrap());
+    let provider = Arc::new(tokio_rustls::rustls::crypto::aws_lc_rs::default_provider());
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap();
+    let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+    let config = config.with_client_cert_verifier(verifier);
     let key = PrivateKeyDer::from_pem_file(servers.file("server.key")).unwrap();
     let mut config = config.with_single_cert(vec![certificate("server.pem")], key).unwrap();
     config.alpn_protocols = vec![b"h2".to_vec()];
