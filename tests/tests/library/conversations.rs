@@ -105,7 +105,7 @@ async fn a_conversation_survives_a_restart_and_belongs_to_one_worker() {
 }
 
 #[tokio::test]
-async fn a_turn_that_runs_holds_the_next_back_and_one_that_was_interrupted_gives_way() {
+async fn in_process_a_turn_that_runs_holds_the_next_back_and_one_that_was_interrupted_gives_way() {
     let (hang, model) = (Probe::new("hang").gated(), puppet());
     let team = open(staged(&solo("tools: hang")).tool(hang.clone()).model(model.clone())).await;
     let run = team.start(Task::new("solo", script(&[&[("hang", json!({}))]])).conversation("chat")).await.unwrap();

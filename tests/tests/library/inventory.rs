@@ -83,7 +83,7 @@ async fn opening_one_new_state_many_times_at_once_appends_each_event_once() {
 }
 
 #[tokio::test]
-async fn a_run_can_show_the_instructions_that_it_ran_on_and_events_cannot_be_changed() {
+async fn on_sqlite_a_run_can_show_the_instructions_that_it_ran_on_and_events_cannot_be_changed() {
     let project = solo("");
     let outcome = open(project.builder().model(puppet())).await.run("solo", "Go").await.unwrap();
     project.write("org/workers/solo/WORKER.md", "Something new.");

@@ -102,7 +102,7 @@ async fn stop_after(rows: usize, seed: u64) -> bool {
 }
 
 #[tokio::test]
-async fn stopping_at_every_journal_position_gives_the_same_result_and_repeats_no_side_effect() {
+async fn on_sqlite_stopping_at_every_journal_position_gives_the_same_result_and_repeats_no_side_effect() {
     for seed in [1, 2] {
         let mut rows = 0;
         while stop_after(rows, seed).await {
@@ -113,7 +113,7 @@ async fn stopping_at_every_journal_position_gives_the_same_result_and_repeats_no
 }
 
 #[tokio::test]
-async fn a_tool_in_flight_is_retried_only_if_it_is_idempotent() {
+async fn in_process_a_tool_in_flight_is_retried_only_if_it_is_idempotent() {
     let (safe, unsafe_to_repeat) =
         (Probe::new("safe").marked(ToolSpec::idempotent).gated(), Probe::new("once").gated());
     let (project, model) = (solo("tools: [safe, once]"), puppet());
@@ -171,7 +171,7 @@ async fn json_that_is_too_deep_to_read_back_never_reaches_the_journal() {
 }
 
 #[tokio::test]
-async fn a_damaged_state_file_is_named_and_left_alone() {
+async fn on_sqlite_a_damaged_state_file_is_named_and_left_alone() {
     let (project, damage) = (solo(""), "This is no database. ".repeat(100));
     project.write("../.workforce/state.db", &damage);
     assert_says(project.builder().open().await.err().unwrap(), "state.db is damaged");
@@ -179,7 +179,7 @@ async fn a_damaged_state_file_is_named_and_left_alone() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_thousand_runs_at_once_on_one_file_all_finish() {
+async fn in_process_a_thousand_runs_at_once_on_one_state_all_finish() {
     const RUNS: usize = 1000;
     // No run gets past its tool until every run is inside it.
     let barrier = std::sync::Arc::new(tokio::sync::Barrier::new(RUNS));

@@ -1,4 +1,8 @@
 //! The library, through its public API.
+//!
+//! `.ci/test-cluster` runs the same tests on PostgreSQL and on Temporal. It leaves out those that open the file
+//! (`on_sqlite`) or hundreds of states (`for_any_tree`), and on Temporal those that interrupt a run or need more calls
+//! at once than a node makes (`in_process`).
 #![allow(clippy::unwrap_used)]
 
 mod approvals;

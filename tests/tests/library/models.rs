@@ -80,7 +80,7 @@ async fn inherit_takes_the_model_of_the_worker_that_delegates() {
 }
 
 #[tokio::test]
-async fn no_key_reaches_the_journal_an_event_or_an_error() {
+async fn on_sqlite_no_key_reaches_the_journal_an_event_or_an_error() {
     const KEY: &str = "placeholder-0123456789-tail";
     // The shorter value starts the longer one, so replacing it first would leave the tail.
     if !in_environment(&[("A_API_KEY", "placeholder-0123456789"), ("B_API_KEY", KEY)]) {

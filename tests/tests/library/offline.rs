@@ -81,7 +81,7 @@ async fn it_goes_on_answering_when_a_small_context_forces_compaction() {
 }
 
 #[tokio::test]
-async fn it_ends_on_random_trees_of_workers_that_all_look_alike() {
+async fn for_any_tree_it_ends_though_all_workers_look_alike() {
     const WORDS: [&str; 6] = ["parcel", "refund", "invoice", "garden", "engine", "violin"];
     for seed in 0..20 {
         let mut rng = fastrand::Rng::with_seed(seed);

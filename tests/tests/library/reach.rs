@@ -154,7 +154,7 @@ async fn assert_listed_is_accepted(team: &Workforce, worker: &str, context: &str
 }
 
 #[tokio::test]
-async fn what_is_listed_is_exactly_what_is_accepted_and_each_description_agrees_with_the_prompt() {
+async fn for_any_tree_what_is_listed_is_what_is_accepted_and_each_description_agrees_with_the_prompt() {
     let mut places = BTreeSet::new();
     for seed in 0..60 {
         let rng = &mut Rng::with_seed(seed);
@@ -169,7 +169,7 @@ async fn what_is_listed_is_exactly_what_is_accepted_and_each_description_agrees_
 }
 
 #[tokio::test]
-async fn narrowing_a_grant_or_a_file_never_adds() {
+async fn for_any_tree_narrowing_a_grant_or_a_file_never_adds() {
     let mut shrunk = 0;
     for seed in 100..150 {
         let rng = &mut Rng::with_seed(seed);

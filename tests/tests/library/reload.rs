@@ -85,7 +85,7 @@ async fn a_worker_that_is_removed_while_it_runs_finishes_with_nothing_in_reach()
 }
 
 #[tokio::test]
-async fn a_save_that_the_state_refuses_is_reported_and_taken_up_later() {
+async fn on_sqlite_a_save_that_the_state_refuses_is_reported_and_taken_up_later() {
     let project = solo("");
     let team = open(project.builder().watch()).await;
     let refuse = "CREATE TRIGGER full BEFORE INSERT ON inventory BEGIN SELECT raise(ABORT, 'no room'); END";

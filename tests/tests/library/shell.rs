@@ -59,7 +59,7 @@ async fn the_timeout_stops_a_command_and_what_it_started() {
 }
 
 #[tokio::test]
-async fn interrupting_a_run_leaves_no_process_behind() {
+async fn in_process_interrupting_a_run_leaves_no_process_behind() {
     let (project, team) = with_shell("").await;
     let run = team.stream("solo", &script(&[&[("shell", json!({"command": LINGER}))]])).await.unwrap();
     let pid = lingerer(&project).await;

@@ -112,6 +112,7 @@ pub(crate) async fn resume(engine: &Arc<Engine>, id: &str, decision: Option<Deci
             let after = ledger.store.steps_within(top, 0).await?.last().map_or(0, |step| step.position);
             return Ok(conduct(engine, ledger.record(top).await?, None, follower, after));
         }
+        Some(_) if asked_for.status == Status::Running && decision.is_none() => return Ok(bystander(engine, top)),
         follower => follower,
     };
     let claim = claim(engine, top).await?;

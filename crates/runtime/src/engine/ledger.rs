@@ -103,14 +103,13 @@ impl Ledger {
         for run in runs.iter().filter(|run| !run.status.is_finished()) {
             let steps: Vec<Step> = self.store.steps(&run.id).await?.into_iter().map(|record| record.step).collect();
             let turn: Turn = steps.iter().collect();
-            for step in steps {
-                if let Step::Held(note) = step
-                    && turn.is_pending(note.call)
-                {
-                    let (id, worker) = (child_run_id(&run.id, note.call), run.worker.clone());
-                    approvals.push(Approval { id, worker, tool: note.tool, arguments: note.arguments });
-                }
-            }
+            let held = steps.into_iter().filter_map(|step| if let Step::Held(note) = step { Some(note) } else { None });
+            let mut waiting: Vec<_> = held.filter(|note| turn.is_pending(note.call)).collect();
+            waiting.sort_by_key(|note| note.call);
+            approvals.extend(waiting.into_iter().map(|note| {
+                let (id, worker) = (child_run_id(&run.id, note.call), run.worker.clone());
+                Approval { id, worker, tool: note.tool, arguments: note.arguments }
+            }));
         }
         Ok(approvals)
     }
