@@ -61,7 +61,7 @@ fn model_names(list: &str) -> Result<String, &'static str> {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Write an example team to start from
+    /// Write an example team to start from, or with --agents or --skills, settings that import those
     Init(init::Options),
     /// Add a worker, a skill or a team
     #[command(subcommand)]

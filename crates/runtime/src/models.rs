@@ -9,6 +9,8 @@ use workforce_models::{BUILT_IN_PROVIDERS, OFFLINE, Offline, Providers};
 use workforce_roster::{Code, Config, Diagnostic, Place};
 
 const INHERIT: &str = "inherit";
+/// How providers' own names for their models start. It serves only a hint, so no key is used on a guess.
+const MODEL_FAMILIES: [(&str, &str); 3] = [("claude-", "anthropic"), ("gpt-", "openai"), ("gemini-", "gemini")];
 
 /// Wraps every model that is used, to record or replay it. It is given the model's name and a way to make it.
 pub type Intercept =
@@ -89,7 +91,9 @@ impl Models {
     fn alias_help(&self, name: &str, config: &Config) -> String {
         let known = config.models.keys().chain(self.registered.keys()).map(String::as_str).chain([OFFLINE, INHERIT]);
         did_you_mean(name, known.filter(|known| *known != name)).unwrap_or_else(|| {
-            "write `provider/model`, or define the alias under [models] in workforce.toml".to_owned()
+            let maker = MODEL_FAMILIES.iter().find(|(start, _)| name.starts_with(start) && !name.contains(' '));
+            let full = maker.map_or("provider/model".to_owned(), |(_, provider)| format!("{provider}/{name}"));
+            format!("write `{full}`, or define the alias under [models] in workforce.toml")
         })
     }
 

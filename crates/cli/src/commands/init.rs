@@ -2,10 +2,11 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
+use workforce_runtime::inside::beside;
 
 use crate::args::{Global, shell_word};
 use crate::failure::{Done, Exit, Failure};
@@ -13,6 +14,9 @@ use crate::output::{self, counted, safe};
 
 /// The example team: each file's path in the tree, and its text.
 const TEMPLATE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/template.rs"));
+/// The settings of a project that has another product's files, and so wants no example.
+const IMPORTING: &str = include_str!("importing.toml");
+const SETTINGS_FILE: &str = "workforce.toml";
 const IGNORED: &str = ".workforce/";
 
 #[derive(Args)]
@@ -43,10 +47,36 @@ fn ignore_state(path: &Path) -> io::Result<()> {
     write!(OpenOptions::new().append(true).create(true).open(path)?, "{start}{IGNORED}{line_end}")
 }
 
+/// The `[import]` section for the folders of the flags, if there are any. Its paths start from `project`.
+fn import_section(global: &Global, project: &Path) -> Result<Option<String>, Failure> {
+    let whole = |path: &Path| path::absolute(Path::new(".").join(path)).map_err(Failure::at(path));
+    let (project, mut lines) = (whole(project)?, String::new());
+    for (key, folders) in [("agents", &global.agents), ("skills", &global.skills)] {
+        let mut paths = Vec::new();
+        for folder in folders {
+            folder
+                .read_dir()
+                .map_err(|fault| format!("it cannot be imported: {fault}"))
+                .map_err(Failure::at(folder))?;
+            let folder = whole(folder)?;
+            let path = folder.strip_prefix(&project).unwrap_or(&folder).to_string_lossy();
+            // A JSON string is a TOML string.
+            paths.push(json!(if path.is_empty() { "." } else { &path }).to_string());
+        }
+        if !paths.is_empty() {
+            lines += &format!("\n{key} = [{}]", paths.join(", "));
+        }
+    }
+    Ok((!lines.is_empty()).then(|| format!("[import]{lines}")))
+}
+
 pub(super) fn run(global: &Global, options: Options) -> Done {
     let root = options.dir.clone().unwrap_or_default().join(&global.root);
+    let imports = import_section(global, &beside(&root))?;
+    let settings = imports.as_ref().map(|section| IMPORTING.replace("[import]", section));
+    let files = settings.as_deref().map_or(TEMPLATE.to_vec(), |text| vec![(SETTINGS_FILE, text)]);
     let (mut written, mut kept) = (Vec::new(), Vec::new());
-    for (file, text) in TEMPLATE {
+    for (file, text) in files {
         let path = root.join(file);
         if create(&path, text)? { &mut written } else { &mut kept }.push(path.to_string_lossy().into_owned());
     }
@@ -61,18 +91,30 @@ pub(super) fn run(global: &Global, options: Options) -> Done {
         output::json(&json!({"written": written, "kept": kept}));
         return Ok(Exit::Success);
     }
-    output::line(format_args!(
-        "Wrote {} of an example team to {}.",
-        counted(written.len(), "file"),
-        safe(&root.to_string_lossy())
-    ));
-    if !kept.is_empty() {
-        output::line(format_args!("Kept {} that had the same name, unchanged.", counted(kept.len(), "file")));
-    }
+    let shown = |path: &Path| safe(&path.to_string_lossy());
+    let next: &[&str] = match imports {
+        Some(section) if written.is_empty() => {
+            let file = shown(&root.join(SETTINGS_FILE));
+            output::line(format_args!("Kept {file} unchanged. To import the folders, it needs:\n\n{}", safe(&section)));
+            return Ok(Exit::Success);
+        }
+        Some(_) => {
+            let file = shown(&root.join(SETTINGS_FILE));
+            output::line(format_args!("Wrote {file}, which imports the folders. Name models and grant tools there."));
+            &["ls", "check"]
+        }
+        None => {
+            let count = counted(written.len(), "file");
+            output::line(format_args!("Wrote {count} of an example team to {}.", shown(&root)));
+            if !kept.is_empty() {
+                output::line(format_args!("Kept {} that had the same name, unchanged.", counted(kept.len(), "file")));
+            }
+            &["run front-desk \"How long does a refund take?\"", "test", "new worker billing.invoices"]
+        }
+    };
     output::line("\nNext:");
     options.dir.iter().for_each(|dir| output::line(format_args!("  cd {}", safe(&shell_word(&dir.to_string_lossy())))));
-    for next in ["run front-desk \"How long does a refund take?\"", "test", "new worker billing.invoices"] {
-        output::line(format_args!("  {}", safe(&global.command(next))));
-    }
+    let settled = Global { agents: Vec::new(), skills: Vec::new(), ..global.clone() };
+    next.iter().for_each(|words| output::line(format_args!("  {}", safe(&settled.command(words)))));
     Ok(Exit::Success)
 }

@@ -7,6 +7,7 @@ mod chat;
 mod check;
 #[cfg(unix)]
 mod durability;
+mod importing;
 mod meaning;
 mod real_model;
 mod runs;

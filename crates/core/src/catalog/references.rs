@@ -27,6 +27,20 @@ pub(super) fn check(catalog: &Catalog, worker: &Worker, profile: Option<&Profile
     }
 }
 
+/// What can be done about each kind of tool that an imported agent goes without.
+fn import_help(dropped: &[&str]) -> String {
+    let (built_in, others): (Vec<&str>, Vec<&str>) =
+        dropped.iter().partition(|name| BUILT_IN_TOOL_NAMES.contains(name));
+    let (served, foreign): (Vec<&str>, Vec<&str>) = others.iter().partition(|name| name.starts_with("mcp__"));
+    let advice = [
+        (built_in, "grant {} under [tools] in workforce.toml, then run `workforce trust`"),
+        (served, "for {}, add the server that `workforce services` lists, or name it under [mcp]"),
+        (foreign, "Workforce has nothing like {}"),
+    ];
+    let advice = advice.into_iter().filter(|(names, _)| !names.is_empty());
+    advice.map(|(names, text)| text.replace("{}", &quoted(names, ", "))).collect::<Vec<_>>().join("; ")
+}
+
 struct Checker<'a> {
     catalog: &'a Catalog,
     worker: &'a Worker,
@@ -76,8 +90,7 @@ impl Checker<'_> {
         if let Some(first) = dropped.first().filter(|_| worker.imported) {
             let message =
                 format!("these tools are not granted here, and are dropped: {}", quoted(dropped.clone(), ", "));
-            let help = "the agent runs without them; `grant` under [tools] in workforce.toml grants the built-in ones";
-            self.warn("tools", first, Code::UnknownTool, message, help);
+            self.warn("tools", first, Code::UnknownTool, message, import_help(&dropped));
         }
         for &item in dropped.iter().filter(|_| !worker.imported) {
             if item.contains('*') {

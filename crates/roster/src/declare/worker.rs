@@ -14,6 +14,8 @@ use crate::{CatalogContext, Code, Patterns, Routing, Severity, SkillSettings, Wo
 /// The origin of the workers that the tree declares.
 pub(crate) const TREE: &str = "tree";
 
+const WITHHELD_IN_PLAN_MODE: [&str; 5] = ["writeFile", "editFile", "shell", "hire", "fire"];
+
 const ROUTINGS: [(&str, Routing); 4] = [
     ("judgment", Routing::Judgment),
     ("best-fit", Routing::BestFit),
@@ -57,6 +59,7 @@ pub(super) fn imported(document: &Document<'_>, reader: &mut Reader, origin: &Ar
     if copilot_stem.is_some() {
         copilot_restrictions(&entries, reader, &mut worker);
     }
+    claude_code_restrictions(&entries, reader, &mut worker);
     let ids = [worker.name.as_deref().unwrap_or_default(), copilot_stem.unwrap_or(&stem)];
     match ids.into_iter().map(slug).find(|id| !id.is_empty()) {
         Some(id) => worker.id = id.into(),
@@ -75,6 +78,19 @@ fn copilot_restrictions(entries: &[Entry], reader: &mut Reader, worker: &mut Wor
     worker.disable_model_invocation |= reader.flag(field("infer")) == Some(false);
     if let Some(names) = reader.names(field("agents")) {
         worker.delegates.get_or_insert_with(|| names.iter().map(|name| tools::agent_pattern(name)).collect());
+    }
+}
+
+/// Claude Code's plan mode only reads. Its other guards have no counterpart, and the author must not count on them.
+fn claude_code_restrictions(entries: &[Entry], reader: &mut Reader, worker: &mut Worker) {
+    for entry in entries {
+        if same(&entry.key, "permissionMode") && entry.value.scalar().map(str::trim) == Some("plan") {
+            worker.disallowed_tools = worker.disallowed_tools.iter().chain(WITHHELD_IN_PLAN_MODE).collect();
+        } else if keys::is_among(&entry.key, &["hooks", "isolation"]) {
+            let message = format!("`{}` has no effect here, so it guards nothing", entry.key);
+            let help = "narrow `tools`, or name a tool under `approve` so that it waits for a person";
+            reader.report(Severity::Warning, Code::IgnoredKey, &entry.key_span, message, help);
+        }
     }
 }
 

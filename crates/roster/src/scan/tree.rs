@@ -205,7 +205,9 @@ impl Walk<'_> {
     /// does for an entry that hides nothing.
     fn stray(&mut self, parent: &Folder, entry: &Entry, expected: &[&str]) -> bool {
         let path = join(&parent.path, &entry.name);
-        let help = did_you_mean(&entry.name, expected.iter().copied())
+        let help = (entry.kind == Kind::Folder && &*entry.name == "agents")
+            .then(|| "agent files are imported: name this folder with `--agents`".to_owned())
+            .or_else(|| did_you_mean(&entry.name, expected.iter().copied()))
             .unwrap_or_else(|| format!("what is read here: {}", listed(expected.iter().copied())));
         if entry.kind == Kind::Folder {
             self.warn(&path, Code::StrayFile, "this folder is no part of the layout, so nothing in it is loaded", help);

@@ -228,9 +228,13 @@ impl Builder {
     /// Loads the files, and reconciles them with the inventory. One bad file does not fail this: see
     /// [`Workforce::diagnostics`].
     pub async fn open(self) -> Result<Workforce> {
+        let own_folder = self.state.is_none().then(|| beside(&self.load.root).join(".workforce"));
+        let new_folder = own_folder.filter(|folder| !folder.exists());
         let reading = tokio::task::spawn_blocking(|| self.read()).await;
         let reading = reading.map_err(|fault| Error::System(format!("loading stopped: {fault}")))??;
         let store = reading.location.open().await?;
+        // The state holds conversations, which `git add` must not pick up. A state in memory made no folder.
+        let _ = new_folder.map(|folder| std::fs::write(folder.join(".gitignore"), "*\n"));
         Ok(Workforce(Engine::open(reading, store).await?))
     }
 
