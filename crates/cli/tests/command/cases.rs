@@ -38,6 +38,18 @@ fn a_failure_shows_what_ranked_above_and_goes_into_junit() {
 }
 
 #[test]
+fn a_misspelt_name_fails_its_case_even_where_it_is_forbidden() {
+    let case =
+        |expectation: &str| binary(&team(&format!("- request: Trace my parcel\n  {expectation}\n"))).run(&["test"]);
+    case("not-delegated-to: parcel").exits(1).prints("there is no worker `parcel`: did you mean `parcels`?");
+    case("delegated-to: parcel").exits(1).prints("did you mean `parcels`?");
+    case("tool-not-called: delegat").exits(1).prints("there is no tool `delegat`: did you mean `delegate`?");
+    case("tool-not-called: Bash").exits(1).prints("did you mean `shell`?");
+    case("not-delegated-to: [refunds, hired.parcels, \"parcel*x\"]").exits(0);
+    case("tool-not-called: [shell, mcp__files__write]").exits(0);
+}
+
+#[test]
 fn a_recording_replays_with_no_key_until_it_is_stale() {
     for named_by_flag in [true, false] {
         let project = team("- request: Hello\n  delegated-to: parcels\n  answer-contains: on its way\n");

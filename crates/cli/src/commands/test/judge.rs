@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use workforce_core::text::{one_line, quoted};
-use workforce_core::{Entry, MAX_LIMIT, Query, RESOURCE_SCHEME, RESOURCES, SKILLS, Status, WORKERS};
-use workforce_roster::{Case, pattern_matches};
+use workforce_core::text::{did_you_mean, one_line, quoted};
+use workforce_core::{
+    BUILT_IN_TOOL_NAMES, Entry, MAX_LIMIT, OWN_TOOL_NAMES, Query, RESOURCE_SCHEME, RESOURCES, SKILLS, Status, WORKERS,
+};
+use workforce_roster::{Case, claude_code_tool, pattern_matches};
 use workforce_runtime::{Event, EventKind, Outcome, Result, Workforce, inside};
 
 const RIVALS_SHOWN: usize = 5;
@@ -106,6 +108,8 @@ pub(super) async fn failures(team: &Workforce, case: &Case, seen: &Seen) -> Vec<
         );
     }
 
+    failures.extend(slips(team, case));
+
     // Case and line breaks are a model's whim, so they do not count.
     let plain = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
     let answer = seen.outcome.text();
@@ -118,6 +122,29 @@ pub(super) async fn failures(team: &Workforce, case: &Case, seen: &Seen) -> Vec<
         failures.extend(wrong.map(|text| format!("the answer {verb} {text:?}\n{shown}")));
     }
     failures
+}
+
+/// Names that are slips for real ones. What must not happen to a misspelt name never does, so its case would always pass.
+fn slips(team: &Workforce, case: &Case) -> Vec<String> {
+    let edition = inside::engine(team).edition();
+    let workers = || edition.catalog.roster.workers.keys().map(|id| id.as_str());
+    let tools = || BUILT_IN_TOOL_NAMES.into_iter().chain(OWN_TOOL_NAMES);
+    let mut slips = Vec::new();
+    for name in case.delegated_to.iter().chain(&case.not_delegated_to).filter(|name| !name.contains('*')) {
+        let is_remote = |remote: &String| name.split('.').next() == Some(remote);
+        let comes_later = name.starts_with("hired.") || edition.catalog.roster.config.remotes.keys().any(is_remote);
+        if !comes_later && workers().all(|id| id != name) {
+            slips.extend(did_you_mean(name, workers()).map(|hint| format!("there is no worker `{name}`: {hint}")));
+        }
+    }
+    for name in case.tool_called.iter().chain(&case.tool_not_called) {
+        if !name.contains('*') && tools().all(|tool| tool != name) {
+            let ours = claude_code_tool(name).map(|tool| format!("did you mean `{tool}`?"));
+            let hint = ours.or_else(|| did_you_mean(name, tools()));
+            slips.extend(hint.map(|hint| format!("there is no tool `{name}`: {hint}")));
+        }
+    }
+    slips
 }
 
 /// Where `wanted` stood in what each worker of the run could discover for its task.
