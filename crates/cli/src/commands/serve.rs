@@ -90,6 +90,7 @@ async fn listen(global: &Global, team: &Workforce, given: &str) -> Done {
     let stop = async {
         // This is first polled when the routes are ready, so the address is told only once it answers.
         output::progress(format_args!("Listening on {BOLD}{url}{BOLD:#}"));
+        output::progress(format_args!("{DIM}Open that address in a browser for the console.{DIM:#}"));
         if global.json {
             output::verbatim(&format!("{}\n", json!({"url": url})));
         }
