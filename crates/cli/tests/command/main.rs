@@ -8,6 +8,7 @@ mod check;
 #[cfg(unix)]
 mod durability;
 mod importing;
+mod manual;
 mod meaning;
 mod real_model;
 mod runs;
