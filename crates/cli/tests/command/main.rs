@@ -7,6 +7,8 @@ mod chat;
 mod check;
 #[cfg(unix)]
 mod durability;
+mod importing;
+mod manual;
 mod meaning;
 mod real_model;
 mod runs;
