@@ -28,7 +28,8 @@ async fn runs_a_second(on_temporal: bool, limit: usize, nodes: usize) -> f64 {
     if on_temporal {
         binary = binary.env("WORKFORCE_TEMPORAL", servers.temporal()).env("WORKFORCE_MAX_STEPS", limit.to_string());
     }
-    let (nodes, finished): (Vec<_>, _) = ((0..nodes).map(|_| Process::start(&binary, "serve")).collect(), AtomicUsize::new(0));
+    let (nodes, finished): (Vec<_>, _) =
+        ((0..nodes).map(|_| Process::start(&binary, "serve")).collect(), AtomicUsize::new(0));
     let client = async |node: &Process, number: usize, of: usize| {
         // Clients that start together would finish in waves.
         tokio::time::sleep(WARM_UP.mul_f64(number as f64 / of as f64 / 2.0)).await;
@@ -39,7 +40,12 @@ async fn runs_a_second(on_temporal: bool, limit: usize, nodes: usize) -> f64 {
         }
     };
     let clients = if on_temporal { (limit * 2).min(DEFAULT_LIMIT / 4) } else { limit };
-    let load = join_all(nodes.iter().flat_map(|node| (0..clients).map(move |number| (node, number))).map(|(node, number)| client(node, number, clients)));
+    let load = join_all(
+        nodes
+            .iter()
+            .flat_map(|node| (0..clients).map(move |number| (node, number)))
+            .map(|(node, number)| client(node, number, clients)),
+    );
     let count = async {
         tokio::time::sleep(WARM_UP).await;
         finished.store(0, Ordering::Relaxed);

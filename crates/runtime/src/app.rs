@@ -48,7 +48,7 @@ impl App {
         granted.extend(self.tools.iter().cloned());
         let mut grants = Grants::new(flows, granted, self.approve.clone(), self.bounds.with(&roster.config))?;
         grants.ranker = self.search.ranker(&roster);
-        let secrets = Secrets::new(&roster.config, self.state.password());
+        let secrets = Secrets::new(&roster.config, &self.state);
         let catalog = Arc::new(Catalog::new(roster, grants, previous));
         diagnostics.extend(catalog.diagnostics.iter().cloned().chain(self.models.check(&catalog)));
         Ok(Edition { catalog, diagnostics: sorted(diagnostics), secrets })

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use workforce_roster::Config;
+use workforce_store::Location;
 
 /// A shorter value is a placeholder, such as a local server takes, and replacing it would mangle ordinary text.
 const SHORTEST_SECRET: usize = 8;
@@ -10,16 +11,18 @@ const SHORTEST_SECRET: usize = 8;
 pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
-    pub(crate) fn new(config: &Config, state_password: Option<&str>) -> Self {
+    pub(crate) fn new(config: &Config, state: &Location) -> Self {
         let is_secret = |name: &str| {
             name.ends_with("_API_KEY")
-                || name == "PGPASSWORD"
                 || (name.starts_with("WORKFORCE_") && name.ends_with("_TOKEN"))
                 || config.providers.values().any(|provider| provider.api_key_env.as_deref() == Some(name))
         };
         let values = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_secret));
         let values = values.filter_map(|(_, value)| Some(value.to_str()?.trim().to_owned()));
-        let values = values.chain(state_password.map(str::to_owned));
+        // A password such as `postgres` is no secret, and is an ordinary word of tasks.
+        let common = format!("{state} postgresql workforce password");
+        let passwords = state.password().map(str::to_owned).into_iter().chain(std::env::var("PGPASSWORD"));
+        let values = values.chain(passwords.filter(|password| !common.contains(password)));
         let mut values: Vec<String> = values.filter(|value| value.len() >= SHORTEST_SECRET).collect();
         // One may hold another, and replacing the shorter first would leave the rest of the longer.
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));

@@ -22,6 +22,8 @@ const IDENTITIES: [&str; 2] = ["workforce-node", "workforce-command"];
 /// A node polls at least once a minute, and Temporal lists it for some minutes after its death.
 const POLLED_LATELY: Duration = Duration::from_secs(75);
 const LOOK_FOR_NODES_EVERY: Duration = Duration::from_secs(5);
+/// A run is over in the journal just before its workflow is, and after a stand-in nobody may be left to close that.
+const WRAP_UP_TIME: Duration = Duration::from_millis(300);
 
 pub(crate) struct Connector(pub(crate) Temporal);
 
@@ -119,6 +121,9 @@ impl Conductor for Joined {
     }
 
     async fn retire(&self, patience: Duration) {
+        if self.standing_by.is_completed() {
+            tokio::time::sleep(WRAP_UP_TIME).await;
+        }
         self.link.shift.end(patience).await;
     }
 }

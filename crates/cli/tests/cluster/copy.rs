@@ -1,17 +1,8 @@
 //! `workforce state copy`.
 
-use serde_json::Value;
-use workforce_tests::{Binary, Servers, unique_name};
+use workforce_tests::{Servers, unique_name};
 
-use crate::nodes::{binary, model, office};
-
-/// All that the commands can show of a state.
-fn everything(binary: &Binary) -> Vec<Value> {
-    let json = |arguments: &[&str]| binary.run(&[arguments, &["--json"]].concat()).exits(0).json();
-    let runs = json(&["runs"]);
-    let shown = runs.as_array().unwrap().iter().map(|run| json(&["runs", "show", run["run"].as_str().unwrap()]));
-    shown.chain([json(&["inventory", "log"]), runs.clone()]).collect()
-}
+use crate::nodes::{binary, everything, model, office};
 
 #[tokio::test]
 #[ignore = "needs servers"]

@@ -1,10 +1,11 @@
-//! Several nodes of the real binary, on real servers. Those that need servers run under `.ci/test-cluster`.
+//! The real binary on stored states, and as several nodes. Those that need servers run under `.ci/test-cluster`.
 #![allow(clippy::unwrap_used)]
 
 #[cfg(feature = "temporal")]
 mod chaos;
 mod copy;
 mod nodes;
+mod pinned;
 mod postgres;
 mod settings;
 #[cfg(feature = "temporal")]

@@ -39,6 +39,14 @@ pub(crate) fn model() -> Provider {
     })
 }
 
+/// All that the commands can show of a state.
+pub(crate) fn everything(binary: &Binary) -> Vec<Value> {
+    let json = |arguments: &[&str]| binary.run(&[arguments, &["--json"]].concat()).exits(0).json();
+    let runs = json(&["runs"]);
+    let shown = runs.as_array().unwrap().iter().map(|run| json(&["runs", "show", run["run"].as_str().unwrap()]));
+    shown.chain([json(&["inventory", "log"]), runs.clone()]).collect()
+}
+
 /// What the nodes of one deployment share.
 pub(crate) struct Deployment {
     pub(crate) servers: Servers,
