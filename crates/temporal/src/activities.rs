@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 use workforce_runtime::inside::{Due, Stepper};
 use workforce_runtime::{Error, Result};
 
@@ -29,6 +30,8 @@ pub struct Order {
 #[derive(Clone)]
 pub struct Steps {
     pub stepper: Stepper,
+    /// Steps run where the app's tools and connections live.
+    pub app: tokio::runtime::Handle,
     /// Cancelled when this process can wait for its steps no longer.
     pub dropping: CancellationToken,
 }
@@ -37,33 +40,37 @@ pub struct Steps {
 impl Steps {
     #[activity(name = "model_call")]
     pub async fn model_call(self: Arc<Self>, context: ActivityContext, order: Order) -> Result<Due, ActivityError> {
-        self.take(&context, self.stepper.advance(&order.run, order.last_try)).await
+        self.take(&context, |stepper| async move { stepper.advance(&order.run, order.last_try).await }).await
     }
 
     #[activity(name = "tool_call")]
     pub async fn tool_call(self: Arc<Self>, context: ActivityContext, order: Order) -> Result<Due, ActivityError> {
-        self.take(&context, self.stepper.call(&order.run, order.call.unwrap_or_default(), order.last_try)).await
+        self.take(&context, |stepper| async move {
+            stepper.call(&order.run, order.call.unwrap_or_default(), order.last_try).await
+        })
+        .await
     }
 
     #[activity(name = "look")]
     pub async fn look(self: Arc<Self>, context: ActivityContext, run: String) -> Result<Due, ActivityError> {
-        self.take(&context, self.stepper.look(&run)).await
+        self.take(&context, |stepper| async move { stepper.look(&run).await }).await
     }
 
     #[activity(name = "cancel")]
     pub async fn cancel(self: Arc<Self>, context: ActivityContext, run: String) -> Result<(), ActivityError> {
-        self.take(&context, self.stepper.cancel(&run)).await
+        self.take(&context, |stepper| async move { stepper.cancel(&run).await }).await
     }
 }
 
 impl Steps {
     /// A step goes on when Temporal has given it up, since its result may still be the first to be stored. It stops
     /// when the journal has its run as over, which is where a cancellation ends up.
-    async fn take<T>(
-        &self,
-        context: &ActivityContext,
-        step: impl Future<Output = Result<T>>,
-    ) -> Result<T, ActivityError> {
+    async fn take<T, F>(&self, context: &ActivityContext, step: impl FnOnce(Stepper) -> F) -> Result<T, ActivityError>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let step = AbortOnDropHandle::new(self.app.spawn(step(self.stepper.clone())));
         let beating = async {
             loop {
                 tokio::time::sleep(HEARTBEAT_INTERVAL).await;
@@ -71,7 +78,7 @@ impl Steps {
             }
         };
         let taken = tokio::select! {
-            taken = Box::pin(step) => taken,
+            taken = step => taken.unwrap_or_else(|fault| Err(Error::System(fault.to_string()))),
             () = self.dropping.cancelled() => Err(Error::System("its node is stopping".to_owned())),
             never = beating => never,
         };

@@ -39,19 +39,21 @@ pub(crate) struct Shift {
 
 impl Shift {
     pub(crate) fn new(settings: Arc<Temporal>, client: Client, stepper: Stepper) -> Self {
-        let steps = Steps { stepper, dropping: CancellationToken::new() };
+        let steps = Steps { stepper, app: tokio::runtime::Handle::current(), dropping: CancellationToken::new() };
         Self { settings, client, steps, retiring: CancellationToken::new(), thread: TaskTracker::new() }
     }
 
-    /// The SDK's worker is bound to one thread, so it gets its own. Its activities run on the app's runtime.
+    /// The SDK's worker is bound to one thread, and panics if its runtime ends first, so it gets its own of both.
     pub(crate) async fn begin(self: &Arc<Self>) -> Result<()> {
-        let (shift, runtime, running) = (self.clone(), tokio::runtime::Handle::current(), self.thread.token());
-        let (started, outcome) = oneshot::channel();
+        let no_thread = |why: String| Error::System(format!("the Temporal worker cannot start: {why}"));
+        let (shift, running, (started, outcome)) = (self.clone(), self.thread.token(), oneshot::channel());
         let work = move || {
-            runtime.block_on(shift.work(started));
+            match tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build() {
+                Ok(runtime) => runtime.block_on(shift.work(started)),
+                Err(fault) => drop(started.send(Err(no_thread(fault.to_string())))),
+            }
             drop(running);
         };
-        let no_thread = |why: String| Error::System(format!("the Temporal worker cannot start: {why}"));
         std::thread::Builder::new()
             .name("temporal".into())
             .spawn(work)

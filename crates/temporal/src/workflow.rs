@@ -1,7 +1,7 @@
 //! A run, as a workflow. It follows what the turn says is due, and its history holds ids and numbers alone.
 //!
 //! Histories outlive an upgrade. A change to the commands that this makes needs `patched`, and the recorded histories
-//! in `tests/` must still replay.
+//! in `tests/` must still replay. The example `record` adds one.
 #![allow(unreachable_pub, missing_docs, reason = "the SDK's macros make public items")]
 
 use std::time::Duration;

@@ -33,17 +33,23 @@ async fn a_model_that_never_stops_ends_after_fifty_calls_whatever_its_file_asks(
 }
 
 #[tokio::test]
-async fn a_model_that_always_delegates_stops_five_deep_and_at_a_hundred_runs() {
+async fn a_top_run_has_at_most_a_hundred_runs_under_it() {
+    let team = open(staged(&solo("").worker("aide", "Helps.", ""))).await;
+    let answers = call_all(&team, "solo", &vec![delegate("aide", "Go"); 104]).await;
+    assert_eq!(answers.iter().filter(|answer| answer.is_error).count(), 4);
+    assert_eq!(team.runs(1).await.unwrap().len(), 101);
+}
+
+#[tokio::test]
+async fn a_model_that_always_delegates_stops_five_deep() {
     let model = Scripted::with(|request| {
-        let other = if request.caller.worker == "solo" { "twin" } else { "solo" };
-        calling(&[delegate(other, "You do it"), delegate(other, "You too"), delegate(other, "And you")])
+        calling(&[delegate(if request.caller.worker == "solo" { "twin" } else { "solo" }, "You do it")])
     });
     let project = solo("").worker("twin", "Delegates back.", "");
-    let team = open(staged(&project).model(model.clone()).budget(Budget::new().steps(3))).await;
-    assert_says(team.run("solo", "Go").await.unwrap_err(), "3 model calls");
+    let team = open(staged(&project).model(model.clone()).budget(Budget::new().steps(2))).await;
+    assert_says(team.run("solo", "Go").await.unwrap_err(), "2 model calls");
     let runs = team.runs(1).await.unwrap();
-    assert_eq!(runs.len(), 101);
-    assert!(runs.iter().all(|run| run.status == Status::Failed));
+    assert_eq!(runs.iter().map(|run| run.status).collect::<Vec<_>>(), [Status::Failed; 6]);
     let requests = model.requests();
     assert_eq!(requests.iter().map(|request| request.caller.chain.len()).max(), Some(5));
     let mut deepest = requests.iter().filter(|request| request.caller.chain.len() == 5);
@@ -55,7 +61,8 @@ async fn at_the_limit_on_runs_the_tool_is_withheld_and_discover_lists_nobody() {
     let model = puppet();
     let team = open(staged(&solo("").worker("aide", "Helps.", "")).model(model.clone()).max_runs(1)).await;
     let task = script(&[&[delegate("aide", "One"), delegate("aide", "Two")], &[("discover", json!({}))]]);
-    let answers = results(&team.run("solo", &task).await.unwrap());
+    let mut answers = results(&team.run("solo", &task).await.unwrap());
+    answers[..2].sort_by_key(|answer| answer.is_error);
     assert_eq!(answers[0].content, "aide answers");
     assert_refused(&answers[1], "`runs` under [limits]");
     assert!(!answers[2].content.contains("aide"), "{answers:?}");

@@ -122,6 +122,8 @@ async fn in_process_a_tool_in_flight_is_retried_only_if_it_is_idempotent() {
     let run = team.stream("solo", &script(&[&[("safe", json!({})), ("once", json!({}))]])).await.unwrap();
     let id = run.id().to_owned();
     tokio::join!(safe.entered(1), unsafe_to_repeat.entered(1));
+    let other = open(builder()).await;
+    assert!(matches!(other.resume(run.id()).await, Err(Error::Conflict(_))), "two processes cannot drive one run");
     run.interrupt().await;
     assert_eq!(team.outcome(&id).await.unwrap().status, Status::Interrupted);
     team.close().await;

@@ -144,7 +144,6 @@ async fn cancelling_a_run_from_another_handle_on_the_state_cancels_its_children(
     let run = team.stream("solo", &script(&[&[delegate("aide", &script(&[&[("hang", json!({}))]]))]])).await.unwrap();
     hang.entered(1).await;
     let other = open(project.builder()).await;
-    assert!(matches!(other.resume(run.id()).await, Err(Error::Conflict(_))), "two processes cannot drive one run");
     other.cancel(run.id()).await.unwrap();
     assert_eq!(run.outcome().await.unwrap().status, Status::Cancelled);
     let statuses: Vec<_> = team.runs(10).await.unwrap().iter().map(|run| run.status).collect();

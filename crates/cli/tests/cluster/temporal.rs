@@ -31,13 +31,6 @@ fn payloads(value: &Value) -> Vec<String> {
     }
 }
 
-/// With `RECORD_HISTORIES` set to a folder, keeps a history for the replay test of `workforce-temporal`.
-fn record(name: &str, history: &Value) {
-    if let Some(folder) = std::env::var_os("RECORD_HISTORIES") {
-        std::fs::write(std::path::Path::new(&folder).join(format!("{name}.json")), format!("{history}\n")).unwrap();
-    }
-}
-
 #[tokio::test]
 #[ignore = "needs servers"]
 async fn a_run_is_a_workflow_that_holds_no_word_of_its_transcript() {
@@ -54,8 +47,6 @@ async fn a_run_is_a_workflow_that_holds_no_word_of_its_transcript() {
     }
     let payloads = [payloads(&top), payloads(&delegate)].concat();
     assert!(payloads.len() > 10 && payloads.iter().all(|text| text.len() < 60 && !text.contains("confidential")));
-    record("approved", &top);
-    record("delegate", &delegate);
 }
 
 #[tokio::test]
@@ -65,7 +56,7 @@ async fn cancelling_on_a_node_or_in_temporal_reaches_the_other_and_the_delegates
     let node = deployment.node(office());
     let waiting = node.invoice("waiting").await;
     assert_eq!(node.post(&format!("/v1/runs/{waiting}/cancel"), json!({})).await.is(200)["status"], "cancelled");
-    record("cancelled-waiting", &closed_as(&deployment, &waiting, "CANCELED").await);
+    closed_as(&deployment, &waiting, "CANCELED").await;
 
     node.hold(true);
     for in_temporal in [false, true] {
@@ -79,7 +70,7 @@ async fn cancelling_on_a_node_or_in_temporal_reaches_the_other_and_the_delegates
         };
         for run in [format!("{run}.1"), run.clone()] {
             node.run_once(&run, "cancelled").await;
-            record("cancelled-working", &closed_as(&deployment, &run, "CANCELED").await);
+            closed_as(&deployment, &run, "CANCELED").await;
         }
         let is_running = || std::fs::read(format!("/proc/{shell}/cmdline")).is_ok_and(|command| !command.is_empty());
         eventually("the shell has been stopped", async || (!is_running()).then_some(())).await;

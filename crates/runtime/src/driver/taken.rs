@@ -89,11 +89,7 @@ impl Taken {
         run: RunRecord,
     ) -> Result<Self> {
         let world = engine.world().await?;
-        // A run goes on when a newer tree has retired its worker, for as long as a node has the file.
-        let profile = |run: &RunRecord| {
-            let declared = || world.catalog.profiles().find(|profile| profile.id() == run.worker).cloned();
-            engine.profile(&world, &run.worker).or_else(|fault| declared().ok_or(fault))
-        };
+        let profile = |run: &RunRecord| engine.profile_for_step(&world, &run.worker);
         let (bounds, top) = (&world.catalog.grants.bounds, top_run_id(&run.id));
         let mut meter = Meter::tree(bounds, usage_within(&earlier, top), earlier.len() as u32 - 1);
         let mut deadline = Deadline::default();

@@ -6,7 +6,7 @@ pub(crate) mod follow;
 pub(crate) mod ledger;
 mod reload;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -56,6 +56,8 @@ pub struct Engine {
     changing: tokio::sync::Mutex<()>,
     watcher: Mutex<Option<Watcher>>,
     untold: Mutex<BTreeSet<String>>,
+    /// The workers that it has taken steps of for a cluster, as they last were.
+    stepped: Mutex<HashMap<String, Arc<Profile>>>,
 }
 
 #[derive(Clone)]
@@ -112,6 +114,7 @@ impl Engine {
             changing,
             watcher,
             untold: Mutex::default(),
+            stepped: Mutex::default(),
         });
         if let Some((loader, poll)) = watch {
             let watcher = reload::follow(&engine, loader, poll)?;
@@ -257,6 +260,15 @@ impl Engine {
                 suggest(id, world.staff().iter().map(|p| p.id()))
             ),
         }))
+    }
+
+    /// A run goes on when its worker has been retired or fired, on a node that knew it or still has its file.
+    pub(crate) fn profile_for_step(&self, world: &World, id: &str) -> Result<Arc<Profile>> {
+        let mut known = self.stepped.lock().unwrap_or_else(PoisonError::into_inner);
+        let declared = || world.catalog.profiles().find(|profile| profile.id() == id);
+        let profile = self.profile(world, id).or_else(|fault| known.get(id).or_else(declared).cloned().ok_or(fault))?;
+        known.insert(id.to_owned(), profile.clone());
+        Ok(profile)
     }
 
     /// The reach that `worker` would have at the start of a top run.
