@@ -7,6 +7,7 @@ use std::time::Duration;
 use reqwest::Url;
 use reqwest::redirect::Policy;
 
+use super::error_body;
 use super::failure::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -43,6 +44,7 @@ fn build(builder: reqwest::ClientBuilder) -> Result<genai::Client, String> {
         .tcp_keepalive(KEEP_ALIVE)
         // reqwest would carry `x-api-key` and the prompt to whichever host a redirect names.
         .redirect(Policy::none())
+        .retry(error_body::note_status())
         .no_gzip()
         .build()
         .map_err(|error| format!("cannot set up HTTP: {}", root_cause(&error)))?;

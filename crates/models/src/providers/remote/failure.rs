@@ -73,7 +73,7 @@ impl Failure {
         }
     }
 
-    fn from_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
+    pub(super) fn from_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
         let json = serde_json::from_str(body).unwrap_or(Value::Null);
         let kind = match status.as_u16() {
             400 | 413 | 422 | 500 if is_overflow(body) => Kind::Overflow,

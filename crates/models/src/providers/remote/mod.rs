@@ -1,6 +1,7 @@
 //! A model behind an HTTP API, reached through genai.
 
 mod clients;
+mod error_body;
 mod failure;
 mod frames;
 mod reasoning;
@@ -49,7 +50,7 @@ impl Model for Remote {
         let mut retried = 0;
         loop {
             let attempt = stream::attempt(client, settings, request, &on_text).with_subscriber(Dispatch::none());
-            let failure = match attempt.await {
+            let failure = match error_body::bounded(attempt).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };

@@ -144,6 +144,28 @@ async fn an_endless_reply_is_stopped() {
 }
 
 #[tokio::test]
+async fn an_endless_error_is_stopped_and_judged_by_its_status() {
+    let refusal = |code: u16, mut response: Response| {
+        *response.status_mut() = code.try_into().unwrap();
+        response
+    };
+    let endless = |code| refusal(code, streamed(stream::repeat("x".repeat(1 << 16).into())));
+    let said = "the error's body is over the limit of 64 reads";
+    assert_eq!(after("openai", endless(400)).await.error(), format!("openai/m: HTTP 400: {said}"));
+    assert_eq!(recovers("ollama", endless(503)).await.0, format!("ollama/m: HTTP 503: {said}"));
+
+    // Other work that wakes the same task is no read.
+    let slow = refusal(400, paced(["No", "t ", "now."].map(Bytes::from).into(), Duration::from_millis(30)));
+    let busy = async {
+        loop {
+            tokio::task::yield_now().await;
+        }
+    };
+    let heard = tokio::select! { heard = after("openai", slow) => heard, never = busy => never };
+    assert_eq!(heard.error(), "openai/m: HTTP 400: Not now.");
+}
+
+#[tokio::test]
 async fn a_redirect_is_not_followed() {
     let elsewhere = Mock::start([]).await;
     let heard = after("anthropic", status(307, &[("location", &elsewhere.url)], "")).await;
