@@ -46,14 +46,14 @@ pub(super) fn identify(server: &McpServer) -> Identity {
     Identity { id: format!("{}-{}", slug(&endpoint), &hash[hash.len() - HASH_LENGTH..]), endpoint }
 }
 
-fn program(command: &str, args: &[String]) -> (String, Vec<String>) {
-    let name = program_name(command);
-    if name == "cmd"
-        && let [switch, command, args @ ..] = args
+fn program<'a>(mut command: &'a str, mut args: &'a [String]) -> (String, Vec<String>) {
+    while let [switch, inner, rest @ ..] = args
+        && program_name(command) == "cmd"
         && switch.eq_ignore_ascii_case("/c")
     {
-        return program(command, args);
+        (command, args) = (inner, rest);
     }
+    let name = program_name(command);
     let launcher = LAUNCHERS.iter().find(|(launcher, word, _)| {
         *launcher == name && word.is_none_or(|word| args.first().is_some_and(|first| first == word))
     });
@@ -130,12 +130,20 @@ fn is_credential(name: &str) -> bool {
 
 /// The scheme, the host in lower case, a port that is not the default, and the path.
 fn address(text: &str) -> String {
-    let Ok(mut url) = Url::parse(text) else { return text.split('?').next().unwrap_or(text).to_owned() };
+    let Ok(mut url) = Url::parse(text) else { return unparsed_address(text) };
     // These fail only for an address that can have no user.
     let _ = (url.set_username(""), url.set_password(None));
     url.set_query(None);
     url.set_fragment(None);
     url.as_str().trim_end_matches('/').to_owned()
+}
+
+/// The same for what is no address until its variables are filled in, such as `https://host:${PORT}/`.
+fn unparsed_address(text: &str) -> String {
+    let text = text.split(['?', '#']).next().unwrap_or(text);
+    let Some((scheme, rest)) = text.split_once("://") else { return text.to_owned() };
+    let host = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@').map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[host..])
 }
 
 fn slug(endpoint: &str) -> String {

@@ -118,3 +118,18 @@ async fn programs_on_path_are_found_by_name_and_not_run() {
     assert_eq!(found, [("git", vec!["claude-code", "path"]), ("notes-mcp", vec!["path"])]);
     assert!(!machine.path("ran").exists());
 }
+
+#[tokio::test]
+async fn an_id_survives_any_number_of_shells_and_a_new_password() {
+    let machine = Machine::new();
+    let mut args = ["/c", "cmd"].repeat(50_000);
+    args.extend(["/c", "notes-mcp"]);
+    let url = |password: &str| format!("https://me:{password}@host:${{PORT}}/mcp#{password}");
+    let servers = json!({"a": {"command": "cmd", "args": args}, "b": {"url": url("old")}});
+    machine.write("project/.mcp.json", json!({"mcpServers": servers}));
+    let discovery = Discovery::standard(&machine.places());
+    discovery.cycle().await.unwrap();
+    let services = discovery.list().await.unwrap();
+    assert_eq!(services[0].best().service_id(), Record::program("", "notes-mcp", [""; 0]).service_id());
+    assert_eq!(services[1].best().service_id(), Record::url("", &url("new")).service_id());
+}
