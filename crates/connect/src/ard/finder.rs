@@ -14,7 +14,8 @@ use workforce_core::text::one_line;
 use workforce_roster::Config;
 
 use super::federation::{Federation, Gathered, Listed};
-use super::identity::{key_set, publisher};
+use super::identity::publisher;
+use super::keys::key_set;
 use super::registry::{MAX_PAGE_SIZE, Search};
 use super::verify::{Policy, Verifier};
 use super::{Refused, Verified, skill, text};

@@ -9,6 +9,7 @@ mod federation;
 mod finder;
 mod identity;
 mod jws;
+mod keys;
 mod openapi;
 mod registry;
 mod resource;
