@@ -8,7 +8,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::yaml::MERGE_KEY;
-use super::{Fault, Kind, Node, lines, one_line, split_list, yaml};
+use super::{Entry, Fault, Kind, Node, lines, one_line, split_list, yaml};
 use crate::Code;
 use crate::keys::{is_known, is_prose, may_restrict};
 
@@ -51,10 +51,25 @@ pub(crate) fn parse(header: &str) -> Result<(Node, Vec<Repair>), Fault> {
     let Kind::Map(entries) = &mut node.kind else { return Err(fault) };
     let mut entries = entries.iter_mut();
     for (start, value) in values {
-        let Some(entry) = entries.find(|entry| entry.key_span.start == start) else { return Err(fault) };
+        // An empty key, as after a lone `?`, has the position of the key that follows it.
+        let is_repaired = |entry: &&mut Entry| entry.key_span.start == start && !entry.key_span.is_empty();
+        let Some(entry) = entries.find(is_repaired) else { return Err(fault) };
         entry.value = value;
     }
+    // An entry can read one way alone and another among its neighbours.
+    if !yaml::parse(&rewritten(header, &repairs)).is_ok_and(|whole| whole.to_json() == node.to_json()) {
+        return Err(fault);
+    }
     Ok((node, repairs))
+}
+
+fn rewritten(header: &str, repairs: &[Repair]) -> String {
+    let (mut text, mut copied) = (String::new(), 0);
+    for Repair { span, replacement, .. } in repairs {
+        text.extend([&header[copied..span.start], replacement]);
+        copied = span.end;
+    }
+    text + &header[copied..]
 }
 
 /// The key of a line such as `key: value` or `key = value`, however it is indented or quoted.

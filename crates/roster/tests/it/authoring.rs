@@ -187,6 +187,12 @@ fn a_repair_never_swallows_a_restriction() {
 }
 
 #[test]
+fn a_repaired_value_goes_to_its_own_key() {
+    let loaded = load_file(WORKER, fenced("? \nlimits:\n\tsteps: 1"));
+    assert_eq!(worker(&loaded).limits.steps, Some(1));
+}
+
+#[test]
 fn a_restriction_that_cannot_be_read_keeps_the_file_out() {
     for (keys, code) in [
         ("disable-model-invocation: maybe", "!invalid-value"),
