@@ -16,5 +16,11 @@ pub const MAX_DECLARATIONS: usize = 200_000;
 pub const MAX_ENTRIES: usize = 2_000_000;
 /// How many folders deep a tree or an import is read.
 pub const MAX_FOLDER_DEPTH: usize = 16;
-/// The most instructions that one template may run.
+/// The most instructions that one template may run. An item of a list, or 64 bytes of text, counts as one.
 pub const MAX_TEMPLATE_FUEL: u64 = 100_000;
+/// How deep a template's values and calls may nest.
+pub const MAX_TEMPLATE_DEPTH: usize = 32;
+/// The most tokens in one tag of a template.
+pub const MAX_TEMPLATE_TAG_TOKENS: usize = 256;
+/// The most `elif` tags in one template.
+pub const MAX_TEMPLATE_BRANCHES: usize = 100;

@@ -1,6 +1,7 @@
 //! From the text of one file to one declaration. Nothing here touches the disk.
 
 mod document;
+mod jinja;
 mod skill;
 mod summary;
 pub(crate) mod template;

@@ -1,13 +1,14 @@
 //! Bodies, which are rendered only where `template: true` asks.
 
-use std::io::Cursor;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use minijinja::value::Serde;
-use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
+use minijinja::{Error, ErrorKind};
 use serde_json::{Map, Value, json};
 
+use super::jinja;
 use crate::diagnostic::did_you_mean;
 use crate::limits::{MAX_FILE_BYTES, MAX_TEMPLATE_FUEL};
 use crate::reader::listed;
@@ -53,29 +54,36 @@ impl Body {
         if !self.is_template {
             return Ok(());
         }
-        environment().template_from_str(&self.text).map(drop).map_err(|error| self.failure(&error, &Map::new()))
+        if let Some((span, limit)) = jinja::overlong(&self.text) {
+            return Err(self.over(span.start_offset as usize..span.end_offset as usize, &limit));
+        }
+        jinja::compile(&self.text).map(drop).map_err(|error| self.failure(&error, &Map::new()))
     }
 
+    /// Renders a body that passed [`check`](Self::check).
     pub(crate) fn render(&self, context: &Context<'_>) -> Result<Arc<str>, Diagnostic> {
         if !self.is_template {
             return Ok(self.text.clone());
         }
-        let (environment, values) = (environment(), context.values());
-        // A full buffer refuses writes, which stops the template.
-        let mut output = Cursor::new(vec![0; MAX_FILE_BYTES].into_boxed_slice());
-        environment
-            .template_from_str(&self.text)
-            .and_then(|template| template.render_captured_to(Serde(&values), &mut output).map(drop))
-            .map_err(|error| self.failure(&error, &values))?;
-        let text = String::from_utf8_lossy(&output.get_ref()[..output.position() as usize]);
+        let (values, mut text) = (context.values(), String::new());
+        let outcome = jinja::render(&self.text, Serde(&values).into(), &mut text);
+        if text.len() > MAX_FILE_BYTES {
+            return Err(self.over(0..0, &format!("{} MiB of text", MAX_FILE_BYTES >> 20)));
+        }
+        outcome.map_err(|error| self.failure(&error, &values))?;
         Ok(text[fence::trimmed(&text)].into())
+    }
+
+    fn over(&self, span: Range<usize>, limit: &str) -> Diagnostic {
+        let place = Place::within(&self.path, &self.text, self.first_line, span);
+        place.error(Code::OverLimit, format!("the template is over the limit of {limit}"), "")
     }
 
     fn failure(&self, error: &Error, values: &Map<String, Value>) -> Diagnostic {
         let line = || lines(&self.text).nth(error.line()?.checked_sub(1)?).map(|(at, line)| at..at + line.len());
         let span = error.range().or_else(line).unwrap_or_default();
         let culprit = self.text.get(span.clone()).unwrap_or_default();
-        let place = Place::within(&self.path, &self.text, self.first_line, span);
+        let place = Place::within(&self.path, &self.text, self.first_line, span.clone());
         let names = || values.keys().map(String::as_str);
         match error.kind() {
             ErrorKind::UndefinedError => {
@@ -84,16 +92,9 @@ impl Body {
                 let help = did_you_mean(culprit, names()).unwrap_or_else(defined);
                 place.error(Code::InvalidTemplate, format!("`{culprit}` uses a value that is not defined"), help)
             }
-            ErrorKind::OutOfFuel => place.error(
-                Code::OverLimit,
-                format!("the template is over the limit of {MAX_TEMPLATE_FUEL} instructions"),
-                "",
-            ),
-            ErrorKind::WriteFailure => place.error(
-                Code::OverLimit,
-                format!("the template's text is over the limit of {} MiB", MAX_FILE_BYTES >> 20),
-                "",
-            ),
+            ErrorKind::OutOfFuel => {
+                self.over(span, error.detail().unwrap_or(&format!("{MAX_TEMPLATE_FUEL} instructions")))
+            }
             ErrorKind::TemplateNotFound => {
                 place.error(Code::InvalidTemplate, "a template cannot include another file", "")
             }
@@ -104,15 +105,4 @@ impl Body {
             }
         }
     }
-}
-
-fn environment<'a>() -> Environment<'a> {
-    let mut environment = Environment::new();
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(MAX_TEMPLATE_FUEL));
-    environment.set_recursion_limit(32);
-    // Errors carry exact positions only in this mode.
-    environment.set_debug(true);
-    environment.remove_global("debug");
-    environment
 }
