@@ -7,6 +7,8 @@ mod chat;
 mod check;
 #[cfg(unix)]
 mod durability;
+#[cfg(target_os = "linux")]
+mod limits;
 mod meaning;
 mod real_model;
 mod runs;
