@@ -8,6 +8,8 @@ mod check;
 #[cfg(unix)]
 mod durability;
 mod importing;
+#[cfg(target_os = "linux")]
+mod limits;
 mod manual;
 mod meaning;
 mod real_model;
