@@ -4,6 +4,8 @@
 
 pub mod ard;
 
+mod lock;
+
 pub mod mcp;
 
 pub mod net;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use workforce_connect::services::{Discovery, Pinned, Places, Service, checker_of_chosen, pin, store_over};
+use workforce_connect::services::{Pinned, Places, Service, Summary, Survey, pin};
 use workforce_core::Health;
 use workforce_roster::{McpServer, write_atomically};
 use workforce_runtime::inside::{self, Ledger};
@@ -59,16 +59,13 @@ fn trusted_servers(global: &Global) -> Result<Vec<McpServer>, Failure> {
 }
 
 async fn list(global: &Global, ledger: &Ledger, places: Places, health: bool) -> Done {
-    let mut discovery = Discovery::standard(&places).store(store_over(ledger.store.clone()));
-    if health {
-        discovery = discovery.health_checker(checker_of_chosen(places, trusted_servers(global)?));
-    }
-    discovery.cycle().await.map_err(Failure::said)?.problems.iter().for_each(output::warn);
-    discovery.check_health().await.map_err(Failure::said)?;
-    let services = discovery.list().await.map_err(Failure::said)?;
+    let chosen = health.then(|| trusted_servers(global)).transpose()?;
+    let Survey { services, problems } =
+        Survey::take(places, ledger.store.clone(), chosen).await.map_err(Failure::said)?;
+    problems.iter().for_each(output::warn);
 
     if global.json {
-        output::json(&services.iter().map(summary).collect::<Vec<_>>());
+        output::json(&services.iter().map(Summary::of).collect::<Vec<_>>());
     } else if services.is_empty() {
         output::line("No MCP server was found in the settings of ARES, Claude, Cursor or VS Code, or on PATH.");
     } else {
@@ -87,17 +84,6 @@ async fn list(global: &Global, ledger: &Ledger, places: Places, health: bool) ->
         output::warn(format_args!("`{}` does not answer: {why}", service.id()));
     }
     Ok(Exit::Success)
-}
-
-fn summary(service: &Service) -> serde_json::Value {
-    json!({
-        "id": service.id(),
-        "name": service.name(),
-        "transport": service.best().transport(),
-        "sources": service.sources(),
-        "confidence": service.best().confidence(),
-        "health": service.health(),
-    })
 }
 
 fn row(service: &Service) -> [String; 6] {

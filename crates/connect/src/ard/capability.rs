@@ -10,7 +10,7 @@ use workforce_core::text::{MAX_TOOL_RESULT_BYTES, one_line};
 use workforce_core::{BoxError, Caller, Capability, Entry, Parts, SOURCE_TIMEOUT, Source, Tool, ToolContext, ToolSpec};
 
 use super::{Connected, Finder, Hit, items, text};
-use crate::mcp::locked;
+use crate::lock::locked;
 
 const DOMAIN: &str = "registry";
 const HITS: usize = 20;

@@ -13,7 +13,7 @@ use super::identity::{Identity, publisher};
 use super::jws::{Signature, canonical, digest, has_digest};
 use super::route::Route;
 use super::{Kind, items, quote, text};
-use crate::mcp::locked;
+use crate::lock::locked;
 
 /// One step of verification.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
-use url::{Host, Url};
+use url::Url;
 use workforce_roster::{McpServer, Transport};
 
 use super::root_cause;
 use super::secrets::Secrets;
+use crate::net::is_loopback;
 
 const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REDIRECTS: usize = 5;
@@ -124,12 +125,7 @@ fn client_for(url: &Url) -> Result<reqwest::Client, String> {
             next.stop()
         }
     }));
-    let is_local = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    if is_local { builder.no_proxy() } else { builder }.build().map_err(|fault| root_cause(&fault))
+    if is_loopback(url) { builder.no_proxy() } else { builder }.build().map_err(|fault| root_cause(&fault))
 }
 
 struct Expander<'a> {

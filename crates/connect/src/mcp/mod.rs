@@ -26,8 +26,3 @@ fn root_cause(fault: &(dyn std::error::Error + 'static)) -> String {
     let root = std::iter::successors(Some(fault), |fault| fault.source()).last().unwrap_or(fault).to_string();
     root.split(" for url (").next().unwrap_or_default().to_owned()
 }
-
-/// Every lock here guards plain values, which a panic cannot leave half changed.
-pub(crate) fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::launch::Program;
-use super::locked;
+use crate::lock::locked;
 
 const STDERR_BYTES: usize = 4096;
 /// How long a server has to end by itself once its stdin is closed.

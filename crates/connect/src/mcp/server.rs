@@ -13,8 +13,8 @@ use workforce_roster::McpServer;
 
 use super::connection::{Connection, Manner};
 use super::launch::{Launch, Variables};
-use super::locked;
 use super::tools::{self, Toolset};
+use crate::lock::locked;
 use crate::services::{Places, resolve};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);

@@ -9,8 +9,8 @@ use workforce_core::GrantedTool;
 use workforce_roster::McpServer;
 
 use super::launch::{Variables, own_variables};
-use super::locked;
 use super::server::Server;
+use crate::lock::locked;
 
 /// MCP servers by name. Each is started when it is first needed, and none outlives this process.
 #[derive(Default)]

@@ -5,7 +5,7 @@
 
 use serde_json::json;
 use url::Url;
-use workforce_roster::{McpServer, digest};
+use workforce_roster::{McpServer, digest, names_secret};
 
 const HASH_LENGTH: usize = 8;
 const LONGEST_SLUG: usize = 40;
@@ -25,7 +25,6 @@ const LAUNCHER_OPTIONS: &str = "--from --with --python --package --spec --index 
                                 --network --platform --pull --user -u -p -w --workdir --entrypoint --env-file";
 /// Launchers' options whose value says what the server works on.
 const MOUNT_OPTIONS: [&str; 3] = ["-v", "--volume", "--mount"];
-const CREDENTIAL_WORDS: [&str; 7] = ["key", "token", "secret", "passw", "auth", "credential", "header"];
 
 pub(super) struct Identity {
     pub(super) id: String,
@@ -123,9 +122,10 @@ fn operands(args: &[String]) -> Vec<String> {
     operands
 }
 
+/// Variables and headers count too, since they are how secrets are usually passed.
 fn is_credential(name: &str) -> bool {
     let name = name.to_lowercase();
-    matches!(name.as_str(), "-e" | "--env") || CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
+    matches!(name.as_str(), "-e" | "--env") || name.contains("header") || names_secret(&name)
 }
 
 /// The scheme, the host in lower case, a port that is not the default, and the path.

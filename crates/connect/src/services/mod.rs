@@ -3,7 +3,7 @@
 //! [`Provider`]s give [`Record`]s, which [`Discovery`] merges into [`Service`]s, compares with a [`ServiceStore`], and
 //! tells [`EventHandler`]s about. Only a [`HealthChecker`] ever starts or contacts a service.
 //!
-//! The types here are for apps. The free functions, and [`Pinned`], are for the other crates of the workspace.
+//! The `workforce` crate exports the part of this that is for apps.
 
 mod engine;
 mod event;
@@ -16,6 +16,7 @@ mod providers;
 mod record;
 mod service;
 mod store;
+mod survey;
 
 pub use self::engine::{Discovery, DiscoveryError, Report};
 pub use self::event::{EventHandler, ServiceEvent, ServiceEventKind};
@@ -26,3 +27,4 @@ pub use self::providers::{Findings, Problem, Provider, Source};
 pub use self::record::{Confidence, Record};
 pub use self::service::Service;
 pub use self::store::{MemoryServiceStore, ServiceStore, store_over};
+pub use self::survey::{Summary, Survey};

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use workforce_core::{BoxError, Store};
 
 use super::Service;
-use crate::mcp::locked;
+use crate::lock::locked;
 
 const KIND: &str = "service";
 

@@ -4,12 +4,12 @@ use workforce_roster::Routing;
 
 use super::calls::unfold;
 use super::{Reach, SkillListing};
-use crate::UserMessage;
 use crate::catalog::RESOURCE_SCHEME;
 use crate::catalog::profile::catalog_line;
 use crate::door::{BUILT_IN_DOMAINS, MAX_PURPOSE_CHARS, RESOURCES, WORKERS};
 use crate::schema::Schema;
 use crate::text::one_line;
+use crate::{Request, UserMessage};
 
 /// How many skills are suggested after a user's message when the catalog is too large for the prompt.
 pub const SHORTLIST_LENGTH: usize = 5;
@@ -65,6 +65,12 @@ impl Reach {
             }),
         );
         paragraphs(parts)
+    }
+
+    /// What its model would be sent now, before any message.
+    pub fn opening_request(&self) -> Request {
+        let system = self.system_prompt(&self.profile.worker.instructions, self.profile.output.as_ref());
+        Request { system, tools: self.tool_specs(), ..Request::default() }
     }
 
     /// The message that asks it `text`. If a person wrote it, a leading `/name` invokes that skill.

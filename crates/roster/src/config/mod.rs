@@ -19,7 +19,7 @@ pub use self::outside::{
 };
 pub(crate) use self::read::read;
 pub use self::search::{Embeddings, SearchSettings};
-pub use self::shown::mcp_server as describe_mcp_server;
+pub use self::shown::{mcp_server as describe_mcp_server, names_secret};
 use crate::{Limits, Places};
 
 /// The settings of `workforce.toml` that are in effect.

@@ -84,7 +84,8 @@ fn is_plain(word: &str) -> bool {
     !word.is_empty() && word.chars().all(|next| next.is_ascii_alphanumeric() || "-_.+=".contains(next))
 }
 
-fn names_secret(name: &str) -> bool {
+/// Whether an option or a variable with this name is likely to hold a secret.
+pub fn names_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["key", "token", "secret", "passw", "auth", "credential"].iter().any(|part| name.contains(part))
 }

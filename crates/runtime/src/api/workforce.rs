@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use workforce_core::{Discovered, Hire, InventoryEvent, Query, Request, RunFilter, Status, ToolSpec, estimate_request};
+use workforce_core::{Discovered, Hire, InventoryEvent, Query, RunFilter, Status, ToolSpec, estimate_request};
 use workforce_roster::Diagnostic;
 
 use crate::driver::{self, Decision};
@@ -124,10 +124,7 @@ impl Workforce {
 
     /// The system prompt and tools that `worker` would be sent now.
     pub async fn prompt(&self, worker: &str) -> Result<Prompt> {
-        let reach = self.0.reach(worker).await?;
-        let mut request = Request::default();
-        request.system = reach.system_prompt(&reach.profile().worker.instructions, reach.profile().output.as_ref());
-        request.tools = reach.tool_specs();
+        let request = self.0.reach(worker).await?.opening_request();
         Ok(Prompt { tokens: estimate_request(&request), system: request.system, tools: request.tools })
     }
 

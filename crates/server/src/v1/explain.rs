@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use axum::extract::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
-use workforce_core::{Discovered, Reach, Request, Rule, SkillListing, TermMatch, estimate_request};
+use workforce_core::{Discovered, Reach, Rule, SkillListing, TermMatch, estimate_request};
 use workforce_roster::CatalogContext;
 
 use super::catalog::Asking;
@@ -47,10 +47,7 @@ struct Excluded {
 }
 
 fn tokens(reach: &Reach) -> u64 {
-    let mut request = Request::default();
-    request.system = reach.system_prompt(&reach.profile().worker.instructions, reach.profile().output.as_ref());
-    request.tools = reach.tool_specs();
-    estimate_request(&request)
+    estimate_request(&reach.opening_request())
 }
 
 pub(super) async fn reach(shared: State, Path(id): Path<String>) -> Answer<Json<Explained>> {

@@ -100,9 +100,9 @@ fn for_the_console(api: &mut Api) {
     api.route(Method::GET, "/v1/changes/{seq}", changes::change, "Read what an inventory event changed")
         .gives::<changes::Change>(200, "The definition before and after");
     api.route(Method::GET, "/v1/services", services::list, "List the services; nothing is started or contacted")
-        .gives::<services::Services>(200, "The services");
+        .gives::<Value>(200, "The services");
     api.route(Method::POST, "/v1/services/check", services::check, "Check the services that are in use and trusted")
-        .gives::<services::Services>(200, "The services");
+        .gives::<Value>(200, "The services");
     api.route(Method::POST, "/v1/markdown", markdown::tokens, "Parse Markdown into tokens that are safe to show")
         .takes::<markdown::Source>()
         .gives::<Vec<markdown::Token>>(200, "In order");

@@ -18,7 +18,7 @@ use workforce_roster::NetworkSettings;
 use self::wire::Agent;
 use super::http::{Cause, Endpoint, Fault, TASK_TIMEOUT, within};
 use super::offer::{Offer, Route};
-use crate::net::Guard;
+use crate::net::{Guard, is_loopback};
 
 /// What sends tasks to the agent of `card`, and the addresses that it will call, for the caller's guard.
 ///
@@ -66,12 +66,4 @@ pub(super) async fn offer(
         Endpoint::new(guard.client(), guard.check(interface.url.as_str()).map_err(unusable)?, None)
     };
     Ok(Offer { listing: card::listing(name, &card), route: Arc::new(Agent { endpoint, interface }) })
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(url::Host::Domain("localhost")),
-    }
 }
