@@ -27,7 +27,7 @@ async fn the_files_need_no_token_and_their_links_work_nested() {
         let policy = answered.headers["content-security-policy"].to_str().unwrap();
         assert!(policy.contains("default-src 'none'") && !policy.contains("unsafe"), "{policy}");
         site.get(&format!("{folder}/console/app.js")).await.is(200);
-        site.get(&format!("{folder}/v1/team")).await.is(401);
+        site.get(&format!("{folder}/console/api/team")).await.is(401);
     }
     site.get("/console/other.js").await.is(401);
 }
@@ -53,7 +53,7 @@ async fn each_thing_is_either_in_reach_or_out_by_one_rule() {
     let mut rules = Vec::new();
     for id in ["plain", "writer", "unseen", "narrow", "t.blind"] {
         let worker = site.get(&format!("/v1/workers/{id}")).await.is(200);
-        let explained = site.get(&format!("/v1/workers/{id}/explain")).await.is(200);
+        let explained = site.get(&format!("/console/api/workers/{id}/explain")).await.is(200);
         for (domain, key, all) in [("workers", "delegates", 4), ("skills", "skills", 3), ("resources", "resources", 3)]
         {
             let (reached, mut out) = (worker[key].as_array().unwrap(), 0);
@@ -98,7 +98,7 @@ async fn the_cost_of_each_catalog_setting_is_what_a_file_with_it_costs() {
     let costs = (listed.1.prompt("desk").await.unwrap().tokens, hidden.1.prompt("desk").await.unwrap().tokens);
     assert!(costs.0 > costs.1);
     for site in [listed.0, hidden.0] {
-        let explained = site.get("/v1/workers/desk/explain").await.is(200);
+        let explained = site.get("/console/api/workers/desk/explain").await.is(200);
         assert_eq!((&explained["tokens_listed"], &explained["tokens_hidden"]), (&json!(costs.0), &json!(costs.1)));
     }
 }
@@ -107,11 +107,11 @@ async fn the_cost_of_each_catalog_setting_is_what_a_file_with_it_costs() {
 async fn the_team_is_searched_and_paged_with_the_edges_of_the_page() {
     let project = shop();
     let (site, ..) = serve(&project).await;
-    let found = site.get("/v1/team?query=BILL").await.is(200);
+    let found = site.get("/console/api/team?query=BILL").await.is(200);
     assert_eq!(each(&found["workers"], "id"), ["billing.orders", "billing.refunds"]);
     assert_eq!(found["workers"][0]["delegates"], json!(["billing.refunds"]));
     assert_eq!(found["workers"][0]["delegate_count"], 2);
-    let page = site.get("/v1/team?offset=1&limit=2").await.is(200);
+    let page = site.get("/console/api/team?offset=1&limit=2").await.is(200);
     assert_eq!((each(&page["workers"], "id"), &page["total"]), (vec!["secret-admin", "billing.orders"], &json!(4)));
 }
 
@@ -120,7 +120,7 @@ async fn a_ranking_says_which_field_holds_each_word() {
     let project = shop();
     let (site, ..) = serve(&project).await;
     let asked = json!({"query": "the refunded money, zebra?", "as": "desk"});
-    let ranked = site.post("/v1/discover/explain", asked).await.is(200);
+    let ranked = site.post("/console/api/discover/explain", asked).await.is(200);
     assert_eq!(ranked["domains"][0]["entries"][0]["id"], "billing.refunds");
     let expected = json!([
         {"word": "refunded", "fields": ["id", "description", "examples"]},
@@ -128,7 +128,7 @@ async fn a_ranking_says_which_field_holds_each_word() {
         {"word": "zebra", "fields": []},
     ]);
     assert_eq!(ranked["matches"]["workers"][0], expected);
-    site.post("/v1/discover/explain", json!({"query": "word ".repeat(201)})).await.is(400);
+    site.post("/console/api/discover/explain", json!({"query": "word ".repeat(201)})).await.is(400);
 }
 
 #[tokio::test]
@@ -137,13 +137,14 @@ async fn a_change_has_the_definition_on_both_sides() {
     let (site, team, _) = serve(&project).await;
     site.post("/v1/workers", json!({"name": "temp", "description": "Helps.", "instructions": "Help."})).await.is(201);
     team.fire("hired.temp").await.unwrap();
-    assert_eq!(each(&site.get("/v1/changes").await.is(200), "event")[..3], ["fired", "hired", "registered"]);
-    assert_eq!(site.get("/v1/changes?before=3").await.is(200)[0]["seq"], 2);
-    let (hired, fired) = (site.get("/v1/changes/5").await.is(200), site.get("/v1/changes/6").await.is(200));
+    assert_eq!(each(&site.get("/console/api/changes").await.is(200), "event")[..3], ["fired", "hired", "registered"]);
+    assert_eq!(site.get("/console/api/changes?before=3").await.is(200)[0]["seq"], 2);
+    let (hired, fired) =
+        (site.get("/console/api/changes/5").await.is(200), site.get("/console/api/changes/6").await.is(200));
     assert!(hired["before"].is_null() && fired["after"].is_null());
     assert!(hired["after"].is_object() && hired["after"] == fired["before"]);
     for missing in [0, 7, u64::MAX] {
-        site.get(&format!("/v1/changes/{missing}")).await.is(404);
+        site.get(&format!("/console/api/changes/{missing}")).await.is(404);
     }
 }
 
@@ -152,7 +153,7 @@ async fn markdown_keeps_no_markup_image_or_script_link() {
     let project = shop();
     let (site, ..) = serve(&project).await;
     let text = "**a** <b>b</b> ![c](https://example.com/c.png) [d](javascript:alert(1)) [e](https://example.com/e)";
-    let tokens = site.post("/v1/markdown", json!({"text": text})).await.is(200);
+    let tokens = site.post("/console/api/markdown", json!({"text": text})).await.is(200);
     let all = |field: &str| -> Vec<&str> {
         tokens.as_array().unwrap().iter().filter_map(|token: &Value| token[field].as_str()).collect()
     };
@@ -168,7 +169,10 @@ async fn a_service_that_is_not_in_use_is_listed_and_never_started() {
     let servers = json!({"mcpServers": {"notes": {"command": "touch", "args": [mark]}}});
     std::fs::write(project.folder().join(".mcp.json"), servers.to_string()).unwrap();
     let server = Process::start(&binary(&project), "serve");
-    for found in [server.site.get("/v1/services").await, server.site.post("/v1/services/check", json!({})).await] {
+    for found in [
+        server.site.get("/console/api/services").await,
+        server.site.post("/console/api/services/check", json!({})).await,
+    ] {
         let found = found.is(200);
         assert!(each(&found["services"], "name").contains(&"notes"), "{found}");
     }

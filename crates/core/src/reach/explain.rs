@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 use workforce_roster::{CatalogContext, Resource, Skill};
 use workforce_search::terms;
@@ -13,7 +12,7 @@ use crate::door::{RESOURCES, SKILLS, WORKERS};
 use crate::{Entry, Profile, World, skill_purpose};
 
 /// What takes something out of a reach.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {
     /// The worker's file names others of its kind.
@@ -142,7 +141,7 @@ impl Reach {
 }
 
 /// One word of a request, and where an entry holds it.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
 pub struct TermMatch {
     /// The word as it was typed.
     pub word: String,

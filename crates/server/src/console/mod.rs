@@ -1,4 +1,6 @@
-//! The console's files. They hold no data, so they answer with no token; the pages read everything from `/v1`.
+//! The console's files. They hold no data, so they answer with no token; the pages read `/v1` and `api`.
+
+mod api;
 
 use std::sync::Arc;
 
@@ -69,7 +71,7 @@ async fn index(OriginalUri(uri): OriginalUri) -> impl IntoResponse {
 }
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
-    FILES.iter().fold(Router::new().route("/", get(index)), |router, &(path, text)| {
+    FILES.iter().fold(api::routes().route("/", get(index)), |router, &(path, text)| {
         let kind = match path.rsplit('.').next() {
             Some("css") => "text/css; charset=utf-8",
             Some("svg") => "image/svg+xml",

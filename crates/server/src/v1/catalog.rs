@@ -68,12 +68,13 @@ pub(super) async fn problems(shared: State) -> Answer<Json<Vec<Rendered>>> {
 
 /// The input of the `discover` tool, and who asks.
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Asking {
+#[schemars(rename = "DiscoverRequest")]
+pub(crate) struct Asking {
     #[serde(flatten)]
-    pub(super) query: Query,
+    pub(crate) query: Query,
     /// Get what this worker would. Without it, the operator's view.
     #[serde(rename = "as")]
-    pub(super) worker: Option<String>,
+    pub(crate) worker: Option<String>,
 }
 
 pub(super) async fn discover(shared: State, body: Bytes) -> Answer<Json<Discovered>> {
@@ -86,7 +87,7 @@ pub(super) async fn discover(shared: State, body: Bytes) -> Answer<Json<Discover
 
 /// A worker that can run.
 #[derive(Serialize, JsonSchema)]
-pub(super) struct Worker {
+pub(crate) struct Worker {
     id: String,
     name: Option<String>,
     description: String,
@@ -103,7 +104,7 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub(super) fn of(profile: &Profile) -> Self {
+    pub(crate) fn of(profile: &Profile) -> Self {
         let worker = &profile.worker;
         Self {
             id: worker.id.to_string(),
@@ -125,6 +126,7 @@ pub(super) async fn workers(shared: State) -> Answer<Json<Vec<Worker>>> {
 
 /// A worker, what its model is sent, and the ids in its reach.
 #[derive(Serialize, JsonSchema)]
+#[schemars(rename = "WorkerDetail")]
 pub(super) struct Detailed {
     #[serde(flatten)]
     worker: Worker,

@@ -1,14 +1,9 @@
 //! Our own API, for the operator.
 
 mod catalog;
-mod changes;
 mod events;
-mod explain;
-mod markdown;
 mod operation;
 mod runs;
-mod services;
-mod team;
 
 use std::sync::Arc;
 
@@ -18,6 +13,7 @@ use serde_json::Value;
 use workforce_core::{Discovered, Hire, InventoryEvent};
 use workforce_runtime::{Event, Outcome};
 
+pub(crate) use self::catalog::{Asking, Worker};
 use self::operation::Api;
 use crate::server::Shared;
 
@@ -81,29 +77,5 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .streams::<Event>("Until nobody drives the run");
     api.route(Method::GET, "/v1/events", events::of_workforce, "Stream what happens")
         .streams::<Value>("`status`, `inventory` and `run` events");
-    for_the_console(&mut api);
     api.finish()
-}
-
-fn for_the_console(api: &mut Api) {
-    api.route(Method::GET, "/v1/team", team::page, "Search and page the workers, with who may delegate to whom")
-        .query::<team::Search>()
-        .gives::<team::TeamPage>(200, "One page");
-    api.route(Method::GET, "/v1/workers/{id}/explain", explain::reach, "Explain what a worker cannot reach")
-        .gives::<explain::Explained>(200, "The rules, and the cost of its skill catalog");
-    api.route(Method::POST, "/v1/discover/explain", explain::ranking, "Ask the door, and explain the ranking")
-        .takes::<catalog::Asking>()
-        .gives::<explain::Ranked>(200, "The tool's answer in full detail, and the words that matched");
-    api.route(Method::GET, "/v1/changes", changes::latest, "Read the inventory from its end")
-        .query::<changes::Before>()
-        .gives::<Vec<InventoryEvent>>(200, "Up to 50, the latest first");
-    api.route(Method::GET, "/v1/changes/{seq}", changes::change, "Read what an inventory event changed")
-        .gives::<changes::Change>(200, "The definition before and after");
-    api.route(Method::GET, "/v1/services", services::list, "List the services; nothing is started or contacted")
-        .gives::<Value>(200, "The services");
-    api.route(Method::POST, "/v1/services/check", services::check, "Check the services that are in use and trusted")
-        .gives::<Value>(200, "The services");
-    api.route(Method::POST, "/v1/markdown", markdown::tokens, "Parse Markdown into tokens that are safe to show")
-        .takes::<markdown::Source>()
-        .gives::<Vec<markdown::Token>>(200, "In order");
 }

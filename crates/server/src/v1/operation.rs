@@ -45,10 +45,14 @@ impl Api {
         let parameters: Vec<_> = in_path
             .map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}))
             .collect();
-        let id: Vec<&str> = std::any::type_name::<H>().rsplit("::").take(2).collect();
+        // Generated clients name their methods after this, so it follows the route and not the code.
+        let id = format!("{method}{}", path.trim_start_matches("/v1"))
+            .replace('/', "_")
+            .replace('{', "by_")
+            .replace('}', "");
         let problem = json!({"description": "A refusal", "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}});
         let json = &mut self.paths.entry(path).or_insert_with(|| json!({}))[method.as_str().to_lowercase()];
-        *json = json!({"operationId": id.join("_"), "summary": summary, "parameters": parameters, "responses": {"default": problem}});
+        *json = json!({"operationId": id.to_lowercase(), "summary": summary, "parameters": parameters, "responses": {"default": problem}});
         Operation { json, schemas: &mut self.schemas }
     }
 

@@ -38,6 +38,7 @@ async fn answer(started: Started, wait: bool) -> Driven {
 /// A task for a worker.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "RunRequest")]
 pub(super) struct Start {
     /// The worker's id.
     worker: String,

@@ -27,6 +27,15 @@ export function path(parts, ...values) {
 }
 
 /**
+ * A route that exists only for these pages, and so is outside `/v1`.
+ * @param {string} route
+ * @returns {string}
+ */
+export function consoleRoute(route) {
+  return `../console/api/${route}`;
+}
+
+/**
  * @param {string} route
  * @param {RequestInit} options
  * @returns {Promise<Response>}

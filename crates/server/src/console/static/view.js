@@ -1,6 +1,6 @@
 // Keeps a part of a page in step with the server.
 
-import { get, news, path } from "./api.js";
+import { consoleRoute, get, news, path } from "./api.js";
 import { failure, fill, h } from "./dom.js";
 
 /** Health, and the runs of other processes, change with no event. */
@@ -105,7 +105,7 @@ export function workerPicker(value, placeholder, picked) {
   const input = h("input", { list: "workers", value, placeholder, "aria-label": "Worker", spellcheck: "false" });
   const suggest = coalesced(async () => {
     /** @type {{workers: {id: string}[]}} */
-    const { workers } = await get(path`team?limit=20&query=${input.value}`).catch(() => ({ workers: [] }));
+    const { workers } = await get(consoleRoute(path`team?limit=20&query=${input.value}`)).catch(() => ({ workers: [] }));
     fill(
       options,
       workers.map(({ id }) => h("option", { value: id })),

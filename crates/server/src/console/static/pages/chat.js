@@ -1,6 +1,6 @@
 // A conversation with one worker.
 
-import { get, path, post } from "../api.js";
+import { consoleRoute, get, path, post } from "../api.js";
 import { empty, failure, fill, h, heading, link } from "../dom.js";
 import { runView } from "../run.js";
 import { live, remember, workerPicker } from "../view.js";
@@ -46,7 +46,7 @@ function stayAtEnd(element, signal) {
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
 export function chat({ id, query, signal }) {
   if (!id)
-    return [heading("Chat", "Pick a worker to talk to.", picker("")), live(signal, () => get("team"), choices).root];
+    return [heading("Chat", "Pick a worker to talk to.", picker("")), live(signal, () => get(consoleRoute("team")), choices).root];
 
   const conversation = query.get("conversation") ?? newConversation();
   const hint = empty(`Ask ${id} something`, "Enter sends, and Shift+Enter starts a new line. `/name` invokes a skill.");

@@ -1,6 +1,6 @@
 // What a worker's `discover` tool would answer, and why it ranks so.
 
-import { post } from "../api.js";
+import { consoleRoute, post } from "../api.js";
 import { empty, h, heading, link, warnings } from "../dom.js";
 import { live, remember, workerPicker } from "../view.js";
 
@@ -77,7 +77,7 @@ export function discover({ query, signal }) {
     value: query.get("q"),
     input: () => ask(asker),
   });
-  const results = live(signal, () => post("discover/explain", { query: request.value, as: asker || null }), draw);
+  const results = live(signal, () => post(consoleRoute("discover/explain"), { query: request.value, as: asker || null }), draw);
   return [
     heading(
       "Discover",

@@ -1,6 +1,6 @@
 // The log of who came, changed and went.
 
-import { get, path } from "../api.js";
+import { consoleRoute, get, path } from "../api.js";
 import { diff } from "../diff.js";
 import { badge, empty, failure, fill, fold, h, heading, time } from "../dom.js";
 import { live } from "../view.js";
@@ -25,7 +25,7 @@ function entry({ seq, at, event, worker, origin }) {
     "toggle",
     () =>
       details.open &&
-      get(path`changes/${seq}`).then(
+      get(consoleRoute(path`changes/${seq}`)).then(
         ({ before, after }) => fill(body, diff(before, after)),
         (fault) => fill(body, failure(fault)),
       ),
@@ -53,6 +53,6 @@ export function inventory({ query, signal }) {
   };
   return [
     heading("Inventory", "Every change to the team, the latest first. Open one to see what it changed."),
-    live(signal, () => get(before ? path`changes?before=${before}` : "changes"), draw).root,
+    live(signal, () => get(consoleRoute(before ? path`changes?before=${before}` : "changes")), draw).root,
   ];
 }

@@ -1,6 +1,6 @@
 // The MCP servers that this machine's settings name.
 
-import { get, post } from "../api.js";
+import { consoleRoute, get, post } from "../api.js";
 import { badge, button, empty, failure, fill, h, heading, prose, table, warnings } from "../dom.js";
 import { live } from "../view.js";
 
@@ -38,10 +38,10 @@ const draw = ({ services, problems }) => [
 
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
 export function services({ signal }) {
-  const [list, fault] = [live(signal, () => get("services"), draw), h("div")];
+  const [list, fault] = [live(signal, () => get(consoleRoute("services")), draw), h("div")];
   const check = button("Check health", async () => {
     fill(check, "Checking…").disabled = true;
-    await post("services/check").then(
+    await post(consoleRoute("services/check")).then(
       () => fill(fault),
       (error) => fill(fault, failure(error)),
     );

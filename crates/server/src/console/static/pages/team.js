@@ -1,6 +1,6 @@
 // The workers by team, who may delegate to whom, and the health of remote ones.
 
-import { get, path } from "../api.js";
+import { consoleRoute, get, path } from "../api.js";
 import { badge, button, counted, empty, h, heading, link, table, time, warnings } from "../dom.js";
 import { graph } from "../graph.js";
 import { live, poll, remember } from "../view.js";
@@ -111,7 +111,7 @@ export function team({ query, signal }) {
 
   const list = live(
     signal,
-    () => get(path`team?limit=${PAGE_SIZE}&offset=${offset}&query=${search.value}`),
+    () => get(consoleRoute(path`team?limit=${PAGE_SIZE}&offset=${offset}&query=${search.value}`)),
     (page) => [warnings(page.problems), pager(page), ...(page.total ? staff(page) : [nobody()]), ...outside(page)],
   );
   const counts = live(

@@ -1,6 +1,6 @@
 // One worker: its reach, what is out of it and why, and what its model is sent.
 
-import { get, path } from "../api.js";
+import { consoleRoute, get, path } from "../api.js";
 import { badge, code, counted, fold, h, heading, link, prose } from "../dom.js";
 import { live } from "../view.js";
 
@@ -143,5 +143,5 @@ function draw([worker, explained]) {
 
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
 export function worker({ id, signal }) {
-  return [live(signal, () => Promise.all([get(path`workers/${id}`), get(path`workers/${id}/explain`)]), draw).root];
+  return [live(signal, () => Promise.all([get(path`workers/${id}`), get(consoleRoute(path`workers/${id}/explain`))]), draw).root];
 }

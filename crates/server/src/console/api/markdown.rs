@@ -3,20 +3,19 @@
 use axum::Json;
 use axum::body::Bytes;
 use pulldown_cmark::{Event, Options, Parser, Tag};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::problem::{Answer, parse};
 
 /// Markdown to parse.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
 pub(super) struct Source {
     text: String,
 }
 
 /// HTML in the source is text. An image is its description, and only `http`, `https` and `mailto` links are kept.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub(super) enum Token {
     /// An element begins.

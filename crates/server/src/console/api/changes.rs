@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use workforce_core::InventoryEvent;
@@ -14,7 +13,7 @@ use crate::server::{Shared, State};
 const EVENTS_IN_A_PAGE: u16 = 50;
 const EVENTS_SCANNED_AT_ONCE: u16 = 2000;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
 pub(super) struct Before {
     /// Only the events before this `seq`.
     before: Option<u64>,
@@ -33,7 +32,7 @@ pub(super) async fn latest(shared: State, Query(page): Query<Before>) -> Answer<
 }
 
 /// A worker's definition on both sides of an event.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 pub(super) struct Change {
     /// Null if the worker was not there before.
     before: Option<Value>,

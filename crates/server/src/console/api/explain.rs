@@ -5,20 +5,19 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Path;
-use schemars::JsonSchema;
 use serde::Serialize;
 use workforce_core::{Discovered, Reach, Rule, SkillListing, TermMatch, estimate_request};
 use workforce_roster::CatalogContext;
 
-use super::catalog::Asking;
 use crate::problem::{Answer, Problem, parse};
 use crate::server::State;
+use crate::v1::Asking;
 
 const MOST_IDS_OF_A_RULE: usize = 200;
 const MOST_EXPLAINED_WORDS: usize = 200;
 
 /// What a worker cannot reach, and what its skill catalog costs.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 pub(super) struct Explained {
     /// The file that declares it, if one does.
     path: Option<String>,
@@ -36,7 +35,7 @@ pub(super) struct Explained {
 }
 
 /// What one rule removes from one domain.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 struct Excluded {
     domain: &'static str,
     rule: Rule,
@@ -78,7 +77,7 @@ pub(super) async fn reach(shared: State, Path(id): Path<String>) -> Answer<Json<
 }
 
 /// The answer of `discover` in full detail, and why.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 pub(super) struct Ranked {
     #[serde(flatten)]
     answer: Discovered,

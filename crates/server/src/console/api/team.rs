@@ -4,20 +4,19 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::Query;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use workforce_core::{Health, Profile, Reach, Situation};
 use workforce_runtime::Error;
 
-use super::catalog::Worker;
 use crate::problem::Answer;
 use crate::server::State;
+use crate::v1::Worker;
 
 const WORKERS_BY_DEFAULT: usize = 48;
 /// This bounds the graph, whose edges grow as its square.
 const MOST_WORKERS: usize = 200;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
 pub(super) struct Search {
     /// Only the workers whose id, name, description or tags hold each of these words, or a part of a word.
     query: Option<String>,
@@ -28,7 +27,7 @@ pub(super) struct Search {
 }
 
 /// A page of the team.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 pub(super) struct TeamPage {
     /// How many workers match.
     total: usize,
@@ -45,7 +44,7 @@ pub(super) struct TeamPage {
 }
 
 /// A worker, and its edges in the delegation graph.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 struct Member {
     #[serde(flatten)]
     worker: Worker,
@@ -55,14 +54,14 @@ struct Member {
     delegate_count: usize,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 struct Withheld {
     id: String,
     description: String,
     protocol: &'static str,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize)]
 struct NodeHealth {
     id: String,
     health: Health,
