@@ -62,7 +62,7 @@ impl Reach {
             ),
             messages: vec![Message::User(UserMessage::new(task))],
             caller: self.caller(),
-            purpose: Purpose::Routing(ranked.first().map(|(best, _)| best.id().to_owned())),
+            purpose: Purpose::Routing { best: ranked.first().map(|(best, _)| best.id().to_owned()) },
             ..Request::default()
         };
         BestFit::Unsure(Box::new(request), choices.iter().map(|other| other.id().to_owned()).collect())

@@ -19,4 +19,4 @@ mod server;
 mod v1;
 
 pub use mcp::serve_mcp_on_stdio;
-pub use server::Server;
+pub use server::{Server, check_address};

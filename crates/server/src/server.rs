@@ -91,21 +91,13 @@ impl Server {
         self.routes(!self.has_token()).await
     }
 
-    /// Refuses an address that others can reach, unless a token is set.
-    pub fn check_address(&self, address: std::net::SocketAddr) -> Result<()> {
-        match address.ip().to_canonical().is_loopback() || self.has_token() {
-            true => Ok(()),
-            false => Err(Error::Invalid(format!(
-                "{address} can be reached from other machines, so it needs a token; set WORKFORCE_TOKEN, or listen on 127.0.0.1"
-            ))),
-        }
-    }
-
     /// Serves on `listener` until `stop` resolves, and then [drains](Self::drain).
+    ///
+    /// It refuses an address that other machines can reach, unless a token is set.
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<()> {
         let address =
             listener.local_addr().map_err(|fault| Error::System(format!("the listener has no address: {fault}")))?;
-        self.check_address(address)?;
+        check_address(self, address)?;
         let router = self.routes(address.ip().to_canonical().is_loopback()).await?;
         let connections = listen::accept(listener, router, stop).await;
         tokio::join!(self.drain(), connections.finish(self.runner.drained.cancelled()));
@@ -148,5 +140,15 @@ impl Server {
             .layer(middleware::from_fn_with_state(shared.clone(), access::guard))
             .layer(middleware::from_fn_with_state(shared.clone(), metrics::count))
             .with_state(shared))
+    }
+}
+
+/// Refuses an address that others can reach, unless a token is set.
+pub fn check_address(server: &Server, address: std::net::SocketAddr) -> Result<()> {
+    match address.ip().to_canonical().is_loopback() || server.has_token() {
+        true => Ok(()),
+        false => Err(Error::Invalid(format!(
+            "{address} can be reached from other machines, so it needs a token; set WORKFORCE_TOKEN, or listen on 127.0.0.1"
+        ))),
     }
 }

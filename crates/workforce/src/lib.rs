@@ -80,19 +80,20 @@ pub mod agentfield {
 /// Searching ARD registries, verifying what they list, and using it. [`Builder::finder`] is the way in.
 #[cfg(feature = "connect")]
 pub mod ard {
-    pub use workforce_connect::ard::{Check, Connected, Finder, Found, Hit, Kind, Refused, Registries, Verified};
+    pub use workforce_connect::ard::{
+        Check, Connected, Finder, Found, Hit, Kind, Refused, Registries, RegistryError, Verified,
+    };
 }
 
 /// Finding the MCP servers that editors and tools already know.
 #[cfg(feature = "connect")]
 pub mod services {
     pub use workforce_connect::services::{
-        Checkup, Confidence, Discovery, DiscoveryError, EventHandler, Findings, HealthChecker, McpHealthChecker,
-        MemoryServiceStore, Places, Problem, Provider, Record, Report, Service, ServiceEvent, ServiceEventKind,
-        ServiceStore, Source,
+        BuiltInSource, Checkup, Confidence, EventHandler, Findings, HealthChecker, McpHealthChecker, Places, Problem,
+        Provider, Record, Report, Service, ServiceDiscovery, ServiceError, ServiceEvent, ServiceEventKind,
+        ServiceStore,
     };
     pub use workforce_core::Health;
-    pub use workforce_roster::Transport;
 }
 
 /// Writing a model of your own, and testing an app with a scripted one.

@@ -31,7 +31,8 @@ async fn best_fit_ranks_first_then_asks_once_then_falls_back() {
         [("Where is my refund?", "billing", 0), ("A refund for my parcel", "shipping", 1), ("Xyzzy", "general", 2)]
     {
         assert_eq!(team.run("desk", task).await.unwrap().text(), format!("{answer} answers"));
-        let routings = model.requests().into_iter().filter(|request| matches!(request.purpose, Purpose::Routing(_)));
+        let routings =
+            model.requests().into_iter().filter(|request| matches!(request.purpose, Purpose::Routing { .. }));
         assert_eq!(routings.count(), asked);
     }
     let team = open(staged(&desk("routing: best-fit"))).await;

@@ -82,7 +82,7 @@ fn as_json(hit: &Hit) -> Value {
         "verified": verified.is_some(),
         "identity": verified.map(|verified| verified.identity()),
         "refused": hit.verdict.as_ref().err(),
-        "unusable": verified.and_then(|verified| verified.check_usable().err()),
+        "unusable": verified.and_then(|verified| verified.check_usable().err()).map(|why| why.to_string()),
     })
 }
 

@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 use tokio::net::TcpListener;
 use workforce_runtime::{Builder, Workforce, inside};
-use workforce_server::{Server, serve_mcp_on_stdio};
+use workforce_server::{Server, check_address, serve_mcp_on_stdio};
 
 use crate::args::Global;
 use crate::failure::{Done, Exit, Failure};
@@ -82,7 +82,7 @@ async fn listen(global: &Global, team: &Workforce, given: &str) -> Done {
     let spelt_out = if given.parse::<u16>().is_ok() { format!("127.0.0.1:{given}") } else { given.to_owned() };
     let mut addresses = tokio::net::lookup_host(spelt_out).await.map_err(|fault| refused(&fault))?;
     let (server, address) = (Server::new(team), addresses.next().ok_or_else(|| refused(&"it has no address"))?);
-    server.check_address(address)?;
+    check_address(&server, address)?;
     let listener = TcpListener::bind(address).await.map_err(|fault| refused(&fault))?;
     let url = format!("http://{}", listener.local_addr().map_err(|fault| refused(&fault))?);
 

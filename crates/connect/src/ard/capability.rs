@@ -40,11 +40,11 @@ impl Registries {
     }
 
     /// The tools `connect` and `callConnected`, for an agent that holds a `Door` and is on no flow.
-    pub fn tools(&self) -> [Arc<dyn Tool>; 2] {
-        [Arc::new(Connect(self.clone())), Arc::new(CallConnected(self.clone()))]
+    pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        vec![Arc::new(Connect(self.clone())), Arc::new(CallConnected(self.clone()))]
     }
 
-    async fn connected(&self, id: &str) -> Result<Arc<Connected>, String> {
+    async fn connected(&self, id: &str) -> Result<Arc<Connected>, BoxError> {
         let kept = {
             let mut connected = locked(&self.0.connected);
             connected.retain(|_, (since, _)| since.elapsed() < VERIFIED_FOR);

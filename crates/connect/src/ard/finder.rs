@@ -17,7 +17,7 @@ use super::federation::{Federation, Gathered, Listed};
 use super::identity::{key_set, publisher};
 use super::registry::{MAX_PAGE_SIZE, Search};
 use super::verify::{Policy, Verifier};
-use super::{Refused, Verified, skill, text};
+use super::{Refused, RegistryError, Verified, skill, text};
 use crate::net::Guard;
 
 const DEFAULT_HOPS: u32 = 2;
@@ -110,8 +110,8 @@ impl Finder {
     }
 
     /// Finds and verifies the entry `id`. Registries search by text, so `need` helps when its name says little.
-    pub async fn get(&self, id: &str, need: Option<&str>) -> Result<Verified, String> {
-        publisher(id)?;
+    pub async fn get(&self, id: &str, need: Option<&str>) -> Result<Verified, RegistryError> {
+        publisher(id).map_err(RegistryError)?;
         let name: Vec<&str> = id.split(':').skip(3).collect();
         let by_id = Filter::from([("identifier".to_owned(), vec![id.to_owned()])]);
         let (name, no_filter, mut problems) = (name.join(" "), Filter::new(), Vec::new());
@@ -129,10 +129,10 @@ impl Finder {
                 None => problems = found.problems,
             }
         }
-        Err(match refusal {
+        Err(RegistryError(match refusal {
             Some(refused) => format!("`{id}` is refused: {refused}"),
             None => [vec![format!("no registry lists `{id}`")], problems].concat().join("; "),
-        })
+        }))
     }
 
     /// Verifies an entry that came from elsewhere.
@@ -142,8 +142,9 @@ impl Finder {
     }
 
     /// Writes a skill into `org/skills` of the tree, with its origin, and gives its folder. It overwrites nothing.
-    pub fn install(&self, verified: &Verified) -> Result<PathBuf, String> {
-        skill::install(verified, &self.0.root).map_err(|why| format!("`{}` cannot be installed: {why}", verified.id))
+    pub fn install(&self, verified: &Verified) -> Result<PathBuf, RegistryError> {
+        skill::install(verified, &self.0.root)
+            .map_err(|why| RegistryError(format!("`{}` cannot be installed: {why}", verified.id)))
     }
 
     async fn gather(&self, need: &str, filter: &Filter, page_size: usize, deadline: Instant) -> Gathered {

@@ -5,6 +5,7 @@
 
 mod archive;
 mod capability;
+mod error;
 mod federation;
 mod finder;
 mod identity;
@@ -18,6 +19,7 @@ mod skill;
 mod verify;
 
 pub use capability::Registries;
+pub use error::RegistryError;
 pub use finder::{Finder, Found, Hit, finder};
 pub use jws::{canonical, digest};
 pub use registry::{Page, Search, search};

@@ -13,7 +13,7 @@ use workforce_roster::Transport;
 use super::openapi::Api;
 use super::route::Route;
 use super::skill::Skill;
-use super::{Verified, items, quote, text};
+use super::{RegistryError, Verified, items, quote, text};
 use crate::mcp::{Connection, connect_url};
 use crate::remote::a2a_performer;
 
@@ -88,14 +88,14 @@ enum Resource {
 
 impl Verified {
     /// Says why a model could not use it, without connecting.
-    pub fn check_usable(&self) -> Result<(), String> {
-        self.resource().map(drop)
+    pub fn check_usable(&self) -> Result<(), RegistryError> {
+        self.resource().map(drop).map_err(RegistryError)
     }
 
     /// Connects to it. An MCP server is reached over HTTP alone: an entry never starts a command.
-    pub async fn connect(&self) -> Result<Connected, String> {
+    pub async fn connect(&self) -> Result<Connected, RegistryError> {
         let route = self.route.clone();
-        let (link, tools) = match self.resource()? {
+        let (link, tools) = match self.resource().map_err(RegistryError)? {
             Resource::Agent { performer, description } => (Link::Agent { performer, description }, Vec::new()),
             Resource::Skill(skill) => (Link::Skill(skill.body), Vec::new()),
             Resource::Api(api) => {
@@ -106,8 +106,8 @@ impl Verified {
                 let bearer = route.token(&url).map(|token| ("Authorization".to_owned(), format!("Bearer {token}")));
                 let connection =
                     connect_url(url.as_str(), route.guard.client(), transport, &BTreeMap::from_iter(bearer)).await;
-                let connection = connection.map_err(|why| route.scrub(&why))?;
-                let tools = connection.tools().await.map_err(|why| route.scrub(&why))?;
+                let connection = connection.map_err(|why| RegistryError(route.scrub(&why)))?;
+                let tools = connection.tools().await.map_err(|why| RegistryError(route.scrub(&why)))?;
                 (Link::Mcp(Box::new(connection)), tools)
             }
         };
@@ -190,24 +190,25 @@ impl Connected {
     }
 
     /// Calls one of its tools.
-    pub async fn call(&self, tool: &str, arguments: Value) -> Result<String, String> {
-        self.tool(tool)?;
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<String, RegistryError> {
+        self.tool(tool).map_err(RegistryError)?;
         let outcome = match &self.link {
             Link::Mcp(connection) => connection.call(tool, arguments).await,
             Link::Api(api) => api.call(tool, &arguments).await,
             Link::Agent { .. } | Link::Skill(_) => Err(self.usage().to_owned()),
         };
-        outcome.map_err(|why| self.route.scrub(&why))
+        outcome.map_err(|why| RegistryError(self.route.scrub(&why)))
     }
 
     /// Gives an agent a task, and waits for its answer.
-    pub async fn delegate(&self, task: &str, context: &ToolContext) -> Result<String, String> {
-        match &self.link {
+    pub async fn delegate(&self, task: &str, context: &ToolContext) -> Result<String, RegistryError> {
+        let outcome = match &self.link {
             Link::Agent { performer, .. } if !task.trim().is_empty() => {
                 performer.perform(task, context).await.map_err(|fault| self.route.scrub(&fault.to_string()))
             }
             _ => Err(self.usage().to_owned()),
-        }
+        };
+        outcome.map_err(RegistryError)
     }
 
     pub(super) fn tool(&self, name: &str) -> Result<&ToolSpec, String> {

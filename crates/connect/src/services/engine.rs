@@ -16,8 +16,8 @@ use super::merge::{changes, merge};
 use super::providers::ask_all;
 use super::record::Definition;
 use super::{
-    Checkup, EventHandler, HealthChecker, MemoryServiceStore, Places, Problem, Provider, Record, Service, ServiceEvent,
-    ServiceEventKind, ServiceStore, Source,
+    BuiltInSource, Checkup, EventHandler, HealthChecker, MemoryServiceStore, Places, Problem, Provider, Record,
+    Service, ServiceEvent, ServiceEventKind, ServiceStore,
 };
 
 const REGISTERED: &str = "register";
@@ -28,7 +28,7 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 /// Why discovery could not do what it was asked.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum DiscoveryError {
+pub enum ServiceError {
     /// The store failed.
     #[error("the store of services failed: {0}")]
     Store(#[from] BoxError),
@@ -58,7 +58,7 @@ pub struct Report {
 }
 
 /// The discovery engine. By default it has no provider and no health checker, and keeps services in memory.
-pub struct Discovery {
+pub struct ServiceDiscovery {
     providers: Vec<Arc<dyn Provider>>,
     store: Arc<dyn ServiceStore>,
     checker: Option<Arc<dyn HealthChecker>>,
@@ -71,7 +71,7 @@ pub struct Discovery {
     definitions: Mutex<BTreeMap<String, Definition>>,
 }
 
-impl Default for Discovery {
+impl Default for ServiceDiscovery {
     fn default() -> Self {
         Self {
             providers: Vec::new(),
@@ -86,10 +86,10 @@ impl Default for Discovery {
     }
 }
 
-impl Discovery {
-    /// An engine with a provider for every [`Source`].
+impl ServiceDiscovery {
+    /// An engine with a provider for every [`BuiltInSource`].
     pub fn standard(places: &Places) -> Self {
-        Self { providers: Source::providers(places), ..Self::default() }
+        Self { providers: BuiltInSource::providers(places), ..Self::default() }
     }
 
     /// Adds a provider.
@@ -131,19 +131,19 @@ impl Discovery {
     }
 
     /// Every service, in order of id.
-    pub async fn list(&self) -> Result<Vec<Service>, DiscoveryError> {
+    pub async fn list(&self) -> Result<Vec<Service>, ServiceError> {
         Ok(self.store.list().await?)
     }
 
     /// One service.
-    pub async fn get(&self, id: &str) -> Result<Service, DiscoveryError> {
-        self.store.get(id).await?.ok_or_else(|| DiscoveryError::Unknown(id.to_owned()))
+    pub async fn get(&self, id: &str) -> Result<Service, ServiceError> {
+        self.store.get(id).await?.ok_or_else(|| ServiceError::Unknown(id.to_owned()))
     }
 
     /// Asks every provider at once, and brings the store up to date. It starts and contacts no service.
     ///
     /// A record is dropped only when its own provider has read its place, and not found it.
-    pub async fn cycle(&self) -> Result<Report, DiscoveryError> {
+    pub async fn cycle(&self) -> Result<Report, ServiceError> {
         let _cycling = self.cycling.lock().await;
         let (found, problems) = ask_all(&self.providers, self.timeout).await;
         let mut definitions = self.definitions.lock().await;
@@ -193,13 +193,13 @@ impl Discovery {
     }
 
     /// Checks every service, a few at a time and each within the timeout. With no checker, it does nothing.
-    pub async fn check_health(&self) -> Result<(), DiscoveryError> {
+    pub async fn check_health(&self) -> Result<(), ServiceError> {
         let Some(checker) = &self.checker else { return Ok(()) };
         let services = futures::stream::iter(self.list().await?).map(Ok);
         services.try_for_each_concurrent(self.checks_at_once, |service| self.check(checker.as_ref(), service)).await
     }
 
-    async fn check(&self, checker: &dyn HealthChecker, mut service: Service) -> Result<(), DiscoveryError> {
+    async fn check(&self, checker: &dyn HealthChecker, mut service: Service) -> Result<(), ServiceError> {
         {
             let definitions = self.definitions.lock().await;
             service.records_mut().for_each(|record| record.definition = definitions.get(&record.digest).cloned());
@@ -221,7 +221,7 @@ impl Discovery {
     /// Runs a cycle and then the health checks, now and after every `interval`, until the future is dropped.
     ///
     /// It ends only if the store fails.
-    pub async fn run(&self, interval: Duration) -> Result<Infallible, DiscoveryError> {
+    pub async fn run(&self, interval: Duration) -> Result<Infallible, ServiceError> {
         let mut ticks = tokio::time::interval(interval.max(SHORTEST_INTERVAL));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -232,27 +232,27 @@ impl Discovery {
     }
 
     /// Adds a service that announces itself, or renews its registration. No cycle removes it.
-    pub async fn register(&self, record: Record) -> Result<Service, DiscoveryError> {
+    pub async fn register(&self, record: Record) -> Result<Service, ServiceError> {
         let is_filled = |text: &String| !text.trim().is_empty();
         let definition = record.definition.clone().filter(|Definition(server)| {
             is_filled(&record.name) && server.command.iter().chain(&server.url).any(is_filled)
         });
         let mut definitions = self.definitions.lock().await;
-        definitions.insert(record.digest.clone(), definition.ok_or(DiscoveryError::Incomplete)?);
+        definitions.insert(record.digest.clone(), definition.ok_or(ServiceError::Incomplete)?);
         let before = self.store.get(&record.service).await?;
         let record = Record { source: REGISTERED.to_owned(), last_seen: Timestamp::now(), ..record };
         let records = std::iter::once(record).chain(before.iter().flat_map(found_records)).collect();
-        let after = merge(records, before.as_ref()).ok_or(DiscoveryError::Incomplete)?;
+        let after = merge(records, before.as_ref()).ok_or(ServiceError::Incomplete)?;
         self.commit(before.as_ref(), Some(&after)).await?;
         Ok(after)
     }
 
     /// Withdraws a registration. The service stays if a provider has found it too.
-    pub async fn unregister(&self, id: &str) -> Result<(), DiscoveryError> {
+    pub async fn unregister(&self, id: &str) -> Result<(), ServiceError> {
         let _changing = self.definitions.lock().await;
         let before = self.get(id).await?;
         if !before.sources().contains(&REGISTERED) {
-            return Err(DiscoveryError::NotRegistered(id.to_owned()));
+            return Err(ServiceError::NotRegistered(id.to_owned()));
         }
         self.commit(Some(&before), merge(found_records(&before).collect(), Some(&before)).as_ref()).await.map(drop)
     }
@@ -262,7 +262,7 @@ impl Discovery {
         &self,
         id: &str,
         tags: impl IntoIterator<Item = impl Into<String>>,
-    ) -> Result<(), DiscoveryError> {
+    ) -> Result<(), ServiceError> {
         let own_tags = tags.into_iter().map(Into::into).collect();
         let _changing = self.definitions.lock().await;
         let before = self.get(id).await?;
@@ -274,7 +274,7 @@ impl Discovery {
         &self,
         before: Option<&Service>,
         after: Option<&Service>,
-    ) -> Result<Vec<ServiceEventKind>, DiscoveryError> {
+    ) -> Result<Vec<ServiceEventKind>, ServiceError> {
         match (before, after) {
             (_, Some(service)) => self.store.save(service).await?,
             (Some(gone), None) => self.store.delete(gone.id()).await?,
@@ -289,7 +289,7 @@ impl Discovery {
     }
 
     fn emit(&self, kind: ServiceEventKind, service: Option<Service>, message: Option<String>) {
-        let event = ServiceEvent { kind, service, message, timestamp: Timestamp::now() };
+        let event = ServiceEvent { kind, service, message, at: Timestamp::now() };
         for handler in &self.handlers {
             // The panic hook has reported it, and the other handlers are still owed the event.
             let _ = catch_unwind(AssertUnwindSafe(|| handler.handle(&event)));

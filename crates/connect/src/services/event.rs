@@ -17,7 +17,7 @@ pub struct ServiceEvent {
     /// What a check found, or a cycle's counts.
     pub message: Option<String>,
     /// When it happened.
-    pub timestamp: Timestamp,
+    pub at: Timestamp,
 }
 
 /// What happened.

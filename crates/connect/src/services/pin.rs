@@ -8,7 +8,7 @@ use workforce_core::text::did_you_mean;
 use workforce_roster::McpServer;
 
 use super::providers::ask_all;
-use super::{Places, Record, Source};
+use super::{BuiltInSource, Places, Record};
 
 const READING_TIME: Duration = Duration::from_secs(15);
 const MAX_NAME_LENGTH: usize = 24;
@@ -26,7 +26,7 @@ pub struct Pinned {
 
 /// The records of the service `id`, best first. There is at least one.
 async fn records_of(id: &str, places: &Places) -> Result<Vec<Record>, String> {
-    let (found, problems) = ask_all(&Source::providers(places), READING_TIME).await;
+    let (found, problems) = ask_all(&BuiltInSource::providers(places), READING_TIME).await;
     let (mut records, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|record| record.service == id);
     records.sort_by_key(|record| std::cmp::Reverse(record.confidence));
     if !records.is_empty() {

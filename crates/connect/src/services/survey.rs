@@ -6,7 +6,7 @@ use serde::Serialize;
 use workforce_core::{Health, Store};
 use workforce_roster::McpServer;
 
-use super::{Confidence, Discovery, DiscoveryError, Places, Problem, Service, checker_of_chosen, store_over};
+use super::{Confidence, Places, Problem, Service, ServiceDiscovery, ServiceError, checker_of_chosen, store_over};
 
 /// The services, in order of id, and what could not be read.
 pub struct Survey {
@@ -22,8 +22,8 @@ impl Survey {
         places: Places,
         state: Arc<dyn Store>,
         chosen: Option<Vec<McpServer>>,
-    ) -> Result<Self, DiscoveryError> {
-        let mut discovery = Discovery::standard(&places).store(store_over(state));
+    ) -> Result<Self, ServiceError> {
+        let mut discovery = ServiceDiscovery::standard(&places).store(store_over(state));
         if let Some(servers) = chosen {
             discovery = discovery.health_checker(checker_of_chosen(places, servers));
         }

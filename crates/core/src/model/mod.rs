@@ -64,8 +64,12 @@ pub enum Purpose {
     Turn,
     /// To summarise a history that has grown too long.
     Summary,
-    /// To choose a coordinator's delegate. Holds ranking's own choice, if it has one.
-    Routing(Option<String>),
+    /// To choose a coordinator's delegate.
+    #[non_exhaustive]
+    Routing {
+        /// The delegate that ranks first, if any matches.
+        best: Option<String>,
+    },
 }
 
 /// A model's answer to one call.

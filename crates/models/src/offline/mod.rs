@@ -42,7 +42,7 @@ impl Model for Offline {
         });
         let (asked, trail) = asked.ok_or_else(|| ModelError::Failed("offline was sent no request".to_owned()))?;
         let text = match &request.purpose {
-            Purpose::Routing(best) => best.clone().unwrap_or_else(|| "none".to_owned()),
+            Purpose::Routing { best, .. } => best.clone().unwrap_or_else(|| "none".to_owned()),
             Purpose::Summary => summary(&asked.text),
             _ => match (Search { request, asked, trail }).answer() {
                 Ok(text) => shaped(text, request.output.as_ref())?,

@@ -57,6 +57,7 @@ impl fmt::Display for WorkerId {
 
 /// Whether the system prompt lists the skills that a worker may load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum CatalogContext {
     /// Every name and description is in the prompt: `true` in files.
     Listed,

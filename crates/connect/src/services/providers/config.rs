@@ -7,7 +7,7 @@ use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 use serde_json::Value;
 use workforce_roster::{McpServer, Transport};
 
-use super::{Findings, Places, Record, Source};
+use super::{BuiltInSource, Findings, Places, Record};
 
 /// `~/.claude.json` holds history too, and grows large.
 const MAX_FILE_BYTES: u64 = 64 * 1024 * 1024;
@@ -15,29 +15,29 @@ const MAX_FILE_BYTES: u64 = 64 * 1024 * 1024;
 /// A file, and the paths of keys at which it lists servers.
 type Listing<'a> = (Option<PathBuf>, Vec<Vec<&'a str>>);
 
-pub(super) fn read(source: Source, places: &Places) -> Findings {
+pub(super) fn read(source: BuiltInSource, places: &Places) -> Findings {
     let project = places.project.to_string_lossy();
     let within = |folder: Option<PathBuf>, file: &str| Some(folder?.join(file));
     let (here, usual) = (|file| Some(places.project.join(file)), || vec![vec!["mcpServers"]]);
     // Each program's files are in its own order of precedence, so that the first record wins a tie.
     let listings: Vec<Listing<'_>> = match source {
-        Source::Ares => {
+        BuiltInSource::Ares => {
             vec![(within(places.home(), ".ares/mcp-registry.json"), vec![vec!["servers"], vec!["mcpServers"]])]
         }
-        Source::ClaudeCode => vec![
+        BuiltInSource::ClaudeCode => vec![
             (within(places.home(), ".claude.json"), vec![vec!["projects", &project, "mcpServers"]]),
             (here(".mcp.json"), usual()),
             (within(places.home(), ".claude.json"), usual()),
         ],
-        Source::ClaudeDesktop => vec![(within(places.settings(), "Claude/claude_desktop_config.json"), usual())],
-        Source::Cursor => {
+        BuiltInSource::ClaudeDesktop => vec![(within(places.settings(), "Claude/claude_desktop_config.json"), usual())],
+        BuiltInSource::Cursor => {
             vec![(here(".cursor/mcp.json"), usual()), (within(places.home(), ".cursor/mcp.json"), usual())]
         }
-        Source::VsCode => vec![
+        BuiltInSource::VsCode => vec![
             (here(".vscode/mcp.json"), vec![vec!["servers"]]),
             (within(places.settings(), "Code/User/mcp.json"), vec![vec!["servers"]]),
         ],
-        Source::Path => Vec::new(),
+        BuiltInSource::Path => Vec::new(),
     };
     let (mut findings, mut documents) = (Findings::default(), BTreeMap::new());
     for (file, key_paths) in listings.into_iter().filter_map(|(file, keys)| Some((file?, keys))) {

@@ -90,7 +90,7 @@ impl fmt::Display for Problem {
 /// The sources that have a provider built in. They read files and folders, and start nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Source {
+pub enum BuiltInSource {
     /// The ARES registry.
     Ares,
     /// Claude Code's local, project and user servers.
@@ -105,7 +105,7 @@ pub enum Source {
     Path,
 }
 
-impl Source {
+impl BuiltInSource {
     /// The provider that reads this source in `places`.
     pub fn provider(self, places: &Places) -> impl Provider + use<> {
         BuiltIn { source: self, places: places.clone() }
@@ -118,7 +118,7 @@ impl Source {
 }
 
 struct BuiltIn {
-    source: Source,
+    source: BuiltInSource,
     places: Places,
 }
 
@@ -126,26 +126,27 @@ struct BuiltIn {
 impl Provider for BuiltIn {
     fn name(&self) -> &str {
         match self.source {
-            Source::Ares => "ares",
-            Source::ClaudeCode => "claude-code",
-            Source::ClaudeDesktop => "claude-desktop",
-            Source::Cursor => "cursor",
-            Source::VsCode => "vscode",
-            Source::Path => "path",
+            BuiltInSource::Ares => "ares",
+            BuiltInSource::ClaudeCode => "claude-code",
+            BuiltInSource::ClaudeDesktop => "claude-desktop",
+            BuiltInSource::Cursor => "cursor",
+            BuiltInSource::VsCode => "vscode",
+            BuiltInSource::Path => "path",
         }
     }
 
     fn confidence(&self) -> Confidence {
         match self.source {
-            Source::Ares => Confidence::MAX,
-            Source::Path => Confidence::MEDIUM,
+            BuiltInSource::Ares => Confidence::MAX,
+            BuiltInSource::Path => Confidence::MEDIUM,
             _ => Confidence::HIGH,
         }
     }
 
     async fn discover(&self) -> Result<Findings, BoxError> {
         let (source, places) = (self.source, self.places.clone());
-        let read = move || if source == Source::Path { path::probe(&places) } else { config::read(source, &places) };
+        let read =
+            move || if source == BuiltInSource::Path { path::probe(&places) } else { config::read(source, &places) };
         Ok(tokio::task::spawn_blocking(read).await?)
     }
 }

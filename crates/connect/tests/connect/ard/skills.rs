@@ -40,7 +40,7 @@ fn tar(files: &[(&str, &str)], last: EntryType) -> Vec<u8> {
 
 async fn install(site: &Site, root: &Path, artifact: &[u8]) -> Result<PathBuf, String> {
     let verified = site.verified(site.hosted("a", SKILL, artifact)).await;
-    ard::finder(&config(&[]), root, root).unwrap().install(&verified)
+    ard::finder(&config(&[]), root, root).unwrap().install(&verified).map_err(|fault| fault.to_string())
 }
 
 #[tokio::test]

@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use tokio::sync::Barrier;
 use workforce_connect::services::ServiceEventKind::{Added, CycleComplete, HealthChanged, Removed, Updated};
 use workforce_connect::services::{
-    Checkup, Confidence, Discovery, DiscoveryError, Findings, HealthChecker, Provider, Record, Service, ServiceEvent,
-    ServiceEventKind, store_over,
+    Checkup, Confidence, Findings, HealthChecker, Provider, Record, Service, ServiceDiscovery, ServiceError,
+    ServiceEvent, ServiceEventKind, store_over,
 };
 use workforce_core::{BoxError, Health};
 use workforce_store::Location;
@@ -46,10 +46,10 @@ impl Provider for Listed {
 }
 
 /// An engine over one provider, and a way to take the kinds of its events.
-fn watched(records: &[Record]) -> (Discovery, Listed, impl Fn() -> Vec<ServiceEventKind> + use<>) {
+fn watched(records: &[Record]) -> (ServiceDiscovery, Listed, impl Fn() -> Vec<ServiceEventKind> + use<>) {
     let (listed, events) = (Listed::new("listed", Confidence::HIGH, records), Arc::new(Mutex::new(Vec::new())));
     let heard = events.clone();
-    let discovery = Discovery::default()
+    let discovery = ServiceDiscovery::default()
         .provider(listed.clone())
         .on_event(move |event: &ServiceEvent| heard.lock().unwrap().push(event.kind));
     (discovery, listed, move || std::mem::take(&mut *events.lock().unwrap()))
@@ -133,12 +133,12 @@ async fn a_cycle_keeps_registered_services_and_their_tags() {
     assert_eq!(discovery.get(&id).await.unwrap().tags(), ["own", "set"].into());
     discovery.unregister(&id).await.unwrap();
     assert_eq!(events(), [Removed]);
-    assert!(matches!(discovery.unregister(&id).await, Err(DiscoveryError::Unknown(_))));
-    assert!(matches!(discovery.register(Record::url("name", " ")).await, Err(DiscoveryError::Incomplete)));
+    assert!(matches!(discovery.unregister(&id).await, Err(ServiceError::Unknown(_))));
+    assert!(matches!(discovery.register(Record::url("name", " ")).await, Err(ServiceError::Incomplete)));
 
     listed.set(Some(&[record("npx a")]));
     discovery.cycle().await.unwrap();
-    assert!(matches!(discovery.unregister(&id).await, Err(DiscoveryError::NotRegistered(_))));
+    assert!(matches!(discovery.unregister(&id).await, Err(ServiceError::NotRegistered(_))));
     assert_eq!(discovery.register(record("npx a")).await.unwrap().sources(), ["register", "listed"]);
     discovery.unregister(&id).await.unwrap();
     assert_eq!(events(), [Added, CycleComplete, Updated, Updated]);
@@ -166,7 +166,7 @@ async fn a_change_of_arguments_environment_or_endpoint_alone_is_an_update() {
 #[tokio::test]
 async fn the_most_confident_record_is_best_and_the_first_wins_a_tie() {
     let named = |name| [Record::program(name, "npx", ["a"]).with_tag(name)];
-    let discovery = Discovery::default()
+    let discovery = ServiceDiscovery::default()
         .provider(Listed::new("low", Confidence::LOW, &named("x")))
         .provider(Listed::new("first", Confidence::HIGH, &named("y")))
         .provider(Listed::new("second", Confidence::HIGH, &named("z")))
@@ -198,7 +198,7 @@ impl Provider for Meeting {
 #[tokio::test]
 async fn providers_run_at_the_same_time_and_one_that_hangs_is_reported() {
     let both = Arc::new(Barrier::new(2));
-    let discovery = Discovery::default().provider(Meeting("a", both.clone())).provider(Meeting("b", both));
+    let discovery = ServiceDiscovery::default().provider(Meeting("a", both.clone())).provider(Meeting("b", both));
     let discovery = discovery.provider(Meeting("alone", Arc::new(Barrier::new(2)))).timeout(Duration::from_millis(200));
     let report = discovery.cycle().await.unwrap();
     assert_eq!((report.added.len(), report.problems[0].source.as_str(), report.problems.len()), (2, "alone", 1));

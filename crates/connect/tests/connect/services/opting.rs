@@ -1,7 +1,7 @@
 //! Nothing that was found runs before it is chosen.
 
 use serde_json::json;
-use workforce_connect::services::{Discovery, McpHealthChecker, Places, Record, checker_of_chosen, pin};
+use workforce_connect::services::{McpHealthChecker, Places, Record, ServiceDiscovery, checker_of_chosen, pin};
 use workforce_core::Health;
 use workforce_roster::McpServer;
 
@@ -22,7 +22,7 @@ async fn health_starts_only_what_is_allowed_and_finds_a_bare_command_on_path() {
     let places = Places::with_variables(machine.path("project"), pairs(&[("PATH", &std::env::var("PATH").unwrap())]));
     let check = async |allowed: bool| {
         let checker = McpHealthChecker::new(places.clone(), move |record| allowed && record.name() == "my notes!");
-        let discovery = Discovery::standard(&machine.places()).health_checker(checker);
+        let discovery = ServiceDiscovery::standard(&machine.places()).health_checker(checker);
         discovery.cycle().await.unwrap();
         discovery.check_health().await.unwrap();
         let checkup = discovery.get(&id).await.unwrap().checkup().unwrap().clone();
@@ -103,7 +103,7 @@ async fn a_chosen_service_is_checked_with_its_settings_until_it_changes() {
     let env = pairs(&[("PATH", &std::env::var("PATH").unwrap())]);
     let chosen = McpServer { service: Some(id.clone()), digest: Some(digest), env, ..McpServer::default() };
     let discovery =
-        Discovery::standard(&machine.places()).health_checker(checker_of_chosen(machine.places(), vec![chosen]));
+        ServiceDiscovery::standard(&machine.places()).health_checker(checker_of_chosen(machine.places(), vec![chosen]));
     for (given, health) in [("first", Health::Active), ("second", Health::Unknown)] {
         define(&machine, given);
         discovery.cycle().await.unwrap();

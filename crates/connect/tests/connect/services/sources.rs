@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
-use workforce_connect::services::{Discovery, Record};
+use workforce_connect::services::{Record, ServiceDiscovery};
 
 use super::Machine;
 
@@ -33,7 +33,7 @@ async fn every_file_is_read_at_its_real_path() {
         "\u{feff}// note\n{\"servers\": {\"space\": {\"command\": \"x\", \"env\": {\"A\": 1, \"B\": null},},},}",
     );
 
-    let discovery = Discovery::standard(&machine.places());
+    let discovery = ServiceDiscovery::standard(&machine.places());
     assert_eq!(discovery.cycle().await.unwrap().problems, []);
     let services = discovery.list().await.unwrap();
     let mut found: Vec<_> = services
@@ -69,7 +69,7 @@ async fn editors_variables_are_filled_and_inputs_are_unresolved() {
         "files": {"command": "b", "args": ["${workspaceFolder}/x", "${userHome}", "${env:MODE}"]},
     });
     machine.write("project/.vscode/mcp.json", json!({"servers": servers}));
-    let discovery = Discovery::standard(&machine.places());
+    let discovery = ServiceDiscovery::standard(&machine.places());
     discovery.cycle().await.unwrap();
     let services = discovery.list().await.unwrap();
     assert!(services[0].best().unresolved().unwrap().contains("editor"));
@@ -82,7 +82,7 @@ async fn a_broken_file_or_entry_is_reported_and_costs_nothing() {
     let machine = Machine::new();
     machine.write("project/.cursor/mcp.json", json!({"mcpServers": one("a")}));
     machine.write("home/.cursor/mcp.json", json!({"mcpServers": {"b": {"command": "b"}, "c": {"command": "c"}}}));
-    let discovery = Discovery::standard(&machine.places());
+    let discovery = ServiceDiscovery::standard(&machine.places());
     discovery.cycle().await.unwrap();
 
     machine.write("project/.cursor/mcp.json", "{\n\"mcpServers\": hunter2 }");
@@ -111,7 +111,7 @@ async fn programs_on_path_are_found_by_name_and_not_run() {
         std::fs::set_permissions(machine.path(&format!("bin/{name}")), PermissionsExt::from_mode(mode)).unwrap();
     }
     machine.write("project/.mcp.json", json!({"mcpServers": {"git": {"command": "mcp-server-git"}}}));
-    let discovery = Discovery::standard(&machine.places());
+    let discovery = ServiceDiscovery::standard(&machine.places());
     discovery.cycle().await.unwrap();
     let services = discovery.list().await.unwrap();
     let found: Vec<_> = services.iter().map(|service| (service.name(), service.sources())).collect();
