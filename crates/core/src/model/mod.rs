@@ -52,7 +52,12 @@ pub struct Request {
     /// Why it asks. Providers are not sent this.
     pub purpose: Purpose,
     /// For `offline`, where ranking is by meaning too: the `fit` of the worker itself to its task. Otherwise 0.
-    pub own_fit: f32,
+    pub(crate) own_fit: f32,
+}
+
+/// The `fit` of the worker itself to its task, which [`Reach::note_own_fit`](crate::Reach::note_own_fit) noted.
+pub fn noted_fit(request: &Request) -> f32 {
+    request.own_fit
 }
 
 /// Why a model is called.

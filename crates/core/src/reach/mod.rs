@@ -21,7 +21,7 @@ use crate::catalog::library::Library;
 use crate::catalog::profile::SkillSet;
 use crate::door::SKILLS;
 use crate::world::position;
-use crate::{Caller, Profile, World};
+use crate::{Caller, Profile, Request, World};
 
 /// Where a run stands, as far as that bears on its reach.
 #[derive(Clone, Debug, Default)]
@@ -135,10 +135,10 @@ impl Reach {
         ranking.hits.iter().map(|hit| (&self.world.staff[hit.document], hit.score)).collect()
     }
 
-    /// The `fit` that others would find in this worker for `need`.
-    pub async fn own_fit(&self, need: &str) -> f32 {
+    /// Notes in `request` the `fit` that others would find in this worker for `need`.
+    pub async fn note_own_fit(&self, request: &mut Request, need: &str) {
         let own = Subset::of(self.world.staff.len(), position(&self.world.staff, self.profile.id()));
-        self.world.index().find(need, &own, 1).await.hits.first().map_or(0.0, |hit| hit.fit)
+        request.own_fit = self.world.index().find(need, &own, 1).await.hits.first().map_or(0.0, |hit| hit.fit);
     }
 
     /// The skills that `loadSkill` accepts, in order of name.

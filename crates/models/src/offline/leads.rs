@@ -3,6 +3,7 @@
 use serde_json::json;
 use workforce_core::{
     CATALOG_HEADING, Caller, Discovered, RESOURCE_SCHEME, RESOURCES_HEADING, Request, ToolCall, WORKERS_HEADING,
+    noted_fit,
 };
 use workforce_search::{Document, Index, Subset};
 
@@ -45,7 +46,7 @@ impl Lead {
 pub(super) fn own_fit(request: &Request, task: &str) -> f32 {
     let Caller { worker, description, tags, examples, .. } = &request.caller;
     let index = Index::build([Document { id: worker, description, tags, examples }]);
-    index.search(task, &Subset::all(1), 1).hits.first().map_or(0.0, |hit| hit.fit).max(request.own_fit)
+    index.search(task, &Subset::all(1), 1).hits.first().map_or(0.0, |hit| hit.fit).max(noted_fit(request))
 }
 
 /// The names and purposes that the system prompt lists under `heading`.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use workforce_core::text::one_line;
 use workforce_core::{
     CATALOG_HEADING, DELEGATE_FAILED, Discovered, Message, Model, ModelError, OnProgress, Progress, Purpose,
-    RESOURCES_HEADING, Reply, Request, Schema, ToolCall, ToolResult, UserMessage, WORKERS_HEADING,
+    RESOURCES_HEADING, Reply, Request, Schema, ToolCall, ToolResult, UserMessage, WORKERS_HEADING, noted_fit,
 };
 
 use self::leads::{Kind, Lead, leads, listed, own_fit};
@@ -162,7 +162,7 @@ impl Search<'_> {
         let openings = [CATALOG_HEADING, WORKERS_HEADING, RESOURCES_HEADING, "You ", "Your "];
         passages.retain(|passage| !openings.iter().any(|opening| passage.text.starts_with(opening)));
         // A worker that was chosen by meaning may share no word with its task.
-        let is_chosen = !self.request.caller.chain.is_empty() && self.request.own_fit >= CHOSEN_FIT;
+        let is_chosen = !self.request.caller.chain.is_empty() && noted_fit(self.request) >= CHOSEN_FIT;
         let opening = || passages.first().filter(|_| is_chosen).map(|passage| (passage.text, 0.0));
         best(&passages, &self.asked.text).or_else(opening)
     }

@@ -44,7 +44,7 @@ impl Driver {
         request.output = self.output.as_ref().map(|schema| schema.json().clone());
         request.caller = reach.caller();
         if reach.world().catalog.grants.ranker.is_some() && self.run.setup.models.iter().any(|model| model == OFFLINE) {
-            request.own_fit = reach.own_fit(&self.run.setup.task).await;
+            reach.note_own_fit(&mut request, &self.run.setup.task).await;
         }
         request
     }
