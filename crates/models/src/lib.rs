@@ -1,4 +1,6 @@
 //! Model providers, the offline model and the scripted model of a Workforce.
+//!
+//! This crate is internal. Apps use the `workforce` crate.
 
 mod offline;
 mod providers;

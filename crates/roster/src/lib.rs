@@ -1,5 +1,7 @@
 //! Reads a tree of Markdown declarations into a roster and diagnostics.
 //!
+//! This crate is internal. Apps use the `workforce` crate.
+//!
 //! A load passes through four layers: `scan` finds the files, `syntax` parses them, `declare` makes a value of each,
 //! and `load` puts those together. [`watch()`] loads again when something is saved. Nothing here knows of flows,
 //! grants, the network or a database.

@@ -1,5 +1,7 @@
 //! Ranks short documents against a request.
 //!
+//! This crate is internal. Apps use the `workforce` crate.
+//!
 //! Build one [`Index`] over everything, then search the [`Subset`] that a caller may see. Documents outside the subset
 //! affect no score and no count. With a [`Ranker`], [`Index::find`] ranks by meaning as well as by words.
 //!

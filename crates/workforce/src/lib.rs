@@ -7,8 +7,7 @@
 //! use workforce::Workforce;
 //!
 //! # #[tokio::main] async fn main() -> workforce::Result<()> {
-//! # let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../../workforce");
-//! let team = Workforce::builder(root).state("memory").model("offline").open().await?;
+//! let team = Workforce::builder("workforce").state("memory").model("offline").open().await?;
 //! let answer = team.run("front-desk", "How long does a refund take?").await?;
 //! assert!(answer.text().contains("business days"));
 //! # Ok(()) }
@@ -30,8 +29,7 @@
 //! }
 //!
 //! # #[tokio::main] async fn main() -> workforce::Result<()> {
-//! # let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../../workforce");
-//! let team = Workforce::builder(root)
+//! let team = Workforce::builder("workforce")
 //!     .state("memory")
 //!     .tool(tool(lookup_order).read_only())
 //!     .flow(
