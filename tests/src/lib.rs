@@ -8,3 +8,7 @@ mod provider;
 pub use binary::{Binary, Ran};
 pub use project::{Project, eventually, peers};
 pub use provider::{Answer, Provider};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+mod library_page {}

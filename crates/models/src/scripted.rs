@@ -17,7 +17,7 @@ type Answer = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
 ///
 /// ```
 /// use serde_json::json;
-/// use workforce_models::Scripted;
+/// # use workforce_models::Scripted;
 ///
 /// let model = Scripted::new()
 ///     .call("delegate", json!({"worker": "billing", "task": "How long does a refund take?"}))

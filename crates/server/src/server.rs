@@ -87,6 +87,14 @@ impl Server {
     /// The routes, to merge or nest in an app of your own. This resumes the unfinished runs that a server accepted.
     ///
     /// With no token they answer only to a loopback `Host`, so listen on loopback or put your own guard in front.
+    ///
+    /// ```
+    /// # use workforce_server::Server;
+    /// # async fn app(team: &workforce_runtime::Workforce) -> workforce_runtime::Result<axum::Router> {
+    /// let routes = Server::new(team).token("a long random secret").router().await?;
+    /// let app = axum::Router::new().nest("/team", routes);
+    /// # Ok(app) }
+    /// ```
     pub async fn router(&self) -> Result<Router> {
         self.routes(!self.has_token()).await
     }

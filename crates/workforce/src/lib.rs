@@ -69,6 +69,17 @@ pub use workforce_search::Embedder;
 pub use workforce_server::Server;
 
 /// The workforce as AgentField sees it: its filters, and a call that fails over.
+///
+/// ```
+/// use workforce::Workforce;
+/// use workforce::agentfield::{Directory, Filter};
+///
+/// # #[tokio::main] async fn main() -> workforce::Result<()> {
+/// let team = Workforce::builder("workforce").state("memory").open().await?;
+/// let found = Directory::new(&team).discover(&Filter::new().agent("billing").reasoner("ref*")).await?;
+/// assert_eq!(&*found.capabilities[0].reasoners[0].invocation_target, "billing:refunds");
+/// # Ok(()) }
+/// ```
 #[cfg(feature = "server")]
 pub mod agentfield {
     pub use workforce_core::Health;
@@ -76,6 +87,18 @@ pub mod agentfield {
 }
 
 /// Searching ARD registries, verifying what they list, and using it. [`Builder::finder`] is the way in.
+///
+/// ```
+/// # async fn search() -> workforce::Result<()> {
+/// let finder = workforce::Workforce::builder("workforce").trust().finder()?;
+/// for hit in finder.find("book a flight", &Default::default(), 5).await.hits {
+///     match hit.verdict {
+///         Ok(verified) => println!("{} is signed by {}", hit.id, verified.identity()),
+///         Err(refused) => println!("{} is refused: {refused}", hit.id),
+///     }
+/// }
+/// # Ok(()) }
+/// ```
 #[cfg(feature = "connect")]
 pub mod ard {
     pub use workforce_connect::ard::{
@@ -84,6 +107,17 @@ pub mod ard {
 }
 
 /// Finding the MCP servers that editors and tools already know.
+///
+/// ```
+/// use workforce::services::{Record, ServiceDiscovery, ServiceError};
+///
+/// # #[tokio::main] async fn main() -> Result<(), ServiceError> {
+/// // `ServiceDiscovery::standard` reads the editors' settings too.
+/// let discovery = ServiceDiscovery::default();
+/// let service = discovery.register(Record::program("git", "uvx", ["mcp-server-git"])).await?;
+/// assert_eq!(discovery.get(service.id()).await?.sources(), ["register"]);
+/// # Ok(()) }
+/// ```
 #[cfg(feature = "connect")]
 pub mod services {
     pub use workforce_connect::services::{
@@ -95,6 +129,29 @@ pub mod services {
 }
 
 /// Writing a model of your own, and testing an app with a scripted one.
+///
+/// ```
+/// use workforce::model::{Model, ModelError, OnProgress, Reply, Request};
+/// use workforce::{Workforce, async_trait};
+///
+/// struct Counter;
+///
+/// #[async_trait]
+/// impl Model for Counter {
+///     fn name(&self) -> &str {
+///         "counter"
+///     }
+///
+///     async fn reply(&self, request: &Request, _: OnProgress<'_>) -> Result<Reply, ModelError> {
+///         Ok(Reply::text(format!("{} has read {} message.", request.caller.worker, request.messages.len())))
+///     }
+/// }
+///
+/// # #[tokio::main] async fn main() -> workforce::Result<()> {
+/// let team = Workforce::builder("workforce").state("memory").model(Counter).open().await?;
+/// assert_eq!(team.run("front-desk", "Hello").await?.text(), "front-desk has read 1 message.");
+/// # Ok(()) }
+/// ```
 pub mod model {
     pub use workforce_core::{
         AssistantMessage, Message, Model, ModelError, OnProgress, Progress, Purpose, Reply, Request, ToolCall,

@@ -10,6 +10,31 @@ use crate::{BoxError, Caller};
 /// One domain of the door. It is read whenever someone asks, so what it lists is never stale.
 ///
 /// The door does the filtering, ranking and paging. Sources that name one domain are merged.
+///
+/// ```
+/// # use async_trait::async_trait;
+/// # use workforce_core::{BoxError, Caller, Door, Entry, Query, Source};
+/// struct Runbooks;
+///
+/// #[async_trait]
+/// impl Source for Runbooks {
+///     fn domain(&self) -> &str {
+///         "runbooks"
+///     }
+///
+///     async fn entries(&self, _: &Caller) -> Result<Vec<Entry>, BoxError> {
+///         Ok(vec![
+///             Entry::new("disk-full", "runbook", "Free space when a disk is full."),
+///             Entry::new("expired", "runbook", "Renew a certificate that has expired."),
+///         ])
+///     }
+/// }
+///
+/// # #[tokio::main] async fn main() {
+/// let found = Door::new().source(Runbooks).discover(&Query::search("our certificate expired")).await;
+/// assert_eq!(found.entries().map(|entry| &entry.id).collect::<Vec<_>>(), ["expired"]);
+/// # }
+/// ```
 #[async_trait]
 pub trait Source: Send + Sync + 'static {
     /// The domain's name, such as `runbooks`.

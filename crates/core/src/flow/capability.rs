@@ -9,6 +9,19 @@ use workforce_roster::{CatalogContext, Patterns};
 use crate::{Caller, IntoTool, Source, Tool};
 
 /// Something that a flow uses. It adds tools, prompt sections and discovery sources to every worker on that flow.
+///
+/// ```
+/// # use workforce_core::{Capability, Flow, Parts};
+/// struct SignOff;
+///
+/// impl Capability for SignOff {
+///     fn compose(self, parts: &mut Parts) {
+///         parts.prompt_with(|caller| format!("End each answer with: {}, at your service.", caller.worker));
+///     }
+/// }
+///
+/// let flow = Flow::standard().uses(SignOff);
+/// ```
 pub trait Capability {
     /// Adds its parts to a flow.
     fn compose(self, parts: &mut Parts);

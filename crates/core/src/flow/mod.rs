@@ -22,6 +22,16 @@ pub const DEFAULT_FLOW: &str = "agent";
 pub const COORDINATOR_FLOW: &str = "coordinator";
 
 /// A way of working that a WORKER.md can choose with `flow:`. It is the grant that the file then narrows.
+///
+/// ```
+/// # use workforce_core::{Discovery, Flow, Skills};
+/// // For the support team alone: skills that are found through `discover`, and only the tools that look things up.
+/// let support = Flow::agent()
+///     .uses(Skills::new().catalog_context(false))
+///     .uses(Discovery::new())
+///     .tools(["lookup_*"])
+///     .folders(["teams/support"]);
+/// ```
 #[derive(Clone)]
 pub struct Flow {
     pub(crate) coordinates: bool,

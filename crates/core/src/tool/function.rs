@@ -70,6 +70,23 @@ fn as_text<O: Serialize, E: Into<BoxError>>(call: impl Future<Output = Result<O,
 
 /// Makes a tool of an async function. Its name is the function's, and its description and schema are those of the
 /// argument type. A closure has no name, so give it one.
+///
+/// ```
+/// # use workforce_core::{Tool, tool};
+/// /// Look up an order.
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Order {
+///     number: u32,
+/// }
+///
+/// async fn lookup_order(order: Order) -> Result<String, std::io::Error> {
+///     Ok(format!("Order {} left the warehouse today.", order.number))
+/// }
+///
+/// let spec = tool(lookup_order).read_only().spec();
+/// assert_eq!((&*spec.name, &*spec.description), ("lookup_order", "Look up an order."));
+/// assert_eq!(spec.parameters["required"][0], "number");
+/// ```
 pub fn tool<F: ToolFunction<Shape>, Shape: 'static>(function: F) -> FunctionTool {
     let path = std::any::type_name::<F>().split('<').next().unwrap_or_default();
     let name = path.rsplit("::").next().unwrap_or_default();
@@ -136,7 +153,7 @@ impl Tool for FunctionTool {
     }
 }
 
-/// A [`Tool`], or an async function that [`tool`] can make one of.
+/// A [`Tool`], or an async function that [`tool`] can make one of. Implement [`Tool`], and never this.
 pub trait IntoTool<Shape> {
     #[doc(hidden)]
     fn into_tool(self) -> Arc<dyn Tool>;

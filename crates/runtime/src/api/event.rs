@@ -32,52 +32,129 @@ impl Event {
     }
 }
 
-/// What happened. A run's tool calls are numbered from 1, and `call` is that number.
+/// What happened. A run's tool calls are numbered from 1.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each variant says what its fields are")]
 pub enum EventKind {
-    /// The run began on `task`, with these models to fall back through.
+    /// The run began.
     #[non_exhaustive]
-    Started { task: String, models: Vec<String> },
+    Started {
+        /// What it was asked.
+        task: String,
+        /// The models that it falls back through.
+        models: Vec<String>,
+    },
     /// The next piece of a reply.
     #[non_exhaustive]
-    Text { text: String },
+    Text {
+        /// The piece.
+        text: String,
+    },
     /// A model call failed and is made again, perhaps on the next model. The text of that call so far is void.
     #[non_exhaustive]
-    Retrying { reason: String, wait_ms: u64 },
+    Retrying {
+        /// Why it failed.
+        reason: String,
+        /// The wait before the next try, in milliseconds.
+        wait_ms: u64,
+    },
     /// Something that whoever runs it should know.
     #[non_exhaustive]
-    Notice { message: String },
-    /// A whole reply, with `calls` tool calls. A coordinator's routing has no `model`.
+    Notice {
+        /// What happened.
+        message: String,
+    },
+    /// A whole reply.
     #[non_exhaustive]
-    Replied { text: String, calls: usize, model: Option<String>, usage: Usage, millis: u64, truncated: bool },
+    Replied {
+        /// Its words.
+        text: String,
+        /// How many tool calls it makes.
+        calls: usize,
+        /// The model that gave it. A coordinator's routing has none.
+        model: Option<String>,
+        /// What it used.
+        usage: Usage,
+        /// How long it took, in milliseconds.
+        millis: u64,
+        /// Whether the provider's output limit cut it short.
+        truncated: bool,
+    },
     /// The answer broke the output schema, and the model was told so.
     #[non_exhaustive]
-    Corrected { message: String },
+    Corrected {
+        /// What the model was told.
+        message: String,
+    },
     /// The history was shortened, by a model call.
     #[non_exhaustive]
-    Compacted { usage: Usage, millis: u64 },
+    Compacted {
+        /// What that call used.
+        usage: Usage,
+        /// How long it took, in milliseconds.
+        millis: u64,
+    },
     /// A call waits for a person.
     #[non_exhaustive]
-    ApprovalNeeded { call: u32, tool: String, arguments: Value },
+    ApprovalNeeded {
+        /// The call's number in its run.
+        call: u32,
+        /// The tool's name.
+        tool: String,
+        /// What the tool is given.
+        arguments: Value,
+    },
     /// A person decided.
     #[non_exhaustive]
-    ApprovalDecided { call: u32, approved: bool, reason: Option<String> },
+    ApprovalDecided {
+        /// The call's number in its run.
+        call: u32,
+        /// Whether the call may run.
+        approved: bool,
+        /// The reason that was given for a denial.
+        reason: Option<String>,
+    },
     /// A tool was called.
     #[non_exhaustive]
-    ToolCalled { call: u32, tool: String, arguments: Value },
+    ToolCalled {
+        /// The call's number in its run.
+        call: u32,
+        /// The tool's name.
+        tool: String,
+        /// What the tool is given.
+        arguments: Value,
+    },
     /// A call has its result.
     #[non_exhaustive]
-    ToolReturned { call: u32, tool: String, result: String, is_error: bool, millis: u64 },
+    ToolReturned {
+        /// The call's number in its run.
+        call: u32,
+        /// The tool's name.
+        tool: String,
+        /// What the model reads.
+        result: String,
+        /// Whether the tool failed.
+        is_error: bool,
+        /// How long it took, in milliseconds.
+        millis: u64,
+    },
     /// The run stopped until a person decides.
     Waiting,
     /// The run goes on.
     Resumed,
-    /// The run is over, after working for `millis`.
+    /// The run is over.
     #[non_exhaustive]
-    Ended { status: Status, output: Option<Value>, error: Option<String>, millis: u64 },
+    Ended {
+        /// How it ended.
+        status: Status,
+        /// Its answer, if it completed.
+        output: Option<Value>,
+        /// Why it failed.
+        error: Option<String>,
+        /// How long it worked, in milliseconds. Waiting does not count.
+        millis: u64,
+    },
 }
 
 pub(crate) fn passing(run: &RunRecord, kind: EventKind) -> Event {

@@ -53,6 +53,19 @@ impl Task {
 /// A run that is under way, and a [`Stream`] of its events and those of its delegates.
 ///
 /// Dropping it interrupts the run, which can then be resumed. A slow reader never holds the run up.
+///
+/// ```
+/// # use workforce_runtime::{EventKind, Result, Task, Workforce};
+/// # async fn follow(team: &Workforce) -> Result<()> {
+/// let mut run = team.start(Task::new("front-desk", "Where is my parcel?").conversation("customer-17")).await?;
+/// while let Some(event) = run.next_event().await {
+///     if let EventKind::ToolCalled { tool, .. } = &event.kind {
+///         println!("{} calls {tool}", event.worker);
+///     }
+/// }
+/// println!("{}", run.outcome().await?);
+/// # Ok(()) }
+/// ```
 #[must_use = "dropping a run interrupts it"]
 pub struct Run {
     pub(crate) id: Arc<str>,

@@ -1,5 +1,6 @@
 //! The handle that an app holds.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,6 +19,12 @@ use crate::{Builder, Error, Event, Outcome, Result, Run, Task};
 /// A team of workers, ready to run. Clones share it.
 #[derive(Clone)]
 pub struct Workforce(pub(crate) Arc<Engine>);
+
+impl fmt::Debug for Workforce {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Workforce").field("generation", &self.generation()).finish_non_exhaustive()
+    }
+}
 
 /// What a worker's model is sent before any message.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -49,6 +56,18 @@ impl Workforce {
     }
 
     /// Runs `worker` on `task`, and gives its answer as a `T`. The model is held to the schema of `T`.
+    ///
+    /// ```
+    /// # use workforce_runtime::{Result, Workforce};
+    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
+    /// struct Triage {
+    ///     urgent: bool,
+    /// }
+    ///
+    /// # async fn triage(team: &Workforce) -> Result<()> {
+    /// let Triage { urgent } = team.ask("front-desk", "My kettle is on fire.").await?;
+    /// # Ok(()) }
+    /// ```
     pub async fn ask<T: DeserializeOwned + JsonSchema>(&self, worker: &str, task: &str) -> Result<T> {
         self.start(Task::new(worker, task).output::<T>()).await?.outcome().await?.parse()
     }
