@@ -105,7 +105,9 @@ export function workerPicker(value, placeholder, picked) {
   const input = h("input", { list: "workers", value, placeholder, "aria-label": "Worker", spellcheck: "false" });
   const suggest = coalesced(async () => {
     /** @type {{workers: {id: string}[]}} */
-    const { workers } = await get(consoleRoute(path`team?limit=20&query=${input.value}`)).catch(() => ({ workers: [] }));
+    const { workers } = await get(consoleRoute(path`team?limit=20&query=${input.value}`)).catch(() => ({
+      workers: [],
+    }));
     fill(
       options,
       workers.map(({ id }) => h("option", { value: id })),

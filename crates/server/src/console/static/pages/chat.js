@@ -46,7 +46,10 @@ function stayAtEnd(element, signal) {
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
 export function chat({ id, query, signal }) {
   if (!id)
-    return [heading("Chat", "Pick a worker to talk to.", picker("")), live(signal, () => get(consoleRoute("team")), choices).root];
+    return [
+      heading("Chat", "Pick a worker to talk to.", picker("")),
+      live(signal, () => get(consoleRoute("team")), choices).root,
+    ];
 
   const conversation = query.get("conversation") ?? newConversation();
   const hint = empty(`Ask ${id} something`, "Enter sends, and Shift+Enter starts a new line. `/name` invokes a skill.");

@@ -77,7 +77,11 @@ export function discover({ query, signal }) {
     value: query.get("q"),
     input: () => ask(asker),
   });
-  const results = live(signal, () => post(consoleRoute("discover/explain"), { query: request.value, as: asker || null }), draw);
+  const results = live(
+    signal,
+    () => post(consoleRoute("discover/explain"), { query: request.value, as: asker || null }),
+    draw,
+  );
   return [
     heading(
       "Discover",

@@ -143,5 +143,8 @@ function draw([worker, explained]) {
 
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
 export function worker({ id, signal }) {
-  return [live(signal, () => Promise.all([get(path`workers/${id}`), get(consoleRoute(path`workers/${id}/explain`))]), draw).root];
+  return [
+    live(signal, () => Promise.all([get(path`workers/${id}`), get(consoleRoute(path`workers/${id}/explain`))]), draw)
+      .root,
+  ];
 }
