@@ -15,7 +15,7 @@ use crate::output::{self, DIM, ERROR, GOOD, NAME, brief};
 pub(crate) struct Options {
     /// What is needed, in plain words
     #[arg(required_unless_present = "install")]
-    task: Option<String>,
+    query: Option<String>,
     /// Keep this type, or any other that is given: agent, mcp, skill, api or a media type
     #[arg(long = "type", value_name = "TYPE", value_parser = media_types, conflicts_with = "install")]
     types: Vec<MediaTypes>,
@@ -44,11 +44,11 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
     let roster = &edition.catalog.roster;
     let finder = ard::finder(&roster.config, &roster.project, &roster.root).map_err(Failure::said)?;
     if let Some(id) = &options.install {
-        return install(global, &finder, id, options.task.as_deref()).await;
+        return install(global, &finder, id, options.query.as_deref()).await;
     }
     let types: Vec<String> = options.types.into_iter().flat_map(|types| types.0).collect();
     let filter = BTreeMap::from_iter((!types.is_empty()).then(|| ("type".to_owned(), types)));
-    let found = finder.find(&options.task.unwrap_or_default(), &filter, options.limit.into()).await;
+    let found = finder.find(&options.query.unwrap_or_default(), &filter, options.limit.into()).await;
     if global.json {
         let hits: Vec<Value> = found.hits.iter().map(as_json).collect();
         output::json(&json!({"hits": hits, "problems": found.problems, "unfollowed": found.unfollowed}));

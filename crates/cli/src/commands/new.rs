@@ -13,11 +13,20 @@ use crate::output::{self, brief, safe};
 #[derive(Subcommand)]
 pub(crate) enum Kind {
     /// Add a worker: `<name>` at org level, or `<team>.<name>`
-    Worker(Named),
+    Worker {
+        #[command(flatten)]
+        named: Named,
+        /// The team that it belongs to
+        #[arg(long)]
+        team: Option<String>,
+    },
     /// Add a skill, for everyone unless a team or a worker is named
     Skill {
         #[command(flatten)]
         named: Named,
+        /// Only for this team
+        #[arg(long)]
+        team: Option<String>,
         /// Only for this worker
         #[arg(long, value_name = "ID", conflicts_with = "team")]
         worker: Option<String>,
@@ -30,9 +39,6 @@ pub(crate) enum Kind {
 pub(crate) struct Named {
     /// Its name
     name: String,
-    /// The team that it belongs to
-    #[arg(long)]
-    team: Option<String>,
     /// What it is for, in one line
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
@@ -75,8 +81,8 @@ impl Named {
 
 pub(super) fn run(global: &Global, kind: Kind) -> Done {
     let (file, text) = match &kind {
-        Kind::Worker(named) => {
-            let (folder, name) = worker_folder(&named.name, named.team.as_deref())?;
+        Kind::Worker { named, team } => {
+            let (folder, name) = worker_folder(&named.name, team.as_deref())?;
             let keys = format!(
                 "# Others choose this worker on its description, and on examples of the requests that it should get.\n\
                  {}\nexamples: []\n# tools: [readFile]\n# delegates: []",
@@ -87,7 +93,7 @@ pub(super) fn run(global: &Global, kind: Kind) -> Done {
                 format!("---\n{keys}\n---\nYou handle {name}. Answer briefly, and say so when you do not know.\n"),
             )
         }
-        Kind::Skill { named, worker } => {
+        Kind::Skill { named, team, worker } => {
             let name = checked(&named.name)?;
             let owner = match worker {
                 Some(id) => {
@@ -95,14 +101,11 @@ pub(super) fn run(global: &Global, kind: Kind) -> Done {
                         || Failure::said(format!("there is no worker `{id}`; `workforce new worker {id}` adds it")),
                     )?
                 }
-                None => team_folder(named.team.as_deref())?,
+                None => team_folder(team.as_deref())?,
             };
             let keys = format!("name: {}\n{}", json!(name), named.description("The steps for", name));
             let body = "1. Say what to find out first.\n2. Say what to do with it.\n3. Say what a good answer holds.";
             (owner.join("skills").join(name).join("SKILL.md"), format!("---\n{keys}\n---\n{body}\n"))
-        }
-        Kind::Team(Named { team: Some(_), .. }) => {
-            return Err(Failure::said("a team cannot be inside another; leave out --team"));
         }
         Kind::Team(named) => {
             let keys = format!(

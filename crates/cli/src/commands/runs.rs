@@ -57,7 +57,7 @@ enum Action {
         /// The run's id, or one call's
         id: String,
         /// What the model is told
-        #[arg(long, default_value = "", hide_default_value = true)]
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
         reason: String,
     },
     /// Drop old finished runs. The inventory is not touched

@@ -121,13 +121,10 @@ async fn adopt(global: &Global, places: &Places, id: &str, name: Option<&str>) -
             if file.exists() { write_atomically(&file, text.as_bytes()) } else { std::fs::write(&file, &text) };
         written.map_err(Failure::at(&file))?;
     }
-    let trust = global.command("trust");
     if global.json {
-        output::json(
-            &json!({"name": name, "service": id, "digest": record.digest(), "changed": changed, "next": trust}),
-        );
+        output::json(&json!({"name": name, "service": id, "digest": record.digest(), "changed": changed}));
     } else {
-        let (file, origin) = (file.display(), record.origin().unwrap_or_default());
+        let (file, origin, trust) = (file.display(), record.origin().unwrap_or_default(), global.command("trust"));
         let verb = if changed { "now uses" } else { "already uses" };
         output::line(safe(&format!("[mcp.{name}] in {file} {verb} `{}`, as {origin} defines it.", record.endpoint())));
         output::line(format_args!("Next, run `{trust}`, and add `mcp__{name}` to a worker's `tools:`."));
