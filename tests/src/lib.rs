@@ -4,10 +4,12 @@
 mod binary;
 mod project;
 mod provider;
+mod snapshot;
 
 pub use binary::{Binary, Ran};
 pub use project::{Project, eventually, peers};
 pub use provider::{Answer, Provider};
+pub use snapshot::assert_snapshot;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/library.md")]

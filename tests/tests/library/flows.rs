@@ -70,3 +70,14 @@ async fn a_door_that_could_not_keep_its_promise_is_refused_on_opening() {
         assert_says(staged(&solo("")).flow("agent", Flow::standard().uses(door)).open().await.err().unwrap(), why);
     }
 }
+
+#[tokio::test]
+async fn a_tool_that_cannot_be_offered_is_refused_by_its_code() {
+    let project = solo("");
+    for (second, code) in [("pay twice", "invalid-tool"), ("pay", "duplicate-tool")] {
+        match staged(&project).tool(Probe::new("pay")).tool(Probe::new(second)).open().await {
+            Err(workforce::Error::Setup(fault)) => assert_eq!(fault.code(), code),
+            other => panic!("{second}: {other:?}"),
+        }
+    }
+}

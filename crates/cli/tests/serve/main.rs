@@ -14,4 +14,5 @@ mod own_api;
 mod peers;
 mod process;
 mod support;
+mod surface;
 mod telemetry;
