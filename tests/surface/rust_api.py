@@ -143,10 +143,17 @@ class Printer:
                 faults.add(f"{name} needs #[non_exhaustive] or a private field")
             yield from self.members(name, inner["fields"])
 
+    def is_internal(self, written: Json) -> bool:
+        kind, inner = tagged(written)
+        parts = tuple(self.document["paths"][str(inner["id"])]["path"]) if kind == "resolved_path" else ("",)
+        return parts[0].startswith("workforce_") and parts not in exported
+
     def implementations(self, ids: list[int]) -> Iterator[str]:
         for block in (self.item(one)["inner"]["impl"] for one in ids):
             if block["trait"] is None:
                 yield from self.members(self.name, block["items"])
+                continue
+            if self.is_internal(block["for"]):
                 continue
             trait = self.document["paths"][str(block["trait"]["id"])]["path"][-1]
             is_promised = trait in ("Send", "Sync") if block["is_synthetic"] else trait != "StructuralPartialEq"

@@ -34,7 +34,7 @@ pub enum ServiceError {
     Store(#[from] BoxError),
     /// No service has this id.
     #[error("there is no service `{0}`")]
-    Unknown(String),
+    NotFound(String),
     /// The service was found by a provider, and never registered.
     #[error("the service `{0}` was not registered; it stays until its sources drop it")]
     NotRegistered(String),
@@ -137,7 +137,7 @@ impl ServiceDiscovery {
 
     /// One service.
     pub async fn get(&self, id: &str) -> Result<Service, ServiceError> {
-        self.store.get(id).await?.ok_or_else(|| ServiceError::Unknown(id.to_owned()))
+        self.store.get(id).await?.ok_or_else(|| ServiceError::NotFound(id.to_owned()))
     }
 
     /// Asks every provider at once, and brings the store up to date. It starts and contacts no service.

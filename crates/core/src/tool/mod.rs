@@ -6,14 +6,12 @@ mod spec;
 
 use async_trait::async_trait;
 use serde_json::Value;
+pub use workforce_search::BoxError;
 
 pub use self::function::{FunctionTool, IntoTool, ToolFunction, tool};
 pub use self::granted::{GrantedTool, Handler};
 pub use self::spec::ToolSpec;
 use crate::Caller;
-
-/// Any error, as tools and sources report it. Its text is what the model reads.
-pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Something that a model can call. Most tools are async functions: see [`tool`].
 #[async_trait]

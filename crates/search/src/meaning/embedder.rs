@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-/// Any error.
+/// Any error, as tools, sources and embedders report it. A model or a person reads its text.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Turns texts into vectors that point the same way when the texts mean the same.

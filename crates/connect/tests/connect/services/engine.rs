@@ -133,7 +133,7 @@ async fn a_cycle_keeps_registered_services_and_their_tags() {
     assert_eq!(discovery.get(&id).await.unwrap().tags(), ["own", "set"].into());
     discovery.unregister(&id).await.unwrap();
     assert_eq!(events(), [Removed]);
-    assert!(matches!(discovery.unregister(&id).await, Err(ServiceError::Unknown(_))));
+    assert!(matches!(discovery.unregister(&id).await, Err(ServiceError::NotFound(_))));
     assert!(matches!(discovery.register(Record::url("name", " ")).await, Err(ServiceError::Incomplete)));
 
     listed.set(Some(&[record("npx a")]));
