@@ -7,7 +7,8 @@
 //! use workforce::Workforce;
 //!
 //! # #[tokio::main] async fn main() -> workforce::Result<()> {
-//! let team = Workforce::builder("workforce").state("memory").model("offline").open().await?;
+//! # let root = std::fs::canonicalize("workforce").unwrap();
+//! let team = Workforce::builder(root).state("memory").model("offline").open().await?;
 //! let answer = team.run("front-desk", "How long does a refund take?").await?;
 //! assert!(answer.text().contains("business days"));
 //! # Ok(()) }
@@ -29,7 +30,8 @@
 //! }
 //!
 //! # #[tokio::main] async fn main() -> workforce::Result<()> {
-//! let team = Workforce::builder("workforce")
+//! # let root = std::fs::canonicalize("workforce").unwrap();
+//! let team = Workforce::builder(root)
 //!     .state("memory")
 //!     .tool(tool(lookup_order).read_only())
 //!     .flow(
@@ -75,7 +77,8 @@ pub use workforce_server::Server;
 /// use workforce::agentfield::{Directory, Filter};
 ///
 /// # #[tokio::main] async fn main() -> workforce::Result<()> {
-/// let team = Workforce::builder("workforce").state("memory").open().await?;
+/// # let root = std::fs::canonicalize("workforce").unwrap();
+/// let team = Workforce::builder(root).state("memory").open().await?;
 /// let found = Directory::new(&team).discover(&Filter::new().agent("billing").reasoner("ref*")).await?;
 /// assert_eq!(&*found.capabilities[0].reasoners[0].invocation_target, "billing:refunds");
 /// # Ok(()) }
@@ -148,7 +151,8 @@ pub mod services {
 /// }
 ///
 /// # #[tokio::main] async fn main() -> workforce::Result<()> {
-/// let team = Workforce::builder("workforce").state("memory").model(Counter).open().await?;
+/// # let root = std::fs::canonicalize("workforce").unwrap();
+/// let team = Workforce::builder(root).state("memory").model(Counter).open().await?;
 /// assert_eq!(team.run("front-desk", "Hello").await?.text(), "front-desk has read 1 message.");
 /// # Ok(()) }
 /// ```
