@@ -1,5 +1,7 @@
 //! What can go wrong outside a run. What goes wrong inside one is part of its outcome.
 
+use std::fmt;
+
 use workforce_core::{ModelError, Refusal, SetupError, StoreError};
 use workforce_roster::{Diagnostic, LoadError};
 
@@ -9,7 +11,18 @@ use crate::Outcome;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call on a workforce did not go through. The text names the cause and the place.
-#[derive(Debug, thiserror::Error)]
+///
+/// Its `Debug` form is that text too, since that is what `main` prints of an error.
+///
+/// ```
+/// # use workforce_runtime::{Error, Workforce};
+/// # #[tokio::main] async fn main() {
+/// let fault = Workforce::builder("nowhere").state("memory").open().await.unwrap_err();
+/// assert!(matches!(&fault, Error::Load(problems) if problems[0].code() == "missing-root"));
+/// assert!(format!("{fault:?}").starts_with("nowhere:1:1: error[missing-root]: there is no folder"));
+/// # }
+/// ```
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The tree cannot be loaded at all: its root is missing, or `workforce.toml` is broken.
@@ -39,6 +52,12 @@ pub enum Error {
     /// The operating system refused something that the workforce needs, such as a thread.
     #[error("{0}")]
     System(String),
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 fn described(diagnostics: &[Diagnostic]) -> String {
