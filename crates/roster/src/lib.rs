@@ -1,5 +1,7 @@
 //! Reads a tree of Markdown declarations into a roster and diagnostics.
 //!
+//! This crate is internal. Apps use the `workforce` crate.
+//!
 //! A load passes through four layers: `scan` finds the files, `syntax` parses them, `declare` makes a value of each,
 //! and `load` puts those together. [`watch()`] loads again when something is saved. Nothing here knows of flows,
 //! grants, the network or a database.
@@ -35,7 +37,7 @@ mod watch;
 pub use cases::{Case, read_cases};
 pub use config::{
     ArdSettings, Config, Embeddings, Format, McpServer, NetworkSettings, NodeSettings, Price, Protocol, Provider,
-    Registry, Remote, SearchSettings, ServeSettings, ToolSettings, Transport, describe_mcp_server,
+    Registry, Remote, SearchSettings, ServeSettings, ToolSettings, Transport, describe_mcp_server, names_secret,
 };
 pub use declare::tools::claude_code_tool;
 pub use diagnostic::{Code, Diagnostic, Place, Places, Severity, nearest, render};

@@ -10,7 +10,7 @@ use workforce_core::text::{MAX_TOOL_RESULT_BYTES, one_line};
 use workforce_core::{BoxError, Caller, Capability, Entry, Parts, SOURCE_TIMEOUT, Source, Tool, ToolContext, ToolSpec};
 
 use super::{Connected, Finder, Hit, items, text};
-use crate::mcp::locked;
+use crate::lock::locked;
 
 const DOMAIN: &str = "registry";
 const HITS: usize = 20;
@@ -40,11 +40,11 @@ impl Registries {
     }
 
     /// The tools `connect` and `callConnected`, for an agent that holds a `Door` and is on no flow.
-    pub fn tools(&self) -> [Arc<dyn Tool>; 2] {
-        [Arc::new(Connect(self.clone())), Arc::new(CallConnected(self.clone()))]
+    pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        vec![Arc::new(Connect(self.clone())), Arc::new(CallConnected(self.clone()))]
     }
 
-    async fn connected(&self, id: &str) -> Result<Arc<Connected>, String> {
+    async fn connected(&self, id: &str) -> Result<Arc<Connected>, BoxError> {
         let kept = {
             let mut connected = locked(&self.0.connected);
             connected.retain(|_, (since, _)| since.elapsed() < VERIFIED_FOR);

@@ -1,5 +1,6 @@
 //! The handle that an app holds.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use workforce_core::{
-    Discovered, Hire, InventoryEvent, Query, Request, RunFilter, Status, ToolSpec, estimate_request, top_run_id,
+    Discovered, Hire, InventoryEvent, Query, RunFilter, Status, ToolSpec, estimate_request, top_run_id,
 };
 use workforce_roster::Diagnostic;
 
@@ -20,6 +21,12 @@ use crate::{Builder, Error, Event, Outcome, Result, Run, Task};
 /// A team of workers, ready to run. Clones share it.
 #[derive(Clone)]
 pub struct Workforce(pub(crate) Arc<Engine>);
+
+impl fmt::Debug for Workforce {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Workforce").field("generation", &self.generation()).finish_non_exhaustive()
+    }
+}
 
 /// What a worker's model is sent before any message.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -51,6 +58,18 @@ impl Workforce {
     }
 
     /// Runs `worker` on `task`, and gives its answer as a `T`. The model is held to the schema of `T`.
+    ///
+    /// ```
+    /// # use workforce_runtime::{Result, Workforce};
+    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
+    /// struct Triage {
+    ///     urgent: bool,
+    /// }
+    ///
+    /// # async fn triage(team: &Workforce) -> Result<()> {
+    /// let Triage { urgent } = team.ask("front-desk", "My kettle is on fire.").await?;
+    /// # Ok(()) }
+    /// ```
     pub async fn ask<T: DeserializeOwned + JsonSchema>(&self, worker: &str, task: &str) -> Result<T> {
         self.start(Task::new(worker, task).output::<T>()).await?.outcome().await?.parse()
     }
@@ -135,10 +154,7 @@ impl Workforce {
 
     /// The system prompt and tools that `worker` would be sent now.
     pub async fn prompt(&self, worker: &str) -> Result<Prompt> {
-        let reach = self.0.reach(worker).await?;
-        let mut request = Request::default();
-        request.system = reach.system_prompt(&reach.profile().worker.instructions, reach.profile().output.as_ref());
-        request.tools = reach.tool_specs();
+        let request = self.0.reach(worker).await?.opening_request();
         Ok(Prompt { tokens: estimate_request(&request), system: request.system, tools: request.tools })
     }
 
