@@ -39,3 +39,16 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+
+  release:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy
+      - uses: Swatinem/rust-cache@v2
+      - run: .ci/check-features
+      - run: .ci/check-release

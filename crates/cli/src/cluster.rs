@@ -12,10 +12,10 @@ pub(crate) struct Options {
     #[arg(long, global = true, value_name = "ADDRESS", env = "WORKFORCE_TEMPORAL")]
     temporal: Option<String>,
     /// Temporal's namespace [default: default]
-    #[arg(long, global = true, value_name = "NAME", env = "TEMPORAL_NAMESPACE", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "NAME", env = "TEMPORAL_NAMESPACE")]
     temporal_namespace: Option<String>,
     /// The task queue that the nodes of one state share [default: workforce]
-    #[arg(long, global = true, value_name = "NAME", env = "TEMPORAL_TASK_QUEUE", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "NAME", env = "TEMPORAL_TASK_QUEUE")]
     temporal_task_queue: Option<String>,
 }
 

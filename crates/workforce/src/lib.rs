@@ -53,6 +53,8 @@
 //! | `connect` | no | MCP servers' tools, remote workers, ARD registries and service discovery |
 //! | `embeddings` | no | ranking by meaning with a model in process or a provider's; an [`Embedder`] of your own needs no feature |
 //! | `server` | no | the HTTP routes as an axum router, and `connect` |
+//! | `postgres` | no | state in PostgreSQL, which several machines can share |
+//! | `temporal` | no | runs as Temporal workflows, through [`Builder::cluster`] |
 
 /// For implementing [`Tool`], [`Source`], [`Embedder`] and [`model::Model`].
 pub use async_trait::async_trait;

@@ -134,7 +134,9 @@ fn snapshot_of_what_each_command_prints_as_json() {
     json("find --install", &["urn:air:workforce.localhost:skill:take-complaint"]);
 
     // `chat` prints as `run` does, `Process` reads what `serve` and `dev` print, and `schema` is `files.txt`.
-    let elsewhere = ["", "chat", "completions", "dev", "inventory", "mcp", "new", "schema", "serve"];
+    // `state copy` needs a server, so its own test pins it.
+    let elsewhere =
+        ["", "chat", "completions", "dev", "inventory", "mcp", "new", "schema", "serve", "state", "state copy"];
     let unseen: Vec<_> = commands(&binary, "").into_keys().filter(|command| !seen.contains(command)).collect();
     assert_eq!(unseen, elsewhere, "a new command's JSON belongs in this snapshot");
     assert_snapshot("json.txt", lines);

@@ -127,7 +127,7 @@ async fn an_id_survives_any_number_of_shells_and_a_new_password() {
     let url = |password: &str| format!("https://me:{password}@host:${{PORT}}/mcp#{password}");
     let servers = json!({"a": {"command": "cmd", "args": args}, "b": {"url": url("old")}});
     machine.write("project/.mcp.json", json!({"mcpServers": servers}));
-    let discovery = Discovery::standard(&machine.places());
+    let discovery = ServiceDiscovery::standard(&machine.places());
     discovery.cycle().await.unwrap();
     let services = discovery.list().await.unwrap();
     assert_eq!(services[0].best().service_id(), Record::program("", "notes-mcp", [""; 0]).service_id());
