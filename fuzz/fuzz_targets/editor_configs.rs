@@ -32,7 +32,7 @@ mod mcp {
 
 /// Stands in for the providers'.
 #[allow(dead_code)]
-enum Source {
+enum BuiltInSource {
     Ares,
     ClaudeCode,
     ClaudeDesktop,
@@ -73,7 +73,7 @@ thread_local!(static PROJECT: Project = Project::default());
 fn read(text: &str) -> Findings {
     let found = PROJECT.with(|project| {
         project.write(".mcp.json", text);
-        config::read(Source::ClaudeCode, &Places::new(project.path("")))
+        config::read(BuiltInSource::ClaudeCode, &Places::new(project.path("")))
     });
     assert!(found.problems.iter().all(|problem| problem.is_ascii() && !problem.contains(SECRET)), "{found:?}");
     assert!(found.ids().concat().chars().all(|c| c.is_ascii_alphanumeric() || c == '-'), "{found:?}");

@@ -120,6 +120,8 @@ impl Turn {
                 self.calls += count;
             }
             Step::Held(note) => self.update(note.call, |open| open.approval = ApprovalState::Pending),
+            // The first decision stands.
+            Step::Decided { call, .. } if !self.is_pending(*call) => {}
             Step::Decided { call, approved, .. } => {
                 self.update(*call, |open| {
                     open.approval = if *approved { ApprovalState::Given } else { ApprovalState::Denied(place) }

@@ -9,7 +9,7 @@ use temporalio_client::{Client, ClientOptions, Connection, WorkflowCancelOptions
 use temporalio_common::protos::temporal::api::enums::v1::TaskQueueType;
 use temporalio_common::protos::temporal::api::taskqueue::v1::{PollerInfo, TaskQueue};
 use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQueueRequest;
-use tokio_util::sync::DropGuard;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use workforce_runtime::inside::{Conductor, Connect, Stepper};
 use workforce_runtime::{Error, Result};
 
@@ -78,17 +78,22 @@ impl Link {
         Ok(described.map_err(refused)?.into_inner().pollers)
     }
 
-    async fn stand_in_once_unserved(&self) {
+    async fn stand_in_while_unserved(&self) {
         let serves = |poller: &PollerInfo| {
             let polled = poller.last_access_time.and_then(|time| SystemTime::try_from(time).ok());
             poller.identity.starts_with(IDENTITIES[0])
                 && polled.is_some_and(|polled| polled.elapsed().unwrap_or_default() < POLLED_LATELY)
         };
-        while self.pollers().await.map_or(true, |pollers| pollers.iter().any(serves)) {
+        let mut working: Option<CancellationToken> = None;
+        loop {
+            match self.pollers().await.map(|pollers| pollers.iter().any(serves)) {
+                Ok(true) => working.take().iter().for_each(CancellationToken::cancel),
+                Ok(false) if working.is_none() => {
+                    working = self.shift.begin().await.inspect_err(|fault| tracing::error!("{fault}")).ok();
+                }
+                _ => {}
+            }
             tokio::time::sleep(LOOK_FOR_NODES_EVERY).await;
-        }
-        if let Err(fault) = self.shift.begin().await {
-            tracing::error!("{fault}");
         }
     }
 }
@@ -100,7 +105,7 @@ impl Conductor for Joined {
         if settings.stands_in {
             self.standing_by.call_once(|| {
                 let (link, retiring) = (self.link.clone(), shift.retiring.clone());
-                tokio::spawn(retiring.run_until_cancelled_owned(async move { link.stand_in_once_unserved().await }));
+                tokio::spawn(retiring.run_until_cancelled_owned(async move { link.stand_in_while_unserved().await }));
             });
         }
         let options = WorkflowStartOptions::new(settings.task_queue.clone(), run).task_timeout(TASK_TIMEOUT).build();

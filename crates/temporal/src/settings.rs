@@ -115,7 +115,7 @@ impl Temporal {
         Self { max_steps: count.max(1), ..self }
     }
 
-    /// Takes steps only once this process has started or resumed a run, and only if no other node serves the task
+    /// Takes steps only once this process has started or resumed a run, and only while no other node serves the task
     /// queue. That suits a program that soon ends.
     pub fn stand_in(self) -> Self {
         Self { stands_in: true, ..self }

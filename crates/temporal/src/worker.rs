@@ -21,6 +21,8 @@ use crate::workflow::Run;
 
 /// How long a workflow's task waits for the node that has it in memory, which may be dead.
 const STICKY_TIMEOUT: Duration = Duration::from_secs(2);
+/// The SDK would hold heartbeats back for most of their timeout, and a short stall would then lose a step.
+const HEARTBEAT_THROTTLE: Duration = Duration::from_secs(2);
 const POLLERS: PollerBehavior = PollerBehavior::SimpleMaximum(8);
 const WORKFLOW_TASKS_AT_ONCE: usize = 100;
 const RESTART_AFTER: Duration = Duration::from_secs(5);
@@ -44,12 +46,15 @@ impl Shift {
     }
 
     /// The SDK's worker is bound to one thread, and panics if its runtime ends first, so it gets its own of both.
-    pub(crate) async fn begin(self: &Arc<Self>) -> Result<()> {
+    /// It works until the token is cancelled.
+    pub(crate) async fn begin(self: &Arc<Self>) -> Result<CancellationToken> {
+        let until = self.retiring.child_token();
+        let told = until.clone();
         let no_thread = |why: String| Error::System(format!("the Temporal worker cannot start: {why}"));
         let (shift, running, (started, outcome)) = (self.clone(), self.thread.token(), oneshot::channel());
         let work = move || {
             match tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build() {
-                Ok(runtime) => runtime.block_on(shift.work(started)),
+                Ok(runtime) => runtime.block_on(shift.work(started, told)),
                 Err(fault) => drop(started.send(Err(no_thread(fault.to_string())))),
             }
             drop(running);
@@ -58,7 +63,7 @@ impl Shift {
             .name("temporal".into())
             .spawn(work)
             .map_err(|fault| no_thread(fault.to_string()))?;
-        outcome.await.map_err(|fault| no_thread(fault.to_string()))?
+        outcome.await.map_err(|fault| no_thread(fault.to_string()))?.map(|()| until)
     }
 
     fn worker(&self) -> Result<(Worker, Runtime)> {
@@ -75,6 +80,7 @@ impl Shift {
             .register_activities(self.steps.clone())
             .deployment_options(WorkerDeploymentOptions::from_build_id(env!("CARGO_PKG_VERSION").to_owned()))
             .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
+            .max_heartbeat_throttle_interval(HEARTBEAT_THROTTLE)
             .workflow_task_poller_behavior(POLLERS)
             .activity_task_poller_behavior(POLLERS)
             .tuner(tuner.build());
@@ -83,7 +89,7 @@ impl Shift {
         Ok((worker, runtime))
     }
 
-    async fn work(&self, started: oneshot::Sender<Result<()>>) {
+    async fn work(&self, started: oneshot::Sender<Result<()>>, until: CancellationToken) {
         let mut made = self.worker();
         if let Err(fault) = made {
             return drop(started.send(Err(fault)));
@@ -92,22 +98,22 @@ impl Shift {
         loop {
             let ran = async {
                 let (worker, _runtime) = made?;
-                self.run(worker).await
+                self.run(worker, &until).await
             };
             if let Err(fault) = ran.await {
                 tracing::error!("{fault}");
             }
-            if self.retiring.run_until_cancelled(tokio::time::sleep(RESTART_AFTER)).await.is_none() {
+            if until.run_until_cancelled(tokio::time::sleep(RESTART_AFTER)).await.is_none() {
                 return;
             }
             made = self.worker();
         }
     }
 
-    async fn run(&self, mut worker: Worker) -> Result<()> {
+    async fn run(&self, mut worker: Worker, until: &CancellationToken) -> Result<()> {
         let shut_down = worker.shutdown_handle();
         let when_told = async {
-            self.retiring.cancelled().await;
+            until.cancelled().await;
             shut_down();
             self.steps.dropping.cancelled().await;
             tokio::time::sleep(LAST_WORDS).await;

@@ -161,3 +161,33 @@ async fn a_long_run_keeps_within_the_limits_on_payloads_and_history() {
     let last = closed_as(&deployment, ended["run"].as_str().unwrap(), "COMPLETED").await;
     assert!(last["events"][0]["workflowExecutionStartedEventAttributes"]["continuedExecutionRunId"].is_string());
 }
+
+#[tokio::test]
+#[ignore = "needs servers"]
+async fn a_reply_that_cannot_be_stored_yet_is_not_paid_for_again() {
+    let deployment = Deployment::on_temporal(Servers::shared());
+    let (node, sql) = (deployment.node(office().worker("scribe", "Writes.", "")), async |sql| {
+        deployment.servers.sql(&deployment.name, sql).await
+    });
+    // A sequence counts the refusals, since it is not rolled back with them.
+    let full = "CREATE SEQUENCE tries; \
+                ALTER TABLE steps ADD CHECK (CASE WHEN model_calls = 0 THEN true ELSE nextval('tries') > 2 END)";
+    sql(full).await.unwrap();
+    let run = node.post("/v1/runs?wait=true", json!({"worker": "scribe", "task": "a note"})).await.is(200);
+    assert_eq!((&run["output"], deployment.model.requests().len()), (&json!("scribe did a note"), 1));
+    assert!(sql("SELECT 1 / (last_value - 3) FROM tries").await.is_err(), "it was stored at the third try");
+}
+
+#[tokio::test]
+#[ignore = "needs servers"]
+async fn a_delegate_that_is_cancelled_while_temporal_is_away_never_pays() {
+    let deployment = Deployment::on_temporal(Servers::own(None));
+    let node = deployment.node(office());
+    let run = node.invoice("7").await;
+    deployment.servers.crash("temporal").await;
+    node.post(&format!("/v1/runs/{run}/approve"), json!({})).await.is(202);
+    node.post(&format!("/v1/runs/{run}.1/cancel"), json!({})).await.is(200);
+    deployment.servers.revive("temporal").await;
+    assert!(node.run_once(&run, "completed").await["output"].as_str().unwrap().contains("was cancelled"));
+    assert!(node.paid().is_empty());
+}

@@ -104,7 +104,7 @@ pub struct RunRecord {
     pub digest: String,
     /// The conversation that it is a turn of, and which turn, from 0.
     pub conversation: Option<(String, u32)>,
-    /// The route that a server accepted it on, if one did.
+    /// The route that a server accepted it on, if one did, or else `cluster` if it was started for one.
     pub channel: Option<String>,
     /// The caller's idempotency key. No two runs share one.
     pub key: Option<String>,

@@ -46,6 +46,8 @@ pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
         output,
         chain: Vec::new(),
     };
+    // The servers take up a run that has a channel, should this process not live to pass it on.
+    let channel = channel.or_else(|| engine.cluster.get().map(|_| "cluster".to_owned()));
     let run = RunRecord { channel, key: key.clone(), ..RunRecord::new(new_run_id(), &worker, profile.digest(), setup) };
     let (listener, events) = mpsc::unbounded_channel();
     let follower = engine.cluster.get().map(|_| Follower::of_tree(engine, &run.id));

@@ -1,12 +1,15 @@
 //! A driver's side of the journal: what it knows of its run's steps, and adding to them.
 
 use std::sync::{MutexGuard, PoisonError};
+use std::time::Duration;
 
 use workforce_core::{Claim, Record, Step, Turn, UserMessage};
 
 use super::{Driver, millis};
 use crate::api::event::{Remark, passing, stored};
 use crate::{Error, Result};
+
+const STORE_AGAIN_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct Log {
@@ -67,8 +70,16 @@ impl Driver {
         let _one_at_a_time = self.writing.lock().await;
         loop {
             let known = self.log().steps.len();
-            if self.append(step.clone(), Some(known as u32)).await? {
-                return Ok(());
+            match self.append(step.clone(), Some(known as u32)).await {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                // A cluster would take the step again, and pay for its model call each time.
+                Err(Error::Store(fault)) if self.tree.is_stepwise => {
+                    tracing::warn!(run = self.run.id, "a step waits to be stored: {fault}");
+                    tokio::time::sleep(STORE_AGAIN_AFTER).await;
+                    continue;
+                }
+                Err(fault) => return Err(fault),
             }
             self.catch_up().await?;
             let log = self.log();
@@ -84,6 +95,13 @@ impl Driver {
     /// Stores a step whatever has been stored meanwhile, such as by a write of its own that it did not wait for.
     pub(super) async fn record_regardless(&self, step: Step) -> Result<()> {
         if self.append(step, None).await? { Ok(()) } else { Err(self.overtaken()) }
+    }
+
+    /// A process that was frozen finds its time used up, though another may have gone on with the run since.
+    pub(super) async fn check_not_taken_over(&self) -> Result<()> {
+        let known = self.log().steps.len();
+        self.catch_up().await?;
+        if self.log().steps[known..].contains(&Step::Resumed) { Err(self.overtaken()) } else { Ok(()) }
     }
 
     async fn append(&self, step: Step, knows: Option<u32>) -> Result<bool> {

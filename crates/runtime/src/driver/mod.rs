@@ -220,7 +220,10 @@ impl Driver {
             let (stop, was_cut_short) = tokio::select! {
                 biased;
                 () = presence.cancelled.cancelled() => (Stop::Ended(Ending::Cancelled), true),
-                error = self.out_of_time() => (Stop::Ended(Ending::Failed { error }), true),
+                error = self.out_of_time() => {
+                    self.check_not_taken_over().await?;
+                    (Stop::Ended(Ending::Failed { error }), true)
+                }
                 stop = self.advance() => (stop.or_else(|halt| self.halted(halt))?, false),
             };
             match &stop {

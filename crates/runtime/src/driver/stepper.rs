@@ -71,10 +71,14 @@ impl Stepper {
         }
     }
 
-    /// Whether a run that waited is over, or still needs a person. This takes no step.
+    /// What a run that waited needs, in case no signal came to say so. This takes no step.
     pub async fn look(&self, run: &str) -> Result<Due> {
         let status = self.engine()?.ledger.store.run(run).await?.map_or(Status::Cancelled, |run| run.status);
-        Ok(if status.is_finished() { Due::Nothing(status) } else { Due::Person })
+        Ok(match status {
+            _ if status.is_finished() => Due::Nothing(status),
+            Status::Interrupted => Due::Advance,
+            _ => Due::Person,
+        })
     }
 
     async fn step(
@@ -110,11 +114,7 @@ impl Stepper {
         let earlier = driver.log().steps.len();
         let stop = tokio::select! {
             biased;
-            late = deadline.passed() => {
-                let ending = Ending::Failed { error: late.error };
-                ledger.end(&late.run, late.worked_ms, ending).await?;
-                return Ok(Due::Advance);
-            }
+            late = deadline.passed() => return late.end(ledger).await.map(|()| Due::Advance),
             status = ended_meanwhile => return Ok(Due::Nothing(status)),
             stepped = work(&driver) => match stepped {
                 Ok(Stepped::Due(due)) => return Ok(due),

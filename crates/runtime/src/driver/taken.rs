@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio::time::Instant;
-use workforce_core::{Meter, RunFilter, RunRecord, Status, is_within, now, top_run_id};
+use workforce_core::{Ending, Meter, RunFilter, RunRecord, Status, is_within, now, top_run_id};
 
 use super::{Driver, Tree, meter_of, millis};
 use crate::engine::Engine;
-use crate::engine::ledger::usage_within;
+use crate::engine::ledger::{Ledger, usage_within};
 use crate::{Error, Result};
 
 pub(super) struct Taken {
@@ -29,9 +29,20 @@ pub(super) enum Absent {
 pub(super) struct Deadline(Option<(Instant, Late)>);
 
 pub(super) struct Late {
-    pub(super) run: String,
-    pub(super) worked_ms: u64,
-    pub(super) error: String,
+    run: String,
+    limit_ms: u64,
+    error: String,
+}
+
+impl Late {
+    /// The run is read again, since it may have waited for a person while this node was frozen.
+    pub(super) async fn end(self, ledger: &Ledger) -> Result<()> {
+        let run = until_now(&ledger.record(&self.run).await?);
+        if run.status == Status::Waiting || run.worked_ms < self.limit_ms {
+            return Ok(());
+        }
+        ledger.end(&run.id, run.worked_ms, Ending::Failed { error: self.error }).await
+    }
 }
 
 impl Deadline {
@@ -41,7 +52,7 @@ impl Deadline {
             return;
         };
         if self.0.as_ref().is_none_or(|(first, _)| at < *first) {
-            self.0 = Some((at, Late { run: run.id.clone(), worked_ms: millis(limit).max(run.worked_ms), error }));
+            self.0 = Some((at, Late { run: run.id.clone(), limit_ms: millis(limit), error }));
         }
     }
 
@@ -72,6 +83,12 @@ impl Taken {
             }
             let own = above.last().map(|run| run.status).filter(|status| status.is_finished());
             return Ok(Err(Absent::Over(own.unwrap_or(Status::Cancelled))));
+        }
+        // A request is left in the store when it comes while a process is passing the run to the cluster.
+        let to_cancel = engine.ledger.store.cancel_requests().await?;
+        if let Some(unwanted) = above.iter().find(|run| to_cancel.contains(&run.id)) {
+            engine.ledger.cancel_idle(unwanted).await?;
+            return Ok(Err(Absent::Over(Status::Cancelled)));
         }
         let Some(run) = above.pop().filter(|run| run.id == id) else {
             return Ok(Err(Absent::Lacking(format!("the run {id} is not in this node's state"))));

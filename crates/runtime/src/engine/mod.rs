@@ -35,6 +35,9 @@ use crate::{Error, Result};
 /// How long closing waits for runs to reach the cluster, and then for this node's steps to finish.
 const CLOSE_TIME: Duration = Duration::from_secs(10);
 
+/// How many retired and fired workers a node of a cluster remembers, for their unfinished runs.
+const DEPARTED_KEPT: usize = 1000;
+
 /// What a workforce is inside.
 pub struct Engine {
     /// Its runs.
@@ -267,6 +270,9 @@ impl Engine {
         let mut known = self.stepped.lock().unwrap_or_else(PoisonError::into_inner);
         let declared = || world.catalog.profiles().find(|profile| profile.id() == id);
         let profile = self.profile(world, id).or_else(|fault| known.get(id).or_else(declared).cloned().ok_or(fault))?;
+        if known.len() > world.staff().len() + DEPARTED_KEPT {
+            known.retain(|id, _| world.profile(id).is_some());
+        }
         known.insert(id.to_owned(), profile.clone());
         Ok(profile)
     }

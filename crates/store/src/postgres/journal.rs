@@ -121,7 +121,7 @@ pub(super) async fn steps_between(pool: &PgPool, bookmark: &Bookmark, limit: usi
 
 /// Passes `run` to `next`, if `owner` still has it.
 pub(super) async fn pass_on(pool: &PgPool, run: &str, owner: i64, next: Option<i64>) -> sqlx::Result<()> {
-    let sql = "UPDATE runs SET owner = $1 WHERE id = $2 AND owner = $3";
+    let sql = "UPDATE runs SET owner = $1 WHERE id = $2 AND owner = $3 AND ($1 IS NULL OR status = 'running')";
     query(sql).bind(next).bind(run).bind(owner).execute(pool).await.map(drop)
 }
 

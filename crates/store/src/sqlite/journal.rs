@@ -134,7 +134,7 @@ pub(super) async fn pass_on(
     owner: &str,
     next: Option<&str>,
 ) -> sqlx::Result<()> {
-    let sql = "UPDATE runs SET owner = ? WHERE id = ? AND owner = ?";
+    let sql = "UPDATE runs SET owner = ?1 WHERE id = ?2 AND owner = ?3 AND (?1 IS NULL OR status = 'running')";
     query(sql).bind(next).bind(run).bind(owner).execute(connection).await.map(drop)
 }
 

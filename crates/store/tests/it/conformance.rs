@@ -240,7 +240,10 @@ pub(crate) async fn a_run_passes_between_processes_and_the_cluster(location: &wo
     assert_eq!((handed.status, handed.in_cluster), (Status::Running, true));
     assert!(second.claim("b").await.unwrap().is_none());
     step(&*second, "b", Step::Parked).await;
-    assert!(second.claim("b").await.unwrap().is_some());
+    let claim = second.claim("b").await.unwrap().unwrap();
+    second.hand_over("b").await.unwrap();
+    drop(claim);
+    assert!(second.claim("b").await.unwrap().is_some(), "a run that waits is never the cluster's");
 
     let counters = [tree_counter("b.1", "runs"), tree_counter("a", "runs"), "other".to_owned()];
     let count = async || futures::future::try_join_all(counters.iter().map(|name| second.count(name))).await.unwrap();
