@@ -105,8 +105,17 @@ pub(super) async fn steps(pool: &PgPool, run: &str, end: &str, after: u64) -> sq
     query(sql).bind(plain(run)).bind(end).bind(signed(after)).try_map(rows::record).fetch_all(pool).await
 }
 
+/// The present snapshot, cut off after the latest step's transaction. Ids after that may not be on disk yet, and a
+/// server that has crashed gives those out again.
 pub(super) async fn snapshot(pool: &PgPool) -> sqlx::Result<String> {
-    query_scalar("SELECT pg_current_snapshot()::text").fetch_one(pool).await
+    let sql = "SELECT coalesce((SELECT xact FROM steps ORDER BY xact DESC LIMIT 1), '2')::text::bigint, \
+                      array(SELECT pg_snapshot_xip(pg_current_snapshot())::text::bigint ORDER BY 1)";
+    let (latest, mut open): (i64, Vec<i64>) = query_as(sql).fetch_one(pool).await?;
+    // An id whose lower half is 0 is not valid, and is never used.
+    let end = latest + 1 + i64::from(latest as u32 == u32::MAX);
+    open.retain(|id| *id < end);
+    let list: Vec<_> = open.iter().map(i64::to_string).collect();
+    Ok(format!("{}:{end}:{}", open.first().unwrap_or(&end), list.join(",")))
 }
 
 /// The next page of the steps that were committed between the bookmark's two snapshots.

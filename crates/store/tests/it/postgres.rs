@@ -114,6 +114,21 @@ async fn a_step_that_commits_late_is_not_skipped() {
 
 #[tokio::test]
 #[ignore = "needs servers"]
+async fn a_step_whose_transaction_id_was_given_out_before_a_crash_is_not_skipped() {
+    let schema = Schema::new();
+    let store = schema.location().open().await.unwrap();
+    let _claim = start(&*store, "a").await;
+    let mut connection = schema.execute("SELECT").await.unwrap();
+    let lost: String =
+        sqlx::query_scalar("SELECT pg_current_xact_id()::text").fetch_one(&mut connection).await.unwrap();
+    let mut bookmark = store.bookmark().await.unwrap();
+    let position = store.append_step(Record::new("a", 0, Step::Resumed), None).await.unwrap().unwrap();
+    schema.execute(&format!("UPDATE steps SET xact = '{lost}' WHERE position = {position}")).await.unwrap();
+    assert_eq!(store.steps_since(&mut bookmark, 10).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs servers"]
 async fn a_write_that_is_sent_again_is_stored_once() {
     let schema = Schema::new();
     let store = schema.location().open().await.unwrap();
