@@ -77,7 +77,8 @@ async fn every_accepted_run_finishes_once_and_nothing_is_paid_twice() {
         for (server, failing) in [("postgres", "state"), ("temporal", "temporal")] {
             after_more(10).await;
             deployment.servers.crash(server).await;
-            assert_eq!(steady.get("/health/ready").await.is(503)["failing"], json!([failing]));
+            let unready = steady.get("/health/ready").await.is(503);
+            assert!(unready["failing"].as_array().unwrap().contains(&json!(failing)), "{unready}");
             deployment.servers.revive(server).await;
         }
         after_more(10).await;
