@@ -129,8 +129,6 @@ impl Door {
 
 /// The `discover` tool of a door with these domains.
 pub(crate) fn discover_spec(domains: &[&str]) -> ToolSpec {
-    let description =
-        format!("Search the {} that you can use, and get their ids. Call this first.", domains.join(", "));
     let parameters = json!({
         "type": "object",
         "properties": {
@@ -142,7 +140,11 @@ pub(crate) fn discover_spec(domains: &[&str]) -> ToolSpec {
             "offset": {"type": "integer", "minimum": 0},
         },
     });
-    ToolSpec::new("discover", description, parameters).read_only()
+    ToolSpec::new("discover", discover_description(domains), parameters).read_only()
+}
+
+pub(crate) fn discover_description(domains: &[&str]) -> String {
+    format!("Search the {} that you can use, and get their ids. Call this first.", domains.join(", "))
 }
 
 #[async_trait]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::toolbox::{CALL_TOOL, unwrapped};
 use super::{Reach, SkillListing};
 use crate::beyond::picks;
-use crate::door::{RESOURCES, TOOLS, WORKERS, discover_spec};
+use crate::door::{RESOURCES, TOOLS, WORKERS, discover_description, discover_spec};
 use crate::text::{one_line, suggest};
 use crate::{GrantedTool, Handler, ToolCall, ToolSpec};
 
@@ -18,29 +18,30 @@ fn object(properties: Value, required: &[&str]) -> Value {
     json!({"type": "object", "properties": properties, "required": required})
 }
 
-static DISCOVER: LazyLock<GrantedTool> = LazyLock::new(|| GrantedTool::built_in(discover_spec(&[]), Handler::Discover));
+type OwnTool = LazyLock<Arc<GrantedTool>>;
 
-static LOAD_SKILL: LazyLock<GrantedTool> = LazyLock::new(|| {
+static DISCOVER: OwnTool = LazyLock::new(|| Arc::new(GrantedTool::built_in(discover_spec(&[]), Handler::Discover)));
+
+static LOAD_SKILL: OwnTool = LazyLock::new(|| {
     let properties = json!({"name": {"type": "string"}, "input": {"type": "string", "description": "Its arguments, if it takes any"}});
-    GrantedTool::built_in(ToolSpec::new("loadSkill", "", object(properties, &["name"])).read_only(), Handler::LoadSkill)
+    let spec = ToolSpec::new("loadSkill", "", object(properties, &["name"])).read_only();
+    Arc::new(GrantedTool::built_in(spec, Handler::LoadSkill))
 });
 
-static READ_RESOURCE: LazyLock<GrantedTool> = LazyLock::new(|| {
+static READ_RESOURCE: OwnTool = LazyLock::new(|| {
     let properties = json!({"uri": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}});
-    GrantedTool::built_in(
-        ToolSpec::new("readResource", "", object(properties, &["uri"])).read_only(),
-        Handler::ReadResource,
-    )
+    let spec = ToolSpec::new("readResource", "", object(properties, &["uri"])).read_only();
+    Arc::new(GrantedTool::built_in(spec, Handler::ReadResource))
 });
 
-static DELEGATE: LazyLock<GrantedTool> = LazyLock::new(|| {
+static DELEGATE: OwnTool = LazyLock::new(|| {
     let task = json!({"type": "string", "description": "The whole request: the worker sees nothing else"});
     let parameters = object(json!({"worker": {"type": "string"}, "task": task}), &["worker", "task"]);
     // A repeated call continues the same child run.
-    GrantedTool::built_in(ToolSpec::new("delegate", "", parameters).idempotent(), Handler::Delegate)
+    Arc::new(GrantedTool::built_in(ToolSpec::new("delegate", "", parameters).idempotent(), Handler::Delegate))
 });
 
-static CALL_BEHIND_THE_DOOR: LazyLock<Arc<GrantedTool>> = LazyLock::new(|| {
+static CALL_BEHIND_THE_DOOR: OwnTool = LazyLock::new(|| {
     let description =
         "Call one of your other tools. Get its name and parameters from discover, with domain tools and detail full.";
     let parameters = object(json!({"name": {"type": "string"}, "arguments": {"type": "object"}}), &["name"]);
@@ -91,13 +92,9 @@ pub struct AcceptedCall {
 }
 
 impl Reach {
-    /// The tools that the model is offered, in a stable order. A tool with nothing to act on is left out.
-    pub fn tools(&self) -> Vec<Arc<GrantedTool>> {
-        let described = |tool: &LazyLock<GrantedTool>, description: String| {
-            let mut tool = GrantedTool::clone(tool);
-            tool.spec.description = description;
-            Arc::new(tool)
-        };
+    /// The tools that the model is offered, in a stable order, each with its description if that follows from reach.
+    /// A tool with nothing to act on is left out.
+    fn offer(&self) -> impl Iterator<Item = (Arc<GrantedTool>, Option<String>)> {
         let held = self.held_tools();
         let behind_the_door = self.are_behind_the_door(&held);
         let own = [
@@ -106,18 +103,29 @@ impl Reach {
             (&READ_RESOURCE, self.describe_read_resource()),
             (&DELEGATE, self.describe_delegate()),
         ];
-        let own = own.into_iter().filter_map(|(tool, description)| Some(described(tool, description?)));
-        own.chain(if behind_the_door { vec![CALL_BEHIND_THE_DOOR.clone()] } else { held }).collect()
+        let own = own.into_iter().filter(|(_, description)| description.is_some());
+        let held = if behind_the_door { vec![CALL_BEHIND_THE_DOOR.clone()] } else { held };
+        own.map(|(tool, description)| (Arc::clone(tool), description)).chain(held.into_iter().map(|tool| (tool, None)))
     }
 
-    /// The definitions of [`tools`](Self::tools).
+    /// Whether the model is offered a tool called `name`.
+    pub fn offers(&self, name: &str) -> bool {
+        self.offer().any(|(tool, _)| tool.spec.name == name)
+    }
+
+    /// The tools that the model is offered, as it is told of them.
     pub fn tool_specs(&self) -> Vec<ToolSpec> {
-        self.tools().into_iter().map(|tool| Arc::unwrap_or_clone(tool).spec).collect()
+        let described = |(tool, description): (Arc<GrantedTool>, Option<String>)| {
+            let mut spec = tool.spec.clone();
+            spec.description = description.unwrap_or(spec.description);
+            spec
+        };
+        self.offer().map(described).collect()
     }
 
     fn describe_discover(&self, with_tools: bool) -> Option<String> {
         let domains: Vec<&str> = self.domains().iter().map(String::as_str).chain(with_tools.then_some(TOOLS)).collect();
-        (!domains.is_empty()).then(|| discover_spec(&domains).description)
+        (!domains.is_empty()).then(|| discover_description(&domains))
     }
 
     fn describe_load_skill(&self) -> Option<String> {
@@ -151,7 +159,7 @@ impl Reach {
 
     /// Checks `call` against what is in reach now. The error is what the model reads.
     pub fn accept(&self, call: &ToolCall) -> Result<AcceptedCall, String> {
-        let mut tools = self.tools();
+        let mut tools: Vec<_> = self.offer().map(|(tool, _)| tool).collect();
         let has_door_to_tools = tools.iter().any(|tool| matches!(tool.handler, Handler::CallTool));
         let inner = has_door_to_tools.then(|| unwrapped(call)).flatten();
         let call = inner.as_ref().unwrap_or(call);

@@ -75,8 +75,8 @@ impl Driver {
             accepted.as_ref().map_or((&call.name, &call.arguments), |real| (&real.tool.spec.name, &real.arguments));
         let note = CallNote { call: open.call, tool: tool.clone(), arguments: arguments.clone() };
         let known = match &accepted {
-            Ok(real) => Some(real.tool.clone()),
-            Err(_) => reach.tools().into_iter().find(|offered| offered.spec.name == call.name),
+            Ok(real) => Some(real.tool.spec.name.clone()),
+            Err(_) => reach.offers(&call.name).then(|| call.name.clone()),
         };
         let accepted = match (open.approval, accepted) {
             (ApprovalState::Denied(place), _) => Err(self.denial(place)),
@@ -93,8 +93,7 @@ impl Driver {
             self.record(Step::Called(note)).await?;
         }
         let is_whole = matches!(&accepted, Ok(accepted) if matches!(accepted.tool.handler, Handler::LoadSkill));
-        let known = known.as_ref().map(|tool| tool.spec.name.as_str());
-        let watch = ToolWatch::start(self.engine(), &self.run, &call, known, accepted.is_err());
+        let watch = ToolWatch::start(self.engine(), &self.run, &call, known.as_deref(), accepted.is_err());
         let answer = match accepted {
             Ok(accepted) => self.run_tool(&reach, &open, accepted).instrument(watch.span()).await?,
             Err(refusal) => Some(self.abandon_child(&open, refusal).await?),

@@ -193,7 +193,7 @@ impl ServerHandler for Team {
         let (reach, call) =
             (self.reach().await?, ToolCall::new("", request.name, request.arguments.unwrap_or_default().into()));
         let answer = match reach.accept(&call) {
-            Err(why) if reach.tool_specs().iter().all(|tool| tool.name != call.name) => {
+            Err(why) if !reach.offers(&call.name) => {
                 return Err(ErrorData::invalid_params(why, None));
             }
             Err(why) => Err(why),
