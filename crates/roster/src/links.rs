@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use memchr::memchr_iter;
 use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 use rayon::prelude::*;
@@ -24,10 +25,12 @@ pub fn broken_links(roster: &Roster) -> Vec<Diagnostic> {
 
 /// Parsing Markdown is slow beside a search for the two ways in which a link's target starts.
 fn may_be_broken(skill: &Skill) -> bool {
-    skill.body.split(']').skip(1).filter_map(|rest| rest.strip_prefix(['(', ':'])).any(|rest| {
-        let target = rest.trim_start().split([')', ' ', '\n']).next().unwrap_or_default();
-        file_of(target).is_some_and(|file| !skill.files.contains(&file))
-    })
+    memchr_iter(b']', skill.body.as_bytes()).filter_map(|at| skill.body[at + 1..].strip_prefix(['(', ':'])).any(
+        |rest| {
+            let target = rest.trim_start().split([')', ']', ' ', '\n']).next().unwrap_or_default();
+            file_of(target).is_some_and(|file| !skill.files.contains(&file))
+        },
+    )
 }
 
 fn in_skill(skill: &Skill) -> Vec<Diagnostic> {

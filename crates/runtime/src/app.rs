@@ -59,8 +59,12 @@ impl Edition {
     /// What loading found, and what only a closer look does. This reads the test cases, and follows skills' links.
     pub fn lint(&self) -> Vec<Diagnostic> {
         let mut found = self.diagnostics.clone();
-        found.extend(self.catalog.lint());
-        found.extend(broken_links(&self.catalog.roster));
+        let mut links = Vec::new();
+        std::thread::scope(|scope| {
+            scope.spawn(|| links = broken_links(&self.catalog.roster));
+            found.extend(self.catalog.lint());
+        });
+        found.append(&mut links);
         let faulty_cases = self.case_files().filter_map(|(_, path)| read_cases(&path).err());
         found.extend(faulty_cases.flatten());
         sorted(found)

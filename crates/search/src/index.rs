@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use foldhash::HashMap;
 
 use crate::meaning::{Passage, Ranker, Table};
-use crate::terms::term_of;
-use crate::words::for_each_word;
+use crate::terms::Vocabulary;
 
 /// A word of an id counts this many times: a name is chosen with more care than a sentence.
 const ID_WEIGHT: u16 = 2;
@@ -67,6 +66,7 @@ impl Index {
             builder.add(number, document);
             passages.extend(ranker.map(|_| Passage::of(document)));
         }
+        builder.index.term_numbers = builder.vocabulary.terms;
         builder.index.table = ranker.map(|ranker| Table::new(ranker.clone(), passages));
         builder.index.postings.iter_mut().for_each(Vec::shrink_to_fit);
         builder.index
@@ -90,13 +90,6 @@ impl Index {
     pub(crate) fn postings(&self, term: &str) -> &[Posting] {
         self.term_numbers.get(term).map_or(&[], |&number| &self.postings[number])
     }
-
-    fn intern(&mut self, term: &str) -> usize {
-        *self.term_numbers.entry(term.into()).or_insert_with(|| {
-            self.postings.push(Vec::new());
-            self.postings.len() - 1
-        })
-    }
 }
 
 impl fmt::Debug for Index {
@@ -108,8 +101,7 @@ impl fmt::Debug for Index {
 #[derive(Default)]
 struct Builder {
     index: Index,
-    /// The term number of each word seen, or none for a stop word. Stemming costs far more than a look-up.
-    words: HashMap<Box<str>, Option<usize>>,
+    vocabulary: Vocabulary,
 }
 
 impl Builder {
@@ -117,8 +109,10 @@ impl Builder {
         let mut length = 0_u32;
         let lists = document.tags.iter().chain(document.examples).map(|text| (text.as_str(), 1));
         for (text, weight) in [(document.id, ID_WEIGHT), (document.description, 1)].into_iter().chain(lists) {
-            for_each_word(text, |word| {
-                let Some(term) = self.term_number(word) else { return };
+            self.vocabulary.for_each_term(text, |term| {
+                if term == self.index.postings.len() {
+                    self.index.postings.push(Vec::new());
+                }
                 length = length.saturating_add(weight.into());
                 let postings = &mut self.index.postings[term];
                 match postings.last_mut() {
@@ -128,14 +122,5 @@ impl Builder {
             });
         }
         self.index.lengths.push(length);
-    }
-
-    fn term_number(&mut self, word: &str) -> Option<usize> {
-        if let Some(&known) = self.words.get(word) {
-            return known;
-        }
-        let number = term_of(word).map(|term| self.index.intern(&term));
-        self.words.insert(word.into(), number);
-        number
     }
 }

@@ -30,4 +30,4 @@ pub use index::{Document, Index};
 pub use meaning::{BoxError, Embedder, Mode, Patience, Ranker};
 pub use rank::{Hit, Ranking};
 pub use subset::Subset;
-pub use terms::terms;
+pub use terms::{Vocabulary, terms};

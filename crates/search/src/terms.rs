@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 
 use crate::stop_words::is_stop_word;
@@ -22,8 +23,33 @@ pub fn terms(text: &str) -> Vec<String> {
     terms
 }
 
+/// Numbers the [`terms`] of many texts from 0, in the order in which they first occur.
+#[derive(Debug, Default)]
+pub struct Vocabulary {
+    pub(crate) terms: HashMap<Box<str>, usize>,
+    /// The term number of each word seen, or none for a stop word. Stemming costs far more than a look-up.
+    words: HashMap<Box<str>, Option<usize>>,
+}
+
+impl Vocabulary {
+    /// Calls `emit` with the number of each term of `text`, in order and with repeats.
+    pub fn for_each_term(&mut self, text: &str, mut emit: impl FnMut(usize)) {
+        for_each_word(text, |word| self.number_of(word).into_iter().for_each(&mut emit));
+    }
+
+    fn number_of(&mut self, word: &str) -> Option<usize> {
+        if let Some(&known) = self.words.get(word) {
+            return known;
+        }
+        let next = self.terms.len();
+        let number = term_of(word).map(|term| *self.terms.entry(term.into()).or_insert(next));
+        self.words.insert(word.into(), number);
+        number
+    }
+}
+
 /// The term for a lower-case word, unless it is a stop word.
-pub(crate) fn term_of(word: &str) -> Option<Cow<'_, str>> {
+fn term_of(word: &str) -> Option<Cow<'_, str>> {
     if is_stop_word(word) {
         None
     } else if word.is_ascii() && word.len() <= LONGEST_STEMMED_WORD {

@@ -9,6 +9,10 @@ mod runs;
 mod serving;
 mod trees;
 
+/// The binary's, so that what is measured in this process holds for it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// One line of the table: the work, our figure, the peer's or the baseline, the target, and whether it holds.
 struct Row(String, String, String, &'static str, bool);
 

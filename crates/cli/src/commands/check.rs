@@ -147,12 +147,14 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
     if options.watch {
         return watch(global, options).await;
     }
-    let mut report = Report::of(inside::read(global.builder()))?;
+    // The process is about to end, which frees a catalog faster than dropping it does.
+    let read = || inside::read(global.builder()).inspect(|edition| std::mem::forget(edition.catalog.clone()));
+    let mut report = Report::of(read())?;
     if options.fix {
         for path in apply_fixes(&report.problems).map_err(Failure::said)? {
             output::progress(format_args!("{GOOD}mended{GOOD:#} {}", safe(&path.to_string_lossy())));
         }
-        report = Report::of(inside::read(global.builder()))?;
+        report = Report::of(read())?;
     }
     report.print(global, options.format);
     Ok(Exit::unless(report.count(Severity::Error) > 0 || (options.strict && !report.problems.is_empty())))

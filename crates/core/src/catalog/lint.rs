@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use workforce_roster::{CatalogContext, Code, Diagnostic, Places, Scope};
-use workforce_search::terms;
+use workforce_search::Vocabulary;
 
 use super::Catalog;
 use super::library::skill_purpose;
@@ -24,20 +24,22 @@ impl Catalog {
             found.extend(self.over_budget(profile));
             found.extend(self.without_delegates(profile));
         }
+        let mut vocabulary = Vocabulary::default();
+        let mut terms = |description: &str, more: [&Vec<String>; 2]| {
+            let mut terms = Vec::new();
+            for text in more.into_iter().flatten().map(String::as_str).chain([description]) {
+                vocabulary.for_each_term(text, |term| terms.push(term));
+            }
+            terms
+        };
         let workers = self.profiles().map(|profile| &profile.worker).filter(|worker| !worker.disable_model_invocation);
-        look_alikes(
-            workers
-                .map(|w| Described::new(&w.id, &Scope::Org, &w.places, &w.description, [&w.tags, &w.examples]))
-                .collect(),
-            &mut found,
-        );
+        let workers = workers
+            .map(|w| Described::new(&w.id, &Scope::Org, &w.places, terms(&w.description, [&w.tags, &w.examples])));
+        look_alikes(workers.collect(), &mut found);
         let skills = self.roster.skills.iter().filter(|skill| !skill.disable_model_invocation);
-        look_alikes(
-            skills
-                .map(|s| Described::new(&s.name, &s.scope, &s.places, &skill_purpose(s), [&s.tags, &s.examples]))
-                .collect(),
-            &mut found,
-        );
+        let skills = skills
+            .map(|s| Described::new(&s.name, &s.scope, &s.places, terms(&skill_purpose(s), [&s.tags, &s.examples])));
+        look_alikes(skills.collect(), &mut found);
         found
     }
 
@@ -95,13 +97,11 @@ struct Described<'a> {
     name: &'a str,
     scope: &'a Scope,
     places: &'a Places,
-    terms: Vec<String>,
+    terms: Vec<usize>,
 }
 
 impl<'a> Described<'a> {
-    fn new(name: &'a str, scope: &'a Scope, places: &'a Places, description: &str, more: [&Vec<String>; 2]) -> Self {
-        let mut terms: Vec<String> =
-            more.into_iter().flatten().map(String::as_str).chain([description]).flat_map(terms).collect();
+    fn new(name: &'a str, scope: &'a Scope, places: &'a Places, mut terms: Vec<usize>) -> Self {
         terms.sort_unstable();
         terms.dedup();
         Self { name, scope, places, terms }
@@ -122,7 +122,7 @@ impl<'a> Described<'a> {
 fn look_alikes(entries: Vec<Described<'_>>, found: &mut Vec<Diagnostic>) {
     // A sum of hashes stands for a set of words, and lets one word be taken out in constant time.
     let hasher = std::hash::RandomState::new();
-    let hash = |term: &String| std::hash::BuildHasher::hash_one(&hasher, term);
+    let hash = |term: &usize| std::hash::BuildHasher::hash_one(&hasher, term);
     let sum = |entry: &Described<'_>| entry.terms.iter().map(hash).fold(0, u64::wrapping_add);
     let mut by_words: HashMap<u64, Vec<usize>> = HashMap::new();
     for (number, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry.terms.is_empty()) {

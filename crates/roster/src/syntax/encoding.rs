@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use memchr::memchr;
 
 use crate::limits::MAX_FILE_BYTES;
 use crate::{Code, Diagnostic, Place};
@@ -70,7 +71,7 @@ pub(crate) fn decode(bytes: Vec<u8>) -> Result<Decoded, ReadError> {
         let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes).ok_or(ReadError::NotText)?;
         Decoded { text: text.into_owned(), encoding }
     };
-    if decoded.text.contains('\0') { Err(ReadError::NotText) } else { Ok(decoded) }
+    if memchr(0, decoded.text.as_bytes()).is_some() { Err(ReadError::NotText) } else { Ok(decoded) }
 }
 
 /// Windows-1252 decodes any bytes, so it is believed only when the text has no UTF-8 in it and no control codes.
@@ -91,7 +92,7 @@ impl Decoded {
     /// The text with no byte order mark, and with LF line ends.
     pub(crate) fn normalised(self) -> String {
         let text = self.text.trim_start_matches('\u{feff}');
-        if text.contains('\r') {
+        if memchr(b'\r', text.as_bytes()).is_some() {
             text.replace("\r\n", "\n").replace('\r', "\n")
         } else if text.len() < self.text.len() {
             text.to_owned()
