@@ -49,5 +49,6 @@ pub use model::{
     digest, pattern_matches,
 };
 pub use schema::{SchemaKind, schema};
+pub use syntax::fence::split_front_matter;
 pub use trust::{Trust, user_folder};
 pub use watch::{Watcher, watch};

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use url::Url;
 use workforce_roster::limits::MAX_FILE_BYTES;
+use workforce_roster::split_front_matter;
 
 use super::archive::{Files, unpack};
 use super::{Kind, Verified, quote, text};
@@ -32,12 +33,9 @@ impl Skill {
             return Err(format!("its SKILL.md is larger than the limit of {MAX_FILE_BYTES} bytes"));
         }
         let markdown = str::from_utf8(markdown).map_err(|_| "its SKILL.md is not UTF-8")?;
-        let markdown = markdown.trim_start_matches('\u{feff}').trim_start();
-        let (front, body) = match markdown.strip_prefix("---") {
-            Some(rest) => rest.split_once("\n---").ok_or("the front matter of its SKILL.md is not closed")?,
-            None => ("{}", markdown),
-        };
-        let front = serde_saphyr::from_str(front)
+        let (front, body) = split_front_matter(markdown.trim_start_matches('\u{feff}'))
+            .ok_or("the front matter of its SKILL.md is not between two lines of `---`")?;
+        let front = serde_saphyr::from_str(if front.trim().is_empty() { "{}" } else { front })
             .map_err(|fault| format!("the front matter of its SKILL.md is not YAML: {}", quote(&fault.to_string())))?;
         Ok(Skill { body: body.trim().to_owned(), front, files })
     }

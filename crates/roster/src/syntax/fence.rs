@@ -35,6 +35,15 @@ pub(crate) fn split(text: &str) -> Split {
     }
 }
 
+/// The front matter of `text`, which may be empty, and its body. `None` means that a fence is missing or mistyped.
+pub fn split_front_matter(text: &str) -> Option<(&str, &str)> {
+    match split(text) {
+        Split::Fenced { header, body, .. } => Some((&text[header], &text[body..])),
+        Split::Bare if !text.trim_start().starts_with("---") => Some(("", text)),
+        Split::Bare | Split::Unclosed(_) => None,
+    }
+}
+
 /// The lines near the top of a body that may be front matter with a missing, mistyped or late opening fence: those
 /// that come before any prose, and those of a run of lines that touches something like a fence.
 pub(crate) fn stray_header_lines(body: &str) -> Vec<(usize, &str)> {

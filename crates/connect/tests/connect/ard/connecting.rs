@@ -50,6 +50,8 @@ async fn the_door_lists_only_what_is_verified_and_usable() {
         site.hosted("notes", SKILL, "---\ndescription: Notes.\n---\nWrite it down.\n"),
         forged,
         site.hosted("hidden", SKILL, "---\ndisable-model-invocation: true\n---\nFor people.\n"),
+        site.hosted("dashed", SKILL, "---\r\n---x: y\r\ndisable-model-invocation: true\r\n---\r\nFor people.\r\n"),
+        site.hosted("unfenced", SKILL, "---disable-model-invocation: true\n---\nFor people.\n"),
         site.inline("command", MCP, json!({"command": "true", "packages": [{"transport": {"type": "stdio"}}]})),
         site.inline("guarded", AGENT, card(&site.origin.replace("//", "//me:password@"))),
         site.inline("dataset", "application/x-dataset", json!({})),
@@ -67,6 +69,8 @@ async fn the_door_lists_only_what_is_verified_and_usable() {
     let refusals = [
         ("forged", "the digest check failed"),
         ("hidden", "disable-model-invocation"),
+        ("dashed", "disable-model-invocation"),
+        ("unfenced", "not between two lines of `---`"),
         ("command", "never starts a command"),
         ("guarded", "is refused"),
         ("dataset", "not one to connect to"),
