@@ -57,14 +57,15 @@ async fn runs_a_second(on_temporal: bool, limit: usize, nodes: usize) -> f64 {
 
 #[tokio::main]
 async fn main() {
-    println!("| driver | limit of a node | 1 node | 2 nodes | 3 nodes |\n|---|---|---|---|---|");
+    let mut table = "| driver | limit of a node | 1 node | 2 nodes | 3 nodes |\n|---|---|---|---|---|".to_owned();
     for (driver, on_temporal, unit) in [("Temporal", true, "calls"), ("in process, on PostgreSQL", false, "runs")] {
         for limit in [4, DEFAULT_LIMIT] {
-            print!("| {driver} | {limit} {unit} at once |");
+            table += &format!("\n| {driver} | {limit} {unit} at once |");
             for nodes in 1..=3 {
-                print!(" {:.1} |", runs_a_second(on_temporal, limit, nodes).await);
+                table += &format!(" {:.1} |", runs_a_second(on_temporal, limit, nodes).await);
             }
-            println!();
         }
     }
+    // Last, so that what the nodes print does not break it up.
+    println!("{table}");
 }
