@@ -1,10 +1,15 @@
 //! Nodes that share PostgreSQL, and each drive their own runs.
 
-use reqwest::Method;
-use serde_json::{Value, json};
-use workforce_tests::{Process, Servers, each, events_in, eventually, read_until, send, unique_name};
+use std::time::Duration;
 
-use crate::nodes::{Deployment, binary, office};
+use reqwest::{Method, StatusCode};
+use serde_json::{Value, json};
+use tokio::task::JoinHandle;
+use workforce_tests::{
+    Answer, Process, Project, Provider, Servers, each, events_in, eventually, read_until, send, unique_name,
+};
+
+use crate::nodes::{Deployment, Node, binary, office};
 
 fn kinds(stream: &str) -> Vec<String> {
     let events = events_in(stream).into_iter().filter(|(_, event)| event["position"].is_u64());
@@ -113,29 +118,70 @@ async fn the_runs_of_a_killed_node_are_taken_up_by_another() {
     assert_eq!((doomed.paid().len(), heir.paid().len()), (1, 0));
 }
 
-#[tokio::test]
-#[ignore = "needs servers"]
-async fn a_frozen_node_that_lost_its_run_adds_nothing_when_it_thaws() {
-    let deployment = Deployment::on_postgres(Servers::shared());
-    let (project, state) = (office(), deployment.servers.state(&deployment.name));
-    let named =
-        deployment.binary(&project).env("WORKFORCE_STATE", format!("{state}&application_name={}", deployment.name));
-    let frozen = crate::nodes::Node { process: Process::start(&named, "serve"), project };
-    let heir = deployment.node(office());
-    let run = heir.invoice("7").await;
+/// Has a node of `project` approve `run`, freezes it while it pays, and cuts it off. The task gives the approval's status.
+async fn freeze_paying(deployment: &Deployment, project: Project, run: &str) -> (Node, JoinHandle<StatusCode>) {
+    let state = format!("{}&application_name={}", deployment.servers.state(&deployment.name), deployment.name);
+    let named = deployment.binary(&project).env("WORKFORCE_STATE", state);
+    let frozen = Node { process: Process::start(&named, "serve"), project };
     frozen.hold(true);
-    let approval = tokio::spawn(frozen.request(Method::POST, &format!("/v1/runs/{run}/approve?wait=true")).send());
+    let approval = frozen.request(Method::POST, &format!("/v1/runs/{run}/approve?wait=true")).send();
+    let approval = tokio::spawn(async { approval.await.unwrap().status() });
     eventually("it pays", async || frozen.paid().pop()).await;
     frozen.signal("STOP");
     let cut_off = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = current_schema";
     deployment.servers.sql(&deployment.name, cut_off).await.unwrap();
+    (frozen, approval)
+}
+
+#[tokio::test]
+#[ignore = "needs servers"]
+async fn a_frozen_node_that_lost_its_run_adds_nothing_when_it_thaws() {
+    let deployment = Deployment::on_postgres(Servers::shared());
+    let heir = deployment.node(office());
+    let run = heir.invoice("7").await;
+    let (frozen, approval) = freeze_paying(&deployment, office(), &run).await;
     heir.run_once(&run, "completed").await;
     let events = heir.get(&format!("/v1/runs/{run}/events")).await.text;
 
     frozen.hold(false);
     frozen.signal("CONT");
-    assert_eq!(approval.await.unwrap().unwrap().status(), 409);
+    assert_eq!(approval.await.unwrap(), 409);
     assert_eq!(frozen.get(&format!("/v1/runs/{run}/events")).await.text, events);
+}
+
+#[tokio::test]
+#[ignore = "needs servers"]
+async fn the_time_that_a_node_was_frozen_fails_no_run_that_another_took_up() {
+    let mut deployment = Deployment::on_postgres(Servers::shared());
+    let pay =
+        |_: &Value| Answer::call("shell", json!({"command": "echo 7 >>paid; while [ -e hold ]; do sleep 0.2; done"}));
+    deployment.model = Provider::answering(Duration::ZERO, pay);
+    let project = || office().worker("teller", "Pays.", "tools: shell\nlimits: {seconds: 10}");
+    let heir = deployment.node(project());
+    let run = heir.post("/v1/runs?wait=true", json!({"worker": "teller", "task": "7"})).await.is(200);
+    let run = run["run"].as_str().unwrap();
+    let (frozen, approval) = freeze_paying(&deployment, project(), run).await;
+    let (waiting, ()) = tokio::join!(heir.run_once(run, "waiting"), tokio::time::sleep(Duration::from_secs(10)));
+
+    frozen.signal("CONT");
+    assert_eq!(approval.await.unwrap(), 409);
+    assert_eq!(heir.get(&format!("/v1/runs/{run}")).await.json, waiting);
+}
+
+#[tokio::test]
+#[ignore = "needs servers"]
+async fn an_approval_that_a_stalled_node_stores_late_overturns_no_denial() {
+    let deployment = Deployment::on_postgres(Servers::shared());
+    let node = deployment.node(office());
+    let run = node.invoice("7").await;
+    for approved in [false, true] {
+        let step = json!({"step": "decided", "call": 1, "approved": approved, "reason": null});
+        let store =
+            format!("SELECT append_step('{run}.1', NULL, 0, 0, 'running', 0, 0, 0, 0, 0, '{step}', NULL, NULL, NULL)");
+        deployment.servers.sql(&deployment.name, &store).await.unwrap();
+    }
+    let ended = node.post(&format!("/v1/runs/{run}/resume?wait=true"), json!({})).await.is(200);
+    assert_eq!((&ended["output"], node.paid()), (&json!("desk: clerk: A person denied this call."), vec![]));
 }
 
 #[tokio::test]
