@@ -55,7 +55,8 @@ fn subscribe(level: LevelFilter, is_json: bool, export: Option<&Export>) {
     if level == LevelFilter::OFF && !is_json && export.is_none() {
         return;
     }
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    // Temporal's SDK compiles colours in, and they would then be written to files and pipes too.
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).with_ansi(false);
     let lines = match is_json {
         true => lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
         false => lines.boxed(),

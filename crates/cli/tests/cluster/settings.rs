@@ -34,6 +34,13 @@ fn a_wrong_state_is_explained_without_its_password() {
 }
 
 #[test]
+fn the_log_is_plain_text_with_and_without_temporal() {
+    let project = office();
+    let ran = binary(&project).env("WORKFORCE_LOG", "info").run(&["run", "desk", "Go"]).says("a run finished");
+    assert!(!ran.stderr.contains('\x1b'), "{ran}");
+}
+
+#[test]
 #[cfg(not(feature = "temporal"))]
 fn a_binary_without_temporal_says_so() {
     let project = office();
