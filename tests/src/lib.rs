@@ -6,14 +6,12 @@ mod project;
 mod provider;
 mod servers;
 mod site;
-mod snapshot;
 
 pub use binary::{Binary, Ran};
 pub use project::{Project, eventually, peers};
 pub use provider::{Answer, Provider};
 pub use servers::{Servers, unique_name};
 pub use site::{Answered, Process, Site, each, events_in, read_until, send};
-pub use snapshot::assert_snapshot;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/library.md")]

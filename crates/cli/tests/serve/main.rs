@@ -14,5 +14,4 @@ mod own_api;
 mod peers;
 mod process;
 mod support;
-mod surface;
 mod telemetry;

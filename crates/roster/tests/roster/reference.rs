@@ -7,7 +7,7 @@ use workforce_roster::{Code, SchemaKind, read_cases, schema};
 use crate::project::*;
 
 #[test]
-fn snapshot_of_diagnostic_codes_is_their_page() {
+fn the_page_of_diagnostics_lists_every_code() {
     let rows: String =
         Code::ALL.iter().map(|code| format!("| `{}` | {} |\n", code.as_str(), code.explanation())).collect();
     let page = format!(
@@ -15,7 +15,7 @@ fn snapshot_of_diagnostic_codes_is_their_page() {
         Each problem that `workforce check` reports has a stable code, a file, a line and a column. It is an `error` when it\n\
         keeps a declaration out, and otherwise a `warning`. [Files](files.md) describes the formats.\n\n\
         This page is generated from `crates/roster/src/diagnostic/code.rs`, by\n\
-        `UPDATE_DOCS=1 .ci/check-surface`.\n\n\
+        `UPDATE_DOCS=1 cargo test --workspace --test roster`.\n\n\
         | code | meaning |\n|---|---|\n{rows}"
     );
     let path = repository().join("docs/diagnostics.md");
