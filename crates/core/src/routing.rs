@@ -62,6 +62,7 @@ impl Reach {
             ),
             messages: vec![Message::User(UserMessage::new(task))],
             caller: self.caller(),
+            reach: Some(self.clone()),
             purpose: Purpose::Routing { best: ranked.first().map(|(best, _)| best.id().to_owned()) },
             ..Request::default()
         };

@@ -45,8 +45,8 @@ pub use fix::{apply_fixes, is_fixable, write_atomically};
 pub use links::broken_links;
 pub use load::{LoadError, LoadOptions, Loaded, Loader};
 pub use model::{
-    CatalogContext, Limits, Patterns, Resource, Roster, Routing, Scope, Skill, SkillSettings, Team, Worker, WorkerId,
-    digest, pattern_matches,
+    CatalogContext, Effort, Limits, ModelSettings, Patterns, Resource, Roster, Routing, Scope, Skill, SkillSettings,
+    Team, Worker, WorkerId, digest, pattern_matches,
 };
 pub use schema::{SchemaKind, schema};
 pub use syntax::fence::split_front_matter;

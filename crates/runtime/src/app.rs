@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use workforce_core::{Bounds, Catalog, Flow, Flows, GrantedTool, Grants};
+use workforce_core::{Bounds, Catalog, Flow, Flows, GrantedTool, Grants, Tool};
 use workforce_roster::{Diagnostic, Loaded, Patterns, broken_links, read_cases};
 use workforce_store::Location;
 
@@ -16,6 +16,9 @@ use crate::{Result, outside, tools};
 /// The file beside a WORKER.md that holds its test cases.
 pub const CASES_FILE: &str = "cases.yaml";
 
+/// Wraps a tool for one call, to record or replay what it returns.
+pub type InterceptTools = dyn Fn(Arc<dyn Tool>) -> Arc<dyn Tool> + Send + Sync;
+
 /// What stays the same through every reload.
 pub(crate) struct App {
     pub(crate) flows: BTreeMap<String, Flow>,
@@ -26,6 +29,7 @@ pub(crate) struct App {
     pub(crate) approve: Patterns,
     pub(crate) bounds: Bounds,
     pub(crate) models: Models,
+    pub(crate) intercept_tools: Option<Box<InterceptTools>>,
     pub(crate) search: Search,
     pub(crate) state: Location,
 }

@@ -9,7 +9,7 @@ use workforce_store::MemoryStore;
 
 use crate::api::builder::Reading;
 pub use crate::api::builder::beside;
-pub use crate::app::{CASES_FILE, Edition};
+pub use crate::app::{CASES_FILE, Edition, InterceptTools};
 pub use crate::cluster::{Conductor, Connect};
 pub use crate::driver::{Due, Stepper, read_resource};
 pub use crate::engine::Engine;
@@ -88,5 +88,12 @@ pub async fn open_copy(builder: Builder) -> Result<Workforce> {
 /// Has every model pass through `intercept`.
 pub fn intercept(mut builder: Builder, intercept: Box<Intercept>) -> Builder {
     builder.models.intercept = Some(intercept);
+    builder
+}
+
+/// Has every tool of the app, of an MCP server or of a remote worker, and every file or shell tool, pass through
+/// `intercept`.
+pub fn intercept_tools(mut builder: Builder, intercept: Box<InterceptTools>) -> Builder {
+    builder.intercept_tools = Some(intercept);
     builder
 }

@@ -79,6 +79,7 @@ impl Compaction {
             system: SUMMARY_PROMPT.to_owned(),
             messages: vec![Message::User(UserMessage::new(told))],
             caller: request.caller.clone(),
+            reach: request.reach.clone(),
             purpose: Purpose::Summary,
             ..Request::default()
         };

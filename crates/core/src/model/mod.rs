@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value;
+use workforce_roster::ModelSettings;
 
 pub use self::message::{AssistantMessage, Message, ToolCall, ToolResult, UserMessage};
 pub use self::usage::Usage;
-use crate::{Caller, ToolSpec};
+use crate::{Caller, Reach, ToolSpec};
 
 /// Something that answers a conversation: a provider's language model, or a stand-in for one.
 #[async_trait]
@@ -33,6 +34,8 @@ pub enum Progress<'a> {
     Text(&'a str),
     /// The call failed for this reason, and starts again after this wait. The text so far is void.
     Retry(&'a str, Duration),
+    /// Something that the operator should know, such as a setting that the model cannot take.
+    Warning(&'a str),
 }
 
 /// Everything that a model is given for one call.
@@ -47,6 +50,13 @@ pub struct Request {
     pub tools: Vec<ToolSpec>,
     /// The JSON Schema that the final answer must satisfy. The system prompt states it too.
     pub output: Option<Value>,
+    /// The settings of the task, the worker and the alias. A provider's own fill in the rest.
+    pub settings: ModelSettings,
+    /// The id of the run that asks. Providers are not sent this.
+    pub run: String,
+    /// The reach that the request was made from, for `offline` and for recordings, which must not parse the prompt.
+    #[doc(hidden)]
+    pub reach: Option<Reach>,
     /// The worker that asks. Providers are not sent this.
     pub caller: Caller,
     /// Why it asks. Providers are not sent this.
@@ -87,6 +97,10 @@ pub struct Reply {
     pub usage: Usage,
     /// Whether the provider's output limit cut it short.
     pub truncated: bool,
+    /// Set when the model refused, or a filter withheld the reply: the words that came with it, or else the reason.
+    pub refusal: Option<String>,
+    /// Whether the provider says that the model tried to call a tool, and that the call could not be read.
+    pub has_unreadable_call: bool,
 }
 
 impl Reply {

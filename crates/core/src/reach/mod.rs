@@ -7,6 +7,7 @@ mod prompt;
 pub(crate) mod shelves;
 mod toolbox;
 
+use std::fmt;
 use std::sync::Arc;
 
 use workforce_roster::{CatalogContext, Resource, Skill};
@@ -53,6 +54,12 @@ pub struct Reach {
     situation: Situation,
     /// The worker left while it was running. It may finish its answer, with nothing in reach.
     withdrawn: bool,
+}
+
+impl fmt::Debug for Reach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reach").field("worker", &self.profile.id()).finish_non_exhaustive()
+    }
 }
 
 impl Reach {

@@ -2,10 +2,12 @@
 
 mod patterns;
 mod roster;
+mod settings;
 mod skill;
 mod worker;
 
 pub use patterns::{Patterns, pattern_matches};
 pub use roster::{Resource, Roster, Scope, Team};
+pub use settings::{Effort, ModelSettings};
 pub use skill::Skill;
 pub use worker::{CatalogContext, Limits, Routing, SkillSettings, Worker, WorkerId, digest};

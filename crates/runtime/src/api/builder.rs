@@ -12,7 +12,7 @@ use workforce_roster::{Diagnostic, LoadOptions, Loader};
 use workforce_search::{Embedder, Patience};
 use workforce_store::Location;
 
-use crate::app::{App, Edition};
+use crate::app::{App, Edition, InterceptTools};
 use crate::engine::Engine;
 use crate::error::unloadable;
 use crate::models::{Models, names};
@@ -53,6 +53,7 @@ pub struct Builder {
     approve: Vec<String>,
     bounds: Bounds,
     pub(crate) models: Models,
+    pub(crate) intercept_tools: Option<Box<InterceptTools>>,
     search: Search,
     watch: bool,
     poll: Option<Duration>,
@@ -75,6 +76,7 @@ impl Builder {
             approve: Vec::new(),
             bounds: Bounds::default(),
             models: Models::default(),
+            intercept_tools: None,
             search: Search::default(),
             watch: false,
             poll: None,
@@ -284,6 +286,7 @@ impl Builder {
             approve: approve.into_iter().collect(),
             bounds,
             models,
+            intercept_tools: self.intercept_tools,
             search,
             state,
         };

@@ -43,6 +43,7 @@ impl Driver {
         request.messages = transcript(self.history.clone(), &self.log().steps);
         request.output = self.output.as_ref().map(|schema| schema.json().clone());
         request.caller = reach.caller();
+        request.reach = Some(reach.clone());
         if reach.world().catalog.grants.ranker.is_some() && self.run.setup.models.iter().any(|model| model == OFFLINE) {
             reach.note_own_fit(&mut request, &self.run.setup.task).await;
         }
@@ -101,6 +102,11 @@ impl Driver {
 
     /// Makes one model call within the budget, falling back through the lineup.
     pub(super) async fn ask(&self, request: &Request, streams: bool) -> Result<Asked, Halt> {
+        let request = &{
+            let mut request = request.clone();
+            request.run.clone_from(&self.run.id);
+            request
+        };
         let edition = self.engine().edition();
         let config = &edition.catalog.roster.config;
         let models = &self.lineup.as_ref().map_err(|fault| Halt::Fail(fault.clone()))?.models;

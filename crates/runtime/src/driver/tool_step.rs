@@ -139,6 +139,8 @@ impl Driver {
                 context.call_id = child_run_id(&self.run.id, open.call);
                 context.run.clone_from(&self.run.id);
                 context.caller = reach.caller();
+                let intercept = self.engine().app.intercept_tools.as_ref();
+                let tool = intercept.map_or_else(|| tool.clone(), |intercept| intercept(tool.clone()));
                 guarded(async { tool.call(arguments, &context).await }).await
             }
         }))
