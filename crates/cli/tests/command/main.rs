@@ -12,7 +12,6 @@ mod importing;
 mod limits;
 mod manual;
 mod meaning;
-mod real_model;
 mod runs;
 mod shapes;
 mod shared;
