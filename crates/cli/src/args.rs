@@ -170,15 +170,17 @@ impl Global {
 
     /// Tells of problems briefly, for a command whose work is something else.
     pub(crate) fn mention(&self, diagnostics: &[workforce_roster::Diagnostic]) {
-        let (errors, warnings): (Vec<_>, Vec<_>) =
-            diagnostics.iter().partition(|fault| fault.severity() == Severity::Error);
+        let (errors, warnings): (Vec<_>, Vec<_>) = diagnostics
+            .iter()
+            .filter(|fault| fault.severity() != Severity::Note)
+            .partition(|fault| fault.severity() == Severity::Error);
         for fault in errors.iter().take(ERRORS_SHOWN) {
             output::progress(format_args!("{ERROR}{}{ERROR:#}", safe(&fault.to_string())));
         }
         if warnings.iter().any(|fault| fault.code() == "needs-trust") {
             output::warn(format_args!("some settings are off until you run `{}`", self.command("trust")));
         }
-        if !diagnostics.is_empty() {
+        if !errors.is_empty() || !warnings.is_empty() {
             let counts =
                 [(errors.len(), "error"), (warnings.len(), "warning")].into_iter().filter(|(count, _)| *count > 0);
             let found = counts.map(|(count, noun)| counted(count, noun)).collect::<Vec<_>>().join(" and ");

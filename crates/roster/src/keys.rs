@@ -32,7 +32,17 @@ const OF_WORKERS: &[&str] = &[
 
 pub(crate) const WORKER: Keys = Keys {
     labels: &["name", "description", "version", "tags", "examples"],
-    settings: &["flow", "model", "input", "output", "template", "routing", "fallback"],
+    settings: &[
+        "flow",
+        "model",
+        "input",
+        "output",
+        "template",
+        "routing",
+        "fallback",
+        "catalogContext",
+        "modelSettings",
+    ],
     restrictions: OF_WORKERS,
     misplaced: &[
         (WORKER_SKILLS.restrictions, "indent it under `skills:`"),
@@ -43,8 +53,12 @@ pub(crate) const WORKER: Keys = Keys {
 };
 
 /// Other products use words such as `input` and `template` for their own ends, so an import does not have those.
-pub(crate) const IMPORTED_AGENT: Keys =
-    Keys { labels: &["name", "description", "version", "tags", "examples", "model"], restrictions: OF_WORKERS, ..NONE };
+pub(crate) const IMPORTED_AGENT: Keys = Keys {
+    labels: &["name", "description", "version", "tags", "examples", "model"],
+    settings: &["catalogContext", "modelSettings"],
+    restrictions: OF_WORKERS,
+    ..NONE
+};
 
 pub(crate) const WORKER_SKILLS: Keys = Keys {
     settings: &["active", "catalogContext"],
@@ -52,6 +66,9 @@ pub(crate) const WORKER_SKILLS: Keys = Keys {
     misplaced: &[(OF_WORKERS, UNINDENT), (&["allow", "only"], "write `allowed`")],
     ..NONE
 };
+
+pub(crate) const MODEL_SETTINGS: Keys =
+    Keys { settings: &["temperature", "max_tokens", "effort"], misplaced: &[(OF_WORKERS, UNINDENT)], ..NONE };
 
 pub(crate) const LIMITS: Keys = Keys {
     restrictions: &["steps", "tokens", "cost", "seconds"],

@@ -37,7 +37,8 @@ mod watch;
 pub use cases::{Case, read_cases};
 pub use config::{
     ArdSettings, Config, Embeddings, Format, McpServer, NetworkSettings, NodeSettings, Price, Protocol, Provider,
-    Registry, Remote, SearchSettings, ServeSettings, ToolSettings, Transport, describe_mcp_server, names_secret,
+    Registry, Remote, SandboxSettings, SearchSettings, ServeSettings, ToolSettings, Transport, describe_mcp_server,
+    names_secret,
 };
 pub use declare::tools::claude_code_tool;
 pub use diagnostic::{Code, Diagnostic, Place, Places, Severity, nearest, render};

@@ -9,7 +9,10 @@ use crate::diagnostic::{Fix, did_you_mean};
 use crate::keys::{self, Keys};
 use crate::syntax::repair::quote;
 use crate::syntax::{Entry, Kind, Node, one_line, split_list, whole_lines};
-use crate::{Code, Diagnostic, Places, Severity};
+use crate::{Code, Diagnostic, Effort, ModelSettings, Places, Severity};
+
+const EFFORTS: [(&str, Effort); 4] =
+    [("none", Effort::None), ("low", Effort::Low), ("medium", Effort::Medium), ("high", Effort::High)];
 
 /// What to say about a key that is neither known nor a typo.
 #[derive(Clone, Copy, PartialEq)]
@@ -289,6 +292,14 @@ impl Reader {
         choices.iter().find(|(name, _)| keys::same(name, text)).map(|(_, choice)| *choice).or_else(|| {
             self.invalid(field, &format!("one of {}", listed(names())), did_you_mean(text, names()).unwrap_or_default())
         })
+    }
+
+    pub(crate) fn model_settings(&mut self, table: &Table<'_>) -> ModelSettings {
+        ModelSettings {
+            temperature: self.amount(table.get("temperature")),
+            max_tokens: self.count(table.get("max_tokens"), 1),
+            effort: self.choice(table.get("effort"), &EFFORTS),
+        }
     }
 
     pub(crate) fn limits(&mut self, table: &Table<'_>) -> crate::Limits {

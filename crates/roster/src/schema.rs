@@ -8,8 +8,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
 use crate::{
-    ArdSettings, Limits, McpServer, NetworkSettings, NodeSettings, Price, Provider, Registry, Remote, Routing,
-    SearchSettings, ServeSettings, ToolSettings,
+    ArdSettings, Limits, McpServer, ModelSettings, NetworkSettings, NodeSettings, Price, Provider, Registry, Remote,
+    Routing, SearchSettings, ServeSettings, ToolSettings,
 };
 
 /// A kind of file that has a schema.
@@ -86,6 +86,11 @@ struct WorkerFile {
     flow: Option<String>,
     /// `provider/model`, an alias, `inherit`, or a list to fall back through.
     model: Option<List>,
+    /// Settings for its model's calls. They win over those of the alias and of the provider.
+    model_settings: Option<ModelSettings>,
+    /// How much of its skills, workers and resources it is shown before it asks.
+    #[schemars(extend("enum" = [true, false, "auto"]))]
+    catalog_context: Option<Value>,
     /// The granted tools that it uses, with `*` patterns. None by default.
     tools: Option<List>,
     /// Tools to take away from `tools`.
@@ -191,7 +196,7 @@ struct ConfigFile {
     /// The default model: `provider/model`, an alias, or a list to fall back through.
     model: Option<List>,
     /// Aliases of models.
-    models: Option<BTreeMap<String, List>>,
+    models: Option<BTreeMap<String, Alias>>,
     /// Providers beyond the built-in ones. They need trust.
     providers: Option<BTreeMap<String, Provider>>,
     /// Prices by `provider/model`.
@@ -222,6 +227,19 @@ struct ConfigFile {
     serve: Option<ServeSettings>,
     /// AgentField nodes that register with the server.
     nodes: Option<NodeSettings>,
+}
+
+/// The models that an alias stands for, alone or with settings.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+enum Alias {
+    Models(List),
+    WithSettings {
+        /// `provider/model`, or a list to fall back through.
+        model: List,
+        #[serde(flatten)]
+        settings: ModelSettings,
+    },
 }
 
 #[derive(JsonSchema)]

@@ -110,7 +110,7 @@ impl Report {
         kinds.retain(|_, warnings| warnings.len() > MOST_OF_A_KIND);
         let is_shown = |problem: &&Diagnostic| {
             let first_few = kinds.get(problem.code()).map(|all| &all[..SHOWN_OF_A_SUMMARISED_KIND]);
-            problem.severity() == Severity::Error || first_few.is_none_or(|few| few.contains(problem))
+            problem.severity() != Severity::Warning || first_few.is_none_or(|few| few.contains(problem))
         };
         self.problems
             .iter()
@@ -132,7 +132,11 @@ impl Report {
 fn annotation(problem: &Diagnostic) -> String {
     let data = |text: &str| safe(text).replace('%', "%25").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-    let level = if problem.severity() == Severity::Error { "error" } else { "warning" };
+    let level = match problem.severity() {
+        Severity::Error => "error",
+        Severity::Note => "notice",
+        _ => "warning",
+    };
     let path = problem.path();
     let file = property(&path.strip_prefix(".").unwrap_or(path).to_string_lossy());
     let help = problem.help().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
@@ -157,7 +161,7 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
         report = Report::of(read())?;
     }
     report.print(global, options.format);
-    Ok(Exit::unless(report.count(Severity::Error) > 0 || (options.strict && !report.problems.is_empty())))
+    Ok(Exit::unless(report.count(Severity::Error) > 0 || (options.strict && report.count(Severity::Warning) > 0)))
 }
 
 async fn watch(global: &Global, options: Options) -> Done {

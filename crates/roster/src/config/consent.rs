@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Config, Embeddings, READING_TOOLS, shown};
+use super::tools::READING_TOOLS;
+use super::{Config, Embeddings, shown};
 use crate::load::resolve;
 use crate::reader::listed;
 use crate::trust::Request;
@@ -30,6 +31,9 @@ impl Config {
         );
         request("tools.unattended", "skips approval for", take(&mut tools.unattended));
         request("tools.shell_env", "gives the shell", take(&mut tools.shell_env));
+        request("tools.read", "lets the file tools read", take(&mut tools.read));
+        request("tools.sandbox.read", "lets commands read", take(&mut tools.sandbox.read));
+        request("tools.sandbox.write", "lets commands write", take(&mut tools.sandbox.write));
         for (key, folders) in [("import.skills", &mut self.import_skills), ("import.agents", &mut self.import_agents)] {
             let outside = folders.extract_if(.., |folder| !resolve(&project.join(folder)).starts_with(project));
             let outside = outside.map(|folder| resolve(&project.join(folder)).display().to_string());
@@ -70,7 +74,20 @@ impl Config {
         };
         for (name, provider) in take(&mut self.providers) {
             let action = sends("prompts", provider.api_key_env.as_deref(), [&provider.base_url]);
-            request(&format!("providers.{name}"), action, json!(provider.base_url));
+            let key = format!("providers.{name}");
+            if provider.headers.is_empty() {
+                request(&key, action, json!(provider.base_url));
+            } else {
+                let action = format!("{action}{}", shown::headers(&provider.headers));
+                request(&key, action, json!([provider.base_url, provider.headers]));
+            }
+        }
+        let sandbox = take(&mut self.tools.sandbox);
+        if sandbox.network {
+            request("tools.sandbox.network", "lets commands use the network".to_owned(), Value::Null);
+        }
+        if !sandbox.enabled {
+            request("tools.sandbox.enabled", "lets commands run with no sandbox".to_owned(), Value::Null);
         }
         for (name, server) in take(&mut self.mcp) {
             let folder = server.cwd.as_deref().map(Path::to_string_lossy);

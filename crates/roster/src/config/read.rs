@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::read_outside::{self as outside, OF_ARD, OF_MCP, OF_SERVE, SECTION};
-use super::{ACTING_TOOLS, Config, Format, Price, Provider, READING_TOOLS, ToolSettings};
-use crate::diagnostic::did_you_mean;
+use super::tools::{self, TOOLS};
+use super::{Config, models};
 use crate::keys::{self, Keys, NONE};
-use crate::reader::{Field, Reader, Strangers, Table, listed};
-use crate::syntax::{self, Kind};
+use crate::reader::{Field, Reader, Strangers, Table};
+use crate::syntax;
 use crate::{Code, Diagnostic, Places, Severity};
 
 const TOP: Keys = Keys {
@@ -38,31 +38,9 @@ const TOP: Keys = Keys {
     ],
     ..NONE
 };
-const TOOLS: Keys =
-    Keys { settings: &["unattended", "shell_env"], restrictions: &["grant", "shell_timeout"], ..SECTION };
 const LIMITS: Keys =
     Keys { restrictions: &["steps", "tokens", "cost", "seconds", "depth", "runs", "tree"], ..keys::LIMITS };
 const IMPORT: Keys = Keys { settings: &["skills", "agents"], ..SECTION };
-const PRICE: Keys = Keys { settings: &["input", "output", "cached_input"], ..SECTION };
-const PROVIDER: Keys = Keys {
-    settings: &[
-        "format",
-        "base_url",
-        "api_key_env",
-        "timeout",
-        "retries",
-        "max_tokens",
-        "temperature",
-        "parallel_tool_calls",
-    ],
-    ..SECTION
-};
-const FORMATS: [(&str, Format); 4] = [
-    ("openai", Format::OpenAi),
-    ("anthropic", Format::Anthropic),
-    ("gemini", Format::Gemini),
-    ("ollama", Format::Ollama),
-];
 
 /// The settings as written, and warnings. Any error refuses the whole file.
 pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>), Vec<Diagnostic>> {
@@ -76,14 +54,17 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>),
     let limits = reader.section(top.get("limits"), LIMITS);
     let tree_limits = reader.section(limits.get("tree"), keys::LIMITS);
     let import = reader.section(top.get("import"), IMPORT);
+    let aliases = by_name(reader, top.get("models"), models::alias);
+    let with_settings = aliases.iter().filter(|(_, alias)| !alias.settings.is_empty());
     let config = Config {
         path: path.to_owned(),
         model: reader.names(top.get("model")).unwrap_or_default(),
-        models: by_name(reader, top.get("models"), alias),
-        providers: by_name(reader, top.get("providers"), provider),
-        prices: by_name(reader, top.get("prices"), price),
+        model_settings: with_settings.map(|(name, alias)| (name.clone(), alias.settings)).collect(),
+        models: aliases.into_iter().map(|(name, alias)| (name, alias.models)).collect(),
+        providers: by_name(reader, top.get("providers"), models::provider),
+        prices: by_name(reader, top.get("prices"), models::price),
         context: by_name(reader, top.get("context"), |reader, field| reader.count(Some(field), 1)),
-        tools: tools(reader, top.get("tools")),
+        tools: tools::read(reader, top.get("tools")),
         limits: reader.limits(&limits),
         depth: reader.count(limits.get("depth"), 0),
         runs: reader.count(limits.get("runs"), 0),
@@ -115,18 +96,6 @@ pub(super) fn by_name<T>(
     entries.filter_map(|entry| Some((entry.key.clone(), read(reader, Field::named(entry))?))).collect()
 }
 
-fn alias(reader: &mut Reader, field: Field<'_>) -> Option<Vec<String>> {
-    if matches!(field.node().kind, Kind::Map(_)) {
-        return reader.invalid(
-            field,
-            "a model or a list of models",
-            "a name with a dot goes in quotes: `\"gpt-4.1\" = ...`",
-        );
-    }
-    let models = reader.names(Some(field))?;
-    if models.is_empty() { reader.invalid(field, "at least one model", "") } else { Some(models) }
-}
-
 fn variable(reader: &mut Reader, field: Field<'_>) -> Option<serde_json::Value> {
     if matches!(field.name, "worker" | "team") {
         let message = format!("the variable `{}` is ignored, since templates have their own", field.name);
@@ -144,21 +113,6 @@ pub(super) fn required<'a>(reader: &mut Reader, parent: Field<'_>, table: &Table
     table.get(key)
 }
 
-fn provider(reader: &mut Reader, field: Field<'_>) -> Option<Provider> {
-    let table = reader.section(Some(field), PROVIDER);
-    let base_url = required(reader, field, &table, "base_url")?;
-    Some(Provider {
-        format: reader.choice(table.get("format"), &FORMATS).unwrap_or_default(),
-        api_key_env: variable_name(reader, table.get("api_key_env")),
-        timeout: reader.seconds(table.get("timeout")),
-        retries: reader.count(table.get("retries"), 0),
-        max_tokens: reader.count(table.get("max_tokens"), 1),
-        temperature: reader.amount(table.get("temperature")),
-        parallel_tool_calls: reader.flag(table.get("parallel_tool_calls")),
-        base_url: address(reader, base_url)?,
-    })
-}
-
 pub(super) fn is_address(text: &str) -> bool {
     ["http://", "https://"].iter().any(|scheme| text.strip_prefix(scheme).is_some_and(|rest| !rest.is_empty()))
 }
@@ -174,38 +128,10 @@ pub(super) fn variable_name(reader: &mut Reader, field: Option<Field<'_>>) -> Op
     name
 }
 
-fn check_variable_names(reader: &mut Reader, field: Option<Field<'_>>, names: &[String]) {
+pub(super) fn check_variable_names(reader: &mut Reader, field: Option<Field<'_>>, names: &[String]) {
     let is_name = |name: &String| name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
     if let Some(field) = field.filter(|_| !names.iter().all(is_name)) {
         reader.invalid::<()>(field, "the name of an environment variable", "write the name, never the value");
-    }
-}
-
-fn price(reader: &mut Reader, field: Field<'_>) -> Option<Price> {
-    let table = reader.section(Some(field), PRICE);
-    let [input, output] = ["input", "output"].map(|key| {
-        let field = required(reader, field, &table, key);
-        reader.amount(field)
-    });
-    Some(Price { input: input?, output: output?, cached_input: reader.amount(table.get("cached_input")) })
-}
-
-fn tools(reader: &mut Reader, field: Option<Field<'_>>) -> ToolSettings {
-    let table = reader.section(field, TOOLS);
-    let mut grant = reader.names(table.get("grant")).unwrap_or_else(|| ToolSettings::default().grant);
-    let built_in = || READING_TOOLS.into_iter().chain(ACTING_TOOLS);
-    for unknown in grant.extract_if(.., |name| !built_in().any(|tool| tool == name)) {
-        let help = did_you_mean(&unknown, built_in()).unwrap_or_else(|| format!("there are {}", listed(built_in())));
-        let place = reader.places.item("tools.grant", &unknown);
-        reader.diagnostics.push(place.warning(Code::UnknownTool, format!("`{unknown}` is not a built-in tool"), help));
-    }
-    let shell_env = reader.names(table.get("shell_env")).unwrap_or_default();
-    check_variable_names(reader, table.get("shell_env"), &shell_env);
-    ToolSettings {
-        grant,
-        unattended: reader.names(table.get("unattended")).unwrap_or_default(),
-        shell_timeout: reader.seconds(table.get("shell_timeout")),
-        shell_env,
     }
 }
 

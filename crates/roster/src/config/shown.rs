@@ -1,6 +1,6 @@
 //! Settings as a person is shown them: enough to judge what they do, and no secret.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::McpServer;
 use crate::reader::listed;
@@ -26,20 +26,28 @@ pub fn mcp_server(server: &McpServer) -> String {
     let folder = server.cwd.as_ref().map(|folder| folder.display().to_string());
     let texts = [&server.command, &server.url, &folder].into_iter().flatten();
     let texts = texts.chain(&server.args).chain(server.env.values()).chain(server.headers.values());
-    let read = texts
+    text += &clause("in", folder.as_deref());
+    text += &clause("setting", server.env.keys().map(String::as_str));
+    text += &clause("with the headers", server.headers.keys().map(String::as_str));
+    text + &variables_read(texts)
+}
+
+/// The end of a sentence that names the headers and the variables in them, and none of their values.
+pub(super) fn headers(headers: &BTreeMap<String, String>) -> String {
+    clause("with the headers", headers.keys().map(String::as_str)) + &variables_read(headers.values())
+}
+
+fn variables_read<'a>(texts: impl Iterator<Item = &'a String>) -> String {
+    let names = texts
         .flat_map(|text| text.split("${").skip(1))
         .filter_map(|rest| rest.strip_prefix("env:").unwrap_or(rest).split(['}', ':']).next());
-    for (phrase, names) in [
-        ("in", listed(folder.as_deref())),
-        ("setting", listed(server.env.keys().map(String::as_str))),
-        ("with the headers", listed(server.headers.keys().map(String::as_str))),
-        ("reading from the environment", listed(read.collect::<BTreeSet<_>>())),
-    ] {
-        if !names.is_empty() {
-            text = format!("{text}, {phrase} {names}");
-        }
-    }
-    text
+    clause("reading from the environment", names.collect::<BTreeSet<_>>())
+}
+
+/// A comma, the phrase and the names, or nothing where there are no names.
+fn clause<'a>(phrase: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    let names = listed(names);
+    if names.is_empty() { names } else { format!(", {phrase} {names}") }
 }
 
 /// Only a plain word is ever hidden, so that a script cannot pass for a secret.

@@ -103,6 +103,7 @@ fn shared(document: &Document<'_>, reader: &mut Reader, table: &Table<'_>, diale
         let message = format!("`{}` neither grants nor restricts", entry.key);
         reader.report(Severity::Warning, Code::IgnoredKey, &entry.key_span, message, "list the tools under `tools`");
     }
+    let model_settings = reader.section(table.get("modelSettings"), keys::MODEL_SETTINGS);
     let description = document.description(table.get("description"), reader);
     let mut worker = Worker {
         path: document.path.clone(),
@@ -111,6 +112,8 @@ fn shared(document: &Document<'_>, reader: &mut Reader, table: &Table<'_>, diale
         tags: reader.list(table.get("tags")).unwrap_or_default(),
         examples: reader.sentences(table.get("examples")),
         model: reader.names(table.get("model")).unwrap_or_default(),
+        model_settings: reader.model_settings(&model_settings),
+        catalog_context: catalog_context(reader, table.get("catalogContext")),
         delegates: reader.names(table.get("delegates")).map(delegates),
         discover: reader.names(table.get("discover")),
         resources: reader.names(table.get("resources")).map(Patterns::from_iter),
@@ -134,17 +137,20 @@ fn skills(reader: &mut Reader, field: Option<Field<'_>>) -> SkillSettings {
         return SkillSettings { active: reader.names(field).unwrap_or_default(), ..SkillSettings::default() };
     }
     let table = reader.section(field, keys::WORKER_SKILLS);
-    let catalog = table.get("catalogContext");
-    let choices = [("true", CatalogContext::Listed), ("false", CatalogContext::Hidden), ("auto", CatalogContext::Auto)];
     SkillSettings {
         allowed: reader.names(table.get("allowed")).map(Patterns::from_iter),
         active: reader.names(table.get("active")).unwrap_or_default(),
         dynamic_activation: reader.flag(table.get("dynamicActivation")),
-        catalog_context: catalog
-            .and_then(|field| as_flag(field.node()))
-            .map(CatalogContext::from)
-            .or_else(|| reader.choice(catalog, &choices)),
+        catalog_context: catalog_context(reader, table.get("catalogContext")),
     }
+}
+
+fn catalog_context(reader: &mut Reader, field: Option<Field<'_>>) -> Option<CatalogContext> {
+    if let Some(listed) = as_flag(field?.node()) {
+        return Some(listed.into());
+    }
+    let choices = [("true", CatalogContext::Listed), ("false", CatalogContext::Hidden), ("auto", CatalogContext::Auto)];
+    reader.choice(field, &choices)
 }
 
 fn schema(reader: &mut Reader, field: Option<Field<'_>>) -> Option<Value> {
@@ -157,7 +163,7 @@ fn schema(reader: &mut Reader, field: Option<Field<'_>>) -> Option<Value> {
 fn nest_dotted_keys(entries: &[Entry]) -> Vec<Entry> {
     let parent_of = |entry: &Entry| {
         let (parent, child) = entry.key.split_once('.')?;
-        keys::is_among(parent, &["skills", "limits"]).then(|| (parent.to_owned(), child.to_owned()))
+        keys::is_among(parent, &["skills", "limits", "modelSettings"]).then(|| (parent.to_owned(), child.to_owned()))
     };
     let mut nested: Vec<Entry> = entries.iter().filter(|entry| parent_of(entry).is_none()).cloned().collect();
     for (entry, (parent, key)) in entries.iter().filter_map(|entry| Some((entry, parent_of(entry)?))) {

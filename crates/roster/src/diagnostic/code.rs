@@ -72,6 +72,7 @@ codes! {
     UnknownDomain "unknown-domain" "`discover` names a domain that the flow does not carry."
     UnknownModel "unknown-model" "A model is neither an alias nor `provider/model` with a known provider."
     EmptyPattern "empty-pattern" "A `*` pattern matches nothing."
+    RestrictionMatchesNothing "restriction-matches-nothing" "An item of `approve` or of a list of denied tools matches no tool, so it restricts nothing."
     InvalidSchema "invalid-schema" "`input` or `output` is not a valid JSON Schema."
     UnreachableWorker "unreachable-worker" "No other worker can delegate to this one."
     LookAlike "look-alike" "Ranking cannot tell two descriptions apart."

@@ -26,6 +26,8 @@ pub enum Severity {
     Error,
     /// The declaration is loaded, or nothing is lost without it.
     Warning,
+    /// Advice, which `check --strict` ignores.
+    Note,
 }
 
 impl fmt::Display for Severity {
@@ -33,6 +35,7 @@ impl fmt::Display for Severity {
         f.pad(match self {
             Self::Error => "error",
             Self::Warning => "warning",
+            Self::Note => "note",
         })
     }
 }
@@ -73,7 +76,7 @@ impl Diagnostic {
         self.severity() == Severity::Error
     }
 
-    /// Whether it is an error or a warning.
+    /// Whether it is an error, a warning or a note.
     pub fn severity(&self) -> Severity {
         self.0.severity
     }

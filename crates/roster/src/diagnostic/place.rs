@@ -51,6 +51,11 @@ impl Place {
         self.report(Severity::Warning, code, message.into(), help.into())
     }
 
+    /// A note here. An empty `help` means none.
+    pub fn note(self, code: Code, message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
+        self.report(Severity::Note, code, message.into(), help.into())
+    }
+
     pub(crate) fn report(self, severity: Severity, code: Code, message: String, help: String) -> Diagnostic {
         Diagnostic(Box::new(Details { severity, code, place: self, message, help, fix: None }))
     }

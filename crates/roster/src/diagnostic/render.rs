@@ -12,6 +12,7 @@ pub fn render(diagnostic: &Diagnostic, colour: bool) -> String {
     let level = match severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
     };
     let path = printable(&place.path.to_string_lossy());
     let mut group = Group::with_title(level.primary_title(printable(message)).id(code.as_str()));

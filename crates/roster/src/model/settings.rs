@@ -1,9 +1,10 @@
 //! How a model is asked to sample and to reason.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Settings for a model's calls. One that is not set is left to the next source, and at last to the provider.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ModelSettings {
     /// How much the model's choice of words varies. 0 is the least.
@@ -18,7 +19,7 @@ pub struct ModelSettings {
 }
 
 /// How much a model reasons before it answers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
     /// It does not reason.

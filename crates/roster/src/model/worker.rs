@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{Patterns, Places};
+use crate::{ModelSettings, Patterns, Places};
 
 /// A worker's id: `<worker>` at org level, `<team>.<worker>` in a team.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -55,16 +55,27 @@ impl fmt::Display for WorkerId {
     }
 }
 
-/// Whether the system prompt lists the skills that a worker may load.
+/// How much of the skills, workers and resources in its reach a worker is shown before it asks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CatalogContext {
     /// Every name and description is in the prompt: `true` in files.
     Listed,
-    /// No skill is in the prompt, and the worker finds them with `discover`: `false` in files.
+    /// Nothing is in the prompt, and the worker finds entries with `discover`: `false` in files.
     Hidden,
     /// Listed while the catalog is small, and otherwise shortlisted for each message: `auto` in files.
     Auto,
+}
+
+impl CatalogContext {
+    /// The value as a file spells it.
+    fn to_json(self) -> Value {
+        match self {
+            Self::Listed => json!(true),
+            Self::Hidden => json!(false),
+            Self::Auto => json!("auto"),
+        }
+    }
 }
 
 impl From<bool> for CatalogContext {
@@ -147,6 +158,10 @@ pub struct Worker {
     pub flow: Option<String>,
     /// Models to fall back through. Empty means the default.
     pub model: Vec<String>,
+    /// Its own settings for its model's calls.
+    pub model_settings: ModelSettings,
+    /// How much of its skills, workers and resources it is shown unasked. For skills, `skills.catalog_context` wins.
+    pub catalog_context: Option<CatalogContext>,
     /// The granted tools that it uses.
     pub tools: Patterns,
     /// Tools that are taken away from `tools`.
@@ -196,6 +211,8 @@ impl Worker {
             instructions: instructions.into(),
             flow: None,
             model: Vec::new(),
+            model_settings: ModelSettings::default(),
+            catalog_context: None,
             tools: Patterns::default(),
             disallowed_tools: Patterns::default(),
             approve: Patterns::default(),
@@ -216,16 +233,11 @@ impl Worker {
 
     /// All that decides its behaviour, and nothing about where it is declared. Absent keys are left out.
     pub fn definition(&self) -> Value {
-        let catalog_context = self.skills.catalog_context.map(|setting| match setting {
-            CatalogContext::Listed => json!(true),
-            CatalogContext::Hidden => json!(false),
-            CatalogContext::Auto => json!("auto"),
-        });
         let skills = without_nulls([
             ("allowed", json!(self.skills.allowed)),
             ("active", unless_empty(&self.skills.active)),
             ("dynamicActivation", json!(self.skills.dynamic_activation)),
-            ("catalogContext", json!(catalog_context)),
+            ("catalogContext", json!(self.skills.catalog_context.map(CatalogContext::to_json))),
         ]);
         without_nulls([
             ("description", json!(self.description)),
@@ -236,6 +248,8 @@ impl Worker {
             ("examples", unless_empty(&self.examples)),
             ("flow", json!(self.flow)),
             ("model", unless_empty(&self.model)),
+            ("modelSettings", unless_empty(&self.model_settings)),
+            ("catalogContext", json!(self.catalog_context.map(CatalogContext::to_json))),
             ("tools", unless_empty(&self.tools)),
             ("disallowedTools", unless_empty(&self.disallowed_tools)),
             ("approve", unless_empty(&self.approve)),

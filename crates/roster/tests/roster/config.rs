@@ -43,7 +43,7 @@ fn every_setting_is_read_however_it_was_saved() {
         (local.format, local.api_key_env.as_deref(), local.retries),
         (Format::Ollama, Some("LOCAL_KEY"), Some(0))
     );
-    assert_eq!(config.prices["openai/gpt-4.1"], Price { input: 2.0, output: 8.5, cached_input: None });
+    assert_eq!(config.prices["openai/gpt-4.1"], Price { input: 2.0, output: 8.5, ..Price::default() });
     assert_eq!(
         (config.context["local/b"], config.limits.steps, config.depth, config.tree_limits.cost),
         (8192, Some(9), Some(2), Some(1.5))

@@ -108,9 +108,13 @@ pub(crate) fn skill_ids(loaded: &Loaded) -> Vec<&str> {
     loaded.roster.skills.iter().map(|skill| &*skill.id).collect()
 }
 
-/// The codes with spaces between them, and `!` before that of an error.
+/// The codes with spaces between them, with `!` before that of an error and `~` before that of a note.
 pub(crate) fn codes(diagnostics: &[Diagnostic]) -> String {
-    let mark = |problem: &Diagnostic| if problem.severity() == Severity::Error { "!" } else { "" };
+    let mark = |problem: &Diagnostic| match problem.severity() {
+        Severity::Error => "!",
+        Severity::Note => "~",
+        _ => "",
+    };
     diagnostics.iter().map(|problem| format!("{}{}", mark(problem), problem.code())).collect::<Vec<_>>().join(" ")
 }
 

@@ -13,7 +13,8 @@ fn the_page_of_diagnostics_lists_every_code() {
     let page = format!(
         "# Diagnostics\n\n\
         Each problem that `workforce check` reports has a stable code, a file, a line and a column. It is an `error` when it\n\
-        keeps a declaration out, and otherwise a `warning`. [Files](files.md) describes the formats.\n\n\
+        keeps a declaration out, and otherwise a `warning` or a `note`. `check --strict` fails on a warning, and ignores a note.\n\
+        [Files](files.md) describes the formats.\n\n\
         This page is generated from `crates/roster/src/diagnostic/code.rs`, by\n\
         `UPDATE_DOCS=1 cargo test --workspace --test roster`.\n\n\
         | code | meaning |\n|---|---|\n{rows}"

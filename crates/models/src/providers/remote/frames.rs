@@ -65,7 +65,7 @@ impl ChatFrameSink for Frames {
         }
         // Most frames are plain text, and are not worth parsing a second time.
         let keys: &[&str] = match self.format {
-            Format::OpenAi => {
+            Format::OpenAi | Format::Responses => {
                 &["\"tool_calls\"", "_tokens\"", "\"reasoning_details\"", "_reason\":\"", "_reason\": \""]
             }
             Format::Gemini => &["\"blockReason\""],

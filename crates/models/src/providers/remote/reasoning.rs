@@ -46,7 +46,7 @@ impl Reasoning {
 
 fn format_name(format: Format) -> &'static str {
     match format {
-        Format::OpenAi => "openai",
+        Format::OpenAi | Format::Responses => "openai",
         Format::Anthropic => "anthropic",
         Format::Gemini => "gemini",
         Format::Ollama => "ollama",

@@ -23,7 +23,7 @@ const BLANK: &str = "(empty)";
 /// The adapter, the URL and the headers, all stated, so that genai guesses nothing and reads no variable.
 pub(super) fn target(settings: &Settings) -> ServiceTarget {
     let (adapter, key_header, scheme) = match settings.format {
-        Format::OpenAi => (AdapterKind::OpenAI, "authorization", "Bearer "),
+        Format::OpenAi | Format::Responses => (AdapterKind::OpenAI, "authorization", "Bearer "),
         Format::Anthropic => (AdapterKind::Anthropic, "x-api-key", ""),
         Format::Gemini => (AdapterKind::Gemini, "x-goog-api-key", ""),
         Format::Ollama => (AdapterKind::Ollama, "authorization", "Bearer "),
@@ -62,7 +62,7 @@ pub(super) fn options(request: &Request, settings: &Settings) -> ChatOptions {
         request.tools.iter().map(declare).collect()
     };
     match settings.format {
-        Format::OpenAi => {
+        Format::OpenAi | Format::Responses => {
             // Neither is sent. The first stops genai cutting `-medium` or `-max` off the model's name,
             // and the second stops it turning automatic caching off for newer models.
             options.reasoning_effort = Some(ReasoningEffort::Budget(0));

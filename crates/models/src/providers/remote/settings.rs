@@ -116,7 +116,7 @@ impl Settings {
     /// The provider's OpenAI-style embeddings endpoint, which stands beside its chat endpoint, and its key.
     pub(crate) fn embeddings(mut self) -> Result<(Url, Option<String>), String> {
         let (chat, embeddings) = match self.format {
-            Format::OpenAi => ("/chat/completions", "/embeddings"),
+            Format::OpenAi | Format::Responses => ("/chat/completions", "/embeddings"),
             Format::Ollama => ("/api/chat", "/v1/embeddings"),
             Format::Gemini => ("/models/", "/openai/embeddings"),
             Format::Anthropic => return Err("Anthropic's API has no embeddings".to_owned()),
@@ -187,7 +187,9 @@ fn endpoint(address: &str, format: Format, model: &str) -> Result<Url, String> {
     }
     let base = url.path().trim_end_matches('/');
     let path = match format {
-        Format::OpenAi => format!("{}/chat/completions", base.trim_end_matches("/chat/completions")),
+        Format::OpenAi | Format::Responses => {
+            format!("{}/chat/completions", base.trim_end_matches("/chat/completions"))
+        }
         Format::Anthropic => format!("{}/v1/messages", base.trim_end_matches("/v1/messages").trim_end_matches("/v1")),
         Format::Ollama => format!("{}/api/chat", base.trim_end_matches("/api").trim_end_matches("/v1")),
         Format::Gemini if base.contains("/v1") => format!("{base}/models"),

@@ -116,7 +116,7 @@ impl Draft {
             (_, None) => seen.finish_reason.is_some(),
             (Format::Gemini, Some(end)) => end.captured_stop_reason.is_some(),
             (Format::Ollama, Some(end)) => end.captured_usage.is_some(),
-            (Format::OpenAi | Format::Anthropic, Some(_)) => true,
+            (Format::OpenAi | Format::Responses | Format::Anthropic, Some(_)) => true,
         };
         if !finished {
             return Err(Failure::passing("the reply was cut off: its stream ended with no finish marker"));
