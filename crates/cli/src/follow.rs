@@ -165,7 +165,12 @@ impl<'a> Follower<'a> {
             output::verbatim(&format!("{}\n", outcome.text()));
         }
         match outcome.status {
-            Status::Completed => Exit::Success,
+            Status::Completed => {
+                if outcome.truncated {
+                    output::warn("the answer is cut short by the model's output limit; raise `max_tokens`");
+                }
+                Exit::Success
+            }
             Status::Waiting => {
                 let shown = self.put_off.take();
                 let unseen = outcome.approvals.iter().filter(|approval| shown.as_ref() != Some(&approval.id));

@@ -116,6 +116,10 @@ impl Steps {
                 self.count(&event.run, *usage);
                 step(format!("{DIM}compacted the history · {}{DIM:#}", spent(*millis, usage)))
             }
+            EventKind::Discarded { reason, usage, .. } => {
+                self.count(&event.run, *usage);
+                step(format!("{WARNING}note{WARNING:#} {}", brief(reason, 300)))
+            }
             EventKind::Retrying { reason, wait_ms, .. } => {
                 step(format!("{WARNING}trying again{WARNING:#} in {}: {}", duration(*wait_ms), brief(reason, 300)))
             }
@@ -143,11 +147,16 @@ impl Steps {
                 Some(("│  ", text))
             }
             EventKind::Waiting => Some(("└─ ", format!("{WARNING}waiting{WARNING:#}"))),
-            EventKind::Ended { status, millis, .. } => {
+            EventKind::Ended { status, failure, truncated, millis, .. } => {
                 let style = if *status == Status::Completed { GOOD } else { ERROR };
                 let usage = self.usage.get(&event.run).copied().unwrap_or_default();
                 let calls = counted(usage.steps as usize, "step");
-                Some(("└─ ", format!("{style}{status}{style:#} {DIM}· {calls} · {}{DIM:#}", spent(*millis, &usage))))
+                let how = match failure {
+                    Some(failure) => format!(" ({failure})"),
+                    None if *truncated => format!(" {WARNING}but cut short{WARNING:#}"),
+                    None => String::new(),
+                };
+                Some(("└─ ", format!("{style}{status}{style:#}{how} {DIM}· {calls} · {}{DIM:#}", spent(*millis, &usage))))
             }
             _ => None,
         }

@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use workforce_roster::{Config, Limits, Price};
+use workforce_roster::{Config, Limits, Price, Worker};
 
-use crate::Usage;
+use crate::{Profile, Usage};
 
 /// The most model calls in one turn, unless the app says otherwise.
 pub const DEFAULT_STEPS: u32 = 50;
@@ -101,8 +101,8 @@ pub fn cost(usage: &Usage, price: &Price) -> f64 {
 /// Counts what a run and everything under it consume. A run's `steps` limit counts its own calls alone.
 pub struct Meter {
     limits: Limits,
-    /// Whose limits they are, and those that the worker's own file set. `None` on the meter of a whole tree.
-    worker: Option<(String, Limits)>,
+    /// Whose limits they are, and the file that set its own. `None` on the meter of a whole tree.
+    worker: Option<(String, Arc<Worker>)>,
     spent: Mutex<Spent>,
     parent: Option<Arc<Meter>>,
 }
@@ -120,10 +120,10 @@ impl Meter {
     }
 
     /// The meter of one run under this meter. `usage` is what it has used so far, which this meter already counts.
-    pub fn run(self: &Arc<Self>, worker: &str, own: Limits, bounds: &Bounds, usage: Usage) -> Arc<Self> {
+    pub fn run(self: &Arc<Self>, profile: &Profile, bounds: &Bounds, usage: Usage) -> Arc<Self> {
         Arc::new(Self {
-            limits: lower_limits(own, bounds.worker.0),
-            worker: Some((worker.to_owned(), own)),
+            limits: lower_limits(profile.seat.limits, bounds.worker.0),
+            worker: Some((profile.id().to_owned(), profile.seat.clone())),
             spent: Mutex::new(Spent { usage, runs: 0 }),
             parent: Some(self.clone()),
         })
@@ -170,11 +170,21 @@ impl Meter {
 
     /// Says which limit leaves no room for another model call.
     pub fn check(&self) -> Result<(), String> {
-        self.upwards().enumerate().try_for_each(|(level, meter)| {
+        self.out_of_steps().map_or_else(|| self.check_beyond_own_steps(), Err)
+    }
+
+    /// Says so if this run has made all the model calls that it may.
+    pub fn out_of_steps(&self) -> Option<String> {
+        let most = self.limits.steps.filter(|&most| self.spent().usage.steps >= most)?;
+        Some(self.exceeded("steps", format!("{most} model calls"), |own| own.steps == Some(most)))
+    }
+
+    /// As [`check`](Self::check), for a delegate's summing up, which comes after its own steps.
+    pub fn check_beyond_own_steps(&self) -> Result<(), String> {
+        self.upwards().try_for_each(|meter| {
             let (used, limits) = (meter.spent().usage, meter.limits);
-            let counts_steps = level == 0 || meter.worker.is_none();
-            if let Some(most) = limits.steps.filter(|&most| counts_steps && used.steps >= most) {
-                return Err(meter.exceeded("steps", format!("{most} model calls"), |own| own.steps == Some(most)));
+            if let Some(error) = meter.out_of_steps().filter(|_| meter.worker.is_none()) {
+                return Err(error);
             }
             if let Some(most) = limits.tokens.filter(|&most| used.tokens() >= most) {
                 let amount = format!("{most} tokens, having used {}", used.tokens());
@@ -191,8 +201,8 @@ impl Meter {
     }
 
     /// Takes one model call, before it is made, so that runs in parallel cannot overshoot together.
-    pub fn take_step(&self) -> Result<(), String> {
-        self.check()?;
+    pub fn take_step(&self, is_summing_up: bool) -> Result<(), String> {
+        if is_summing_up { self.check_beyond_own_steps()? } else { self.check()? }
         self.spent().usage.steps += 1;
         self.top().spent().usage.steps += 1;
         Ok(())
@@ -220,8 +230,9 @@ impl Meter {
     fn exceeded(&self, key: &str, amount: String, set_by: impl Fn(&Limits) -> bool) -> String {
         let app = "in workforce.toml, or in the app's builder";
         match &self.worker {
-            Some((worker, own)) if set_by(own) => {
-                format!("`{worker}` reached its limit of {amount}; raise `limits.{key}` in its WORKER.md")
+            Some((worker, file)) if set_by(&file.limits) => {
+                let key = file.places.spelling(&format!("limits.{key}"));
+                format!("`{worker}` reached its limit of {amount}; raise `{key}` in {}", file.path.display())
             }
             Some((worker, _)) => {
                 format!("`{worker}` reached the limit of {amount}; raise `{key}` under [limits] {app}")

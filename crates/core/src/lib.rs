@@ -14,12 +14,14 @@ mod inventory;
 mod journal;
 mod model;
 mod reach;
+pub mod reply;
 pub mod routing;
 mod schema;
 mod store;
 pub mod text;
 mod tool;
 mod turn;
+pub mod wording;
 mod world;
 
 pub use beyond::*;

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::door::MAX_PURPOSE_CHARS;
-use crate::text::one_line;
-use crate::{AssistantMessage, Message, Profile, Purpose, Reach, Request, ToolCall, ToolResult, UserMessage};
+use crate::reach::prompt::worker_line;
+use crate::{AssistantMessage, Message, Profile, Purpose, Reach, Request, ToolCall, ToolResult, UserMessage, wording};
 
 /// Ranking is sure when its first choice scores this many times its second.
 const CLEAR_LEAD: f32 = 1.5;
@@ -52,14 +51,9 @@ impl Reach {
         let unranked =
             self.delegates().into_iter().filter(|other| !ranked.iter().any(|(hit, _)| hit.id() == other.id()));
         choices.extend(unranked.take(MAX_CHOICES - choices.len()));
-        let line = |other: &&Arc<Profile>| {
-            format!("\n- {}: {}", other.id(), one_line(&other.worker.description, MAX_PURPOSE_CHARS))
-        };
-        let lines: String = choices.iter().map(line).collect();
+        let lines: Vec<String> = choices.iter().map(|other| worker_line(other)).collect();
         let request = Request {
-            system: format!(
-                "Choose the worker that best fits the user's request. Reply with its id alone, or with none.\n{lines}"
-            ),
+            system: wording::choose_worker(&lines.join("\n")),
             messages: vec![Message::User(UserMessage::new(task))],
             caller: self.caller(),
             reach: Some(self.clone()),

@@ -2,6 +2,8 @@
 
 use workforce_roster::{nearest, pattern_matches};
 
+use crate::wording;
+
 /// The most bytes of a tool's result that a model is sent.
 pub const MAX_TOOL_RESULT_BYTES: usize = 64 * 1024;
 
@@ -49,7 +51,7 @@ pub fn page(text: &str, offset: usize, tool: &str) -> Result<String, String> {
         return Ok(text[start..].to_owned());
     }
     let end = text.floor_char_boundary(start + MAX_TOOL_RESULT_BYTES - NOTE_BYTES);
-    let note = format!("[Cut at byte {end} of {}. To read on, call {tool} again with offset {end}.]", text.len());
+    let note = wording::page_cut(end, text.len(), tool);
     Ok(format!("{}\n\n{note}", &text[start..end]))
 }
 
@@ -58,9 +60,7 @@ pub fn clip(mut result: String) -> String {
     let length = result.len();
     if length > MAX_TOOL_RESULT_BYTES {
         result.truncate(result.floor_char_boundary(MAX_TOOL_RESULT_BYTES - NOTE_BYTES));
-        result += &format!(
-            "\n\n[Cut: the result has {length} bytes, and the limit is 64 KiB. To read on, ask for a smaller part.]"
-        );
+        result = format!("{result}\n\n{}", wording::result_cut(length));
     }
     result
 }

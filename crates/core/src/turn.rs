@@ -4,15 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::Step;
 
-/// How often a model may try again after an answer that breaks the output schema.
-pub const MAX_CORRECTIONS: u32 = 2;
-
 /// Control data and the places of messages in the journal, never the messages themselves.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     steps: u32,
     calls: u32,
-    corrections: u32,
     phase: Phase,
 }
 
@@ -21,7 +17,7 @@ enum Phase {
     #[default]
     Model,
     Tools(Vec<OpenCall>),
-    Answered(u32),
+    Answered,
     Ended,
 }
 
@@ -62,8 +58,8 @@ pub enum Next {
     CallTools(Vec<OpenCall>),
     /// Stop until a person decides.
     WaitForApproval,
-    /// The reply at this place is the answer: end the run with it, or correct it.
-    Done(u32),
+    /// The last reply calls no tool: end the run with it, or ask again.
+    Conclude,
     /// Nothing: the run is over.
     Nothing,
 }
@@ -78,7 +74,7 @@ impl Turn {
                     open.iter().filter(|call| call.approval != ApprovalState::Pending).copied().collect();
                 if ready.is_empty() { Next::WaitForApproval } else { Next::CallTools(ready) }
             }
-            Phase::Answered(reply) => Next::Done(*reply),
+            Phase::Answered => Next::Conclude,
             Phase::Ended => Next::Nothing,
         }
     }
@@ -96,22 +92,14 @@ impl Turn {
         self.open_calls().iter().any(|open| open.call == call && open.approval == ApprovalState::Pending)
     }
 
-    /// Whether a wrong answer may be corrected once more.
-    pub fn may_correct(&self) -> bool {
-        self.corrections < MAX_CORRECTIONS
-    }
-
     /// Takes in the run's next step.
     pub fn apply(&mut self, step: &Step) {
         let place = self.steps;
         self.steps += 1;
         match step {
-            Step::Asked(_) | Step::Compacted { .. } | Step::Parked | Step::Resumed => {}
-            Step::Corrected(_) => {
-                self.corrections += 1;
-                self.phase = Phase::Model;
-            }
-            Step::Replied { message, .. } if message.calls.is_empty() => self.phase = Phase::Answered(place),
+            Step::Asked(_) | Step::Compacted { .. } | Step::Discarded { .. } | Step::Parked | Step::Resumed => {}
+            Step::Corrected(_) | Step::Reasked { .. } => self.phase = Phase::Model,
+            Step::Replied { message, .. } if message.calls.is_empty() => self.phase = Phase::Answered,
             Step::Replied { message, .. } => {
                 let (first, approval) = (self.calls + 1, ApprovalState::NotAsked);
                 let open = |index| OpenCall { call: first + index, reply: place, index, approval, started: false };

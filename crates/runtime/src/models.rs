@@ -6,7 +6,7 @@ use std::sync::Arc;
 use workforce_core::text::did_you_mean;
 use workforce_core::{Catalog, Model, ModelError, Profile};
 use workforce_models::{BUILT_IN_PROVIDERS, OFFLINE, Offline, Providers};
-use workforce_roster::{Code, Config, Diagnostic, Place};
+use workforce_roster::{Code, Config, Diagnostic, ModelSettings, Place};
 
 const INHERIT: &str = "inherit";
 /// How providers' own names for their models start. It serves only a hint, so no key is used on a guess.
@@ -41,8 +41,33 @@ pub(crate) struct Lineup {
 impl Models {
     /// The model of a worker that names none.
     pub(crate) fn default_names(&self, config: &Config) -> Vec<String> {
-        let first_set = [&self.from_environment, &config.model].into_iter().find(|names| !names.is_empty());
-        first_set.map_or_else(|| vec![OFFLINE.to_owned()], |names| expand(names, config))
+        match self.default_as_written(config) {
+            [] => vec![OFFLINE.to_owned()],
+            names => expand(names, config),
+        }
+    }
+
+    fn default_as_written<'a>(&'a self, config: &'a Config) -> &'a [String] {
+        if self.from_environment.is_empty() { &config.model } else { &self.from_environment }
+    }
+
+    /// The settings of the aliases through which `profile` gets its models. `inherited` are those of its caller.
+    pub(crate) fn alias_settings_of(
+        &self,
+        profile: &Profile,
+        config: &Config,
+        forced: &[String],
+        inherited: &BTreeMap<String, ModelSettings>,
+    ) -> BTreeMap<String, ModelSettings> {
+        if !forced.is_empty() {
+            return alias_settings(forced, config);
+        }
+        let own = expand(&profile.worker.model, config);
+        let inherits = own.iter().any(|name| name == INHERIT) && !inherited.is_empty();
+        let mut settings = if inherits { inherited.clone() } else { alias_settings(self.default_as_written(config), config) };
+        settings.retain(|model, _| !own.contains(model));
+        settings.extend(alias_settings(&profile.worker.model, config));
+        settings
     }
 
     /// The models that `profile` runs on. `inherited` are those of the worker that delegates to it.
@@ -156,20 +181,37 @@ pub(crate) fn price_help(model: &str) -> String {
 
 /// `names` with their aliases replaced. An alias that leads back to itself stays, and is then reported as unknown.
 fn expand(names: &[String], config: &Config) -> Vec<String> {
-    fn walk<'a>(names: &'a [String], config: &'a Config, seen: &mut Vec<&'a str>, found: &mut Vec<String>) {
+    resolve(names, config).into_iter().map(|(model, _)| model).collect()
+}
+
+/// The settings that the aliases among `names` give their models, by model.
+pub(crate) fn alias_settings(names: &[String], config: &Config) -> BTreeMap<String, ModelSettings> {
+    resolve(names, config).into_iter().filter(|(_, settings)| !settings.is_empty()).collect()
+}
+
+/// Each model that `names` lead to, with the settings of the aliases on the way. An outer alias wins over an inner one.
+fn resolve(names: &[String], config: &Config) -> Vec<(String, ModelSettings)> {
+    fn walk<'a>(
+        names: &'a [String],
+        outer: ModelSettings,
+        config: &'a Config,
+        seen: &mut Vec<&'a str>,
+        found: &mut Vec<(String, ModelSettings)>,
+    ) {
         for name in names {
             match config.models.get(name) {
                 Some(targets) if !seen.contains(&name.as_str()) => {
                     seen.push(name);
-                    walk(targets, config, seen, found);
+                    let own = config.model_settings.get(name).copied().unwrap_or_default();
+                    walk(targets, outer.or(own), config, seen, found);
                 }
                 Some(_) if !found.is_empty() => {}
-                _ if found.contains(name) => {}
-                _ => found.push(name.clone()),
+                _ if found.iter().any(|(model, _)| model == name) => {}
+                _ => found.push((name.clone(), outer)),
             }
         }
     }
     let mut found = Vec::new();
-    walk(names, config, &mut Vec::new(), &mut found);
+    walk(names, ModelSettings::default(), config, &mut Vec::new(), &mut found);
     found
 }

@@ -1,6 +1,7 @@
 //! Keeping keys out of the journal, wherever they turn up.
 
 use serde_json::Value;
+use workforce_core::AssistantMessage;
 use workforce_roster::Config;
 use workforce_store::Location;
 
@@ -34,6 +35,15 @@ impl Secrets {
             if text.contains(secret) {
                 *text = text.replace(secret, "[redacted]");
             }
+        }
+    }
+
+    pub(crate) fn redact_reply(&self, reply: &mut AssistantMessage) {
+        self.redact(&mut reply.text);
+        reply.reasoning.iter_mut().for_each(|reasoning| self.redact(&mut reasoning.text));
+        for call in &mut reply.calls {
+            self.redact_json(&mut call.arguments);
+            call.malformed.iter_mut().for_each(|sent| self.redact(sent));
         }
     }
 

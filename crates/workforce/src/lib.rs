@@ -59,11 +59,11 @@
 /// For implementing [`Tool`], [`Source`], [`Embedder`] and [`model::Model`].
 pub use async_trait::async_trait;
 pub use workforce_core::{
-    BoxError, Budget, Caller, Capability, Delegation, Detail, Discovered, Discovery, Domain, Door, Entry, Flow,
+    BoxError, Budget, Caller, Capability, Delegation, Detail, Discovered, Discovery, Domain, Door, Entry, Failure, Flow,
     FunctionTool, Hire, IntoTool, InventoryChange, InventoryEvent, Listing, Parts, Query, Resources, SetupError,
     Skills, Source, Status, StoreError, Tool, ToolContext, ToolFunction, ToolSpec, Usage, tool,
 };
-pub use workforce_roster::{CatalogContext, Diagnostic, Severity};
+pub use workforce_roster::{CatalogContext, Diagnostic, Effort, Severity};
 pub use workforce_runtime::{
     Approval, Builder, Cluster, Error, Event, EventKind, IntoModelChoice, Outcome, Prompt, Result, Run, Task, Workforce,
 };
@@ -166,4 +166,5 @@ pub mod model {
         ToolResult, UserMessage,
     };
     pub use workforce_models::Scripted;
+    pub use workforce_roster::ModelSettings;
 }

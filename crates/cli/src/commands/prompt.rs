@@ -6,10 +6,13 @@ use crate::args::Global;
 use crate::failure::{Done, Exit};
 use crate::output::{self, BOLD, DIM, NAME, safe};
 
-pub(super) async fn run(global: &Global, worker: &str) -> Done {
+pub(super) async fn run(global: &Global, worker: &str, task: Option<&str>) -> Done {
     let team = inside::open_copy(global.builder().wait_for_vectors()).await?;
     global.mention(&team.diagnostics());
-    let prompt = team.prompt(worker).await?;
+    let prompt = match task {
+        Some(task) => team.prompt_for(worker, task).await?,
+        None => team.prompt(worker).await?,
+    };
     inside::engine(&team).take_news().iter().for_each(output::warn);
     team.close().await;
     if global.json {
@@ -33,6 +36,9 @@ pub(super) async fn run(global: &Global, worker: &str) -> Done {
             safe(&names.join(", ")),
             safe(&tool.description)
         ));
+    }
+    if let Some(message) = &prompt.message {
+        output::line(format_args!("\n{BOLD}Message{BOLD:#}\n{}", safe(message)));
     }
     output::line(format_args!("\n{DIM}About {} tokens at each step.{DIM:#}", prompt.tokens));
     Ok(Exit::Success)

@@ -65,7 +65,7 @@ impl Catalog {
     }
 
     fn over_budget(&self, profile: &Profile) -> Option<Diagnostic> {
-        let forced = profile.catalog_context() == CatalogContext::Listed || !profile.sees(SKILLS);
+        let forced = profile.skills_catalog_context() == CatalogContext::Listed || !profile.sees(SKILLS);
         (forced && !profile.catalog_fits(&self.library)).then(|| {
             let message = format!(
                 "the skill catalog of `{}` is over {CATALOG_BUDGET_CHARS} characters, and is paid for at every step",

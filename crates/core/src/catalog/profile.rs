@@ -141,7 +141,7 @@ impl Profile {
         let mut worker = Worker::new(OUTSIDER, "", "");
         worker.delegates =
             Some(config.serve.publish.as_ref().map_or_else(Patterns::all, |named| named.iter().collect()));
-        worker.skills.catalog_context = Some(CatalogContext::Hidden);
+        worker.catalog_context = Some(CatalogContext::Hidden);
         Self::new(Arc::new(worker), Arc::new(GrantedFlow::bare("", Flow::standard())), &[], config)
     }
 
@@ -218,8 +218,15 @@ impl Profile {
         self.memo.sections.get_or_init(|| sections.iter().map(|section| section(&self.caller(Vec::new()))).collect())
     }
 
+    /// The setting for its workers and resources: its file's, or else its flow's.
     pub(crate) fn catalog_context(&self) -> CatalogContext {
-        self.seat.skills.catalog_context.or(self.flow.flow.catalog_context()).unwrap_or(CatalogContext::Auto)
+        self.seat.catalog_context.or(self.flow.flow.catalog_context).unwrap_or(CatalogContext::Auto)
+    }
+
+    /// The setting for its skills. In a file, and in a flow, the one for skills wins over the one for everything.
+    pub(crate) fn skills_catalog_context(&self) -> CatalogContext {
+        let in_file = self.seat.skills.catalog_context.or(self.seat.catalog_context);
+        in_file.or(self.flow.flow.skills_catalog_context()).unwrap_or(CatalogContext::Auto)
     }
 
     /// Whether the app's grant covers `skill`, which is in its folders.
@@ -267,7 +274,7 @@ impl Profile {
     }
 
     pub(crate) fn hides_its_skills(&self, library: &Library) -> bool {
-        self.catalog_context() == CatalogContext::Hidden
+        self.skills_catalog_context() == CatalogContext::Hidden
             && !self.sees(SKILLS)
             && self.loadable_skills(library).next().is_some()
     }

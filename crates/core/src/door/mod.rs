@@ -18,7 +18,7 @@ pub use self::shelf::MAX_PURPOSE_CHARS;
 use self::shelf::{Fetched, Shelf};
 pub use self::source::{Entry, Source};
 use crate::text::{MAX_TOOL_RESULT_BYTES, one_line, quoted};
-use crate::{BoxError, Caller, Tool, ToolContext, ToolSpec, guarded};
+use crate::{BoxError, Caller, Tool, ToolContext, ToolSpec, guarded, wording};
 
 /// The domain of workers.
 pub const WORKERS: &str = "workers";
@@ -85,7 +85,7 @@ impl Door {
             Some(name) => {
                 let own = in_scope.into_iter().filter(|name| !BUILT_IN_DOMAINS.contains(name));
                 let real = quoted(BUILT_IN_DOMAINS.into_iter().chain(own), ", ");
-                let problem = format!("There is no domain `{}`. The domains are {real}.", one_line(name, 80));
+                let problem = wording::unknown_domain(&one_line(name, 80), &real);
                 return Discovered { problem: Some(problem), ..Discovered::default() };
             }
         };
@@ -132,19 +132,15 @@ pub(crate) fn discover_spec(domains: &[&str]) -> ToolSpec {
     let parameters = json!({
         "type": "object",
         "properties": {
-            "query": {"type": "string", "description": "What you need, in plain words"},
-            "domain": {"type": "string", "description": "Leave out to search them all"},
+            "query": {"type": "string", "description": wording::DISCOVER_QUERY},
+            "domain": {"type": "string", "description": wording::DISCOVER_DOMAIN},
             "tags": {"type": "array", "items": {"type": "string"}},
             "detail": {"type": "string", "enum": ["brief", "full"]},
             "limit": {"type": "integer", "minimum": 0},
             "offset": {"type": "integer", "minimum": 0},
         },
     });
-    ToolSpec::new("discover", discover_description(domains), parameters).read_only()
-}
-
-pub(crate) fn discover_description(domains: &[&str]) -> String {
-    format!("Search the {} that you can use, and get their ids. Call this first.", domains.join(", "))
+    ToolSpec::new("discover", wording::discover(domains), parameters).read_only()
 }
 
 #[async_trait]

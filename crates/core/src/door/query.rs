@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Entry;
+use crate::wording;
 
 /// How many entries a domain returns unless the query says.
 pub const DEFAULT_LIMIT: usize = 20;
@@ -129,7 +130,7 @@ impl Discovered {
             let dropped = longest.entries.len().div_ceil(10);
             longest.entries.truncate(longest.entries.len() - dropped);
             longest.more += dropped;
-            self.hint = Some("The answer was cut to fit. Use offset, a query or less detail to see the rest.".into());
+            self.hint = Some(wording::DISCOVERY_CUT.to_owned());
         }
     }
 }

@@ -66,6 +66,12 @@ pub struct Entry {
     /// How much of the query it covers, from 0 to 1. Only `detail: "full"` with a query returns this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fit: Option<f64>,
+    /// A resource's passage that best matches the query, of at most 1,500 characters. The first three entries have it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<String>,
+    /// The byte at which that passage starts, from which `readResource` reads on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<usize>,
     #[serde(skip)]
     pub(crate) tags: Vec<String>,
     #[serde(skip)]
@@ -76,7 +82,7 @@ impl Entry {
     /// An entry with no contract, tags or examples.
     pub fn new(id: impl Into<String>, kind: impl Into<String>, purpose: impl Into<String>) -> Self {
         let (id, kind, purpose) = (id.into(), kind.into(), purpose.into());
-        Self { id, kind, purpose, contract: None, fit: None, tags: Vec::new(), examples: Vec::new() }
+        Self { id, kind, purpose, contract: None, fit: None, excerpt: None, offset: None, tags: Vec::new(), examples: Vec::new() }
     }
 
     /// Adds one field to its contract.

@@ -39,13 +39,14 @@ pub struct Flow {
     pub(crate) tools: Grant,
     pub(crate) folders: Grant,
     pub(crate) keys: Option<Keys>,
+    pub(crate) catalog_context: Option<CatalogContext>,
 }
 
 impl Flow {
     /// A model that calls tools until it answers. It has no capability until [`uses`](Self::uses) adds one.
     pub fn agent() -> Self {
         let (parts, tools, folders) = Default::default();
-        Self { coordinates: false, parts, tools, folders, keys: None }
+        Self { coordinates: false, parts, tools, folders, keys: None, catalog_context: None }
     }
 
     /// An agent with skills, resources, delegation and the door. This is `agent` unless the app replaces it.
@@ -62,6 +63,12 @@ impl Flow {
     pub fn uses(mut self, capability: impl Capability) -> Self {
         capability.compose(&mut self.parts);
         self
+    }
+
+    /// Says what the prompts of its workers hold of their colleagues, skills and resources, unless their files do. The
+    /// default is `Auto`, and [`Skills::catalog_context`] wins for skills.
+    pub fn catalog_context(self, setting: impl Into<CatalogContext>) -> Self {
+        Self { catalog_context: Some(setting.into()), ..self }
     }
 
     /// Lets its workers pick only those of the app's tools that match these `*` patterns.
@@ -94,8 +101,8 @@ impl Flow {
         carried.chain(parts.sources.keys().cloned()).filter(|name| !door.left_out.contains(name)).collect()
     }
 
-    pub(crate) fn catalog_context(&self) -> Option<CatalogContext> {
-        self.parts.skills.as_ref()?.catalog_context.first().copied()
+    pub(crate) fn skills_catalog_context(&self) -> Option<CatalogContext> {
+        self.parts.skills.as_ref()?.catalog_context.first().copied().or(self.catalog_context)
     }
 
     /// Refuses a composition that could not keep its promises.
@@ -116,7 +123,7 @@ impl Flow {
         if skills.catalog_context.windows(2).any(|pair| pair[0] != pair[1]) {
             return refuse("settings-conflict", "sets `catalog_context` to two different values; keep one");
         }
-        let hidden = self.catalog_context() == Some(CatalogContext::Hidden);
+        let hidden = self.skills_catalog_context() == Some(CatalogContext::Hidden);
         if hidden && !skills.no_loader && !self.domains().iter().any(|domain| domain == SKILLS) {
             let why = "leaves its skills neither in the prompt nor behind the door; \
                        add `Discovery::new()` with its door open, or drop `catalog_context(false)`";

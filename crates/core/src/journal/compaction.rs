@@ -1,14 +1,11 @@
 //! Shortening a history that no longer fits a model's context.
 
 use crate::text::estimate_tokens;
-use crate::{AssistantMessage, Message, Purpose, Request, UserMessage};
+use crate::{AssistantMessage, Message, Purpose, Request, UserMessage, wording};
 
 /// The context of a model that `[context]` in `workforce.toml` does not name.
 pub const DEFAULT_CONTEXT_TOKENS: u64 = 128_000;
 
-const SUMMARY_HEADING: &str = "Summary of the conversation so far:";
-const SUMMARY_PROMPT: &str = "Summarise this conversation so that it can be continued without it. \
-    Keep every request, decision, name, figure and open question, and which actions were already taken. Be brief.";
 const MESSAGE_OVERHEAD_TOKENS: u64 = 4;
 
 fn size(message: &Message) -> u64 {
@@ -70,13 +67,13 @@ impl Compaction {
             }
         }
         let lines: Vec<String> = dropped.into_iter().filter_map(retell).collect();
-        if lines.iter().all(|line| line.contains(SUMMARY_HEADING)) {
+        if lines.iter().all(|line| line.contains(wording::SUMMARY_HEADING)) {
             return None;
         }
         kept.extend_from_slice(recent);
         let told = fit(lines, usize::try_from(context * 2).unwrap_or(usize::MAX));
         let request = Request {
-            system: SUMMARY_PROMPT.to_owned(),
+            system: wording::SUMMARISE.to_owned(),
             messages: vec![Message::User(UserMessage::new(told))],
             caller: request.caller.clone(),
             reach: request.reach.clone(),
@@ -88,7 +85,7 @@ impl Compaction {
 
     /// The new history.
     pub fn history(self, summary: &str) -> Vec<Message> {
-        let summary = Message::User(UserMessage::new(format!("{SUMMARY_HEADING}\n{summary}")));
+        let summary = Message::User(UserMessage::from_framework(format!("{}\n{summary}", wording::SUMMARY_HEADING)));
         std::iter::once(summary).chain(self.kept).collect()
     }
 }
@@ -123,6 +120,7 @@ fn reply_with_only(messages: &[Message], id: &str) -> Option<AssistantMessage> {
 /// A message as a line for the summariser. Calls that load skills are kept whole, so they are left out here.
 fn retell(message: &Message) -> Option<String> {
     match message {
+        Message::User(user) if user.text.is_empty() => user.note.as_ref().map(|note| format!("Note: {note}")),
         Message::User(user) => Some(format!("User: {}", user.text)),
         Message::Tool(result) => Some(format!("Result of {}: {}", result.name, result.content)),
         Message::Assistant(reply) => {

@@ -1,16 +1,21 @@
 //! The journal: each step of a run, stored before it takes effect.
 
 mod compaction;
+mod failure;
 mod run;
 mod transcript;
+
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::compaction::{Compaction, DEFAULT_CONTEXT_TOKENS, estimate_request, needs_compaction};
+pub use self::failure::Failure;
 pub use self::run::{RunRecord, RunSetup, Status, child_run_id, is_within, new_run_id, top_run_id};
 pub use self::transcript::{give_calls_ids, transcript};
+use crate::reply::Reask;
 use crate::{AssistantMessage, Message, ToolResult, Usage, UserMessage};
 
 /// The present time, to the millisecond that stores keep.
@@ -27,6 +32,20 @@ pub enum Step {
     Asked(UserMessage),
     /// The answer broke the output schema, and the model is shown how.
     Corrected(UserMessage),
+    /// The model is told something before its next call, such as that its reply was empty.
+    Reasked {
+        /// Why.
+        reason: Reask,
+        /// What it is told.
+        note: String,
+    },
+    /// A model call was paid for, and its reply stays out of the history: a refusal, or a summary that was unfit.
+    Discarded {
+        /// Why, for people.
+        reason: String,
+        /// The model call.
+        by: ModelCall,
+    },
     /// The model, or a coordinator's routing, replied.
     Replied {
         /// The reply.
@@ -62,6 +81,9 @@ pub enum Step {
         result: ToolResult,
         /// How long the tool took.
         millis: u64,
+        /// The digests of the files that the call read or wrote, by path.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        file_versions: BTreeMap<String, String>,
     },
     /// Nothing can go on until a person decides.
     Parked,
@@ -72,7 +94,7 @@ pub enum Step {
 }
 
 /// A model call that was paid for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModelCall {
     /// The model that answered.
     pub model: String,
@@ -83,10 +105,13 @@ pub struct ModelCall {
     /// Whether the provider's output limit cut the reply short.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
+    /// Whether the model tried to call a tool, in a way that could not be read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unreadable_call: bool,
 }
 
 /// A tool call, told in full, so that a step can be shown without the steps before it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CallNote {
     /// The call's number.
     pub call: u32,
@@ -94,6 +119,12 @@ pub struct CallNote {
     pub tool: String,
     /// Its arguments.
     pub arguments: Value,
+    /// What the person who decides on it should know.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    /// The digests of the files that it would change, by path, when it was put to a person.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub file_versions: BTreeMap<String, String>,
 }
 
 /// How a run ends.
@@ -104,11 +135,17 @@ pub enum Ending {
     Completed {
         /// Text, or what the output schema describes.
         output: Value,
+        /// Whether a limit cut the answer short.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        truncated: bool,
     },
     /// In an error, or at a limit.
     Failed {
         /// Why.
         error: String,
+        /// The kind of failure.
+        #[serde(default)]
+        failure: Failure,
     },
     /// By request, or because the run above it ended.
     Cancelled,
@@ -147,12 +184,18 @@ impl Step {
         }
     }
 
+    /// The model call that it paid for.
+    pub fn model_call(&self) -> Option<&ModelCall> {
+        match self {
+            Self::Replied { by, .. } => by.as_ref(),
+            Self::Compacted { by, .. } | Self::Discarded { by, .. } => Some(by),
+            _ => None,
+        }
+    }
+
     /// What it used.
     pub fn usage(&self) -> Usage {
-        match self {
-            Self::Replied { by: Some(by), .. } | Self::Compacted { by, .. } => by.usage,
-            _ => Usage::default(),
-        }
+        self.model_call().map(|call| call.usage).unwrap_or_default()
     }
 }
 

@@ -1,5 +1,6 @@
 //! A run, as the store lists it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -7,7 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Ending, Record, Step};
+use workforce_roster::ModelSettings;
+
+use super::{Ending, Failure, Record, Step};
 use crate::Usage;
 
 /// Where a run stands.
@@ -91,6 +94,15 @@ pub struct RunSetup {
     pub default_model: Vec<String>,
     /// The schema that the caller wants the answer in, where the worker has none.
     pub output: Option<Value>,
+    /// The model settings that the task asked for, which win over the worker's.
+    #[serde(skip_serializing_if = "ModelSettings::is_empty")]
+    pub settings: ModelSettings,
+    /// The settings of the aliases that `models` were named by, by model.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub alias_settings: BTreeMap<String, ModelSettings>,
+    /// The patterns of `approve` in the files of the workers above it, which bind it too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approve: Vec<String>,
 }
 
 /// A run's row in the store.
@@ -118,6 +130,10 @@ pub struct RunRecord {
     pub output: Option<Value>,
     /// Why it failed.
     pub error: Option<String>,
+    /// The kind of its failure.
+    pub failure: Option<Failure>,
+    /// Whether a limit cut its answer short.
+    pub truncated: bool,
     /// What its own model calls used.
     pub usage: Usage,
     /// How long it has worked, in milliseconds.
@@ -144,6 +160,8 @@ impl RunRecord {
             in_cluster: false,
             output: None,
             error: None,
+            failure: None,
+            truncated: false,
             usage: Usage::default(),
             worked_ms: 0,
             started_at: now,
@@ -156,6 +174,21 @@ impl RunRecord {
         self.id.rsplit_once('.').map(|(parent, _)| parent)
     }
 
+    /// How it ended, if it has.
+    pub fn ending(&self) -> Option<Ending> {
+        match self.status {
+            Status::Completed => {
+                Some(Ending::Completed { output: self.output.clone().unwrap_or_default(), truncated: self.truncated })
+            }
+            Status::Failed => Some(Ending::Failed {
+                error: self.error.clone().unwrap_or_default(),
+                failure: self.failure.unwrap_or_default(),
+            }),
+            Status::Cancelled => Some(Ending::Cancelled),
+            Status::Running | Status::Interrupted | Status::Waiting => None,
+        }
+    }
+
     /// Brings the row up to date with one more step.
     pub fn apply(&mut self, record: &Record) {
         self.usage += record.step.usage();
@@ -163,8 +196,14 @@ impl RunRecord {
         self.updated_at = record.at;
         self.status = record.step.status();
         match &record.step {
-            Step::Ended(Ending::Completed { output }) => self.output = Some(output.clone()),
-            Step::Ended(Ending::Failed { error }) => self.error = Some(error.clone()),
+            Step::Ended(Ending::Completed { output, truncated }) => {
+                self.output = Some(output.clone());
+                self.truncated = *truncated;
+            }
+            Step::Ended(Ending::Failed { error, failure }) => {
+                self.error = Some(error.clone());
+                self.failure = Some(*failure);
+            }
             _ => {}
         }
     }

@@ -1,9 +1,10 @@
 //! The messages of a conversation, in the form that is stored.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::schema::is_shallow;
+use crate::{Failure, wording};
 
 /// One message of a conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,14 +23,17 @@ pub enum Message {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct UserMessage {
-    /// What was asked.
+    /// What was asked. It is empty in a message that only the framework wrote.
     pub text: String,
-    /// What the framework appends for the model, such as a shortlist of skills.
+    /// What the framework appends for the model, such as the date and the passages that match.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// The skill that a person invoked with `/name`. Its body is in `note`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skill: Option<String>,
+    /// The ids of the resources that `note` quotes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passages: Vec<String>,
 }
 
 impl UserMessage {
@@ -38,10 +42,15 @@ impl UserMessage {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// The text and the note, as a model is sent them.
+    /// A message from the framework alone.
+    pub(crate) fn from_framework(note: impl Into<String>) -> Self {
+        Self { note: Some(note.into()), ..Self::default() }
+    }
+
+    /// The text, and then the note inside a fence, as a model is sent them.
     pub fn content(&self) -> String {
         match &self.note {
-            Some(note) => format!("{}\n\n{note}", self.text),
+            Some(note) => wording::with_note(&self.text, note),
             None => self.text.clone(),
         }
     }
@@ -60,6 +69,19 @@ pub struct AssistantMessage {
     /// Whatever the provider wants back intact, such as signed reasoning. Only that provider reads it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider_data: Option<Value>,
+    /// The `<think>` block that its text began with.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<InlineReasoning>,
+}
+
+/// Reasoning that a model wrote at the start of its text. It is no part of the answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InlineReasoning {
+    /// The provider that it came from, and the only one that it goes back to.
+    pub provider: String,
+    /// The block as it came, with its tags.
+    pub text: String,
 }
 
 /// A model's request to run a tool.
@@ -81,20 +103,24 @@ impl ToolCall {
     /// A call. `arguments` may be an object or JSON text; anything else, or an object that is nested over 100 levels
     /// deep, is kept as `malformed`.
     pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: Value) -> Self {
-        let parsed = match arguments {
-            Value::Object(_) if is_shallow(&arguments) => Ok(arguments),
-            Value::Null => Ok(Value::Object(Default::default())),
-            Value::String(text) if text.trim().is_empty() => Ok(Value::Object(Default::default())),
-            Value::String(text) => {
-                serde_json::from_str(&text).ok().filter(Value::is_object).filter(is_shallow).ok_or(text)
-            }
-            other => Err(other.to_string()),
-        };
-        let (arguments, malformed) = match parsed {
-            Ok(arguments) => (arguments, None),
-            Err(text) => (Value::Object(Default::default()), Some(text)),
-        };
-        Self { id: id.into(), name: name.into(), arguments, malformed }
+        let mut call = Self { id: id.into(), name: name.into(), arguments: Value::Object(Map::new()), malformed: None };
+        match as_object(&arguments) {
+            Some(object) if is_shallow(&object) => call.arguments = object,
+            _ => call.malformed = Some(arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned)),
+        }
+        call
+    }
+}
+
+/// The object that `arguments` plainly means. Models encode it as text, once or twice, or wrap it in a list.
+fn as_object(arguments: &Value) -> Option<Value> {
+    match arguments {
+        Value::Object(_) => Some(arguments.clone()),
+        Value::Null => Some(Value::Object(Map::new())),
+        Value::String(text) if text.trim().is_empty() => Some(Value::Object(Map::new())),
+        Value::String(text) => as_object(&serde_json::from_str(text).ok()?),
+        Value::Array(items) if items.len() == 1 => Some(items[0].clone()).filter(Value::is_object),
+        _ => None,
     }
 }
 
@@ -111,6 +137,12 @@ pub struct ToolResult {
     /// Whether the tool failed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_error: bool,
+    /// How the delegate's run failed, or that a person denied the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    /// Whether a limit cut the delegate's answer short.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
 }
 
 impl ToolResult {
@@ -118,6 +150,6 @@ impl ToolResult {
     pub fn new(call: &ToolCall, outcome: Result<String, String>) -> Self {
         let is_error = outcome.is_err();
         let (Ok(content) | Err(content)) = outcome;
-        Self { call_id: call.id.clone(), name: call.name.clone(), content, is_error }
+        Self { call_id: call.id.clone(), name: call.name.clone(), content, is_error, failure: None, truncated: false }
     }
 }

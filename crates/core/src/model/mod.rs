@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 use workforce_roster::ModelSettings;
 
-pub use self::message::{AssistantMessage, Message, ToolCall, ToolResult, UserMessage};
+pub use self::message::{AssistantMessage, InlineReasoning, Message, ToolCall, ToolResult, UserMessage};
 pub use self::usage::Usage;
 use crate::{Caller, Reach, ToolSpec};
 
@@ -61,13 +61,6 @@ pub struct Request {
     pub caller: Caller,
     /// Why it asks. Providers are not sent this.
     pub purpose: Purpose,
-    /// For `offline`, where ranking is by meaning too: the `fit` of the worker itself to its task. Otherwise 0.
-    pub(crate) own_fit: f32,
-}
-
-/// The `fit` of the worker itself to its task, which [`Reach::note_own_fit`](crate::Reach::note_own_fit) noted.
-pub fn noted_fit(request: &Request) -> f32 {
-    request.own_fit
 }
 
 /// Why a model is called.

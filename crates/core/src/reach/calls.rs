@@ -10,12 +10,10 @@ use super::Reach;
 use crate::catalog::RESOURCE_SCHEME;
 use crate::door::{RESOURCES, SKILLS, TOOLS, WORKERS};
 use crate::text::{MAX_TOOL_RESULT_BYTES, one_line, page, suggest};
-use crate::{Discovered, Profile, Query};
+use crate::{Discovered, Message, Profile, Query, wording};
 
 /// What a skill's name and a bundled file's path follow in a uri.
 pub const SKILL_SCHEME: &str = "skill://";
-/// How the result of `delegate` starts when the child run failed.
-pub const DELEGATE_FAILED: &str = "The delegate failed:";
 const MAX_FILES_LISTED: usize = 100;
 
 /// What `readResource` was asked for.
@@ -30,28 +28,47 @@ fn text<'a>(arguments: &'a Value, field: &str) -> &'a str {
     arguments[field].as_str().unwrap_or_default()
 }
 
-/// One answer for what does not exist and for what is out of reach.
 fn unknown<'a>(noun: &str, name: &str, real: impl IntoIterator<Item = &'a str>) -> String {
-    format!("There is no {noun} `{}`: {}", one_line(name, 200), suggest(name, real))
+    wording::unknown(noun, &one_line(name, 200), &suggest(name, real))
 }
 
 /// A skill as a model is given it: its body, then its files.
 pub(super) fn unfold(skill: &Skill, input: Option<&str>) -> String {
     let mut body = match input {
         Some(input) if skill.body.contains("$ARGUMENTS") => skill.body.replace("$ARGUMENTS", input),
-        Some(input) if !input.is_empty() => format!("{}\n\nInput: {input}", skill.body),
+        Some(input) if !input.is_empty() => wording::skill_input(&skill.body, input),
         _ => skill.body.to_string(),
     };
     if !skill.files.is_empty() {
-        body += "\n\nFiles of this skill, for readResource:";
+        body += &format!("\n\n{}", wording::SKILL_FILES_HEADING);
         for path in skill.files.iter().take(MAX_FILES_LISTED) {
             body += &format!("\n- {SKILL_SCHEME}{}/{path}", skill.name);
         }
         if skill.files.len() > MAX_FILES_LISTED {
-            body += &format!("\n- and {} more, by their paths", skill.files.len() - MAX_FILES_LISTED);
+            body += &format!("\n- {}", wording::more_skill_files(skill.files.len() - MAX_FILES_LISTED));
         }
     }
     body
+}
+
+/// Whether `messages` hold the present text of `skill`, loaded or invoked with whatever input.
+fn is_among(skill: &Skill, messages: &[Message]) -> bool {
+    let mut loads = Vec::new();
+    messages.iter().any(|message| match message {
+        Message::User(user) if user.skill.as_deref() == Some(&*skill.name) => {
+            let input = user.text.trim().split_once(char::is_whitespace).map_or("", |(_, input)| input.trim());
+            let invoked = wording::invoked_skill(&skill.name, &unfold(skill, Some(input)));
+            user.note.as_ref().is_some_and(|note| note.ends_with(&invoked))
+        }
+        Message::Assistant(reply) => {
+            loads = reply.calls.iter().filter(|call| text(&call.arguments, "name") == &*skill.name).collect();
+            false
+        }
+        Message::Tool(result) if result.name == "loadSkill" => loads
+            .iter()
+            .any(|call| call.id == result.call_id && result.content == unfold(skill, Some(text(&call.arguments, "input")))),
+        _ => false,
+    })
 }
 
 impl Reach {
@@ -59,10 +76,10 @@ impl Reach {
     pub async fn discover(&self, query: &Query) -> Discovered {
         let mut found = self.door().answer(query, &self.caller()).await;
         let next_steps = [
-            (WORKERS, "delegate, with the best worker's id and the request as its task"),
-            (SKILLS, "loadSkill, with the best skill's id"),
-            (RESOURCES, "readResource, with resource://<id>"),
-            (TOOLS, "callTool, with the best tool's id"),
+            (WORKERS, wording::USE_WORKER),
+            (SKILLS, wording::USE_SKILL),
+            (RESOURCES, wording::USE_RESOURCE),
+            (TOOLS, wording::USE_TOOL),
         ];
         let listed =
             |name: &str| found.domains.iter().any(|listing| listing.domain == name && !listing.entries.is_empty());
@@ -70,28 +87,32 @@ impl Reach {
             next_steps.into_iter().filter(|(domain, _)| listed(domain)).map(|(_, step)| step).collect();
         let narrowed = query.need().is_some() || !query.tags.is_empty();
         if !next_steps.is_empty() {
-            found.hint =
-                Some(format!("Do not answer from this list. Make a tool call now: {}.", next_steps.join("; or ")));
+            found.hint = Some(wording::next_steps(&next_steps));
         } else if narrowed && !found.domains.is_empty() && found.entries().next().is_none() {
-            found.hint = Some("Nothing matched. Try other words, or call discover with no arguments.".to_owned());
+            found.hint = Some(wording::NOTHING_MATCHED.to_owned());
         }
         found
     }
 
+    /// What matches `query` among all its workers, skills and resources, even those that are not behind its door.
+    pub async fn search_all(&self, query: &Query) -> Discovered {
+        self.whole_door().answer(query, &self.caller()).await
+    }
+
     /// The result of `discover`: one JSON object that a model may be sent.
     pub async fn call_discover(&self, arguments: &Value) -> Result<String, String> {
-        let query = Query::deserialize(arguments).map_err(|fault| format!("Wrong arguments for discover: {fault}."))?;
+        let query = Query::deserialize(arguments).map_err(|fault| wording::wrong_arguments("discover", fault))?;
         Ok(self.discover(&query).await.into_json_within(MAX_TOOL_RESULT_BYTES))
     }
 
-    /// The result of `loadSkill`.
-    pub fn call_load_skill(&self, arguments: &Value) -> Result<String, String> {
+    /// The result of `loadSkill`, after the messages `earlier`.
+    pub fn call_load_skill(&self, arguments: &Value, earlier: &[Message]) -> Result<String, String> {
         let name = text(arguments, "name");
+        let input = text(arguments, "input");
         match self.skill(name) {
-            Some(skill) => Ok(unfold(skill, Some(text(arguments, "input")))),
-            None if self.active_skills().any(|skill| *skill.name == *name) => {
-                Err(format!("The skill `{name}` is already in your system context: follow it there."))
-            }
+            Some(skill) if is_among(skill, earlier) => Ok(wording::skill_already_loaded(name, input)),
+            Some(skill) => Ok(unfold(skill, Some(input))),
+            None if self.active_skills().any(|skill| *skill.name == *name) => Err(wording::skill_in_prompt(name)),
             None => Err(unknown("skill", name, self.skills().map(|skill| &*skill.name))),
         }
     }
@@ -130,9 +151,26 @@ impl Reach {
     /// The worker and the task that a call of `delegate` names, if that worker would take it.
     pub fn call_delegate<'a>(&self, arguments: &'a Value) -> Result<(&Arc<Profile>, &'a str), String> {
         let (id, task) = (text(arguments, "worker"), text(arguments, "task"));
-        let worker =
-            self.delegate(id).ok_or_else(|| unknown("worker", id, self.delegates().into_iter().map(|p| p.id())))?;
+        let ids = || self.delegates().into_iter().map(|worker| worker.id());
+        let worker = self.delegate_named(id).ok_or_else(|| unknown("worker", id, ids()))?;
         worker.check_task(task).map(|()| (worker, task))
+    }
+
+    /// The one delegate that `name` means: by its id, the `name` in its file or its id without the team, in any case
+    /// and with any punctuation. Workers out of reach play no part, so the answer tells nothing of them.
+    pub(super) fn delegate_named(&self, name: &str) -> Option<&Arc<Profile>> {
+        if let Some(worker) = self.delegate(name) {
+            return Some(worker);
+        }
+        let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let wanted = Some(plain(name)).filter(|wanted| !wanted.is_empty())?;
+        let is_meant = |worker: &&Arc<Profile>| {
+            let without_team = worker.id().rsplit_once('.').map(|(_, own)| own);
+            let names = [Some(worker.id()), worker.worker.name.as_deref(), without_team];
+            names.into_iter().flatten().any(|known| plain(known) == wanted)
+        };
+        let mut meant = self.delegates().into_iter().filter(is_meant);
+        meant.next().filter(|_| meant.next().is_none())
     }
 }
 

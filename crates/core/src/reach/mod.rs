@@ -2,27 +2,28 @@
 
 mod calls;
 mod explain;
+mod note;
 mod offer;
-mod prompt;
+mod placement;
+pub(crate) mod prompt;
 pub(crate) mod shelves;
 mod toolbox;
 
 use std::fmt;
 use std::sync::Arc;
 
-use workforce_roster::{CatalogContext, Resource, Skill};
-use workforce_search::Subset;
+use workforce_roster::{Resource, Skill};
+use workforce_search::{PassageHit, Subset};
 
-pub use self::calls::{DELEGATE_FAILED, Reading, SKILL_SCHEME};
+pub use self::calls::{Reading, SKILL_SCHEME};
 pub use self::explain::{Exclusion, Rule, TermMatch};
 pub use self::offer::{AcceptedCall, OWN_TOOL_NAMES, staffing_tools};
-pub use self::prompt::{CATALOG_HEADING, RESOURCES_HEADING, SHORTLIST_LENGTH, WORKERS_HEADING};
+pub use self::placement::Placement;
 pub use self::toolbox::{CALL_TOOL, MAX_TOOL_BYTES_IN_PROMPT, MAX_TOOLS_IN_PROMPT};
 use crate::catalog::library::Library;
 use crate::catalog::profile::SkillSet;
-use crate::door::SKILLS;
 use crate::world::position;
-use crate::{Caller, Profile, Request, World};
+use crate::{Caller, Profile, World};
 
 /// Where a run stands, as far as that bears on its reach.
 #[derive(Clone, Debug, Default)]
@@ -33,17 +34,8 @@ pub struct Situation {
     pub at_delegation_limit: bool,
     /// The skills that a person invoked with `/name`, whose bundled files it may then read.
     pub invoked: Vec<String>,
-}
-
-/// Where a model learns the names that `loadSkill` accepts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SkillListing {
-    /// The system prompt lists them all.
-    Prompt,
-    /// Only `discover` does.
-    Door,
-    /// The best matches follow each user message, and `discover` has the rest.
-    Shortlist,
+    /// The patterns of `approve` in the files of the workers above it.
+    pub approve: Vec<String>,
 }
 
 /// All that one worker can use at one moment.
@@ -142,10 +134,10 @@ impl Reach {
         ranking.hits.iter().map(|hit| (&self.world.staff[hit.document], hit.score)).collect()
     }
 
-    /// Notes in `request` the `fit` that others would find in this worker for `need`.
-    pub async fn note_own_fit(&self, request: &mut Request, need: &str) {
+    /// The `fit` that others would find in this worker for `need`.
+    pub async fn own_fit(&self, need: &str) -> f32 {
         let own = Subset::of(self.world.staff.len(), position(&self.world.staff, self.profile.id()));
-        request.own_fit = self.world.index().find(need, &own, 1).await.hits.first().map_or(0.0, |hit| hit.fit);
+        self.world.index().find(need, &own, 1).await.hits.first().map_or(0.0, |hit| hit.fit)
     }
 
     /// The skills that `loadSkill` accepts, in order of name.
@@ -184,14 +176,11 @@ impl Reach {
         self.resource_set()?.contains(number).then(|| &resources.items[number])
     }
 
-    /// Where its skills are listed, if it has any to load. The prompt and `loadSkill`'s description both follow this.
-    pub fn skill_listing(&self) -> Option<SkillListing> {
-        let skills = self.skill_set().filter(|skills| !skills.loadable.is_empty())?;
-        Some(match self.profile.catalog_context() {
-            _ if !self.sees(SKILLS) => SkillListing::Prompt,
-            CatalogContext::Hidden => SkillListing::Door,
-            CatalogContext::Auto if !skills.within_budget => SkillListing::Shortlist,
-            _ => SkillListing::Prompt,
-        })
+    /// The `most` passages of its resources that match `need` best, each with its resource.
+    pub async fn passages(&self, need: &str, most: usize) -> Vec<(&Arc<Resource>, PassageHit)> {
+        let Some(readable) = self.resource_set().filter(|readable| !readable.is_empty()) else { return Vec::new() };
+        let resources = &self.library().resources;
+        let hits = resources.index().best_passages(need, readable, most).await;
+        hits.into_iter().map(|hit| (&resources.items[hit.document], hit)).collect()
     }
 }

@@ -5,11 +5,11 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 
 use super::toolbox::{CALL_TOOL, unwrapped};
-use super::{Reach, SkillListing};
+use super::Reach;
 use crate::beyond::picks;
-use crate::door::{RESOURCES, TOOLS, WORKERS, discover_description, discover_spec};
+use crate::door::{TOOLS, discover_spec};
 use crate::text::{one_line, suggest};
-use crate::{GrantedTool, Handler, ToolCall, ToolSpec};
+use crate::{GrantedTool, Handler, ToolCall, ToolSpec, wording};
 
 /// The tools that follow from reach. No app's tool may take one of these names.
 pub const OWN_TOOL_NAMES: [&str; 5] = ["discover", "loadSkill", "readResource", "delegate", CALL_TOOL];
@@ -23,7 +23,7 @@ type OwnTool = LazyLock<Arc<GrantedTool>>;
 static DISCOVER: OwnTool = LazyLock::new(|| Arc::new(GrantedTool::built_in(discover_spec(&[]), Handler::Discover)));
 
 static LOAD_SKILL: OwnTool = LazyLock::new(|| {
-    let properties = json!({"name": {"type": "string"}, "input": {"type": "string", "description": "Its arguments, if it takes any"}});
+    let properties = json!({"name": {"type": "string"}, "input": {"type": "string", "description": wording::SKILL_INPUT}});
     let spec = ToolSpec::new("loadSkill", "", object(properties, &["name"])).read_only();
     Arc::new(GrantedTool::built_in(spec, Handler::LoadSkill))
 });
@@ -35,35 +35,33 @@ static READ_RESOURCE: OwnTool = LazyLock::new(|| {
 });
 
 static DELEGATE: OwnTool = LazyLock::new(|| {
-    let task = json!({"type": "string", "description": "The whole request: the worker sees nothing else"});
+    let task = json!({"type": "string", "description": wording::DELEGATE_TASK});
     let parameters = object(json!({"worker": {"type": "string"}, "task": task}), &["worker", "task"]);
     // A repeated call continues the same child run.
     Arc::new(GrantedTool::built_in(ToolSpec::new("delegate", "", parameters).idempotent(), Handler::Delegate))
 });
 
 static CALL_BEHIND_THE_DOOR: OwnTool = LazyLock::new(|| {
-    let description =
-        "Call one of your other tools. Get its name and parameters from discover, with domain tools and detail full.";
     let parameters = object(json!({"name": {"type": "string"}, "arguments": {"type": "object"}}), &["name"]);
-    Arc::new(GrantedTool::built_in(ToolSpec::new(CALL_TOOL, description, parameters), Handler::CallTool))
+    Arc::new(GrantedTool::built_in(ToolSpec::new(CALL_TOOL, wording::CALL_TOOL, parameters), Handler::CallTool))
 });
 
 /// `hire` and `fire`, for the app to grant.
 pub fn staffing_tools() -> [GrantedTool; 2] {
     let hire = json!({
-        "name": {"type": "string", "description": "Letters, digits and hyphens"},
-        "description": {"type": "string", "description": "One line on what it is for"},
+        "name": {"type": "string", "description": wording::HIRE_NAME},
+        "description": {"type": "string", "description": wording::HIRE_DESCRIPTION},
         "instructions": {"type": "string"},
-        "tools": {"type": "array", "items": {"type": "string"}, "description": "Which of your tools it gets; all by default"},
+        "tools": {"type": "array", "items": {"type": "string"}, "description": wording::HIRE_TOOLS},
     });
     let hire = object(hire, &["name", "description", "instructions"]);
     let fire = object(json!({"worker": {"type": "string"}}), &["worker"]);
     [
         GrantedTool::built_in(
-            ToolSpec::new("hire", "Hire a new worker, which you can then delegate to.", hire).idempotent(),
+            ToolSpec::new("hire", wording::HIRE, hire).idempotent(),
             Handler::Hire,
         ),
-        GrantedTool::built_in(ToolSpec::new("fire", "Fire a worker that you hired.", fire), Handler::Fire),
+        GrantedTool::built_in(ToolSpec::new("fire", wording::FIRE, fire), Handler::Fire),
     ]
 }
 
@@ -99,9 +97,9 @@ impl Reach {
         let behind_the_door = self.are_behind_the_door(&held);
         let own = [
             (&DISCOVER, self.describe_discover(behind_the_door)),
-            (&LOAD_SKILL, self.describe_load_skill()),
+            (&LOAD_SKILL, self.skill_placement().map(wording::load_skill)),
             (&READ_RESOURCE, self.describe_read_resource()),
-            (&DELEGATE, self.describe_delegate()),
+            (&DELEGATE, self.worker_placement().map(wording::delegate)),
         ];
         let own = own.into_iter().filter(|(_, description)| description.is_some());
         let held = if behind_the_door { vec![CALL_BEHIND_THE_DOOR.clone()] } else { held };
@@ -125,36 +123,16 @@ impl Reach {
 
     fn describe_discover(&self, with_tools: bool) -> Option<String> {
         let domains: Vec<&str> = self.domains().iter().map(String::as_str).chain(with_tools.then_some(TOOLS)).collect();
-        (!domains.is_empty()).then(|| discover_description(&domains))
-    }
-
-    fn describe_load_skill(&self) -> Option<String> {
-        let names = match self.skill_listing()? {
-            SkillListing::Prompt => "The names are listed in the system context.",
-            SkillListing::Door => "Call discover first to get the names.",
-            SkillListing::Shortlist => "Use a name suggested after the user's message, or call discover for others.",
-        };
-        Some(format!("Load a skill's instructions, then follow them. {names}"))
+        (!domains.is_empty()).then(|| wording::discover(&domains))
     }
 
     fn describe_read_resource(&self) -> Option<String> {
         let has_files = self.skill_set().is_some_and(|skills| skills.has_files)
             || self.invoked_skills().any(|skill| !skill.files.is_empty());
-        let resources = match self.resources().next() {
-            None => return has_files.then(|| "Read a file of a skill, by the uri that the skill lists.".to_owned()),
-            Some(_) if self.sees(RESOURCES) => "Read a resource that discover has listed. Its uri is resource://<id>.",
-            Some(_) => "Read a resource by a uri listed in the system context.",
-        };
-        Some(format!("{resources}{}", if has_files { " Also reads the files that a skill lists." } else { "" }))
-    }
-
-    fn describe_delegate(&self) -> Option<String> {
-        let ids = if self.sees(WORKERS) {
-            "Call discover first to get the ids."
-        } else {
-            "The ids are listed in the system context."
-        };
-        (!self.delegate_set().is_empty()).then(|| format!("Hand a task to another worker and get its answer. {ids}"))
+        match self.resource_placement() {
+            Some(placement) => Some(wording::read_resource(placement, has_files)),
+            None => has_files.then(|| wording::READ_SKILL_FILES.to_owned()),
+        }
     }
 
     /// Checks `call` against what is in reach now. The error is what the model reads.
@@ -169,26 +147,24 @@ impl Reach {
         let call = translated.as_ref().unwrap_or(call);
         let Some(tool) = tools.iter().find(|tool| tool.spec.name == call.name) else {
             let others = suggest(&call.name, tools.iter().map(|tool| tool.spec.name.as_str()));
-            return Err(format!("You have no tool `{}`: {others}", one_line(&call.name, 80)));
+            return Err(wording::unknown_tool(&one_line(&call.name, 80), &others));
         };
         if let Some(sent) = &call.malformed {
-            let sent = one_line(sent, 200);
-            return Err(format!(
-                "The arguments were not a whole, valid JSON object: {sent}\nCall {} again.",
-                call.name
-            ));
+            return Err(wording::malformed_arguments(&call.name, &one_line(sent, 200)));
         }
         let needs_approval = tool.spec.needs_approval
             || picks(&self.world.catalog.grants.approve, &call.name)
             || picks(&self.profile.seat.approve, &call.name);
         // A model that has not seen the tool's schema needs it to try again.
         let with_schema = |fault: String| {
-            if inner.is_some() { format!("{fault} Its parameters: {}", tool.spec.parameters) } else { fault }
+            if inner.is_some() { wording::with_parameters(&fault, &tool.spec.parameters) } else { fault }
         };
-        Ok(AcceptedCall {
-            arguments: tool.accept(&call.arguments).map_err(with_schema)?,
-            tool: tool.clone(),
-            needs_approval,
-        })
+        let mut arguments = tool.accept(&call.arguments).map_err(with_schema)?;
+        if let Handler::Delegate = tool.handler
+            && let Some(worker) = arguments["worker"].as_str().and_then(|name| self.delegate_named(name))
+        {
+            arguments["worker"] = worker.id().into();
+        }
+        Ok(AcceptedCall { arguments, tool: tool.clone(), needs_approval })
     }
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::coerce::coerce;
 use super::{Tool, ToolSpec};
-use crate::SetupError;
 use crate::schema::Schema;
+use crate::{SetupError, wording};
 
 const MAX_NAME_LENGTH: usize = 64;
 
@@ -72,15 +73,16 @@ impl GrantedTool {
         self.size
     }
 
-    /// `arguments`, if they satisfy the schema. Models send `null` for what they mean to leave out, so that is allowed.
+    /// `arguments`, if they satisfy the schema once their types and wrapping have been read by it. Models send `null`
+    /// for what they mean to leave out, so that is allowed.
     pub fn accept(&self, arguments: &Value) -> Result<Value, String> {
         let mut arguments = arguments.clone();
+        coerce(&mut arguments, &self.spec.name, &self.spec.parameters);
         if self.schema.check(&arguments).is_err() {
             if let Some(fields) = arguments.as_object_mut() {
                 fields.retain(|_, value| !value.is_null());
             }
-            let name = &self.spec.name;
-            self.schema.check(&arguments).map_err(|fault| format!("Wrong arguments for {name}: {fault}."))?;
+            self.schema.check(&arguments).map_err(|fault| wording::wrong_arguments(&self.spec.name, fault))?;
         }
         Ok(arguments)
     }

@@ -1,5 +1,6 @@
 //! Tools: what a model can call.
 
+mod coerce;
 mod function;
 mod granted;
 mod spec;

@@ -106,6 +106,12 @@ impl Places {
         found.map_or_else(|| self.key(key), |start| self.span(start..start + item.len()))
     }
 
+    /// `key` as the file spells it, where another key stands in for it, as `maxTurns` does for `limits.steps`.
+    pub fn spelling<'a>(&'a self, key: &'a str) -> &'a str {
+        let written = self.entry(key).and_then(|entry| self.text().get(entry.key_span.clone()));
+        written.filter(|written| !key.split('.').any(|part| same(part, written))).unwrap_or(key)
+    }
+
     pub(crate) fn text(&self) -> &str {
         self.0.as_ref().map_or("", |source| &source.text)
     }

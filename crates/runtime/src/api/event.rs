@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use workforce_core::{CallNote, Ending, ModelCall, Record, RunRecord, Status, Step, Usage};
+use workforce_core::{CallNote, Ending, Failure, ModelCall, Record, RunRecord, Status, Step, Usage};
 
 /// Something that happened in a run, or in a run under it.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -44,6 +44,8 @@ pub enum EventKind {
         task: String,
         /// The models that it falls back through.
         models: Vec<String>,
+        /// The ids of the resources whose passages follow the task.
+        passages: Vec<String>,
     },
     /// The next piece of a reply.
     #[non_exhaustive]
@@ -81,11 +83,20 @@ pub enum EventKind {
         /// Whether the provider's output limit cut it short.
         truncated: bool,
     },
-    /// The answer broke the output schema, and the model was told so.
+    /// The model was told something before its next call: that its reply was empty, was cut or broke the output schema,
+    /// that it is repeating itself, or that it must sum up.
     #[non_exhaustive]
     Corrected {
         /// What the model was told.
         message: String,
+    },
+    /// A reply was paid for and set aside: a refusal, or an unfit summary. Its text so far is void.
+    #[non_exhaustive]
+    Discarded {
+        /// Why.
+        reason: String,
+        /// What it used.
+        usage: Usage,
     },
     /// The history was shortened, by a model call.
     #[non_exhaustive]
@@ -152,6 +163,10 @@ pub enum EventKind {
         output: Option<Value>,
         /// Why it failed.
         error: Option<String>,
+        /// The kind of its failure.
+        failure: Option<Failure>,
+        /// Whether a limit cut its answer short.
+        truncated: bool,
         /// How long it worked, in milliseconds. Waiting does not count.
         millis: u64,
     },
@@ -183,8 +198,12 @@ pub(crate) fn passing(run: &RunRecord, remark: Remark) -> Event {
 /// The event of a stored step of `run`.
 pub(crate) fn stored(run: &RunRecord, record: &Record) -> Event {
     let kind = match record.step.clone() {
-        Step::Asked(message) => EventKind::Started { task: message.text, models: run.setup.models.clone() },
-        Step::Corrected(message) => EventKind::Corrected { message: message.text },
+        Step::Asked(message) => {
+            EventKind::Started { task: message.text, models: run.setup.models.clone(), passages: message.passages }
+        }
+        Step::Corrected(message) => EventKind::Corrected { message: message.note.unwrap_or(message.text) },
+        Step::Reasked { note, .. } => EventKind::Corrected { message: note },
+        Step::Discarded { reason, by } => EventKind::Discarded { reason, usage: by.usage },
         Step::Replied { message, by } => {
             let (usage, millis, truncated) =
                 by.as_ref().map(|by| (by.usage, by.millis, by.truncated)).unwrap_or_default();
@@ -192,10 +211,10 @@ pub(crate) fn stored(run: &RunRecord, record: &Record) -> Event {
             EventKind::Replied { text: message.text, calls: message.calls.len(), model, usage, millis, truncated }
         }
         Step::Compacted { by: ModelCall { usage, millis, .. }, .. } => EventKind::Compacted { usage, millis },
-        Step::Held(CallNote { call, tool, arguments }) => EventKind::ApprovalNeeded { call, tool, arguments },
+        Step::Held(CallNote { call, tool, arguments, .. }) => EventKind::ApprovalNeeded { call, tool, arguments },
         Step::Decided { call, approved, reason } => EventKind::ApprovalDecided { call, approved, reason },
-        Step::Called(CallNote { call, tool, arguments }) => EventKind::ToolCalled { call, tool, arguments },
-        Step::Returned { call, result, millis } => EventKind::ToolReturned {
+        Step::Called(CallNote { call, tool, arguments, .. }) => EventKind::ToolCalled { call, tool, arguments },
+        Step::Returned { call, result, millis, .. } => EventKind::ToolReturned {
             call,
             tool: result.name,
             result: result.content,
@@ -205,12 +224,14 @@ pub(crate) fn stored(run: &RunRecord, record: &Record) -> Event {
         Step::Parked => EventKind::Waiting,
         Step::Resumed => EventKind::Resumed,
         Step::Ended(ending) => {
-            let (output, error) = match ending {
-                Ending::Completed { output } => (Some(output), None),
-                Ending::Failed { error } => (None, Some(error)),
-                Ending::Cancelled => (None, None),
+            let truncated = matches!(ending, Ending::Completed { truncated: true, .. });
+            let (output, error, failure) = match ending {
+                Ending::Completed { output, .. } => (Some(output), None, None),
+                Ending::Failed { error, failure } => (None, Some(error), Some(failure)),
+                Ending::Cancelled => (None, None, None),
             };
-            EventKind::Ended { status: record.step.status(), output, error, millis: record.worked_ms }
+            let status = record.step.status();
+            EventKind::Ended { status, output, error, failure, truncated, millis: record.worked_ms }
         }
     };
     Event { position: Some(record.position), run: run.id.clone(), worker: run.worker.clone(), at: record.at, kind }

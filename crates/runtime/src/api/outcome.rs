@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use workforce_core::{RunRecord, Status, Usage};
+use workforce_core::{Failure, RunRecord, Status, Usage};
 
 use crate::{Error, Result};
 
@@ -32,6 +32,11 @@ pub struct Outcome {
     pub output: Option<Value>,
     /// Why it failed.
     pub error: Option<String>,
+    /// The kind of its failure, if it failed.
+    pub failure: Option<Failure>,
+    /// Whether its answer is not whole: the model's output limit cut it, or it is a delegate's summing up at its limit
+    /// of steps.
+    pub truncated: bool,
     /// What it and the runs under it used.
     pub usage: Usage,
     /// The calls that wait for a person, in it or under it.
@@ -60,6 +65,8 @@ pub struct Approval {
     pub tool: String,
     /// Its arguments.
     pub arguments: Value,
+    /// What to know before deciding, such as that a command would run outside the sandbox.
+    pub warning: Option<String>,
 }
 
 /// Text as it is, and anything else as JSON.
@@ -78,6 +85,8 @@ impl Outcome {
             task: run.setup.task,
             output: run.output,
             error: run.error,
+            failure: run.failure,
+            truncated: run.truncated,
             usage,
             approvals,
             digest: run.digest,

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use workforce_core::schema_of;
+use workforce_roster::{Effort, ModelSettings};
 
 use crate::{Error, Event, Outcome, Result};
 
@@ -21,6 +22,7 @@ pub struct Task {
     pub(crate) conversation: Option<String>,
     pub(crate) key: Option<String>,
     pub(crate) output: Option<Value>,
+    pub(crate) settings: ModelSettings,
     /// The route that a server accepted it on.
     pub(crate) channel: Option<String>,
     /// Whether a leading `/name` invokes a skill. It does not for a caller that may be a model.
@@ -30,8 +32,16 @@ pub struct Task {
 impl Task {
     /// Asks `worker` to do `text`, which is JSON if the worker has an `input` schema.
     pub fn new(worker: impl Into<String>, text: impl Into<String>) -> Self {
-        let (worker, text) = (worker.into(), text.into());
-        Self { worker, text, conversation: None, key: None, output: None, channel: None, from_person: true }
+        Self {
+            worker: worker.into(),
+            text: text.into(),
+            conversation: None,
+            key: None,
+            output: None,
+            settings: ModelSettings::default(),
+            channel: None,
+            from_person: true,
+        }
     }
 
     /// Makes it the next turn of a conversation. A new id starts one.
@@ -42,6 +52,24 @@ impl Task {
     /// Sets an idempotency key. The same task with the same key gives the first run again, and starts no other.
     pub fn key(self, key: impl Into<String>) -> Self {
         Self { key: Some(key.into()), ..self }
+    }
+
+    /// Sets the model's temperature for this run, whatever the worker's file says. Its delegates keep their own.
+    pub fn temperature(mut self, temperature: f64) -> Self {
+        self.settings.temperature = Some(temperature);
+        self
+    }
+
+    /// Sets the most tokens in one reply of this run, likewise.
+    pub fn max_tokens(mut self, max_tokens: u32) -> Self {
+        self.settings.max_tokens = Some(max_tokens);
+        self
+    }
+
+    /// Sets how much the model reasons in this run, likewise.
+    pub fn effort(mut self, effort: Effort) -> Self {
+        self.settings.effort = Some(effort);
+        self
     }
 
     /// Asks for the answer as a `T`, unless the worker's file has an `output` schema of its own.

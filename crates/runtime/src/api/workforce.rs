@@ -36,7 +36,10 @@ pub struct Prompt {
     pub system: String,
     /// The tools.
     pub tools: Vec<ToolSpec>,
-    /// An estimate of what both cost at each step, at four bytes a token.
+    /// The message that a task would become, where one was given: the task, and then the framework's note.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// An estimate of what the system prompt and the tools cost at each step, at four bytes a token.
     pub tokens: u64,
 }
 
@@ -155,7 +158,14 @@ impl Workforce {
     /// The system prompt and tools that `worker` would be sent now.
     pub async fn prompt(&self, worker: &str) -> Result<Prompt> {
         let request = self.0.reach(worker).await?.opening_request();
-        Ok(Prompt { tokens: estimate_request(&request), system: request.system, tools: request.tools })
+        Ok(Prompt { tokens: estimate_request(&request), system: request.system, tools: request.tools, message: None })
+    }
+
+    /// As [`prompt`](Self::prompt), with the message that `task` would become. No model is called.
+    pub async fn prompt_for(&self, worker: &str, task: &str) -> Result<Prompt> {
+        let mut message = self.0.reach(worker).await?.user_message(task, true).await.content();
+        self.0.edition().secrets.redact(&mut message);
+        Ok(Prompt { message: Some(message), ..self.prompt(worker).await? })
     }
 
     /// Hires a worker on the default flow, and gives its id. It can be discovered at once, in every process.

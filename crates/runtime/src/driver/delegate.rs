@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use workforce_core::{
-    DELEGATE_FAILED, Ending, OpenCall, Profile, Reach, Record, RunRecord, RunSetup, Situation, Status, Step,
-    child_run_id,
+    Ending, Failure, OpenCall, Profile, Reach, Record, RunRecord, RunSetup, Situation, Step, child_run_id, wording,
 };
 use workforce_roster::Routing;
 
@@ -14,24 +13,22 @@ use super::{Driver, Stop};
 use crate::api::outcome::as_text;
 use crate::{Error, Result};
 
-fn answer(ending: &Ending) -> Answer {
-    match ending {
-        Ending::Completed { output } => Ok(as_text(output).into_owned()),
-        Ending::Failed { error } => Err(format!("{DELEGATE_FAILED} {error}")),
-        Ending::Cancelled => Err("The delegate's run was cancelled.".to_owned()),
-    }
-}
-
-fn ending_of(run: &RunRecord) -> Option<Ending> {
-    match run.status {
-        Status::Completed => Some(Ending::Completed { output: run.output.clone().unwrap_or_default() }),
-        Status::Failed => Some(Ending::Failed { error: run.error.clone().unwrap_or_default() }),
-        Status::Cancelled => Some(Ending::Cancelled),
-        _ => None,
-    }
-}
-
 impl Driver {
+    /// What this run is told of a child's `ending`.
+    fn answer(&self, ending: &Ending) -> Answer {
+        match ending {
+            Ending::Completed { output, truncated } => {
+                let text = as_text(output);
+                // A coordinator that passes the answer on by rule marks its own run as cut, and adds no words.
+                let is_marked = *truncated && self.profile.thinks();
+                let text = if is_marked { wording::delegate_cut_short(&text) } else { text.into_owned() };
+                Answer { truncated: *truncated, ..Ok(text).into() }
+            }
+            Ending::Failed { error, failure } => Answer::failed(*failure, wording::delegate_failed(*failure, error)),
+            Ending::Cancelled => Err(wording::DELEGATE_CANCELLED.to_owned()).into(),
+        }
+    }
+
     /// The run that `open` started before this driver took over.
     pub(super) fn earlier_child(&self, open: &OpenCall) -> Option<&RunRecord> {
         let id = child_run_id(&self.run.id, open.call);
@@ -43,27 +40,27 @@ impl Driver {
     }
 
     /// The answer to a call that is refused now. A child that it had started gives its own, or is cancelled.
-    pub(super) async fn abandon_child(&self, open: &OpenCall, refusal: String) -> Result<Answer> {
-        let Some(child) = self.earlier_child(open) else { return Ok(Err(refusal)) };
-        if let Some(ending) = ending_of(child) {
-            return Ok(answer(&ending));
+    pub(super) async fn abandon_child(&self, open: &OpenCall, refusal: Answer) -> Result<Answer> {
+        let Some(child) = self.earlier_child(open) else { return Ok(refusal) };
+        if let Some(ending) = child.ending() {
+            return Ok(self.answer(&ending));
         }
         self.tree.cancel_under(&child.id).await?;
         let ending = Record::new(&child.id, child.worked_ms, Step::Ended(Ending::Cancelled));
         self.engine().ledger.append(ending, None).await?;
-        Ok(Err(refusal))
+        Ok(refusal)
     }
 
     /// The child's answer, or `None` while it waits for a person, or is the cluster's to drive.
     pub(super) async fn delegate(&self, reach: &Reach, open: &OpenCall, arguments: &Value) -> Result<Option<Answer>> {
         let (profile, task) = match reach.call_delegate(arguments) {
             Ok(target) => target,
-            Err(refusal) => return self.abandon_child(open, refusal).await.map(Some),
+            Err(refusal) => return self.abandon_child(open, Err(refusal).into()).await.map(Some),
         };
         let child = match self.earlier_child(open) {
             Some(earlier) => {
-                if let Some(ending) = ending_of(earlier) {
-                    return Ok(Some(answer(&ending)));
+                if let Some(ending) = earlier.ending() {
+                    return Ok(Some(self.answer(&ending)));
                 }
                 if self.tree.is_stepwise {
                     return Ok(None);
@@ -76,17 +73,17 @@ impl Driver {
             }
             None => match self.start_child(reach, open, profile, task).await {
                 // A limit is a refusal, and no failure of the delegate.
-                Err(Error::Conflict(why)) => return Ok(Some(Err(format!("The task was not handed over: {why}")))),
+                Err(Error::Conflict(why)) => return Ok(Some(Err(wording::not_delegated(&why)).into())),
                 started => match told(started)? {
                     Ok(None) => return Err(self.overtaken()),
                     Ok(Some(_)) if self.tree.is_stepwise => return Ok(None),
                     Ok(Some(child)) => child,
-                    Err(why) => return Ok(Some(Err(format!("{DELEGATE_FAILED} {why}")))),
+                    Err(error) => return Ok(Some(self.answer(&Ending::Failed { error, failure: Failure::Model }))),
                 },
             },
         };
         Ok(match child.drive().await? {
-            Stop::Ended(ending) => Some(answer(&ending)),
+            Stop::Ended(ending) => Some(self.answer(&ending)),
             Stop::Parked => None,
         })
     }
@@ -111,6 +108,8 @@ impl Driver {
             forced_model: own.forced_model.clone(),
             default_model: own.default_model.clone(),
             output: self.output.as_ref().filter(|_| passes_it_on).map(|schema| schema.json().clone()),
+            alias_settings: models.alias_settings_of(profile, &catalog.roster.config, &own.forced_model, &own.alias_settings),
+            ..RunSetup::default()
         };
         let run = RunRecord::new(child_run_id(&self.run.id, open.call), profile.id(), profile.digest(), setup);
         let child = Driver::new(self.tree.clone(), run, profile.clone(), &self.meter)?;
@@ -119,7 +118,7 @@ impl Driver {
         }
         self.meter.take_run(&catalog.grants.bounds).map_err(Error::Conflict)?;
         let at_delegation_limit = !self.meter.may_delegate(chain.len(), &catalog.grants.bounds);
-        let situation = Situation { chain, at_delegation_limit, invoked: Vec::new() };
+        let situation = Situation { chain, at_delegation_limit, ..Situation::default() };
         let message = Reach::new(reach.world().clone(), profile, situation).user_message(task, false).await;
         Ok(child.begin(message).await?.map(|_| child))
     }

@@ -1,5 +1,6 @@
 //! Starting a top run, and taking one up again.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
@@ -23,7 +24,7 @@ pub(crate) struct Decision {
 }
 
 pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
-    let Task { worker, mut text, conversation, key, output, channel, from_person } = task;
+    let Task { worker, mut text, conversation, key, output, settings, channel, from_person } = task;
     conversation.iter().try_for_each(|id| conversation::check_id("conversation", id))?;
     key.iter().try_for_each(|key| conversation::check_id("idempotency key", key))?;
     engine.edition().secrets.redact(&mut text);
@@ -44,7 +45,9 @@ pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
         forced_model: models.forced.clone(),
         default_model,
         output,
-        chain: Vec::new(),
+        settings,
+        alias_settings: models.alias_settings_of(profile, &catalog.roster.config, &models.forced, &BTreeMap::new()),
+        ..RunSetup::default()
     };
     // The servers take up a run that has a channel, should this process not live to pass it on.
     let channel = channel.or_else(|| engine.cluster.get().map(|_| "cluster".to_owned()));

@@ -4,6 +4,7 @@ mod conversation;
 mod delegate;
 mod entry;
 mod journal;
+mod model_call;
 mod model_step;
 mod route;
 mod stepper;
@@ -17,7 +18,7 @@ use futures::future::BoxFuture;
 use tokio::sync::mpsc;
 use tracing::Instrument;
 use workforce_core::{
-    Bounds, Ending, Message, Meter, Next, Profile, Reach, RunRecord, Schema, Situation, Status, Step, Usage,
+    Bounds, Ending, Failure, Message, Meter, Next, Profile, Reach, RunRecord, Schema, Situation, Status, Step, Usage,
     UserMessage, tree_counter,
 };
 
@@ -28,7 +29,7 @@ pub use self::tool_step::read_resource;
 use crate::api::event::Remark;
 use crate::engine::Engine;
 use crate::engine::ledger::usage_within;
-use crate::models::Lineup;
+use crate::models::{Lineup, alias_settings};
 use crate::telemetry::RunWatch;
 use crate::{Error, Event, Result};
 
@@ -63,9 +64,15 @@ impl Tree {
 /// Why a run cannot take its next step.
 enum Halt {
     /// The run fails, for this reason.
-    Fail(String),
+    Fail(Failure, String),
     /// The infrastructure failed. The run is left as it is, to be resumed.
     Broken(Error),
+}
+
+impl Halt {
+    fn over_budget(error: String) -> Self {
+        Self::Fail(Failure::Budget, error)
+    }
 }
 
 impl<E: Into<Error>> From<E> for Halt {
@@ -123,6 +130,7 @@ impl Driver {
             run.setup.models =
                 models.choose(&profile, &engine.edition().catalog.roster.config, &models.forced, &[], &[]);
             run.setup.forced_model.clone_from(&models.forced);
+            run.setup.alias_settings = alias_settings(&models.forced, &engine.edition().catalog.roster.config);
         }
         let mut driver = Self::new(tree, run, profile, above)?;
         if let Some(instructions) =
@@ -163,6 +171,7 @@ impl Driver {
             chain: self.run.setup.chain.clone(),
             at_delegation_limit: at_delegation_limit(&world.catalog.grants.bounds),
             invoked: earlier.chain(self.task().skill).collect(),
+            approve: self.run.setup.approve.clone(),
         };
         Ok(Reach::new(world, &self.profile, situation))
     }
@@ -186,9 +195,7 @@ impl Driver {
     fn report(&self, watch: RunWatch<'_>, earlier: usize, stop: &Result<Stop>) {
         let mut usage = Usage::default();
         for step in &self.log().steps[earlier..] {
-            if let Step::Replied { by: Some(by), .. } | Step::Compacted { by, .. } = step {
-                usage += by.usage;
-            }
+            usage += step.usage();
         }
         match stop {
             Ok(Stop::Ended(ending)) => watch.stopped(Some(ending), usage, millis(self.worked())),
@@ -199,9 +206,9 @@ impl Driver {
 
     fn halted(&self, halt: Halt) -> Result<Stop> {
         match halt {
-            Halt::Fail(mut error) => {
+            Halt::Fail(failure, mut error) => {
                 self.engine().edition().secrets.redact(&mut error);
-                Ok(Stop::Ended(Ending::Failed { error }))
+                Ok(Stop::Ended(Ending::Failed { error, failure }))
             }
             Halt::Broken(fault) => Err(fault),
         }
@@ -222,7 +229,7 @@ impl Driver {
                 () = presence.cancelled.cancelled() => (Stop::Ended(Ending::Cancelled), true),
                 error = self.out_of_time() => {
                     self.check_not_taken_over().await?;
-                    (Stop::Ended(Ending::Failed { error }), true)
+                    (Stop::Ended(Ending::Failed { error, failure: Failure::Budget }), true)
                 }
                 stop = self.advance() => (stop.or_else(|halt| self.halted(halt))?, false),
             };
@@ -259,9 +266,9 @@ impl Driver {
                     }
                 }
                 Next::WaitForApproval => return Ok(Stop::Parked),
-                Next::Done(reply) => {
-                    if let Some(output) = self.conclude(reply).await? {
-                        return Ok(Stop::Ended(Ending::Completed { output }));
+                Next::Conclude => {
+                    if let Some(ending) = self.conclude().await? {
+                        return Ok(Stop::Ended(ending));
                     }
                 }
                 Next::Nothing => return Err(Error::Conflict(format!("the run {} is over", self.run.id)).into()),
@@ -280,7 +287,7 @@ fn meter_of(
 ) -> Arc<Meter> {
     let mut used = usage_within(earlier, &run.id);
     used.steps = run.usage.steps;
-    above.run(profile.id(), profile.seat.limits, bounds, used)
+    above.run(profile, bounds, used)
 }
 
 fn millis(time: Duration) -> u64 {

@@ -1,52 +1,82 @@
-//! Calling the model: budgets, fallback, compaction, and holding an answer to its schema.
+//! A step of the model: making its request, shortening the history, and deciding what its last reply leads to.
 
-use std::time::Instant;
-
-use serde_json::Value;
-use tracing::Instrument;
-use workforce_core::text::estimate_tokens;
+use workforce_core::reply::{self, Conclusion, Reask, is_summing_up};
 use workforce_core::{
-    AssistantMessage, Compaction, DEFAULT_CONTEXT_TOKENS, MAX_CORRECTIONS, ModelCall, ModelError, Progress, Reach,
-    Reply, Request, Step, UserMessage, cost, estimate_request, give_calls_ids, needs_compaction, transcript,
+    AssistantMessage, Compaction, DEFAULT_CONTEXT_TOKENS, Ending, Failure, ModelCall, Reach, Request, Step,
+    estimate_request, give_calls_ids, needs_compaction, transcript,
 };
-use workforce_models::OFFLINE;
 
-use super::{Driver, Halt, millis};
+use super::model_call::Response;
+use super::{Driver, Halt};
 use crate::api::event::Remark;
-use crate::models::{is_unpriced, price_help};
-use crate::telemetry::ModelWatch;
 
 /// How often a history is shortened in answer to the provider's own overflow error, for one call.
 const MAX_OVERFLOWS: usize = 4;
-
-/// A reply and the call that it took, or the provider's word that the request does not fit.
-pub(super) type Asked = Result<(AssistantMessage, ModelCall), String>;
+/// How often a summary is asked for, before the history is kept as it is.
+const MAX_SUMMARY_TRIES: usize = 3;
 
 impl Driver {
     pub(super) async fn model_step(&self) -> Result<(), Halt> {
         let depth = self.run.setup.chain.len();
         let reach = self.reach(|bounds| !self.meter.may_delegate(depth, bounds)).await?;
-        let (mut message, by) = match self.profile.thinks() {
-            true => self.think(&reach).await.map(|(message, by)| (message, Some(by)))?,
-            false => self.route(&reach).await?,
+        let (mut message, by) = if self.profile.thinks() {
+            self.check_progress().await?;
+            let (message, by) = self.think(&reach).await?;
+            (message, Some(by))
+        } else {
+            self.route(&reach).await?
         };
+        if self.is_summing_up() {
+            message.calls.clear();
+        }
         if !message.calls.is_empty() {
             give_calls_ids(&mut message.calls, &transcript(self.history.clone(), &self.log().steps));
         }
         Ok(self.record(Step::Replied { message, by }).await?)
     }
 
-    async fn request(&self, reach: &Reach) -> Request {
+    pub(super) fn is_summing_up(&self) -> bool {
+        is_summing_up(&self.log().steps)
+    }
+
+    /// Ends a loop, warns of one, or asks a delegate that has used its steps for what it has found.
+    async fn check_progress(&self) -> Result<(), Halt> {
+        let repetition = reply::repetition(&self.log().steps);
+        let out_of_steps = self.meter.out_of_steps();
+        if let Some(repetition) = repetition {
+            // More steps would not help a run that is going round in circles.
+            if repetition.is_hopeless() || out_of_steps.is_some() {
+                return Err(Halt::Fail(Failure::Loop, repetition.describe(&self.run.worker)));
+            }
+            let was_told = matches!(self.last_exchange(), Some(Step::Reasked { reason: Reask::Repeating, .. }));
+            if !was_told {
+                self.record(repetition.step()).await?;
+            }
+        }
+        if let Some(limit) = out_of_steps.filter(|_| self.run.parent().is_some() && !self.is_summing_up()) {
+            self.meter.check_beyond_own_steps().map_err(Halt::over_budget)?;
+            self.tell(Remark::Notice(limit));
+            self.record(Step::sum_up()).await?;
+        }
+        Ok(())
+    }
+
+    /// The last step that the model said or will read.
+    fn last_exchange(&self) -> Option<Step> {
+        let is_exchange = |step: &&Step| matches!(step, Step::Replied { .. } | Step::Reasked { .. });
+        self.log().steps.iter().rfind(is_exchange).cloned()
+    }
+
+    fn request(&self, reach: &Reach) -> Request {
         let mut request = Request::default();
         request.system = reach.system_prompt(&self.instructions, self.output.as_ref());
-        request.tools = reach.tool_specs();
+        if !self.is_summing_up() {
+            request.tools = reach.tool_specs();
+        }
         request.messages = transcript(self.history.clone(), &self.log().steps);
         request.output = self.output.as_ref().map(|schema| schema.json().clone());
         request.caller = reach.caller();
         request.reach = Some(reach.clone());
-        if reach.world().catalog.grants.ranker.is_some() && self.run.setup.models.iter().any(|model| model == OFFLINE) {
-            reach.note_own_fit(&mut request, &self.run.setup.task).await;
-        }
         request
     }
 
@@ -54,26 +84,25 @@ impl Driver {
         let known = &reach.world().catalog.roster.config.context;
         let mut context =
             self.run.setup.models.first().and_then(|model| known.get(model)).copied().unwrap_or(DEFAULT_CONTEXT_TOKENS);
-        let mut request = self.request(reach).await;
+        let mut request = self.request(reach);
         if needs_compaction(estimate_request(&request).max(self.last_reported_tokens()), context)
             && self.compact(&request, context).await?
         {
-            request = self.request(reach).await;
+            request = self.request(reach);
         }
         let mut overflows = 0;
         loop {
-            let overflow = match self.ask(&request, true).await? {
-                Ok(replied) => return Ok(replied),
-                Err(overflow) => overflow,
+            let overflow = match self.ask(&mut request).await? {
+                Response::Replied(message, by) => return Ok((message, by)),
+                Response::Overflow(overflow) => overflow,
             };
             overflows += 1;
             context = context.min(estimate_request(&request)) / 2;
             if overflows > MAX_OVERFLOWS || !self.compact(&request, context).await? {
-                return Err(Halt::Fail(format!(
-                    "{overflow}; the history cannot be made shorter, so use a model with a larger context"
-                )));
+                let error = format!("{overflow}; the history cannot be made shorter, so use a model with a larger context");
+                return Err(Halt::Fail(Failure::Model, error));
             }
-            request = self.request(reach).await;
+            request = self.request(reach);
         }
     }
 
@@ -87,118 +116,53 @@ impl Driver {
         reported.unwrap_or_default()
     }
 
-    /// Replaces the older history with a summary, and says whether there was any to replace.
+    /// Replaces the older history with a summary, and says whether it did.
     async fn compact(&self, request: &Request, mut context: u64) -> Result<bool, Halt> {
-        for _ in 0..MAX_OVERFLOWS {
-            let Some(plan) = Compaction::plan(request, &self.task(), context) else { break };
-            if let Ok((summary, by)) = self.ask(&plan.request, false).await? {
+        let mut overflows = 0;
+        let mut tries = 0;
+        // A run that is on its last step keeps that for its answer.
+        while overflows < MAX_OVERFLOWS && tries < MAX_SUMMARY_TRIES && !self.is_summing_up() {
+            let Some(mut plan) = Compaction::plan(request, &self.task(), context) else { break };
+            let (summary, by) = match self.ask(&mut plan.request).await {
+                Ok(Response::Replied(summary, by)) => (summary, by),
+                Ok(Response::Overflow(_)) => {
+                    overflows += 1;
+                    context /= 2;
+                    continue;
+                }
+                Err(Halt::Fail(Failure::Refusal, _)) => break,
+                Err(halt) => return Err(halt),
+            };
+            let Some(flaw) = flaw_of_summary(&summary, &by) else {
                 self.record(Step::Compacted { history: plan.history(&summary.text), by }).await?;
                 return Ok(true);
-            }
-            context /= 2;
+            };
+            let reason = format!("the summary {flaw}, so the history is kept");
+            self.record(Step::Discarded { reason, by }).await?;
+            tries += 1;
         }
         Ok(false)
     }
 
-    /// Makes one model call within the budget, falling back through the lineup.
-    pub(super) async fn ask(&self, request: &Request, streams: bool) -> Result<Asked, Halt> {
-        let request = &{
-            let mut request = request.clone();
-            request.run.clone_from(&self.run.id);
-            request
-        };
-        let edition = self.engine().edition();
-        let config = &edition.catalog.roster.config;
-        let models = &self.lineup.as_ref().map_err(|fault| Halt::Fail(fault.clone()))?.models;
-        if let Some(name) =
-            models.iter().map(|model| model.name()).find(|name| self.meter.limits_cost() && is_unpriced(name, config))
-        {
-            return Err(Halt::Fail(format!(
-                "a limit on cost cannot be kept, because `{name}` has no price; {}",
-                price_help(name)
-            )));
-        }
-        if self.tree.is_stepwise && self.meter.limits_tree_steps() {
-            self.meter.has_taken(0, self.count("steps").await?);
-        }
-        self.meter.take_step().map_err(Halt::Fail)?;
-
-        let retrying = |reason: &str, wait_ms| {
-            let mut reason = reason.to_owned();
-            edition.secrets.redact(&mut reason);
-            self.tell(Remark::Retrying { reason, wait_ms });
-        };
-        let progress = |progress: Progress<'_>| match progress {
-            Progress::Text(text) if streams => self.tell(Remark::Text(text.to_owned())),
-            Progress::Retry(reason, wait) => retrying(reason, millis(wait)),
-            _ => {}
-        };
-        let mut faults: Vec<ModelError> = Vec::new();
-        for model in models {
-            if let Some(fault) = faults.last() {
-                retrying(&format!("{fault}; falling back to {}", model.name()), 0);
-            }
-            let started = Instant::now();
-            let watch = ModelWatch::start(self.engine(), &self.run, model.name(), request);
-            let replied = model.reply(request, &progress).instrument(watch.span()).await;
-            let Reply { mut message, mut usage, truncated, .. } = match replied {
-                Ok(reply) => reply,
-                Err(fault) => {
-                    watch.failed(&fault);
-                    faults.push(fault);
-                    continue;
-                }
-            };
-            // A server that reports no usage must not escape a budget.
-            if usage.tokens() == 0 && model.name() != OFFLINE {
-                usage.input_tokens = estimate_request(request);
-                usage.output_tokens = estimate_tokens(&serde_json::to_string(&message).unwrap_or_default());
-            }
-            usage.steps = 1;
-            usage.cost = config.prices.get(model.name()).map_or(0.0, |price| cost(&usage, price));
-            self.meter.spend(usage);
-            edition.secrets.redact(&mut message.text);
-            for call in &mut message.calls {
-                edition.secrets.redact_json(&mut call.arguments);
-                call.malformed.iter_mut().for_each(|sent| edition.secrets.redact(sent));
-            }
-            let by = ModelCall { model: model.name().to_owned(), usage, millis: millis(started.elapsed()), truncated };
-            watch.replied(&message, &by);
-            return Ok(Ok((message, by)));
-        }
-        let said = faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
-        match faults.iter().any(|fault| matches!(fault, ModelError::ContextOverflow(_))) {
-            true => Ok(Err(said)),
-            false => Err(Halt::Fail(said)),
-        }
-    }
-
-    /// The run's output from the reply at `place`, unless the model has been asked to try again.
-    pub(super) async fn conclude(&self, place: u32) -> Result<Option<Value>, Halt> {
-        let (text, by_model, may_correct) = {
-            let log = self.log();
-            let Some(Step::Replied { message, by }) = log.steps.get(place as usize) else {
-                return Ok(Some(Value::Null));
-            };
-            (message.text.clone(), by.is_some(), log.turn.may_correct())
-        };
-        let Some(schema) = &self.output else { return Ok(Some(text.into())) };
-        match schema.read(&text) {
-            Ok(output) => Ok(Some(output)),
-            Err(fault) if by_model && may_correct => {
-                let correction = format!(
-                    "Your answer does not satisfy the output schema: {fault}. Reply with the corrected JSON alone."
-                );
-                self.record(Step::Corrected(UserMessage::new(correction))).await?;
+    /// How the run ends after a reply that calls no tool, unless the model has been asked again.
+    pub(super) async fn conclude(&self) -> Result<Option<Ending>, Halt> {
+        let conclusion = reply::conclude(&self.log().steps, &self.run.worker, self.output.as_ref());
+        match conclusion {
+            Conclusion::End(ending) => Ok(Some(ending)),
+            Conclusion::AskAgain(step) => {
+                self.record(step).await?;
                 Ok(None)
             }
-            Err(fault) => {
-                let tries = if by_model { format!(" after {} tries", MAX_CORRECTIONS + 1) } else { String::new() };
-                Err(Halt::Fail(format!(
-                    "the answer of `{}` does not satisfy its output schema{tries}: {fault}",
-                    self.run.worker
-                )))
-            }
         }
+    }
+}
+
+fn flaw_of_summary(summary: &AssistantMessage, by: &ModelCall) -> Option<&'static str> {
+    if by.truncated {
+        Some("was cut by the output limit")
+    } else if !summary.calls.is_empty() || by.has_unreadable_call {
+        Some("was a tool call")
+    } else {
+        summary.text.trim().is_empty().then_some("was empty")
     }
 }

@@ -1,9 +1,10 @@
 //! The replies that are made by rule: a coordinator's routing, and a remote worker's one call.
 
 use workforce_core::routing::{BestFit, chosen, gather, hand_over, send_away};
-use workforce_core::{AssistantMessage, Message, ModelCall, Reach, Reply, transcript};
+use workforce_core::{AssistantMessage, Failure, Message, ModelCall, Reach, Reply, transcript};
 use workforce_roster::Routing;
 
+use super::model_call::Response;
 use super::{Driver, Halt};
 use crate::api::event::Remark;
 
@@ -17,8 +18,10 @@ impl Driver {
                 Message::Tool(result) => Some(result),
                 _ => None,
             });
-            let answer = gather(&handed.calls, &results.collect::<Vec<_>>(), routing == Some(Routing::Everyone))
-                .map_err(Halt::Fail)?;
+            let results: Vec<_> = results.collect();
+            let failure = results.iter().find_map(|result| result.failure).unwrap_or_default();
+            let answer = gather(&handed.calls, &results, routing == Some(Routing::Everyone))
+                .map_err(|error| Halt::Fail(failure, error))?;
             self.tell(Remark::Text(answer.clone()));
             return Ok((Reply::text(answer).message, None));
         }
@@ -27,7 +30,7 @@ impl Driver {
         let Some(routing) = routing else { return Ok((send_away(task), None)) };
         if reach.delegates().is_empty() {
             let why = "it has no delegate in reach, or the limit on `depth` or `runs` under [limits] was reached";
-            return Err(Halt::Fail(format!("the coordinator `{id}` cannot hand the task over: {why}")));
+            return Err(Halt::Fail(Failure::Other, format!("the coordinator `{id}` cannot hand the task over: {why}")));
         }
         let rota: Vec<String> = reach.rota().iter().map(|other| other.id().to_owned()).collect();
         let (mut workers, by) = match routing {
@@ -39,18 +42,20 @@ impl Driver {
             _ => (rota, None),
         };
         if workers.is_empty() {
-            let none = || Halt::Fail(format!("no delegate of `{id}` fits the task; name one as its `fallback`"));
+            let none = || Halt::Fail(Failure::Other, format!("no delegate of `{id}` fits the task; name one as its `fallback`"));
             workers.push(reach.fallback().ok_or_else(none)?.id().to_owned());
         }
         Ok((hand_over(&workers, task), by))
     }
 
     async fn best_fit(&self, reach: &Reach) -> Result<(Vec<String>, Option<ModelCall>), Halt> {
-        let (request, choices) = match reach.best_fit(&self.run.setup.task).await {
+        let (mut request, choices) = match reach.best_fit(&self.run.setup.task).await {
             BestFit::Sure(worker) => return Ok((vec![worker], None)),
             BestFit::Unsure(request, choices) => (request, choices),
         };
-        let (reply, by) = self.ask(&request, false).await?.map_err(Halt::Fail)?;
-        Ok((chosen(&reply.text, &choices).cloned().into_iter().collect(), Some(by)))
+        match self.ask(&mut request).await? {
+            Response::Replied(reply, by) => Ok((chosen(&reply.text, &choices).cloned().into_iter().collect(), Some(by))),
+            Response::Overflow(error) => Err(Halt::Fail(Failure::Model, error)),
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use workforce_core::{ApprovalState, Ending, Next, OpenCall, Status, Step, Turn, child_run_id};
+use workforce_core::{ApprovalState, Ending, Failure, Next, OpenCall, Status, Step, Turn, child_run_id};
 
 use super::taken::{Absent, Taken};
 use super::tool_step::Settled;
@@ -96,7 +96,7 @@ impl Stepper {
             Err(Absent::Lacking(mut error)) => {
                 engine.edition().secrets.redact(&mut error);
                 tracing::warn!(run, "no node could take a step: {error}");
-                ledger.end(run, 0, Ending::Failed { error }).await?;
+                ledger.end(run, 0, Ending::Failed { error, failure: Failure::Other }).await?;
                 return Ok(Due::Nothing(Status::Failed));
             }
         };
@@ -152,8 +152,8 @@ impl Driver {
         }
         let next = self.log().turn.next();
         Ok(match next {
-            Next::Done(reply) => match self.conclude(reply).await? {
-                Some(output) => Stepped::Stop(Stop::Ended(Ending::Completed { output })),
+            Next::Conclude => match self.conclude().await? {
+                Some(ending) => Stepped::Stop(Stop::Ended(ending)),
                 None => Stepped::Due(Due::Advance),
             },
             Next::CallTools(_) | Next::WaitForApproval => match self.ready_calls().await? {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio::time::Instant;
-use workforce_core::{Ending, Meter, RunFilter, RunRecord, Status, is_within, now, top_run_id};
+use workforce_core::{Ending, Failure, Meter, RunFilter, RunRecord, Status, is_within, now, top_run_id};
 
 use super::{Driver, Tree, meter_of, millis};
 use crate::engine::Engine;
@@ -41,7 +41,7 @@ impl Late {
         if run.status == Status::Waiting || run.worked_ms < self.limit_ms {
             return Ok(());
         }
-        ledger.end(&run.id, run.worked_ms, Ending::Failed { error: self.error }).await
+        ledger.end(&run.id, run.worked_ms, Ending::Failed { error: self.error, failure: Failure::Budget }).await
     }
 }
 

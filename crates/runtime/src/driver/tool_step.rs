@@ -5,10 +5,11 @@ use std::time::Instant;
 use futures::stream::{self, StreamExt, TryStreamExt};
 use serde_json::Value;
 use tracing::Instrument;
+use workforce_core::reply::{Repetition, repetition};
 use workforce_core::text::{clip, page};
 use workforce_core::{
-    AcceptedCall, ApprovalState, Bounds, CallNote, Handler, OpenCall, Reach, Reading, Step, ToolCall, ToolContext,
-    ToolResult, child_run_id, guarded,
+    AcceptedCall, ApprovalState, Bounds, CallNote, Failure, Handler, OpenCall, Reach, Reading, Step, ToolCall, ToolContext,
+    ToolResult, child_run_id, guarded, transcript, wording,
 };
 
 use super::{Driver, Halt, millis};
@@ -17,11 +18,26 @@ use crate::{Error, Result};
 
 /// The most calls of one reply that run at once.
 const MAX_PARALLEL_CALLS: usize = 32;
-const INTERRUPTED: &str = "This call was interrupted before it returned, and may or may not have taken effect. \
-    It was not repeated: check before you call it again.";
 
-/// What a model reads: what the tool gave, or why it failed.
-pub(super) type Answer = Result<String, String>;
+/// What came of a call.
+pub(super) struct Answer {
+    /// What the model reads: what the tool gave, or why it failed.
+    pub(super) text: Result<String, String>,
+    pub(super) failure: Option<Failure>,
+    pub(super) truncated: bool,
+}
+
+impl Answer {
+    pub(super) fn failed(failure: Failure, text: String) -> Self {
+        Self { failure: Some(failure), ..Err(text).into() }
+    }
+}
+
+impl From<Result<String, String>> for Answer {
+    fn from(text: Result<String, String>) -> Self {
+        Self { text, failure: None, truncated: false }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Settled {
@@ -35,7 +51,21 @@ impl Driver {
     /// With no budget left to read their results, tools would only have their side effects.
     pub(super) fn check_budget_for(&self, calls: &[OpenCall]) -> Result<(), Halt> {
         let untouched = calls.iter().all(|open| !open.started && open.approval == ApprovalState::NotAsked);
-        if untouched && self.profile.thinks() { self.meter.check().map_err(Halt::Fail) } else { Ok(()) }
+        if !untouched || !self.profile.thinks() {
+            return Ok(());
+        }
+        // A delegate reads them when it sums up.
+        let checked = if self.run.parent().is_some() { self.meter.check_beyond_own_steps() } else { self.meter.check() };
+        checked.map_err(|error| match self.repetition_before_last_reply() {
+            Some(repetition) => Halt::Fail(Failure::Loop, repetition.describe(&self.run.worker)),
+            None => Halt::over_budget(error),
+        })
+    }
+
+    fn repetition_before_last_reply(&self) -> Option<Repetition> {
+        let steps = &self.log().steps;
+        let last_reply = steps.iter().rposition(|step| matches!(step, Step::Replied { .. }))?;
+        repetition(&steps[..last_reply])
     }
 
     pub(super) async fn tool_step(&self, calls: Vec<OpenCall>) -> Result<Settled, Halt> {
@@ -53,11 +83,12 @@ impl Driver {
         .ok_or_else(|| Error::Conflict(format!("the journal of the run {} lacks its call {}", self.run.id, open.call)))
     }
 
-    fn denial(&self, place: u32) -> String {
-        match self.log().steps.get(place as usize) {
-            Some(Step::Decided { reason: Some(reason), .. }) => format!("A person denied this call: {reason}"),
-            _ => "A person denied this call.".to_owned(),
-        }
+    fn denial(&self, place: u32) -> Answer {
+        let text = match self.log().steps.get(place as usize) {
+            Some(Step::Decided { reason, .. }) => wording::denied(reason.as_deref()),
+            _ => wording::denied(None),
+        };
+        Answer::failed(Failure::Denied, text)
     }
 
     pub(super) async fn settle(&self, open: OpenCall) -> Result<Settled> {
@@ -73,20 +104,21 @@ impl Driver {
         // A person is shown the tool that would really run, whatever name or wrapper the model called it by.
         let (tool, arguments) =
             accepted.as_ref().map_or((&call.name, &call.arguments), |real| (&real.tool.spec.name, &real.arguments));
-        let note = CallNote { call: open.call, tool: tool.clone(), arguments: arguments.clone() };
+        let note = CallNote { call: open.call, tool: tool.clone(), arguments: arguments.clone(), ..CallNote::default() };
         let known = match &accepted {
             Ok(real) => Some(real.tool.spec.name.clone()),
             Err(_) => reach.offers(&call.name).then(|| call.name.clone()),
         };
+        let interrupted = || Answer::from(Err(wording::CALL_INTERRUPTED.to_owned()));
         let accepted = match (open.approval, accepted) {
             (ApprovalState::Denied(place), _) => Err(self.denial(place)),
-            (_, Ok(accepted)) if open.started && !accepted.tool.spec.idempotent => Err(INTERRUPTED.to_owned()),
-            (_, Err(_)) if open.started && call.name != "delegate" => Err(INTERRUPTED.to_owned()),
+            (_, Ok(accepted)) if open.started && !accepted.tool.spec.idempotent => Err(interrupted()),
+            (_, Err(_)) if open.started && call.name != "delegate" => Err(interrupted()),
             (ApprovalState::NotAsked, Ok(accepted)) if accepted.needs_approval && !self.has_child(&open) => {
                 self.record(Step::Held(note)).await?;
                 return Ok(Settled::Here);
             }
-            (_, accepted) => accepted,
+            (_, accepted) => accepted.map_err(|refusal| Answer::from(Err(refusal))),
         };
         if !open.started && !matches!(open.approval, ApprovalState::Denied(_)) {
             // A call that was refused ran nothing, but its step shows what the model tried.
@@ -103,36 +135,39 @@ impl Driver {
             return Ok(Settled::ChildWaits);
         };
 
-        let mut result = ToolResult::new(&call, answer);
+        let mut result = ToolResult::new(&call, answer.text);
+        result.failure = answer.failure;
+        result.truncated = answer.truncated;
         self.engine().edition().secrets.redact(&mut result.content);
         if !is_whole {
             result.content = clip(result.content);
         }
         watch.returned(&result);
         let elsewhere = self.earlier_child(&open).filter(|_| self.tree.is_stepwise).map_or(0, |child| child.worked_ms);
-        self.record(Step::Returned { call: open.call, result, millis: millis(started.elapsed()) + elsewhere }).await?;
+        let millis = millis(started.elapsed()) + elsewhere;
+        self.record(Step::Returned { call: open.call, result, millis, file_versions: Default::default() }).await?;
         Ok(Settled::Here)
     }
 
     /// The call's answer, or `None` while a delegate waits for a person.
     async fn run_tool(&self, reach: &Reach, open: &OpenCall, call: AcceptedCall) -> Result<Option<Answer>> {
         let AcceptedCall { tool, arguments, .. } = call;
-        Ok(Some(match &tool.handler {
+        let text = match &tool.handler {
             Handler::Delegate => return self.delegate(reach, open, &arguments).await,
-            Handler::CallTool => {
-                Err(format!("callTool is for the tools that discover lists. Call {} directly.", arguments["name"]))
-            }
+            Handler::CallTool => Err(wording::call_directly(&arguments["name"])),
             Handler::Discover => reach.call_discover(&arguments).await,
-            Handler::LoadSkill => reach.call_load_skill(&arguments),
+            Handler::LoadSkill => {
+                reach.call_load_skill(&arguments, &transcript(self.history.clone(), &self.log().steps))
+            }
             Handler::ReadResource => read_resource(reach, &arguments).await,
             Handler::Hire => match serde_json::from_value(arguments) {
                 Ok(hire) => told(self.engine().hire(hire, Some(&self.run.worker)).await)?
-                    .map(|id| format!("Hired {id}. You can delegate to it now.")),
-                Err(fault) => Err(format!("Wrong arguments for hire: {fault}.")),
+                    .map(|id| wording::hired(&id)),
+                Err(fault) => Err(wording::wrong_arguments("hire", fault)),
             },
             Handler::Fire => {
                 let worker = arguments["worker"].as_str().unwrap_or_default();
-                told(self.engine().fire(worker, Some(&self.run.worker)).await)?.map(|_| format!("Fired {worker}."))
+                told(self.engine().fire(worker, Some(&self.run.worker)).await)?.map(|_| wording::fired(worker))
             }
             Handler::Tool(tool) => {
                 let mut context = ToolContext::default();
@@ -143,7 +178,8 @@ impl Driver {
                 let tool = intercept.map_or_else(|| tool.clone(), |intercept| intercept(tool.clone()));
                 guarded(async { tool.call(arguments, &context).await }).await
             }
-        }))
+        };
+        Ok(Some(text.into()))
     }
 }
 
@@ -156,7 +192,7 @@ pub(super) fn told<T>(outcome: Result<T>) -> Result<Result<T, String>> {
 }
 
 /// What `readResource` answers.
-pub async fn read_resource(reach: &Reach, arguments: &Value) -> Answer {
+pub async fn read_resource(reach: &Reach, arguments: &Value) -> Result<String, String> {
     match reach.call_read_resource(arguments)? {
         Reading::Text(text) => Ok(text),
         Reading::File(skill, path, offset) => {

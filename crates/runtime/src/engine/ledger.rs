@@ -108,7 +108,7 @@ impl Ledger {
             waiting.sort_by_key(|note| note.call);
             approvals.extend(waiting.into_iter().map(|note| {
                 let (id, worker) = (child_run_id(&run.id, note.call), run.worker.clone());
-                Approval { id, worker, tool: note.tool, arguments: note.arguments }
+                Approval { id, worker, tool: note.tool, arguments: note.arguments, warning: note.warning }
             }));
         }
         Ok(approvals)

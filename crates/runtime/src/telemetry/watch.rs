@@ -104,11 +104,11 @@ impl<'a> RunWatch<'a> {
                 return;
             }
             Some(Ending::Cancelled) => watch.outcome = Status::Cancelled.as_str(),
-            Some(Ending::Failed { error }) => watch.fail(Status::Failed.as_str(), "run_failed", || error.clone()),
-            Some(Ending::Completed { output }) => {
+            Some(Ending::Failed { error, .. }) => watch.fail(Status::Failed.as_str(), "run_failed", || error.clone()),
+            Some(Ending::Completed { output, truncated }) => {
                 watch.outcome = Status::Completed.as_str();
                 let reply = || Reply::text(as_text(output).into_owned()).message;
-                watch.content(gen_ai::OUTPUT, || gen_ai::output(&reply(), false));
+                watch.content(gen_ai::OUTPUT, || gen_ai::output(&reply(), *truncated));
             }
         }
         let mut total = watch.run.usage;

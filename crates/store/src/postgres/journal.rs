@@ -39,17 +39,22 @@ pub(super) async fn append(
     token: i64,
     knows: Option<u32>,
 ) -> sqlx::Result<Option<u64>> {
-    let sql = "SELECT append_step($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
+    let sql = "SELECT append_step($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)";
     let (Record { run, at, worked_ms, step, .. }, usage) = (record, record.step.usage());
-    let (output, error) = match step {
-        Step::Ended(Ending::Completed { output }) => (Some(to_json(output)?), None),
-        Step::Ended(Ending::Failed { error }) => (None, Some(to_json(error)?)),
+    let (output, truncated) = match step {
+        Step::Ended(Ending::Completed { output, truncated }) => (Some(to_json(output)?), *truncated),
+        _ => (None, false),
+    };
+    let (error, failure) = match step {
+        Step::Ended(Ending::Failed { error, failure }) => (Some(to_json(error)?), Some(failure.as_str())),
         _ => (None, None),
     };
     let call = query_scalar(sql).bind(plain(run)).bind(token).bind(at.as_millisecond()).bind(signed(*worked_ms));
     let call = call.bind(step.status().as_str()).bind(i64::from(usage.steps)).bind(tokens(usage.input_tokens));
     let call = call.bind(tokens(usage.cached_tokens)).bind(tokens(usage.output_tokens)).bind(usage.cost);
     let call = call.bind(to_json(step)?).bind(output).bind(error).bind(knows.map(i64::from));
+    let call = call.bind(failure).bind(truncated).bind(tokens(usage.cache_write_tokens));
+    let call = call.bind(tokens(usage.reasoning_tokens)).bind(i64::from(usage.unpriced_calls));
     let position: Option<i64> = call.fetch_one(pool).await?;
     Ok(position.map(i64::unsigned_abs))
 }

@@ -29,6 +29,11 @@ pub(crate) fn run(row: &impl Columns, driver_of: impl FnOnce(&str) -> Driver) ->
     }
     run.output = row.optional_json("output")?;
     run.error = row.optional_json("error")?;
+    run.failure = row.optional_text("failure")?.map(|_| row.named("failure")).transpose()?;
+    run.truncated = row.integer::<i64>("truncated")? != 0;
+    run.usage.cache_write_tokens = row.integer("cache_write_tokens")?;
+    run.usage.reasoning_tokens = row.integer("reasoning_tokens")?;
+    run.usage.unpriced_calls = row.integer("unpriced_calls")?;
     run.usage.steps = row.integer("steps")?;
     run.usage.input_tokens = row.integer("input_tokens")?;
     run.usage.cached_tokens = row.integer("cached_tokens")?;

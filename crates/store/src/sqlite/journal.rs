@@ -36,13 +36,14 @@ pub(super) async fn append(
     record: &Record,
     knows: Option<u32>,
 ) -> sqlx::Result<Option<u64>> {
-    let sql = "INSERT INTO steps SELECT NULL, id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 \
+    let sql = "INSERT INTO steps SELECT NULL, id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?12, ?13, ?14 \
                FROM runs WHERE id = ?1 AND status IN ('running', 'waiting') AND length = coalesce(?11, length)";
     let usage = record.step.usage();
     let insert = query(sql).bind(&record.run).bind(record.at.as_millisecond()).bind(signed(record.worked_ms));
     let insert = insert.bind(record.step.status().as_str()).bind(usage.steps).bind(tokens(usage.input_tokens));
     let insert = insert.bind(tokens(usage.cached_tokens)).bind(tokens(usage.output_tokens)).bind(usage.cost);
-    let inserted = insert.bind(to_json(&record.step)?).bind(knows).execute(connection).await?;
+    let insert = insert.bind(to_json(&record.step)?).bind(knows).bind(tokens(usage.cache_write_tokens));
+    let inserted = insert.bind(tokens(usage.reasoning_tokens)).bind(usage.unpriced_calls).execute(connection).await?;
     Ok((inserted.rows_affected() > 0).then(|| inserted.last_insert_rowid().unsigned_abs()))
 }
 

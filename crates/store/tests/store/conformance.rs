@@ -30,7 +30,7 @@ async fn step(store: &dyn Store, id: &str, step: Step) -> Option<u64> {
 }
 
 fn completed() -> Step {
-    Step::Ended(Ending::Completed { output: json!({"n": 1}) })
+    Step::Ended(Ending::Completed { output: json!({"n": 1}), truncated: true })
 }
 
 async fn ids(store: &dyn Store, filter: RunFilter) -> Vec<String> {
@@ -84,7 +84,7 @@ async fn a_run_sums_its_steps_and_takes_none_after_its_end(store: Arc<dyn Store>
     let _claim = start(&*store, "a").await;
     let mut usage = Usage::default();
     (usage.steps, usage.input_tokens, usage.cached_tokens, usage.output_tokens, usage.cost) = (1, 10, 4, 3, 0.25);
-    let by = Some(ModelCall { model: "m".into(), usage, millis: 1, truncated: false });
+    let by = Some(ModelCall { model: "m".into(), usage, millis: 1, ..ModelCall::default() });
     let replied = Step::Replied { message: Reply::text("hi \0 ✓").message, by };
     for next in [replied.clone(), replied.clone(), completed()] {
         assert!(step(&*store, "a", next).await.is_some());
@@ -216,7 +216,7 @@ async fn a_reader_of_all_steps_gets_each_once_a_page_at_a_time(store: Arc<dyn St
 
 async fn any_text_is_kept_or_at_least_looked_up(store: Arc<dyn Store>) {
     let (_claim, error) = (start(&*store, "a").await, "it's \0 \\u0000 \"é\"".to_owned());
-    step(&*store, "a", Step::Ended(Ending::Failed { error: error.clone() })).await;
+    step(&*store, "a", Step::Ended(Ending::Failed { error: error.clone(), failure: Failure::Loop })).await;
     assert_eq!(store.run("a").await.unwrap().unwrap().error, Some(error.clone()));
     assert_eq!(store.run(&error).await.unwrap(), None);
     assert!(ids(&*store, RunFilter { worker: Some(error.clone()), ..RunFilter::within(&error) }).await.is_empty());

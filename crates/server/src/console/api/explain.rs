@@ -6,7 +6,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Path;
 use serde::Serialize;
-use workforce_core::{Discovered, Reach, Rule, SkillListing, TermMatch, estimate_request};
+use workforce_core::{Discovered, Reach, Rule, Placement, TermMatch, estimate_request};
 use workforce_roster::CatalogContext;
 
 use crate::problem::{Answer, Problem, parse};
@@ -66,13 +66,13 @@ pub(super) async fn reach(shared: State, Path(id): Path<String>) -> Answer<Json<
         models: shared.engine().models_of(reach.profile()),
         active_skills: reach.active_skills().map(|skill| skill.name.to_string()).collect(),
         excluded: excluded.collect(),
-        listing: reach.skill_listing().map(|listing| match listing {
-            SkillListing::Prompt => "prompt",
-            SkillListing::Door => "door",
-            SkillListing::Shortlist => "shortlist",
+        listing: reach.skill_placement().map(|listing| match listing {
+            Placement::Prompt => "prompt",
+            Placement::Door => "door",
+            Placement::Shortlist => "shortlist",
         }),
         tokens_listed: tokens(&reach.with_catalog_context(CatalogContext::Listed)),
-        tokens_hidden: (hidden.skill_listing() != Some(SkillListing::Prompt)).then(|| tokens(&hidden)),
+        tokens_hidden: (hidden.skill_placement() != Some(Placement::Prompt)).then(|| tokens(&hidden)),
     }))
 }
 

@@ -1,0 +1,96 @@
+//! The note that follows a request: the date, and whatever in reach matches the request.
+
+use jiff::Zoned;
+use workforce_roster::CatalogContext;
+
+use super::calls::unfold;
+use super::prompt::{list, paragraphs, worker_line};
+use super::{Placement, Reach};
+use crate::catalog::RESOURCE_SCHEME;
+use crate::catalog::profile::catalog_line;
+use crate::door::BUILT_IN_DOMAINS;
+use crate::{UserMessage, wording};
+
+/// How many skills, or workers, are suggested when their list is too long for the prompt.
+const SHORTLIST_LENGTH: usize = 5;
+/// How many passages may follow a request.
+const MAX_PASSAGES: usize = 3;
+
+impl Reach {
+    /// The message that asks it `text`. If a person wrote it, a leading `/name` invokes that skill.
+    pub async fn user_message(&self, text: &str, from_person: bool) -> UserMessage {
+        let mut message = UserMessage::new(text);
+        let mut note = vec![wording::note_opening(Zoned::now().date())];
+        if let Some(command) = text.trim_start().strip_prefix('/').filter(|_| from_person) {
+            let (name, input) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+            if let Some(skill) = self.invocable_skills().find(|skill| *skill.name == *name) {
+                note.push(wording::invoked_skill(name, &unfold(skill, Some(input.trim()))));
+                message.skill = Some(name.to_owned());
+            }
+        }
+        // A worker whose replies are made by rule would never read the matches.
+        if message.skill.is_none() && self.profile.thinks() {
+            note.push(self.matching_skills(text).await);
+            note.push(self.matching_workers(text).await);
+            note.push(self.matching_passages(text, &mut message.passages).await);
+            note.push(self.advice());
+        }
+        message.note = Some(paragraphs(note));
+        message
+    }
+
+    async fn matching_skills(&self, request: &str) -> String {
+        let Some(loadable) = self.loadable_set().filter(|_| self.skill_placement() == Some(Placement::Shortlist)) else {
+            return String::new();
+        };
+        let skills = &self.library().skills;
+        let hits = skills.index().find(request, loadable, SHORTLIST_LENGTH).await.hits;
+        list(wording::MATCHING_SKILLS_HEADING, hits.iter().map(|hit| catalog_line(&skills.items[hit.document])))
+    }
+
+    async fn matching_workers(&self, request: &str) -> String {
+        if self.worker_placement() != Some(Placement::Shortlist) {
+            return String::new();
+        }
+        let ranked = self.rank_delegates(request, SHORTLIST_LENGTH).await;
+        list(wording::MATCHING_WORKERS_HEADING, ranked.into_iter().map(|(worker, _)| worker_line(worker)))
+    }
+
+    /// The passages that match `request` well. The ids of their resources are added to `quoted`.
+    async fn matching_passages(&self, request: &str, quoted: &mut Vec<String>) -> String {
+        if self.profile.catalog_context() != CatalogContext::Auto {
+            return String::new();
+        }
+        let mut passages = Vec::new();
+        for (resource, hit) in self.passages(request, MAX_PASSAGES).await {
+            if !hit.matches_well {
+                continue;
+            }
+            passages.push(wording::passage(&format!("{RESOURCE_SCHEME}{}", resource.id), hit.offset, &hit.excerpt));
+            if !quoted.iter().any(|id| **id == *resource.id) {
+                quoted.push(resource.id.to_string());
+            }
+        }
+        if passages.is_empty() { String::new() } else { paragraphs([wording::PASSAGES_HEADING.to_owned(), paragraphs(passages)]) }
+    }
+
+    /// Small models answer from nothing, unless the last thing that they read says what else they can do.
+    fn advice(&self) -> String {
+        let placements = [self.worker_placement(), self.skill_placement(), self.resource_placement()];
+        let knows_colleagues = matches!(placements[0], Some(Placement::Prompt | Placement::Shortlist));
+        let has_more_behind_door = placements.iter().flatten().any(|placement| *placement != Placement::Prompt)
+            || self.are_behind_the_door(&self.held_tools())
+            || self.domains().iter().any(|domain| !BUILT_IN_DOMAINS.contains(&domain.as_str()));
+        let mut advice = Vec::new();
+        if knows_colleagues {
+            advice.push(wording::MAY_DELEGATE);
+        }
+        if has_more_behind_door {
+            advice.push(wording::MAY_DISCOVER);
+        }
+        if !advice.is_empty() {
+            advice.push(wording::NO_GUESSING);
+        }
+        advice.join(" ")
+    }
+}

@@ -1,0 +1,59 @@
+//! Where a model learns of its workers, skills and resources. The system prompt, the note after a request and the
+//! descriptions of the tools all follow from this, so they cannot disagree.
+
+use workforce_roster::CatalogContext;
+
+use super::Reach;
+use super::prompt::worker_line;
+use crate::door::{RESOURCES, SKILLS, WORKERS};
+
+/// The most characters of a list of workers that `catalogContext: auto` puts in a prompt.
+const WORKERS_BUDGET_CHARS: usize = 4000;
+
+/// Where a model learns what one domain holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// The system prompt lists it all.
+    Prompt,
+    /// Only `discover` does.
+    Door,
+    /// The best matches follow each request, and `discover` has the rest.
+    Shortlist,
+}
+
+impl Reach {
+    /// Where its skills are, if it has any to load.
+    pub fn skill_placement(&self) -> Option<Placement> {
+        let skills = self.skill_set().filter(|skills| !skills.loadable.is_empty())?;
+        Some(self.place(SKILLS, self.profile.skills_catalog_context(), || skills.within_budget))
+    }
+
+    /// Where its delegates are, if it has any.
+    pub fn worker_placement(&self) -> Option<Placement> {
+        let delegates = self.delegate_set();
+        let is_within_budget = || {
+            let mut size = 0;
+            delegates.iter().all(|number| {
+                size += worker_line(&self.world.staff[number]).chars().count() + 1;
+                size <= WORKERS_BUDGET_CHARS
+            })
+        };
+        (!delegates.is_empty()).then(|| self.place(WORKERS, self.profile.catalog_context(), is_within_budget))
+    }
+
+    /// Where its resources are, if it has any. Their shortlist is of passages.
+    pub fn resource_placement(&self) -> Option<Placement> {
+        self.resources().next()?;
+        Some(self.place(RESOURCES, self.profile.catalog_context(), || false))
+    }
+
+    fn place(&self, domain: &str, setting: CatalogContext, is_within_budget: impl FnOnce() -> bool) -> Placement {
+        match setting {
+            // With no door to it, the prompt is the only place left.
+            _ if !self.sees(domain) => Placement::Prompt,
+            CatalogContext::Hidden => Placement::Door,
+            CatalogContext::Auto if !is_within_budget() => Placement::Shortlist,
+            _ => Placement::Prompt,
+        }
+    }
+}
