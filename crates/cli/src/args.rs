@@ -80,6 +80,9 @@ pub(crate) enum Command {
     Prompt {
         /// The worker's id
         worker: String,
+        /// Show the message that this task would make, with what the framework adds to it
+        #[arg(long, value_name = "TEXT")]
+        task: Option<String>,
     },
     /// Search the workers, skills and resources, as the operator or as a worker would
     Discover(discover::Options),

@@ -155,7 +155,8 @@ impl<'a> Follower<'a> {
 
     /// Prints what came of a run, and what to do next.
     pub(crate) fn conclude(&mut self, outcome: &Outcome) -> Exit {
-        let command = |action: &str| safe(&self.global.command(&format!("runs {action} {}", outcome.run)));
+        let command_for = |action: &str, id: &str| safe(&self.global.command(&format!("runs {action} {id}")));
+        let command = |action: &str| command_for(action, &outcome.run);
         let streamed = std::mem::take(&mut self.streamed);
         if self.global.json && self.is_series {
             output::json_line(outcome);
@@ -173,9 +174,14 @@ impl<'a> Follower<'a> {
             }
             Status::Waiting => {
                 let shown = self.put_off.take();
-                let unseen = outcome.approvals.iter().filter(|approval| shown.as_ref() != Some(&approval.id));
-                unseen.for_each(|approval| output::progress(describe(approval)));
-                output::progress(format_args!("To allow: {}\nTo refuse: {}", command("approve"), command("deny")));
+                for approval in &outcome.approvals {
+                    if shown.as_ref() != Some(&approval.id) {
+                        output::progress(describe(approval));
+                    }
+                    let allow = command_for("approve", &approval.id);
+                    let refuse = command_for("deny", &approval.id);
+                    output::progress(format_args!("To allow: {allow}\nTo refuse: {refuse}"));
+                }
                 Exit::Waiting
             }
             Status::Running if self.global.cluster.is_on() => {

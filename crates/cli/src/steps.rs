@@ -25,6 +25,7 @@ fn gist(tool: &str, arguments: &Value) -> String {
     let text = |field: &str| arguments[field].as_str();
     match (tool, arguments.as_object()) {
         ("delegate", _) => format!("→ {}", text("worker").unwrap_or_default()),
+        ("readResource", _) => text("uri").unwrap_or_default().to_owned(),
         ("loadSkill", _) => text("name").unwrap_or_default().to_owned(),
         ("discover", _) => {
             let query = text("query").map(|query| format!("{query:?}"));

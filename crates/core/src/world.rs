@@ -114,22 +114,20 @@ impl World {
         }
         // Building a large index would hold up an async thread.
         let world = self.clone();
-        drop(tokio::task::spawn_blocking(move || world.indexes().len()).await);
-        for index in self.indexes() {
-            index.warm().await;
-        }
+        let build = move || [world.index().mode(), world.catalog.library.skill_index.get().mode()];
+        drop(tokio::task::spawn_blocking(build).await);
+        let library = &self.catalog.library;
+        self.index().warm().await;
+        library.skill_index.get().warm().await;
+        library.resource_index.get().await.warm().await;
     }
 
     /// How its workers, skills and resources are ranked at present: as the least ready of them is.
     pub fn search_mode(&self) -> Mode {
         let unbuilt = if self.catalog.grants.ranker.is_some() { Mode::Warming } else { Mode::Lexical };
         let library = &self.catalog.library;
-        let indexes = [&self.index, &library.skills.index, &library.resources.index];
-        indexes.iter().map(|index| index.get().map_or(unbuilt, Index::mode)).min().unwrap_or(unbuilt)
-    }
-
-    fn indexes(&self) -> [&Index; 3] {
-        [self.index(), self.catalog.library.skills.index(), self.catalog.library.resources.index()]
+        let modes = [self.index.get().map(Index::mode), library.skill_index.mode(), library.resource_index.mode()];
+        modes.iter().map(|mode| mode.unwrap_or(unbuilt)).min().unwrap_or(unbuilt)
     }
 
     pub(crate) fn index(&self) -> &Index {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use clap::Args;
-use workforce_core::{Discovered, Query};
+use workforce_core::{Discovered, Entry, Query};
 use workforce_runtime::{Workforce, inside};
 
 use crate::args::Global;
@@ -61,15 +61,10 @@ fn print(found: &Discovered, offset: usize) {
     for listing in &found.domains {
         output::line(format_args!("{BOLD}{}{BOLD:#}", safe(&listing.domain)));
         listing.problem.iter().for_each(output::warn);
-        if listing.entries.iter().all(|entry| entry.contract.is_none()) {
+        if listing.entries.iter().all(|entry| entry.contract.is_none() && entry.excerpt.is_none()) {
             output::table("  ", listing.entries.iter().map(|entry| [entry.id.clone(), entry.purpose.clone()]));
-        }
-        for (entry, contract) in listing.entries.iter().filter_map(|entry| Some((entry, entry.contract.as_ref()?))) {
-            output::table("  ", [[entry.id.clone(), entry.purpose.clone()]]);
-            let fit = entry.fit.map(|fit| format!("fit: {fit}"));
-            for detail in fit.into_iter().chain(contract.iter().map(|(field, value)| format!("{field}: {value}"))) {
-                output::line(format_args!("      {DIM}{}{DIM:#}", brief(&detail, 400)));
-            }
+        } else {
+            listing.entries.iter().for_each(print_with_details);
         }
         match listing.more {
             0 if listing.entries.is_empty() => output::line(format_args!("  {DIM}nothing{DIM:#}")),
@@ -78,5 +73,15 @@ fn print(found: &Discovered, offset: usize) {
                 output::line(format_args!("  {DIM}and {more} more: --offset {}{DIM:#}", offset + listing.entries.len()))
             }
         }
+    }
+}
+
+fn print_with_details(entry: &Entry) {
+    output::table("  ", [[entry.id.clone(), entry.purpose.clone()]]);
+    let excerpt = entry.offset.zip(entry.excerpt.as_ref()).map(|(offset, text)| format!("at {offset}: {text}"));
+    let fit = entry.fit.map(|fit| format!("fit: {fit}"));
+    let contract = entry.contract.iter().flatten().map(|(field, value)| format!("{field}: {value}"));
+    for detail in excerpt.into_iter().chain(fit).chain(contract) {
+        output::line(format_args!("      {DIM}{}{DIM:#}", brief(&detail, 400)));
     }
 }

@@ -1,6 +1,7 @@
 //! `workforce run`.
 
 use clap::Args;
+use workforce_roster::Effort;
 use workforce_runtime::{Task, Workforce};
 
 use crate::args::Global;
@@ -16,6 +17,19 @@ pub(crate) struct Options {
     /// Continue this conversation, or start it
     #[arg(long, value_name = "ID")]
     conversation: Option<String>,
+    /// How much the model's choice of words varies, from 0 to 2
+    #[arg(long, value_name = "N")]
+    temperature: Option<f64>,
+    /// The most tokens that one reply may have
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_tokens: Option<u32>,
+    /// How much the model reasons: none, low, medium or high
+    #[arg(long, value_parser = effort)]
+    effort: Option<Effort>,
+}
+
+fn effort(word: &str) -> Result<Effort, serde_json::Error> {
+    serde_json::from_value(word.into())
 }
 
 /// `text`, or all of stdin if that is `-`.
@@ -28,8 +42,20 @@ pub(super) fn or_stdin(text: String) -> Result<String, Failure> {
 }
 
 pub(super) async fn run(global: &Global, team: &Workforce, options: Options) -> Done {
-    let task = Task::new(options.worker, or_stdin(options.task)?);
-    let run = team.start(options.conversation.into_iter().fold(task, Task::conversation)).await?;
+    let mut task = Task::new(options.worker, or_stdin(options.task)?);
+    if let Some(conversation) = options.conversation {
+        task = task.conversation(conversation);
+    }
+    if let Some(temperature) = options.temperature {
+        task = task.temperature(temperature);
+    }
+    if let Some(max_tokens) = options.max_tokens {
+        task = task.max_tokens(max_tokens);
+    }
+    if let Some(effort) = options.effort {
+        task = task.effort(effort);
+    }
+    let run = team.start(task).await?;
     let mut follower = Follower::new(global, team);
     let outcome = follower.follow(run).await?;
     Ok(follower.conclude(&outcome))

@@ -1,10 +1,12 @@
-//! A roster's skills and resources: who is near them, and their indexes.
+//! A roster's skills and resources: who is near them, and how each is found.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use workforce_roster::{Resource, Roster, Scope, Skill, Worker};
-use workforce_search::{Document, Index, Ranker, Subset};
+use workforce_search::{Ranker, Subset};
+
+use super::indexes::{ResourceIndex, SkillIndex};
 
 /// What a resource's id follows in its uri.
 pub const RESOURCE_SCHEME: &str = "resource://";
@@ -23,12 +25,11 @@ pub fn skill_purpose(skill: &Skill) -> String {
     }
 }
 
-/// Things of one kind, numbered as in the roster. A reload that leaves them alone keeps their index.
+/// Things of one kind, numbered as in the roster. A reload that leaves them alone keeps it.
 pub(crate) struct Collection<T> {
     pub(crate) items: Vec<Arc<T>>,
     by_scope: HashMap<Scope, Vec<usize>>,
     ranker: Option<Arc<Ranker>>,
-    pub(crate) index: OnceLock<Index>,
     open: OnceLock<Arc<Subset>>,
     by_id: OnceLock<Vec<usize>>,
 }
@@ -37,7 +38,6 @@ pub(crate) struct Collection<T> {
 pub(crate) trait Item {
     fn scope(&self) -> &Scope;
     fn open_to_models(&self) -> bool;
-    fn index(items: &[Arc<Self>], ranker: Option<&Arc<Ranker>>) -> Index;
 }
 
 impl Item for Skill {
@@ -48,20 +48,6 @@ impl Item for Skill {
     fn open_to_models(&self) -> bool {
         !self.disable_model_invocation
     }
-
-    fn index(skills: &[Arc<Self>], ranker: Option<&Arc<Ranker>>) -> Index {
-        let longer: Vec<_> =
-            skills.iter().map(|skill| skill.when_to_use.as_ref().map(|_| skill_purpose(skill))).collect();
-        let documents = skills.iter().zip(&longer).map(|(skill, longer)| Document {
-            id: &skill.name,
-            description: longer.as_ref().unwrap_or(&skill.description),
-            tags: &skill.tags,
-            examples: &skill.examples,
-        });
-        let purposes = documents.clone().map(|document| document.description);
-        let bodies = skills.iter().zip(purposes).map(|(skill, purpose)| [&*skill.name, purpose, &*skill.body]);
-        Index::with_ranker(documents, ranker).with_bodies(bodies)
-    }
 }
 
 impl Item for Resource {
@@ -71,32 +57,6 @@ impl Item for Resource {
 
     fn open_to_models(&self) -> bool {
         self.llm_readable
-    }
-
-    fn index(resources: &[Arc<Self>], ranker: Option<&Arc<Ranker>>) -> Index {
-        let documents = resources.iter().map(|resource| Document {
-            id: resource.own_name(),
-            description: &resource.description,
-            tags: &resource.tags,
-            examples: &[],
-        });
-        Index::with_ranker(documents, ranker)
-    }
-}
-
-pub(crate) trait OwnName {
-    fn own_name(&self) -> &str;
-}
-
-impl OwnName for Resource {
-    /// The id without the folders of its scope, which would make every resource of a team match the team's name.
-    fn own_name(&self) -> &str {
-        let folders = match &self.scope {
-            Scope::Org => 0,
-            Scope::Worker(worker) if worker.contains('.') => 4,
-            Scope::Team(_) | Scope::Worker(_) => 2,
-        };
-        self.id.splitn(folders + 1, '/').last().unwrap_or(&self.id)
     }
 }
 
@@ -113,16 +73,12 @@ impl<T: Item> Collection<T> {
         for (number, item) in items.iter().enumerate() {
             by_scope.entry(item.scope().clone()).or_default().push(number);
         }
-        let (index, open, by_id) = Default::default();
-        Arc::new(Self { items: items.to_vec(), by_scope, ranker: ranker.cloned(), index, open, by_id })
+        let (open, by_id) = Default::default();
+        Arc::new(Self { items: items.to_vec(), by_scope, ranker: ranker.cloned(), open, by_id })
     }
 
     pub(crate) fn in_scopes<'a>(&'a self, scopes: &'a [Scope]) -> impl Iterator<Item = usize> + 'a {
         scopes.iter().filter_map(|scope| self.by_scope.get(scope)).flatten().copied()
-    }
-
-    pub(crate) fn index(&self) -> &Index {
-        self.index.get_or_init(|| T::index(&self.items, self.ranker.as_ref()))
     }
 
     pub(crate) fn subset(&self, numbers: impl Iterator<Item = usize>) -> Arc<Subset> {
@@ -177,13 +133,22 @@ impl Collection<Resource> {
 pub(crate) struct Library {
     pub(crate) skills: Arc<Collection<Skill>>,
     pub(crate) resources: Arc<Collection<Resource>>,
+    pub(crate) skill_index: Arc<SkillIndex>,
+    pub(crate) resource_index: Arc<ResourceIndex>,
 }
 
 impl Library {
     pub(super) fn new(roster: &Roster, ranker: Option<&Arc<Ranker>>, previous: Option<&Self>) -> Self {
-        Self {
-            skills: Collection::new(&roster.skills, ranker, previous.map(|library| &library.skills)),
-            resources: Collection::new(&roster.resources, ranker, previous.map(|library| &library.resources)),
-        }
+        let skills = Collection::new(&roster.skills, ranker, previous.map(|library| &library.skills));
+        let resources = Collection::new(&roster.resources, ranker, previous.map(|library| &library.resources));
+        let skill_index = match previous {
+            Some(previous) if Arc::ptr_eq(&previous.skills, &skills) => previous.skill_index.clone(),
+            _ => Arc::new(SkillIndex::new(&roster.skills, ranker)),
+        };
+        let resource_index = match previous {
+            Some(previous) if Arc::ptr_eq(&previous.resources, &resources) => previous.resource_index.clone(),
+            _ => Arc::new(ResourceIndex::new(&roster.resources, ranker, previous.map(|it| &*it.resource_index))),
+        };
+        Self { skills, resources, skill_index, resource_index }
     }
 }

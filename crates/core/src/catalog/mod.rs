@@ -1,6 +1,7 @@
 //! The catalog: one roster, joined to the app's grants. It is immutable; a reload makes a new one.
 
 mod admit;
+pub(crate) mod indexes;
 pub(crate) mod library;
 mod lint;
 pub(crate) mod profile;

@@ -1,5 +1,6 @@
 //! Filtering, ranking and paging, the same for every domain.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use workforce_roster::pattern_matches;
@@ -7,17 +8,26 @@ use workforce_search::{Document, Index, Ranker, Subset};
 
 use super::query::{DEFAULT_LIMIT, MAX_LIMIT};
 use super::{Detail, Entry, Query};
+use crate::catalog::indexes::ResourceIndex;
 use crate::text::one_line;
 
 /// The most characters of an entry's `purpose`.
 pub const MAX_PURPOSE_CHARS: usize = 400;
+/// How many entries of a page have an excerpt.
+const MAX_EXCERPTS: usize = 3;
+
+/// What a shelf is searched by.
+pub(crate) enum ShelfIndex<'a> {
+    Descriptions(&'a Index),
+    Passages(&'a Arc<ResourceIndex>),
+}
 
 /// Numbered things, of which a caller may see some.
 pub(crate) trait Shelf: Sync {
     /// How many there are, seen or not.
     fn size(&self) -> usize;
     fn visible(&self) -> Arc<Subset>;
-    fn index(&self) -> &Index;
+    fn index(&self) -> ShelfIndex<'_>;
     fn tags(&self, number: usize) -> &[String];
     fn entry(&self, number: usize) -> Entry;
 
@@ -52,20 +62,39 @@ pub(crate) async fn page(shelf: &dyn Shelf, query: &Query) -> (Vec<Entry>, usize
     }
 
     let end = query.offset.saturating_add(limit(query)).min(visible.len());
-    let (found, total): (Vec<(usize, Option<f32>)>, usize) = match (query.need(), shelf.order()) {
-        (Some(need), _) => {
-            let ranking = shelf.index().find(need, &visible, end).await;
-            (ranking.hits.iter().map(|hit| (hit.document, Some(hit.fit))).collect(), ranking.matched)
-        }
-        (None, Some(order)) => {
-            let seen = order.iter().filter(|&&number| visible.contains(number));
-            (seen.take(end).map(|&number| (number, None)).collect(), visible.len())
-        }
-        (None, None) => (visible.iter().take(end).map(|number| (number, None)).collect(), visible.len()),
+    if let Some(need) = query.need() {
+        let (found, matched) = search(shelf, need, &visible, query.offset..end).await;
+        let entries = found.into_iter().map(|(entry, fit)| shown(entry, Some(fit), query.detail));
+        return (entries.collect(), matched.saturating_sub(end));
+    }
+    let numbers: Vec<usize> = match shelf.order() {
+        Some(order) => order.iter().copied().filter(|&number| visible.contains(number)).take(end).collect(),
+        None => visible.iter().take(end).collect(),
     };
-    let more = total - found.len();
-    let show = |(number, fit)| shown(shelf.entry(number), fit, query.detail);
-    (found.into_iter().skip(query.offset).map(show).collect(), more)
+    let entries = numbers.into_iter().skip(query.offset).map(|number| shown(shelf.entry(number), None, query.detail));
+    (entries.collect(), visible.len() - end)
+}
+
+/// The entries at these `ranks` for `need`, each with its fit, and how many match in all.
+async fn search(shelf: &dyn Shelf, need: &str, visible: &Subset, ranks: Range<usize>) -> (Vec<(Entry, f32)>, usize) {
+    let (ranking, passages) = match shelf.index() {
+        ShelfIndex::Descriptions(index) => (index.find(need, visible, ranks.end).await, None),
+        ShelfIndex::Passages(index) => {
+            let passages = index.get().await.search(need, visible).await;
+            (passages.documents(ranks.end), Some(passages))
+        }
+    };
+    let mut found = Vec::new();
+    for hit in ranking.hits.iter().skip(ranks.start) {
+        let mut entry = shelf.entry(hit.document);
+        let passages = passages.as_ref().filter(|_| found.len() < MAX_EXCERPTS);
+        if let Some(passage) = passages.and_then(|passages| passages.best_passage_of(hit.document)) {
+            entry.excerpt = Some(passage.excerpt);
+            entry.offset = Some(passage.offset);
+        }
+        found.push((entry, hit.fit));
+    }
+    (found, ranking.matched)
 }
 
 /// As [`page`], where entries that their sources `ranked` come before the `rest`.
@@ -118,8 +147,8 @@ impl Shelf for Fetched {
         Arc::new(Subset::all(self.size()))
     }
 
-    fn index(&self) -> &Index {
-        self.index.get_or_init(|| {
+    fn index(&self) -> ShelfIndex<'_> {
+        ShelfIndex::Descriptions(self.index.get_or_init(|| {
             let documents = self.entries.iter().map(|entry| Document {
                 id: &entry.id,
                 description: &entry.purpose,
@@ -127,7 +156,7 @@ impl Shelf for Fetched {
                 examples: &entry.examples,
             });
             Index::with_ranker(documents, self.ranker.as_ref())
-        })
+        }))
     }
 
     fn tags(&self, number: usize) -> &[String] {

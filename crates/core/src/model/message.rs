@@ -47,6 +47,12 @@ impl UserMessage {
         Self { note: Some(note.into()), ..Self::default() }
     }
 
+    /// What follows `/name` in a message that invokes a skill.
+    #[doc(hidden)]
+    pub fn skill_input(&self) -> &str {
+        self.text.trim().split_once(char::is_whitespace).map_or("", |(_, input)| input.trim())
+    }
+
     /// The text, and then the note inside a fence, as a model is sent them.
     pub fn content(&self) -> String {
         match &self.note {

@@ -14,6 +14,7 @@ use crate::{Discovered, Message, Profile, Query, wording};
 
 /// What a skill's name and a bundled file's path follow in a uri.
 pub const SKILL_SCHEME: &str = "skill://";
+const ARGUMENTS: &str = "$ARGUMENTS";
 const MAX_FILES_LISTED: usize = 100;
 
 /// What `readResource` was asked for.
@@ -32,10 +33,15 @@ fn unknown<'a>(noun: &str, name: &str, real: impl IntoIterator<Item = &'a str>) 
     wording::unknown(noun, &one_line(name, 200), &suggest(name, real))
 }
 
+/// `text`, which is a skill's body or a part of it, with the skill's `input` where it asks for that.
+pub fn with_arguments(text: &str, input: &str) -> String {
+    text.replace(ARGUMENTS, input)
+}
+
 /// A skill as a model is given it: its body, then its files.
 pub(super) fn unfold(skill: &Skill, input: Option<&str>) -> String {
     let mut body = match input {
-        Some(input) if skill.body.contains("$ARGUMENTS") => skill.body.replace("$ARGUMENTS", input),
+        Some(input) if skill.body.contains(ARGUMENTS) => with_arguments(&skill.body, input),
         Some(input) if !input.is_empty() => wording::skill_input(&skill.body, input),
         _ => skill.body.to_string(),
     };
@@ -56,8 +62,7 @@ fn is_among(skill: &Skill, messages: &[Message]) -> bool {
     let mut loads = Vec::new();
     messages.iter().any(|message| match message {
         Message::User(user) if user.skill.as_deref() == Some(&*skill.name) => {
-            let input = user.text.trim().split_once(char::is_whitespace).map_or("", |(_, input)| input.trim());
-            let invoked = wording::invoked_skill(&skill.name, &unfold(skill, Some(input)));
+            let invoked = wording::invoked_skill(&skill.name, &unfold(skill, Some(user.skill_input())));
             user.note.as_ref().is_some_and(|note| note.ends_with(&invoked))
         }
         Message::Assistant(reply) => {

@@ -7,7 +7,7 @@ use workforce_roster::{CatalogContext, Resource, Skill};
 use workforce_search::terms;
 
 use super::Reach;
-use crate::catalog::library::OwnName;
+use crate::catalog::indexes::own_name;
 use crate::door::{RESOURCES, SKILLS, WORKERS};
 use crate::{Entry, Profile, World, skill_purpose};
 
@@ -167,11 +167,13 @@ impl World {
                 .map(|skill| fields(&skill.name, &skill_purpose(skill), &skill.tags, &skill.examples)),
             RESOURCES => self.catalog.library.resources.find(&entry.id).map(|number| {
                 let resource = &roster.resources[number];
-                fields(resource.own_name(), &resource.description, &resource.tags, &[])
+                fields(own_name(resource), &resource.description, &resource.tags, &[])
             }),
             _ => None,
         };
-        let fields = declared.unwrap_or_else(|| fields(&entry.id, &entry.purpose, &entry.tags, &entry.examples));
+        let declared = declared.unwrap_or_else(|| fields(&entry.id, &entry.purpose, &entry.tags, &entry.examples));
+        let content = entry.excerpt.as_deref().map(|excerpt| ("content", terms(excerpt)));
+        let fields: Vec<_> = declared.into_iter().chain(content).collect();
         let matched = |word: &str| {
             let wanted = Some(terms(word)).filter(|wanted| !wanted.is_empty())?;
             let holding = fields.iter().filter(|(_, held)| wanted.iter().any(|term| held.contains(term)));

@@ -12,10 +12,10 @@ mod toolbox;
 use std::fmt;
 use std::sync::Arc;
 
-use workforce_roster::{Resource, Skill};
+use workforce_roster::{Patterns, Resource, Skill};
 use workforce_search::{PassageHit, Subset};
 
-pub use self::calls::{Reading, SKILL_SCHEME};
+pub use self::calls::{Reading, SKILL_SCHEME, with_arguments};
 pub use self::explain::{Exclusion, Rule, TermMatch};
 pub use self::offer::{AcceptedCall, OWN_TOOL_NAMES, staffing_tools};
 pub use self::placement::Placement;
@@ -179,8 +179,30 @@ impl Reach {
     /// The `most` passages of its resources that match `need` best, each with its resource.
     pub async fn passages(&self, need: &str, most: usize) -> Vec<(&Arc<Resource>, PassageHit)> {
         let Some(readable) = self.resource_set().filter(|readable| !readable.is_empty()) else { return Vec::new() };
-        let resources = &self.library().resources;
-        let hits = resources.index().best_passages(need, readable, most).await;
-        hits.into_iter().map(|hit| (&resources.items[hit.document], hit)).collect()
+        let library = self.library();
+        let hits = library.resource_index.get().await.best_passages(need, readable, most).await;
+        hits.into_iter().map(|hit| (&library.resources.items[hit.document], hit)).collect()
+    }
+
+    /// The passage of the resource `id` that matches `need` best, scored among all its resources.
+    pub async fn passage_of(&self, id: &str, need: &str) -> Option<PassageHit> {
+        let library = self.library();
+        let number = library.resources.find(id)?;
+        library.resource_index.get().await.search(need, self.resource_set()?).await.best_passage_of(number)
+    }
+
+    /// The patterns of `approve` that bind the runs which it starts: its own, and those that bind it.
+    pub fn approve_for_delegates(&self) -> Vec<String> {
+        let mut patterns: Vec<String> = self.approve_patterns().iter().map(str::to_owned).collect();
+        patterns.sort();
+        patterns.dedup();
+        patterns
+    }
+
+    /// The patterns of `approve` in its own file, and in the files of the workers above it, then or now.
+    fn approve_patterns(&self) -> Patterns {
+        let above = self.situation.chain.iter().filter_map(|id| self.world.profile(id));
+        let in_files = above.chain([&self.profile]).flat_map(|profile| profile.seat.approve.iter());
+        in_files.chain(self.situation.approve.iter().map(String::as_str)).collect()
     }
 }

@@ -44,7 +44,7 @@ impl Reach {
             return String::new();
         };
         let skills = &self.library().skills;
-        let hits = skills.index().find(request, loadable, SHORTLIST_LENGTH).await.hits;
+        let hits = self.library().skill_index.get().find(request, loadable, SHORTLIST_LENGTH).await.hits;
         list(wording::MATCHING_SKILLS_HEADING, hits.iter().map(|hit| catalog_line(&skills.items[hit.document])))
     }
 

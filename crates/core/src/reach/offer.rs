@@ -154,7 +154,7 @@ impl Reach {
         }
         let needs_approval = tool.spec.needs_approval
             || picks(&self.world.catalog.grants.approve, &call.name)
-            || picks(&self.profile.seat.approve, &call.name);
+            || picks(&self.approve_patterns(), &call.name);
         // A model that has not seen the tool's schema needs it to try again.
         let with_schema = |fault: String| {
             if inner.is_some() { wording::with_parameters(&fault, &tool.spec.parameters) } else { fault }

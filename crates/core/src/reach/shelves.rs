@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use workforce_search::{Index, Subset};
+use workforce_search::Subset;
 
 use super::Reach;
 use crate::catalog::{RESOURCE_SCHEME, skill_purpose};
-use crate::door::shelf::{Fetched, Shelf};
+use crate::door::shelf::{Fetched, Shelf, ShelfIndex};
 use crate::door::{RESOURCES, SKILLS, TOOLS, WORKERS};
 use crate::{Door, Entry, World};
 
@@ -30,8 +30,8 @@ impl Shelf for Workers {
         self.0.reach.as_ref().map_or_else(|| self.0.world.everyone(), Reach::delegate_set)
     }
 
-    fn index(&self) -> &Index {
-        self.0.world.index()
+    fn index(&self) -> ShelfIndex<'_> {
+        ShelfIndex::Descriptions(self.0.world.index())
     }
 
     fn tags(&self, number: usize) -> &[String] {
@@ -61,8 +61,8 @@ impl Shelf for Skills {
         }
     }
 
-    fn index(&self) -> &Index {
-        self.0.world.catalog.library.skills.index()
+    fn index(&self) -> ShelfIndex<'_> {
+        ShelfIndex::Descriptions(self.0.world.catalog.library.skill_index.get())
     }
 
     fn tags(&self, number: usize) -> &[String] {
@@ -93,8 +93,8 @@ impl Shelf for Resources {
         }
     }
 
-    fn index(&self) -> &Index {
-        self.0.world.catalog.library.resources.index()
+    fn index(&self) -> ShelfIndex<'_> {
+        ShelfIndex::Passages(&self.0.world.catalog.library.resource_index)
     }
 
     fn tags(&self, number: usize) -> &[String] {
@@ -134,9 +134,14 @@ pub(crate) fn operator_door(world: &Arc<World>) -> Door {
 }
 
 impl Reach {
+    /// A door to all its workers, skills and resources, whichever domains its model may search.
+    pub(super) fn whole_door(&self) -> Door {
+        View { world: self.world.clone(), reach: Some(self.clone()) }.door()
+    }
+
     pub(super) fn door(&self) -> Door {
         let parts = &self.profile.flow.flow.parts;
-        let mut door = View { world: self.world.clone(), reach: Some(self.clone()) }.door();
+        let mut door = self.whole_door();
         door.shelves.retain(|(domain, _)| self.sees(domain));
         door.shelves.extend(
             self.tool_entries().map(|entries| (TOOLS, Arc::new(Fetched::new(entries, door.ranker.clone())) as Arc<_>)),

@@ -1,28 +1,27 @@
 //! `offline`: a model with no language model in it. It uses the same tools as any other, and chooses by ranking.
 
 mod leads;
-mod passage;
 
 use async_trait::async_trait;
 use serde_json::{Map, Value, json};
 use workforce_core::text::one_line;
 use workforce_core::{
-    CATALOG_HEADING, DELEGATE_FAILED, Discovered, Message, Model, ModelError, OnProgress, Progress, Purpose,
-    RESOURCES_HEADING, Reply, Request, Schema, ToolCall, ToolResult, UserMessage, WORKERS_HEADING, noted_fit,
+    Failure, Message, Model, ModelError, OnProgress, Progress, Purpose, Query, Reach, Reply, Request, Schema, ToolCall,
+    ToolResult, UserMessage, with_arguments,
 };
+use workforce_search::{best_passage, passages};
 
-use self::leads::{Kind, Lead, leads, listed, own_fit};
-use self::passage::{best, passages};
+use self::leads::{Lead, leads, quote};
 
 /// The offline model's name.
 pub const OFFLINE: &str = "offline";
 
 const NOTHING_FITS: &str = "Nothing fits this request";
-/// With no more resources than this, a worker that the request suits looks inside them all.
-const MOST_BROWSED: usize = 5;
+/// How many entries of each domain it asks for.
+const ENTRIES_ASKED: usize = 5;
 /// How much of the request a passage must cover when nothing but its own words speaks for it.
 const UNAIDED_FIT: f32 = 0.5;
-/// How well a delegate must fit its task by meaning to answer with the opening of its instructions.
+/// How well a delegate must fit its task to answer with the opening of its instructions.
 const CHOSEN_FIT: f32 = 0.3;
 
 /// The embedded default model. It is free, needs no key, and gives the same answer every time.
@@ -37,14 +36,16 @@ impl Model for Offline {
 
     async fn reply(&self, request: &Request, progress: OnProgress<'_>) -> Result<Reply, ModelError> {
         let asked = request.messages.iter().enumerate().rev().find_map(|(at, message)| match message {
-            Message::User(user) => Some((user, &request.messages[at + 1..])),
+            Message::User(user) if !user.text.is_empty() => Some((user, &request.messages[at + 1..])),
             _ => None,
         });
-        let (asked, trail) = asked.ok_or_else(|| ModelError::Failed("offline was sent no request".to_owned()))?;
+        let (Some((asked, trail)), Some(reach)) = (asked, &request.reach) else {
+            return Err(ModelError::Failed("offline answers only the requests of a worker".to_owned()));
+        };
         let text = match &request.purpose {
             Purpose::Routing { best, .. } => best.clone().unwrap_or_else(|| "none".to_owned()),
             Purpose::Summary => summary(&asked.text),
-            _ => match (Search { request, asked, trail }).answer() {
+            _ => match (Search { reach, asked, trail }).answer().await {
                 Ok(text) => shaped(text, request.output.as_ref())?,
                 Err(Pause::Call(call)) => return Ok(Reply::calls([*call])),
                 Err(Pause::Fail(why)) => return Err(ModelError::Failed(why)),
@@ -63,40 +64,40 @@ enum Pause {
 
 /// The search for an answer. It is run from the start for each reply, and stops at the first call not yet made.
 struct Search<'a> {
-    request: &'a Request,
+    reach: &'a Reach,
     asked: &'a UserMessage,
     trail: &'a [Message],
 }
 
 impl Search<'_> {
-    fn answer(&self) -> Result<String, Pause> {
-        let (task, caller) = (&self.asked.text, &self.request.caller);
-        if let Some((name, note)) = self.asked.skill.as_ref().zip(self.asked.note.as_ref()) {
-            let body = note.split_once("\n\n").map_or("", |(_, body)| body);
-            return Ok(format!("{body}\n\nSource: skill {name}"));
+    async fn answer(&self) -> Result<String, Pause> {
+        let task = &self.asked.text;
+        let is_invoked = |name: &str| self.asked.skill.as_deref() == Some(name);
+        if let Some(skill) = self.reach.invocable_skills().find(|skill| is_invoked(&skill.name)) {
+            let body = with_arguments(&skill.body, self.asked.skill_input());
+            return Ok(quote(&body, &format!("skill {}", skill.name)));
         }
-        let found = self.discover(json!({"query": task, "detail": "full", "limit": 5}))?;
+        // The call is made as any model would make it, so that a dry run shows what the door answers.
+        if self.reach.offers("discover") {
+            let arguments = json!({"query": task, "detail": "full", "limit": ENTRIES_ASKED});
+            self.result(ToolCall::new("", "discover", arguments))?;
+        }
+        let found = self.reach.search_all(&Query::search(task).full().page(0, ENTRIES_ASKED)).await;
+        let own_fit = self.reach.own_fit(task).await;
+
         let mut declined = None;
-        for lead in leads(self.request, &found, task) {
-            match self.follow(&lead)? {
+        for lead in leads(self.reach, &found, task, own_fit).await {
+            match self.follow(lead)? {
                 Some(answer) if answer.starts_with(NOTHING_FITS) => declined = declined.or(Some(answer)),
                 Some(answer) => return Ok(answer),
                 None => {}
             }
         }
-        let suits = own_fit(self.request, task) > 0.0;
-        if suits {
-            for lead in self.browsable()? {
-                if let Some(answer) = self.follow(&lead)? {
-                    return Ok(answer);
-                }
-            }
-        }
-        let worker = &caller.worker;
-        Ok(match self.in_instructions().filter(|(_, fit)| suits || *fit >= UNAIDED_FIT) {
-            Some((passage, _)) => format!("{passage}\n\nSource: the instructions of {worker}"),
-            None => declined
-                .unwrap_or_else(|| format!("{NOTHING_FITS}: {worker} found no worker, skill or resource for it.")),
+        let worker = self.reach.profile().id();
+        let nothing = || format!("{NOTHING_FITS}: {worker} found no worker, skill or resource for it.");
+        Ok(match self.in_instructions(own_fit) {
+            Some(passage) => quote(&passage, &format!("the instructions of {worker}")),
+            None => declined.unwrap_or_else(nothing),
         })
     }
 
@@ -113,65 +114,39 @@ impl Search<'_> {
         made.ok_or_else(|| Pause::Call(Box::new(call)))
     }
 
-    fn discover(&self, arguments: Value) -> Result<Discovered, Pause> {
-        if !self.request.tools.iter().any(|tool| tool.name == "discover") {
-            return Ok(Discovered::default());
-        }
-        Ok(serde_json::from_str(&self.result(ToolCall::new("", "discover", arguments))?.content).unwrap_or_default())
-    }
-
-    fn follow(&self, lead: &Lead) -> Result<Option<String>, Pause> {
-        let task = &self.asked.text;
-        let result = self.result(lead.call(task))?;
-        if result.is_error {
+    fn follow(&self, lead: Lead) -> Result<Option<String>, Pause> {
+        let result = self.result(lead.call)?;
+        match result.failure {
             // Answering in its place would have offline stand in for a model that failed.
-            return match result.content.strip_prefix(DELEGATE_FAILED) {
-                Some(why) => Err(Pause::Fail(why.trim().to_owned())),
-                None => Ok(None),
-            };
+            Some(failure) if failure != Failure::Denied => Err(Pause::Fail(result.content.clone())),
+            _ if result.is_error => Ok(None),
+            _ => Ok(Some(lead.quote.unwrap_or_else(|| result.content.clone()))),
         }
-        if lead.kind == Kind::Worker {
-            return Ok(Some(result.content.clone()));
-        }
-        let mut passages = passages(&result.content);
-        passages.retain(|passage| {
-            !passage.text.starts_with("Files of this skill") && passage.text.strip_prefix("Input: ") != Some(task)
-        });
-        // A skill may quote the request as its input. That would match best, so it comes last.
-        let is_echo = |text: &str| lead.kind == Kind::Skill && text.contains(task) && text.len() < task.len() + 40;
-        let (echoes, others): (Vec<_>, Vec<_>) = passages.into_iter().partition(|passage| is_echo(passage.text));
-        let opening = || others.first().or(echoes.first()).filter(|_| lead.fit > 0.0).map(|passage| passage.text);
-        let passage = best(&others, task).map(|(text, _)| text).or_else(opening);
-        Ok(passage.map(|passage| format!("{passage}\n\nSource: {}", lead.source())))
     }
 
-    fn browsable(&self) -> Result<Vec<Lead>, Pause> {
-        let mut ids: Vec<String> =
-            listed(&self.request.system, RESOURCES_HEADING).iter().map(|(id, _)| (*id).to_owned()).collect();
-        if ids.is_empty() && self.request.tools.iter().any(|tool| tool.name == "readResource") {
-            let found = self.discover(json!({"domain": "resources", "limit": MOST_BROWSED + 1}))?;
-            ids.extend(found.entries().map(|entry| entry.id.clone()));
-        }
-        let few = ids.len() <= MOST_BROWSED;
-        Ok(ids.into_iter().filter(|_| few).map(|id| Lead { kind: Kind::Resource, id, fit: 0.0 }).collect())
-    }
+    /// The best passage of its instructions, its flow's sections and its active skills.
+    fn in_instructions(&self, own_fit: f32) -> Option<String> {
+        let instructions = [&*self.reach.profile().worker.instructions];
+        let sections = self.reach.sections().iter().map(String::as_str);
+        let skills = self.reach.active_skills().map(|skill| &*skill.body);
+        let paragraphs = instructions.into_iter().chain(sections).chain(skills).flat_map(|text| text.split("\n\n"));
+        // What tells the worker who it is answers nothing.
+        let is_role = |paragraph: &&str| ["You ", "Your "].iter().any(|word| paragraph.trim_start().starts_with(word));
+        let text = paragraphs.filter(|paragraph| !is_role(paragraph)).collect::<Vec<_>>().join("\n\n");
 
-    /// The best passage of the system prompt, which holds the active skills too. Its lists and its role are no answers.
-    fn in_instructions(&self) -> Option<(&str, f32)> {
-        let mut passages = passages(&self.request.system);
-        let openings = [CATALOG_HEADING, WORKERS_HEADING, RESOURCES_HEADING, "You ", "Your "];
-        passages.retain(|passage| !openings.iter().any(|opening| passage.text.starts_with(opening)));
+        let best = best_passage(&text, &self.asked.text).filter(|passage| own_fit > 0.0 || passage.fit >= UNAIDED_FIT);
         // A worker that was chosen by meaning may share no word with its task.
-        let is_chosen = !self.request.caller.chain.is_empty() && noted_fit(self.request) >= CHOSEN_FIT;
-        let opening = || passages.first().filter(|_| is_chosen).map(|passage| (passage.text, 0.0));
-        best(&passages, &self.asked.text).or_else(opening)
+        let is_by_meaning = self.reach.world().catalog.grants.ranker.is_some();
+        let is_chosen = is_by_meaning && !self.reach.caller().chain.is_empty() && own_fit >= CHOSEN_FIT;
+        let opening = || passages(&text).first().filter(|_| is_chosen).map(|passage| passage.text(&text));
+        best.map(|passage| passage.text).or_else(opening)
     }
 }
 
-/// The latest requests, which is all of a history that offline could use.
+/// The starts of the last lines of a history. Offline reads no earlier turn, so it has no use for more.
 fn summary(history: &str) -> String {
-    let requests: Vec<_> = history.lines().filter(|line| line.starts_with("User: ")).collect();
-    requests[requests.len().saturating_sub(10)..].iter().map(|line| one_line(line, 120)).collect::<Vec<_>>().join("\n")
+    let lines: Vec<_> = history.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines[lines.len().saturating_sub(5)..].iter().map(|line| one_line(line, 80)).collect::<Vec<_>>().join("\n")
 }
 
 /// `answer` in the shape of `schema`, if text alone can fill that. Offline makes up no number and no choice.

@@ -92,7 +92,9 @@ impl Workforce {
         driver::resume(&self.0, run, None).await
     }
 
-    /// Approves every call that waits in or under the run `id`, or the one call `id`, and continues the run.
+    /// Approves the waiting call `id`, and continues the run.
+    ///
+    /// A run's id stands for every call that waits in or under it, but only until one of its calls has been decided.
     pub async fn approve(&self, id: &str) -> Result<Run> {
         driver::resume(&self.0, id, Some(Decision { approved: true, reason: None })).await
     }

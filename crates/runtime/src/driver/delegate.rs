@@ -109,6 +109,7 @@ impl Driver {
             default_model: own.default_model.clone(),
             output: self.output.as_ref().filter(|_| passes_it_on).map(|schema| schema.json().clone()),
             alias_settings: models.alias_settings_of(profile, &catalog.roster.config, &own.forced_model, &own.alias_settings),
+            approve: reach.approve_for_delegates(),
             ..RunSetup::default()
         };
         let run = RunRecord::new(child_run_id(&self.run.id, open.call), profile.id(), profile.digest(), setup);

@@ -7,9 +7,10 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 use workforce_core::{
-    Claim, Meter, Record, RunFilter, RunRecord, RunSetup, Status, Step, Usage, is_within, new_run_id, top_run_id,
+    Claim, Meter, Record, RunFilter, RunRecord, RunSetup, Status, Step, Usage, new_run_id, top_run_id,
 };
 
+use super::decision::{self, Decision};
 use super::{Driver, Tree, conversation};
 use crate::cluster::conduct;
 use crate::engine::Engine;
@@ -17,18 +18,12 @@ use crate::engine::follow::Follower;
 use crate::engine::ledger::usage_within;
 use crate::{Approval, Error, Event, Result, Run, Task};
 
-/// What a person says of the calls that wait.
-pub(crate) struct Decision {
-    pub(crate) approved: bool,
-    pub(crate) reason: Option<String>,
-}
-
 pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
     let Task { worker, mut text, conversation, key, output, settings, channel, from_person } = task;
     conversation.iter().try_for_each(|id| conversation::check_id("conversation", id))?;
     key.iter().try_for_each(|key| conversation::check_id("idempotency key", key))?;
     engine.edition().secrets.redact(&mut text);
-    if let Some(first) = repeated(engine, key.as_ref(), &worker, &text).await? {
+    if let Some(first) = repeated(engine, key.as_ref(), &worker, &text, conversation.as_deref()).await? {
         return Ok(first);
     }
 
@@ -58,7 +53,7 @@ pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
     let tree = Arc::new(Tree { engine: engine.clone(), listener, earlier, to_cancel, is_stepwise: false });
     let mut driver =
         Driver::new(tree, run, profile.clone(), &Meter::tree(&catalog.grants.bounds, Usage::default(), 0))?;
-    if let Some(id) = conversation {
+    if let Some(id) = conversation.clone() {
         let turn = conversation::next_turn(&engine.ledger, &id, &worker).await?;
         driver.history = conversation::history(&*engine.ledger.store, &id, turn).await?;
         driver.run.conversation = Some((id, turn));
@@ -66,22 +61,26 @@ pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
     match (driver.begin(message).await?, follower) {
         (Some(claim), Some(follower)) => Ok(conduct(engine, driver.run, claim, follower, 0)),
         (Some(claim), None) => Ok(launch(driver, claim, events)),
-        (None, _) => repeated(engine, key.as_ref(), &worker, &text)
+        (None, _) => repeated(engine, key.as_ref(), &worker, &text, conversation.as_deref())
             .await?
             .ok_or_else(|| Error::Conflict("another turn of this conversation started at the same moment".to_owned())),
     }
 }
 
 /// The run that already has `key`.
-async fn repeated(engine: &Arc<Engine>, key: Option<&String>, worker: &str, task: &str) -> Result<Option<Run>> {
+async fn repeated(engine: &Arc<Engine>, key: Option<&String>, worker: &str, task: &str, conversation: Option<&str>) -> Result<Option<Run>> {
     let Some(key) = key else { return Ok(None) };
     let found = engine.ledger.store.runs(&RunFilter { key: Some(key.clone()), ..RunFilter::default() }).await?;
+    let is_same_task = |run: &RunRecord| {
+        let its_conversation = run.conversation.as_ref().map(|(id, _)| id.as_str());
+        run.worker == worker && run.setup.task == task && its_conversation == conversation
+    };
     match found.first() {
         None => Ok(None),
-        Some(first) if first.worker != worker || first.setup.task != task => Err(Error::Conflict(format!(
-            "the idempotency key `{key}` was used for another task, in the run {}",
-            first.id
-        ))),
+        // A run's id opens the run, so whoever merely guessed its key is not told it.
+        Some(first) if !is_same_task(first) => {
+            Err(Error::Conflict(format!("the idempotency key `{key}` was used for another task, or in another conversation")))
+        }
         Some(first) if first.status == Status::Interrupted => resume(engine, &first.id, None).await.map(Some),
         Some(first) => Ok(Some(bystander(engine, &first.id))),
     }
@@ -127,11 +126,8 @@ pub(crate) async fn resume(engine: &Arc<Engine>, id: &str, decision: Option<Deci
     if decision.is_none() && (run.status.is_finished() || (run.status == Status::Waiting && !waiting.is_empty())) {
         return Ok(bystander(engine, top));
     }
-    waiting.retain(|approval| is_within(&approval.id, id));
-    if decision.is_some() && waiting.is_empty() {
-        return Err(Error::Conflict(format!(
-            "nothing waits for approval in {id}; `workforce runs show {top}` has its steps"
-        )));
+    if decision.is_some() {
+        waiting = decision::calls_meant(ledger, id, waiting).await?;
     }
 
     if let Some(follower) = follower {

@@ -1,6 +1,7 @@
 //! The driver: it does the I/O that a turn asks for, and stores each step before it takes effect.
 
 mod conversation;
+mod decision;
 mod delegate;
 mod entry;
 mod journal;
@@ -22,7 +23,8 @@ use workforce_core::{
     UserMessage, tree_counter,
 };
 
-pub(crate) use self::entry::{Decision, resume, start};
+pub(crate) use self::decision::Decision;
+pub(crate) use self::entry::{resume, start};
 use self::journal::Log;
 pub use self::stepper::{Due, Stepper};
 pub use self::tool_step::read_resource;
