@@ -1,20 +1,25 @@
-//! Builds the inverted index.
+//! An inverted index of short documents.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::HashMap;
 
-use crate::meaning::{Passage, Ranker, Table};
-use crate::terms::Vocabulary;
+use crate::analyzer::{Analyzer, Term};
+use crate::bm25::{Corpus, Matches, Posting, Ranking, best, new_identity};
+use crate::language::{Language, Languages};
+use crate::meaning::{EmbeddedText, Mode, Ranker, Similarity, Table};
+use crate::subset::Subset;
 
 /// A word of an id counts this many times: a name is chosen with more care than a sentence.
-const ID_WEIGHT: u16 = 2;
+pub(crate) const ID_WEIGHT: u32 = 2;
 
 /// Bodies are some forty times the size of descriptions, so a larger collection goes without them.
 const MOST_BODIES: usize = 1000;
 const MOST_BODY_BYTES: usize = 16 << 10;
+/// The part of a score that comes from the document read with its body, where the index has bodies.
+const BODY_SHARE: f32 = 0.5;
 
 /// The searchable text of one entry.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,26 +34,18 @@ pub struct Document<'a> {
     pub examples: &'a [String],
 }
 
-/// How often one term occurs in one document.
-#[derive(Clone, Copy)]
-pub(crate) struct Posting {
-    pub(crate) document: u32,
-    pub(crate) frequency: f32,
-}
-
 /// An immutable BM25 index. It holds raw counts only, so that each search can take its statistics from its own subset.
 #[derive(Default)]
 pub struct Index {
-    /// Tells a subset whether its cached statistics are for this index. Empty default indexes share 0.
-    pub(crate) identity: u64,
-    term_numbers: HashMap<Box<str>, usize>,
-    /// By term number; each list ascends by document.
-    postings: Vec<Vec<Posting>>,
-    /// The weighted number of terms in each document.
-    pub(crate) lengths: Vec<u32>,
-    pub(crate) table: Option<Arc<Table>>,
+    identity: u64,
+    /// Each list ascends by document.
+    postings: HashMap<Term, Vec<Posting>>,
+    lengths: Vec<u32>,
+    stemmers: Languages,
+    languages: Vec<Option<Language>>,
+    table: Option<Arc<Table>>,
     /// The same documents, with their bodies.
-    pub(crate) bodies: Option<Box<Self>>,
+    bodies: Option<Box<Self>>,
 }
 
 impl Index {
@@ -59,17 +56,31 @@ impl Index {
 
     /// As [`build`](Self::build). With a `ranker`, the documents are embedded when that is first needed.
     pub fn with_ranker<'a>(documents: impl IntoIterator<Item = Document<'a>>, ranker: Option<&Arc<Ranker>>) -> Self {
-        static NEXT_IDENTITY: AtomicU64 = AtomicU64::new(1);
-        let (mut builder, mut passages) = (Builder::default(), Vec::new());
-        builder.index.identity = NEXT_IDENTITY.fetch_add(1, Ordering::Relaxed);
+        let mut index = Self { identity: new_identity(), ..Self::default() };
+        let mut analyzer = Analyzer::default();
+        let mut embedded = Vec::new();
         for (number, document) in (0..u32::MAX).zip(documents) {
-            builder.add(number, document);
-            passages.extend(ranker.map(|_| Passage::of(document)));
+            index.add(number, document, &mut analyzer);
+            embedded.extend(ranker.map(|_| EmbeddedText::of(document)));
         }
-        builder.index.term_numbers = builder.vocabulary.terms;
-        builder.index.table = ranker.map(|ranker| Table::new(ranker.clone(), passages));
-        builder.index.postings.iter_mut().for_each(Vec::shrink_to_fit);
-        builder.index
+        index.table = ranker.map(|ranker| Table::new(ranker.clone(), embedded));
+        index.postings.values_mut().for_each(Vec::shrink_to_fit);
+        index
+    }
+
+    fn add(&mut self, number: u32, document: Document<'_>, analyzer: &mut Analyzer) {
+        let reading = analyzer.read_document(document);
+        let length = analyzer.for_each_term(reading, |term, in_id| {
+            let frequency = if in_id { ID_WEIGHT as f32 } else { 1.0 };
+            let postings = self.postings.entry(term).or_default();
+            match postings.last_mut() {
+                Some(last) if last.document == number => last.frequency += frequency,
+                _ => postings.push(Posting { document: number, frequency }),
+            }
+        });
+        self.lengths.push(length);
+        self.languages.push(reading.language);
+        self.stemmers = self.stemmers | reading.stemmers;
     }
 
     /// Adds each document's id, description and long text, in order. A body makes no match, but it orders those that
@@ -87,40 +98,93 @@ impl Index {
         self
     }
 
-    pub(crate) fn postings(&self, term: &str) -> &[Posting] {
-        self.term_numbers.get(term).map_or(&[], |&number| &self.postings[number])
+    /// The `top` documents of `within` that best match `query`.
+    ///
+    /// The scores are exactly those of an index built from `within` alone. A document matches when it shares a term
+    /// with the query. Words of phrasing, such as "need" or "show", make a match only when the query has no others.
+    pub fn search(&self, query: &str, within: &Subset, top: usize) -> Ranking {
+        self.rank(query, within, top, None)
+    }
+
+    /// As [`search`](Self::search), and by meaning too if the index has a ranker and its vectors can be had.
+    ///
+    /// A document then also matches when it is close enough in meaning. As before, documents outside `within` affect
+    /// no score.
+    pub async fn find(&self, query: &str, within: &Subset, top: usize) -> Ranking {
+        let similarity = match &self.table {
+            Some(table) => Similarity::measure(table, self.identity, query, within).await,
+            None => None,
+        };
+        self.rank(query, within, top, similarity)
+    }
+
+    /// Fills the vectors, and returns when that is done or the embedder has failed. Dropping this does not stop it.
+    pub async fn warm(&self) {
+        if let Some(table) = &self.table {
+            table.filled().await;
+        }
+    }
+
+    /// How [`find`](Self::find) ranks at present.
+    pub fn mode(&self) -> Mode {
+        self.table.as_ref().map_or(Mode::Lexical, |table| table.mode())
+    }
+
+    fn rank(&self, query: &str, within: &Subset, top: usize, similarity: Option<Similarity>) -> Ranking {
+        let matches = Matches::new(self, query, within);
+        let mut scores = matches.scores();
+        let with_bodies = self.bodies.as_deref().map(|it| Matches::new(it, query, within).scores()).unwrap_or_default();
+        for (score, with_body) in scores.iter_mut().zip(&with_bodies).filter(|(score, _)| **score > 0.0) {
+            *score = (1.0 - BODY_SHARE) * *score + BODY_SHARE * with_body;
+        }
+        let similarity = similarity.filter(|it| it.has_close_match() || scores.iter().any(|&score| score > 0.0));
+        if let Some(similarity) = &similarity {
+            for document in within.iter().take_while(|&document| document < self.lengths.len()) {
+                let score = &mut scores[document];
+                if *score > 0.0 {
+                    *score = similarity.score(similarity.closeness(document), *score);
+                } else if similarity.matches(document) {
+                    let of_body = BODY_SHARE * with_bodies.get(document).copied().unwrap_or_default();
+                    *score = similarity.score(similarity.closeness(document), of_body);
+                }
+            }
+        }
+        let mut ranking = best(&scores, top);
+        for hit in &mut ranking.hits {
+            let likeness = similarity.as_ref().map_or(0.0, |similarity| similarity.likeness(hit.document));
+            hit.fit = Similarity::raise_fit(matches.fit(&[hit.document]), likeness);
+        }
+        ranking
+    }
+}
+
+impl Corpus for Index {
+    const SATURATION: f32 = 1.5;
+    const LENGTH_PENALTY: f32 = 0.75;
+
+    fn identity(&self) -> u64 {
+        self.identity
+    }
+
+    fn lengths(&self) -> &[u32] {
+        &self.lengths
+    }
+
+    fn languages(&self) -> Languages {
+        self.stemmers
+    }
+
+    fn language_of(&self, document: usize) -> Option<Language> {
+        self.languages[document]
+    }
+
+    fn postings(&self, term: Term) -> Cow<'_, [Posting]> {
+        Cow::Borrowed(self.postings.get(&term).map_or(&[], Vec::as_slice))
     }
 }
 
 impl fmt::Debug for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Index").field("documents", &self.lengths.len()).field("terms", &self.postings.len()).finish()
-    }
-}
-
-#[derive(Default)]
-struct Builder {
-    index: Index,
-    vocabulary: Vocabulary,
-}
-
-impl Builder {
-    fn add(&mut self, number: u32, document: Document<'_>) {
-        let mut length = 0_u32;
-        let lists = document.tags.iter().chain(document.examples).map(|text| (text.as_str(), 1));
-        for (text, weight) in [(document.id, ID_WEIGHT), (document.description, 1)].into_iter().chain(lists) {
-            self.vocabulary.for_each_term(text, |term| {
-                if term == self.index.postings.len() {
-                    self.index.postings.push(Vec::new());
-                }
-                length = length.saturating_add(weight.into());
-                let postings = &mut self.index.postings[term];
-                match postings.last_mut() {
-                    Some(last) if last.document == number => last.frequency += f32::from(weight),
-                    _ => postings.push(Posting { document: number, frequency: weight.into() }),
-                }
-            });
-        }
-        self.index.lengths.push(length);
     }
 }

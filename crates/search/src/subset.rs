@@ -3,8 +3,9 @@
 use std::iter;
 use std::sync::{Arc, OnceLock};
 
-use crate::index::Index;
+use crate::bm25::Corpus;
 use crate::meaning::Centre;
+use crate::passages::Selection;
 
 const WORD_BITS: usize = u64::BITS as usize;
 
@@ -17,6 +18,8 @@ pub struct Subset {
     statistics: OnceLock<Statistics>,
     /// Likewise.
     pub(crate) centre: OnceLock<Arc<Centre>>,
+    /// Likewise.
+    pub(crate) selection: OnceLock<Arc<Selection>>,
 }
 
 /// What BM25 needs to know of the members that one index holds.
@@ -72,14 +75,14 @@ impl Subset {
         self.members == 0
     }
 
-    pub(crate) fn statistics(&self, index: &Index) -> Statistics {
+    pub(crate) fn statistics(&self, index: &impl Corpus) -> Statistics {
         let measure = || {
-            let lengths = self.iter().map_while(|document| index.lengths.get(document));
+            let lengths = self.iter().map_while(|document| index.lengths().get(document));
             let (documents, total_length) =
                 lengths.fold((0, 0), |(count, sum), &length| (count + 1, sum + u64::from(length)));
-            Statistics { index: index.identity, documents, total_length }
+            Statistics { index: index.identity(), documents, total_length }
         };
         let cached = *self.statistics.get_or_init(measure);
-        if cached.index == index.identity { cached } else { measure() }
+        if cached.index == index.identity() { cached } else { measure() }
     }
 }

@@ -1,17 +1,15 @@
-//! Turns words into the terms that are matched.
-
-use std::borrow::Cow;
+//! The base terms of words, which are the same in a text of any language.
 
 use foldhash::HashMap;
-use rust_stemmers::{Algorithm, Stemmer};
+use snowball_stemmers_rs::{Algorithm, Stemmer};
 
 use crate::stop_words::is_stop_word;
-use crate::words::for_each_word;
+use crate::words::{fold_word, for_each_word};
 
 /// A longer word is a hash or a blob, and stemming one can take quadratic time.
-const LONGEST_STEMMED_WORD: usize = 64;
+pub(crate) const LONGEST_STEMMED_WORD: usize = 64;
 
-/// The terms of `text`, in order and with repeats: identifiers are split, case and accents are folded, English stop
+/// The base terms of `text`, in order and with repeats: identifiers are split, case and accents are folded, English stop
 /// words are dropped and the rest are stemmed. Scripts written without spaces give overlapping pairs of characters.
 ///
 /// ```
@@ -19,7 +17,7 @@ const LONGEST_STEMMED_WORD: usize = 64;
 /// ```
 pub fn terms(text: &str) -> Vec<String> {
     let mut terms = Vec::new();
-    for_each_word(text, |word| terms.extend(term_of(word).map(Cow::into_owned)));
+    for_each_word(text, |word| terms.extend(term_of(word)));
     terms
 }
 
@@ -49,12 +47,16 @@ impl Vocabulary {
 }
 
 /// The term for a lower-case word, unless it is a stop word.
-fn term_of(word: &str) -> Option<Cow<'_, str>> {
-    if is_stop_word(word) {
-        None
-    } else if word.is_ascii() && word.len() <= LONGEST_STEMMED_WORD {
-        Some(Stemmer::create(Algorithm::English).stem(word))
+fn term_of(word: &str) -> Option<String> {
+    (!is_stop_word(word)).then(|| base_term(word))
+}
+
+/// The English stem of a lower-case word, without its accents.
+pub(crate) fn base_term(word: &str) -> String {
+    let word = fold_word(word);
+    if word.is_ascii() && word.len() <= LONGEST_STEMMED_WORD {
+        Stemmer::create(Algorithm::English).stem(&word).into_owned()
     } else {
-        Some(Cow::Borrowed(word))
+        word.into_owned()
     }
 }

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
-/// Calls `emit` with each word of `text`, in order.
+/// Calls `emit` with each word of `text`, in order. Words keep their accents, which stemmers need.
 pub(crate) fn for_each_word(text: &str, mut emit: impl FnMut(&str)) {
-    let text = fold_accents(text);
+    let text = normalize(text);
     let mut buffer = String::new();
     let mut rest = &*text;
     while let Some(start) = rest.find(char::is_alphanumeric) {
@@ -26,15 +26,35 @@ pub(crate) fn for_each_word(text: &str, mut emit: impl FnMut(&str)) {
     }
 }
 
-/// Drops accents and unifies compatibility forms, such as full-width letters and ligatures.
-fn fold_accents(text: &str) -> Cow<'_, str> {
+/// Unifies compatibility forms, such as full-width letters and ligatures, and joins accents to their letters.
+fn normalize(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfkc_quick(text.chars()) == IsNormalized::Yes {
+        return Cow::Borrowed(text);
+    }
+    // A trade mark sign would otherwise join its word as the letters "TM".
+    Cow::Owned(text.chars().filter(|&c| c != '™').nfkc().filter(|&c| !is_accent(c)).collect())
+}
+
+/// Drops accents and unifies compatibility forms.
+pub(crate) fn fold_accents(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return Cow::Borrowed(text);
     }
-    // Only the marks of Latin, Greek and Cyrillic go: in other scripts a mark is a vowel or a different consonant.
-    // A trade mark sign would otherwise join its word as the letters "TM".
-    let plain = text.chars().filter(|&c| c != '™').nfkd().filter(|c| !matches!(c, '\u{300}'..='\u{36f}'));
-    Cow::Owned(plain.nfc().collect())
+    Cow::Owned(text.chars().filter(|&c| c != '™').nfkd().filter(|&c| !is_accent(c)).nfc().collect())
+}
+
+/// Drops the accents of a lower-case word. The dotless i of Turkish becomes an i, since its capital is read as one.
+pub(crate) fn fold_word(word: &str) -> Cow<'_, str> {
+    if word.starts_with(is_unspaced) {
+        return Cow::Borrowed(word);
+    }
+    let folded = fold_accents(word);
+    if folded.contains('ı') { Cow::Owned(folded.replace('ı', "i")) } else { folded }
+}
+
+/// Only the marks of Latin, Greek and Cyrillic are accents: in other scripts a mark is a vowel or a different consonant.
+fn is_accent(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36f}')
 }
 
 fn continues_word(c: char) -> bool {
@@ -88,7 +108,10 @@ fn lower_case<'a>(word: &str, buffer: &'a mut String) -> &'a str {
         word.clone_into(buffer);
         buffer.make_ascii_lowercase();
     } else {
-        *buffer = word.to_lowercase().replace('ß', "ss");
+        *buffer = word.to_lowercase();
+        if buffer.contains(|c| c == 'ß' || is_accent(c)) {
+            *buffer = buffer.replace('ß', "ss").replace(is_accent, "");
+        }
     }
     buffer
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::table::{Mode, Rows};
+use super::table::{Rows, Table};
 use super::vector::{Vector, add};
-use crate::rank::{BEST_SENTENCE_SHARE, rarity};
-use crate::{Index, Ranking, Subset};
+use crate::Subset;
+use crate::bm25::{BEST_SENTENCE_SHARE, rarity};
 
 /// What a word that no other document has adds to a cosine. BM25 is not scaled to its best hit, so words decide where
 /// they are strong evidence, and meaning decides where they are weak.
@@ -54,75 +54,79 @@ impl Rows {
     }
 }
 
-impl Index {
-    /// As [`search`](Self::search), and by meaning too if the index has a ranker and its vectors can be had.
-    ///
-    /// A document then also matches when it is close enough in meaning. As before, documents outside `within` affect
-    /// no score.
-    pub async fn find(&self, query: &str, within: &Subset, top: usize) -> Ranking {
-        if let Some(table) = self.table.as_ref().filter(|_| !within.is_empty() && query.contains(char::is_alphanumeric))
-            && let Some(rows) = table.rows().await
-            && let Some(needs) = table.ranker.request(query).await
-        {
-            return self.fuse(query, &needs, rows, within, top);
-        }
-        self.search(query, within, top)
-    }
-
-    /// Fills the vectors, and returns when that is done or the embedder has failed. Dropping this does not stop it.
-    pub async fn warm(&self) {
-        if let Some(table) = &self.table {
-            table.filled().await;
-        }
-    }
-
-    /// How [`find`](Self::find) ranks at present.
-    pub fn mode(&self) -> Mode {
-        self.table.as_ref().map_or(Mode::Lexical, |table| table.mode())
-    }
-
-    fn fuse(&self, query: &str, needs: &[Vector], rows: &Rows, within: &Subset, top: usize) -> Ranking {
-        let measure = || Centre::of(self.identity, rows, within);
-        let cached = within.centre.get_or_init(measure).clone();
-        let centre = if cached.index == self.identity { cached } else { measure() };
-        let offsets: Vec<f32> = needs.iter().map(|need| centre.dot(need)).collect();
-        let word_weight = WORD_WEIGHT / rarity(centre.stretches.len() as f32, 1.0);
-        let cosines = |document| needs.iter().map(move |need| need.cosine(rows.row(document), rows.scales[document]));
-
-        let mut ranking = self.rank(query, within, top, |scores, of_bodies| {
-            let mut fits = false;
-            for (document, stretch) in within.iter().zip(&centre.stretches) {
-                let (mut closest, mut whole, mut best) = (f32::MIN, 0.0, f32::MIN);
-                for (at, (cosine, offset)) in cosines(document).zip(&offsets).enumerate() {
-                    closest = closest.max(cosine);
-                    // The whole stands in for the best sentence until there is one.
-                    best = if at <= 1 { cosine - offset } else { best.max(cosine - offset) };
-                    whole = if at == 0 { best } else { whole };
-                }
-                let score = &mut scores[document];
-                let (shares_term, likeness) = (*score > 0.0, rows.likeness(closest));
-                fits |= shares_term || likeness >= LONE_FLOOR;
-                if shares_term || likeness >= FLOOR {
-                    let words = if shares_term { *score } else { of_bodies.get(document).copied().unwrap_or_default() };
-                    let meaning =
-                        (whole + BEST_SENTENCE_SHARE * (best - whole)) * stretch / (1.0 - rows.baseline).sqrt();
-                    *score = positive(meaning + word_weight * words);
-                }
-            }
-            if !fits {
-                scores.fill(0.0);
-            }
-        });
-        for hit in &mut ranking.hits {
-            let likeness = rows.likeness(cosines(hit.document).fold(f32::MIN, f32::max));
-            if likeness >= FLOOR {
-                hit.fit = (hit.fit + (1.0 - hit.fit) * likeness).min(1.0);
-            }
-        }
-        ranking
-    }
+/// How close in meaning the members of a subset are to one request, by their rows in the table of vectors.
+pub(crate) struct Similarity {
+    /// The likeness to the request, or to its closest sentence. It depends on no other row.
+    likeness: Vec<f32>,
+    /// The cosine once the subset's centre is taken off, which is what ranks.
+    closeness: Vec<f32>,
+    word_weight: f32,
 }
 
-fn positive(score: f32) -> f32 {
-    if score >= KNEE { score } else { KNEE * KNEE / (2.0 * KNEE - score) }
+impl Similarity {
+    /// Compares `query` with the rows `within`, if the vectors can be had. `index` is the identity of the table's index.
+    pub(crate) async fn measure(table: &Arc<Table>, index: u64, query: &str, within: &Subset) -> Option<Self> {
+        if within.is_empty() || !query.contains(char::is_alphanumeric) {
+            return None;
+        }
+        let rows = table.rows().await?;
+        let needs = table.ranker.request(query).await?;
+        let measure_centre = || Centre::of(index, rows, within);
+        let cached = within.centre.get_or_init(measure_centre).clone();
+        let centre = if cached.index == index { cached } else { measure_centre() };
+        Some(Self::of(&needs, rows, &centre, within))
+    }
+
+    /// `needs` are the vectors of the whole request, and then of its sentences if it has several.
+    fn of(needs: &[Vector], rows: &Rows, centre: &Centre, within: &Subset) -> Self {
+        let offsets: Vec<f32> = needs.iter().map(|need| centre.dot(need)).collect();
+        let mut likeness = vec![0.0; rows.scales.len()];
+        let mut closeness = likeness.clone();
+        for (row, stretch) in within.iter().zip(&centre.stretches) {
+            let mut closest = f32::MIN;
+            let mut whole = 0.0;
+            let mut best = f32::MIN;
+            for (at, (need, offset)) in needs.iter().zip(&offsets).enumerate() {
+                let cosine = need.cosine(rows.row(row), rows.scales[row]);
+                closest = closest.max(cosine);
+                // The whole stands in for the best sentence until there is one.
+                best = if at <= 1 { cosine - offset } else { best.max(cosine - offset) };
+                if at == 0 {
+                    whole = best;
+                }
+            }
+            likeness[row] = rows.likeness(closest);
+            closeness[row] = (whole + BEST_SENTENCE_SHARE * (best - whole)) * stretch / (1.0 - rows.baseline).sqrt();
+        }
+        Self { likeness, closeness, word_weight: WORD_WEIGHT / rarity(centre.stretches.len() as f32, 1.0) }
+    }
+
+    /// Whether the request fits something even if it shares no term with anything.
+    pub(crate) fn has_close_match(&self) -> bool {
+        self.likeness.iter().any(|&likeness| likeness >= LONE_FLOOR)
+    }
+
+    /// Whether `row` matches even if it shares no term with the request.
+    pub(crate) fn matches(&self, row: usize) -> bool {
+        self.likeness[row] >= FLOOR
+    }
+
+    pub(crate) fn likeness(&self, row: usize) -> f32 {
+        self.likeness[row]
+    }
+
+    pub(crate) fn closeness(&self, row: usize) -> f32 {
+        self.closeness[row]
+    }
+
+    /// One score, above 0, from a closeness and a score by BM25.
+    pub(crate) fn score(&self, closeness: f32, by_words: f32) -> f32 {
+        let score = closeness + self.word_weight * by_words;
+        if score >= KNEE { score } else { KNEE * KNEE / (2.0 * KNEE - score) }
+    }
+
+    /// A fit by words, with `likeness` making up its part of the rest.
+    pub(crate) fn raise_fit(fit: f32, likeness: f32) -> f32 {
+        if likeness >= FLOOR { (fit + (1.0 - fit) * likeness).min(1.0) } else { fit }
+    }
 }

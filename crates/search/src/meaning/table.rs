@@ -11,7 +11,7 @@ use super::cache::{Key, key};
 use super::ranker::{Patience, Ranker, Started, lock};
 use super::vector::{Vector, add};
 use crate::Document;
-use crate::words::for_each_word;
+use crate::words::{fold_accents, for_each_word};
 
 /// What an entry's name counts for in its vector, beside 1 for its text.
 const NAME_WEIGHT: f32 = 0.5;
@@ -43,19 +43,24 @@ impl Mode {
 }
 
 /// What is embedded of one document. The name goes apart, since a long text would drown it.
-pub(crate) struct Passage {
+#[derive(Clone)]
+pub(crate) struct EmbeddedText {
     name: String,
     text: String,
 }
 
-impl Passage {
+impl EmbeddedText {
     pub(crate) fn of(document: Document<'_>) -> Self {
         let mut words = Vec::new();
-        for_each_word(document.id, |word| words.push(word.to_owned()));
+        for_each_word(&fold_accents(document.id), |word| words.push(word.to_owned()));
         let (name, tags) = (words.join(" "), document.tags.join(", "));
         let parts = [document.description, &tags].into_iter().chain(document.examples.iter().map(String::as_str));
         let text = parts.map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
         Self { name, text }
+    }
+
+    pub(crate) fn unnamed(text: String) -> Self {
+        Self { name: String::new(), text }
     }
 
     fn key(&self) -> Key {
@@ -87,13 +92,13 @@ impl Rows {
     }
 
     /// Sets what the cache has of `documents`, and gives the rest.
-    fn recall(&mut self, started: &Started, passages: &[Passage], mut documents: Vec<usize>) -> Vec<usize> {
+    fn recall(&mut self, started: &Started, entries: &[EmbeddedText], mut documents: Vec<usize>) -> Vec<usize> {
         let mut cache = lock(&started.cache);
         if let Err(fault) = cache.catch_up() {
             tracing::warn!("the cache of vectors cannot be read: {fault}");
         }
         documents
-            .retain(|&document| cache.get(&passages[document].key()).map(|known| self.set(document, &known)).is_none());
+            .retain(|&document| cache.get(&entries[document].key()).map(|known| self.set(document, &known)).is_none());
         documents
     }
 }
@@ -101,7 +106,7 @@ impl Rows {
 pub(crate) struct Table {
     pub(super) ranker: Arc<Ranker>,
     /// Let go of once the rows are filled.
-    passages: Mutex<Arc<Vec<Passage>>>,
+    entries: Mutex<Arc<Vec<EmbeddedText>>>,
     rows: OnceLock<Rows>,
     /// When the fill that is under way began.
     filling: watch::Sender<Option<Instant>>,
@@ -117,9 +122,9 @@ impl Drop for Filling {
 }
 
 impl Table {
-    pub(crate) fn new(ranker: Arc<Ranker>, passages: Vec<Passage>) -> Arc<Self> {
-        let (passages, filling) = (Mutex::new(Arc::new(passages)), watch::Sender::new(None));
-        Arc::new(Self { ranker, passages, rows: OnceLock::new(), filling })
+    pub(crate) fn new(ranker: Arc<Ranker>, entries: Vec<EmbeddedText>) -> Arc<Self> {
+        let (entries, filling) = (Mutex::new(Arc::new(entries)), watch::Sender::new(None));
+        Arc::new(Self { ranker, entries, rows: OnceLock::new(), filling })
     }
 
     pub(crate) fn mode(&self) -> Mode {
@@ -162,42 +167,42 @@ impl Table {
     }
 
     async fn fill(&self) -> Option<()> {
-        let (started, passages) = (self.ranker.start().await?, lock(&self.passages).clone());
-        let (dimensions, baseline, count) = (started.dimensions, started.baseline, passages.len());
+        let (started, entries) = (self.ranker.start().await?, lock(&self.entries).clone());
+        let (dimensions, baseline, count) = (started.dimensions, started.baseline, entries.len());
         let mut rows = Rows { dimensions, baseline, values: vec![0; count * dimensions], scales: vec![0.0; count] };
         let recall = {
-            let (started, passages) = (started.clone(), passages.clone());
-            move || (rows.recall(&started, &passages, (0..count).collect()), rows)
+            let (started, entries) = (started.clone(), entries.clone());
+            move || (rows.recall(&started, &entries, (0..count).collect()), rows)
         };
         let (missing, mut rows) = spawn_blocking(recall).await.ok()?;
         let progress = |done| (missing.len() > BATCH).then(|| self.ranker.embedder.progress(done, missing.len()));
         let mut outcome = Some(());
         for (number, batch) in missing.chunks(BATCH).enumerate() {
             progress(number * BATCH);
-            outcome = self.embed(&started, &passages, batch, &mut rows).await;
+            outcome = self.embed(&started, &entries, batch, &mut rows).await;
             if outcome.is_none() {
                 break;
             }
         }
         progress(missing.len());
         outcome?;
-        *lock(&self.passages) = Arc::default();
+        *lock(&self.entries) = Arc::default();
         self.rows.set(rows).ok()
     }
 
-    async fn embed(&self, started: &Started, passages: &[Passage], batch: &[usize], rows: &mut Rows) -> Option<()> {
+    async fn embed(&self, started: &Started, entries: &[EmbeddedText], batch: &[usize], rows: &mut Rows) -> Option<()> {
         let _turn = self.ranker.turn.lock().await;
         // Another index or process may have embedded some meanwhile.
-        let batch = rows.recall(started, passages, batch.to_vec());
+        let batch = rows.recall(started, entries, batch.to_vec());
         let texts: Vec<&str> =
-            batch.iter().flat_map(|&document| passages[document].parts()).map(|(text, _)| text).collect();
+            batch.iter().flat_map(|&document| entries[document].parts()).map(|(text, _)| text).collect();
         if texts.is_empty() {
             return Some(());
         }
         let mut parts = self.ranker.embed(&texts).await?.into_iter();
         let mut blend = |&document: &usize| {
             let mut sum = vec![0.0; started.dimensions];
-            for ((_, weight), part) in passages[document].parts().zip(&mut parts) {
+            for ((_, weight), part) in entries[document].parts().zip(&mut parts) {
                 add(&mut sum, &part.values, weight * part.scale);
             }
             Vector::of(&sum)
@@ -205,7 +210,7 @@ impl Table {
         let vectors: Vec<Vector> = batch.iter().map(&mut blend).collect();
         batch.iter().zip(&vectors).for_each(|(&document, vector)| rows.set(document, vector));
         if let Err(fault) =
-            lock(&started.cache).put(batch.iter().map(|&document| passages[document].key()).zip(&vectors))
+            lock(&started.cache).put(batch.iter().map(|&document| entries[document].key()).zip(&vectors))
         {
             tracing::warn!("the cache of vectors cannot be written: {fault}");
         }

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::RwLock;
-use workforce_search::{BoxError, Document, Embedder, Index, Mode, Patience, Ranker, Ranking, Subset};
+use workforce_search::{BoxError, Document, Embedder, Index, Mode, PassageIndex, Patience, Ranker, Ranking, Subset};
+
+use crate::texts_of;
 
 const TOPICS: [&[&str]; 3] = [&["refund", "money"], &["parcel", "package"], &["password", "login"]];
 const SHOP: [&str; 3] = ["Gives a refund.", "Tracks a parcel.", "Resets a password."];
@@ -123,4 +125,50 @@ fn a_body_orders_matches_and_makes_none() {
     let texts = [["", "Databases.", "Backups."], ["", "Databases.", "Indexes."], ["", "Cooking.", "Indexes."]];
     let index = crate::index_of(&texts.map(|[_, description, _]| description)).with_bodies(texts);
     assert_eq!(documents(index.search("database indexes", &Subset::all(3), 5)), [1, 0]);
+}
+
+const HELP: &str = "# One\n\nGives a refund.\n\n# Two\n\nTracks a parcel.\n";
+
+#[tokio::test]
+async fn a_passage_is_found_by_its_meaning_within_the_subset() {
+    let ranker = Ranker::new(Arc::new(Topics::default()), None, Patience::Full);
+    let documents = [("Help.", HELP), ("Resets a password.", ""), ("Hidden.", "A package, and money.")];
+    let index = PassageIndex::new(texts_of(&documents), Some(&ranker));
+    let within = Subset::of(3, 0..2);
+
+    let hits = index.best_passages("my package", &within, 5).await;
+    assert_eq!(hits.iter().map(|hit| &*hit.text).collect::<Vec<_>>(), ["Tracks a parcel."]);
+    assert!(hits[0].matches_well && hits[0].fit > 0.9);
+    assert_eq!(index.mode(), Mode::Hybrid);
+    assert_eq!(index.find("my login", &within, 5).await.hits[0].document, 1);
+    assert_eq!(index.find("volcanoes", &within, 5).await, Ranking::default());
+
+    let alone = PassageIndex::new(texts_of(&documents[..2]), Some(&ranker));
+    assert_eq!(alone.best_passages("my package", &Subset::all(2), 5).await, hits);
+}
+
+#[tokio::test]
+async fn only_a_changed_passage_is_embedded_again() {
+    let topics = Arc::new(Topics::default());
+    let ranker = Ranker::new(topics.clone(), None, Patience::Full);
+    // A description has the same vector in both kinds of index.
+    index(&["Help."], &ranker).warm().await;
+    topics.seen.lock().unwrap().clear();
+    for body in [HELP, &HELP.replace("Tracks", "Finds")] {
+        PassageIndex::new(texts_of(&[("Help.", body)]), Some(&ranker)).warm().await;
+    }
+    let expected = ["# One\n\nGives a refund.", "# Two\n\nTracks a parcel.", "# Two\n\nFinds a parcel."];
+    assert_eq!(*topics.seen.lock().unwrap(), expected);
+}
+
+#[tokio::test]
+async fn a_huge_text_is_embedded_in_part_and_crowds_out_no_other() {
+    let topics = Arc::new(Topics::default());
+    let ranker = Ranker::new(topics.clone(), None, Patience::Full);
+    let huge: String = (0..12_000).map(|number| format!("# Part\n\nItem {number}.\n\n")).collect();
+    let index = PassageIndex::new(texts_of(&[("Stock.", &*huge), ("Help.", HELP)]), Some(&ranker));
+    let all = Subset::all(2);
+    assert_eq!(index.best_passages("my package", &all, 1).await[0].text, "Tracks a parcel.");
+    assert_eq!(index.best_passages("11999", &all, 1).await[0].text, "Item 11999.");
+    assert_eq!(topics.seen.lock().unwrap().iter().filter(|text| text.starts_with('#')).count(), 10_000);
 }
