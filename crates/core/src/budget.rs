@@ -202,7 +202,11 @@ impl Meter {
 
     /// Takes one model call, before it is made, so that runs in parallel cannot overshoot together.
     pub fn take_step(&self, is_summing_up: bool) -> Result<(), String> {
-        if is_summing_up { self.check_beyond_own_steps()? } else { self.check()? }
+        if is_summing_up {
+            self.check_beyond_own_steps()?
+        } else {
+            self.check()?
+        }
         self.spent().usage.steps += 1;
         self.top().spent().usage.steps += 1;
         Ok(())
@@ -231,7 +235,8 @@ impl Meter {
         let app = "in workforce.toml, or in the app's builder";
         match &self.worker {
             Some((worker, file)) if set_by(&file.limits) => {
-                let key = file.places.spelling(&format!("limits.{key}"));
+                let key = format!("limits.{key}");
+                let key = file.places.spelling(&key);
                 format!("`{worker}` reached its limit of {amount}; raise `{key}` in {}", file.path.display())
             }
             Some((worker, _)) => {

@@ -1,6 +1,6 @@
 //! The note that follows a request: the date, and whatever in reach matches the request.
 
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 use workforce_roster::CatalogContext;
 
 use super::calls::unfold;
@@ -20,7 +20,7 @@ impl Reach {
     /// The message that asks it `text`. If a person wrote it, a leading `/name` invokes that skill.
     pub async fn user_message(&self, text: &str, from_person: bool) -> UserMessage {
         let mut message = UserMessage::new(text);
-        let mut note = vec![wording::note_opening(Zoned::now().date())];
+        let mut note = vec![wording::note_opening(ZonedDateTime::now().date())];
         if let Some(command) = text.trim_start().strip_prefix('/').filter(|_| from_person) {
             let (name, input) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
             if let Some(skill) = self.invocable_skills().find(|skill| *skill.name == *name) {
@@ -40,7 +40,8 @@ impl Reach {
     }
 
     async fn matching_skills(&self, request: &str) -> String {
-        let Some(loadable) = self.loadable_set().filter(|_| self.skill_placement() == Some(Placement::Shortlist)) else {
+        let Some(loadable) = self.loadable_set().filter(|_| self.skill_placement() == Some(Placement::Shortlist))
+        else {
             return String::new();
         };
         let skills = &self.library().skills;
@@ -71,7 +72,11 @@ impl Reach {
                 quoted.push(resource.id.to_string());
             }
         }
-        if passages.is_empty() { String::new() } else { paragraphs([wording::PASSAGES_HEADING.to_owned(), paragraphs(passages)]) }
+        if passages.is_empty() {
+            String::new()
+        } else {
+            paragraphs([wording::PASSAGES_HEADING.to_owned(), paragraphs(passages)])
+        }
     }
 
     /// Small models answer from nothing, unless the last thing that they read says what else they can do.

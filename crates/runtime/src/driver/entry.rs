@@ -68,7 +68,13 @@ pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
 }
 
 /// The run that already has `key`.
-async fn repeated(engine: &Arc<Engine>, key: Option<&String>, worker: &str, task: &str, conversation: Option<&str>) -> Result<Option<Run>> {
+async fn repeated(
+    engine: &Arc<Engine>,
+    key: Option<&String>,
+    worker: &str,
+    task: &str,
+    conversation: Option<&str>,
+) -> Result<Option<Run>> {
     let Some(key) = key else { return Ok(None) };
     let found = engine.ledger.store.runs(&RunFilter { key: Some(key.clone()), ..RunFilter::default() }).await?;
     let is_same_task = |run: &RunRecord| {
@@ -78,9 +84,9 @@ async fn repeated(engine: &Arc<Engine>, key: Option<&String>, worker: &str, task
     match found.first() {
         None => Ok(None),
         // A run's id opens the run, so whoever merely guessed its key is not told it.
-        Some(first) if !is_same_task(first) => {
-            Err(Error::Conflict(format!("the idempotency key `{key}` was used for another task, or in another conversation")))
-        }
+        Some(first) if !is_same_task(first) => Err(Error::Conflict(format!(
+            "the idempotency key `{key}` was used for another task, or in another conversation"
+        ))),
         Some(first) if first.status == Status::Interrupted => resume(engine, &first.id, None).await.map(Some),
         Some(first) => Ok(Some(bystander(engine, &first.id))),
     }

@@ -22,7 +22,7 @@ use crate::telemetry::ModelWatch;
 const MAX_REFUSAL_CHARS: usize = 1000;
 
 pub(super) enum Response {
-    Replied(AssistantMessage, ModelCall),
+    Replied(Box<AssistantMessage>, ModelCall),
     /// The provider says, in these words, that the request does not fit the context.
     Overflow(String),
 }
@@ -64,7 +64,7 @@ impl Driver {
                     self.record(Step::Discarded { reason: reason.clone(), by }).await?;
                     misses.push(Miss::Refusal(reason));
                 }
-                Ok((reply, by)) => return Ok(Response::Replied(reply.message, by)),
+                Ok((reply, by)) => return Ok(Response::Replied(Box::new(reply.message), by)),
             }
         }
         let error = misses.iter().map(Miss::describe).collect::<Vec<_>>().join("; ");
@@ -85,7 +85,9 @@ impl Driver {
             && let Some(name) = models.find(|name| is_unpriced(name, config))
         {
             let help = price_help(name);
-            return Err(Halt::over_budget(format!("a limit on cost cannot be kept, because `{name}` has no price; {help}")));
+            return Err(Halt::over_budget(format!(
+                "a limit on cost cannot be kept, because `{name}` has no price; {help}"
+            )));
         }
         if self.tree.is_stepwise && self.meter.limits_tree_steps() {
             self.meter.has_taken(0, self.count("steps").await?);

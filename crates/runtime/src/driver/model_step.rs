@@ -93,13 +93,14 @@ impl Driver {
         let mut overflows = 0;
         loop {
             let overflow = match self.ask(&mut request).await? {
-                Response::Replied(message, by) => return Ok((message, by)),
+                Response::Replied(message, by) => return Ok((*message, by)),
                 Response::Overflow(overflow) => overflow,
             };
             overflows += 1;
             context = context.min(estimate_request(&request)) / 2;
             if overflows > MAX_OVERFLOWS || !self.compact(&request, context).await? {
-                let error = format!("{overflow}; the history cannot be made shorter, so use a model with a larger context");
+                let error =
+                    format!("{overflow}; the history cannot be made shorter, so use a model with a larger context");
                 return Err(Halt::Fail(Failure::Model, error));
             }
             request = self.request(reach);

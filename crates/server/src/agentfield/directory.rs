@@ -122,7 +122,7 @@ impl Directory {
         if agent == ORG && published.reach.skill(name).is_some() {
             validate(Some(&SKILL_SCHEMA), input, &shown)?;
             let arguments = serde_json::json!({"name": name, "input": input["input"]});
-            return published.reach.call_load_skill(&arguments).map(Call::Body).map_err(Error::NotFound);
+            return published.reach.call_load_skill(&arguments, &[]).map(Call::Body).map_err(Error::NotFound);
         }
 
         let state =

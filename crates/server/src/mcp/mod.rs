@@ -199,7 +199,7 @@ impl ServerHandler for Team {
             Err(why) => Err(why),
             Ok(accepted) => match (&accepted.tool.handler, &accepted.arguments) {
                 (Handler::Discover, arguments) => reach.call_discover(arguments).await,
-                (Handler::LoadSkill, arguments) => reach.call_load_skill(arguments),
+                (Handler::LoadSkill, arguments) => reach.call_load_skill(arguments, &[]),
                 (Handler::ReadResource, arguments) => inside::read_resource(&reach, arguments).await,
                 (_, arguments) => self.delegate(&reach, arguments, &context.ct).await,
             },

@@ -38,7 +38,7 @@ pub(super) fn prompts(
 pub(super) fn prompt(reach: &Reach, request: &GetPromptRequestParams) -> Result<GetPromptResult, ErrorData> {
     let input = request.arguments.as_ref().and_then(|arguments| arguments.get("input"));
     let body = reach
-        .call_load_skill(&json!({"name": request.name, "input": input}))
+        .call_load_skill(&json!({"name": request.name, "input": input}), &[])
         .map_err(|why| ErrorData::invalid_params(why, None))?;
     Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, body)]))
 }
