@@ -110,3 +110,45 @@ async fn a_misspelt_approval_never_fails_open() {
     assert_says(in_the_app.err().unwrap(), "did you mean `refund`");
     open(staged(&solo("")).tool(refund()).approve(["refund", "shell", "delegate", "mcp__github"])).await;
 }
+
+#[tokio::test]
+async fn a_decision_that_is_sent_again_never_reaches_a_later_call() {
+    let (project, pay) = (solo("tools: pay\napprove: pay"), Probe::new("pay"));
+    let team = reopened(&project, &pay).await;
+    let task = script(&[&[("pay", json!({"sum": 5}))], &[("pay", json!({"sum": 5000}))]]);
+    let first = team.run("solo", &task).await.unwrap();
+    let second = finish(team.approve(&first.run).await).await;
+    let waiting = &second.approvals[0].id;
+    for (id, why) in [(&first.run, "must now name its call"), (&first.approvals[0].id, "decided already")] {
+        for refusal in [team.approve(id).await.err().unwrap(), team.deny(id, "").await.err().unwrap()] {
+            assert_says(&refusal, why);
+            assert_says(&refusal, &format!("these calls wait: {waiting} (pay)"));
+        }
+    }
+    assert_eq!(pay.calls().len(), 1);
+    assert_eq!(finish(team.approve(waiting).await).await.status, Status::Completed);
+}
+
+#[tokio::test]
+async fn the_id_of_a_held_delegation_does_not_cover_the_calls_of_its_child() {
+    let project = solo("delegates: clerk\napprove: delegate").worker("clerk", "Pays.", "tools: pay\napprove: pay");
+    let pay = Probe::new("pay");
+    let team = reopened(&project, &pay).await;
+    let held = team.run("solo", &script(&[&[delegate("clerk", &pay_task(5))]])).await.unwrap();
+    let delegation = &held.approvals[0].id;
+    assert_eq!(finish(team.approve(delegation).await).await.approvals[0].id, format!("{delegation}.1"));
+    assert_says(team.approve(delegation).await.err().unwrap(), "decided already");
+    assert!(pay.calls().is_empty());
+}
+
+#[tokio::test]
+async fn a_workers_approve_binds_the_runs_that_it_starts_at_any_depth() {
+    let project =
+        solo("approve: pay").worker("middle", "Relays.", "delegates: clerk").worker("clerk", "Pays.", "tools: pay");
+    let pay = Probe::new("pay");
+    let waiting = park(&project, &pay, &[5]).await;
+    assert_eq!((&*waiting.approvals[0].worker, pay.calls().len()), ("clerk", 0));
+    let team = reopened(&project, &pay).await;
+    assert!(team.diagnostics().is_empty(), "{:?}", team.diagnostics());
+    assert_says(team.run("clerk", &pay_task(6)).await.unwrap(), "pay done");
+}

@@ -117,3 +117,16 @@ async fn in_process_a_turn_that_runs_holds_the_next_back_and_one_that_was_interr
     assert_eq!(team.outcome(&id).await.unwrap().status, Status::Cancelled);
     assert_calls_have_their_results(&model.requests().pop().unwrap());
 }
+
+#[tokio::test]
+async fn an_idempotency_key_never_gives_the_run_of_another_conversation() {
+    let project = solo("");
+    let team = open(staged(&project)).await;
+    let task = || Task::new("solo", "Yes").key("message-1");
+    let first = finish(team.start(task().conversation("ada")).await).await;
+    assert_eq!(finish(team.start(task().conversation("ada")).await).await.run, first.run);
+    for other in [task().conversation("bob"), task()] {
+        let refusal = team.start(other).await.err().unwrap().to_string();
+        assert!(refusal.contains("another conversation") && !refusal.contains(&first.run), "{refusal}");
+    }
+}

@@ -38,7 +38,7 @@ async fn it_answers_with_the_best_passage_and_its_source_however_the_tree_lists_
                 "Penguins are fed herring at noon.\n\nSource: resource://teams/animals/feeding",
             ),
             ("The fence is broken", "Close the path, then replace the broken fence post.\n\nSource: skill mend-fence"),
-            ("What does a ticket cost?", "A ticket costs 12 crowns.\n\nSource: resource://tickets"),
+            ("What does a ticket cost?", "A ticket costs 12 crowns.\n\nParking is free.\n\nSource: resource://tickets"),
         ] {
             assert_eq!(team.run("gate", task).await.unwrap().text(), answer, "with {keys:?}");
         }

@@ -11,6 +11,7 @@ use crate::support::*;
 
 const WORKERS: [&str; 5] = ["me", "ann", "red.bob", "red.cy", "blue.di"];
 const SKILLS: [&str; 5] = ["sk-alpha", "sk-apex", "sk-beta", "sk-gamma", "sk-delta"];
+const FILLERS: usize = 11;
 const DOMAINS: [&str; 3] = ["workers", "skills", "resources"];
 /// Each folder, and what the ids of its resources start with.
 const SCOPES: [(&str, &str); 5] = [
@@ -46,6 +47,7 @@ fn worker_keys(rng: &mut Rng) -> Vec<(&'static str, Value)> {
         ("skills.active", json!((rng.u8(..4) == 0).then(|| [SKILLS[rng.usize(..5)]]))),
         ("skills.dynamicActivation", [json!(false), json!(true)].get(rng.usize(..8)).cloned().into()),
         ("skills.catalogContext", [json!(false), json!(true), json!("auto")].get(rng.usize(..5)).cloned().into()),
+        ("catalogContext", [json!(false), json!(true), json!("auto")].get(rng.usize(..5)).cloned().into()),
         ("tools", json!((rng.u8(..3) == 0).then_some(["pay"]))),
         ("disable-model-invocation", json!(rng.u8(..6) == 0)),
     ];
@@ -63,6 +65,10 @@ fn random_material(rng: &mut Rng) -> Project {
     let long = format!("when_to_use: {}", "Often. ".repeat(140));
     let extra = if rng.u8(..3) == 0 { 9 } else { 0 };
     let project = (0..extra).fold(project, |project, n| project.skill(&format!("sk-a{n}"), "Fills.", &long));
+    // Long descriptions do the same for the list of workers.
+    let fillers = if rng.u8(..3) == 0 { FILLERS } else { 0 };
+    let long = "Works. ".repeat(57);
+    let project = (0..fillers).fold(project, |project, n| project.worker(&format!("red.x{n}"), &long, ""));
     for (folder, _) in SCOPES {
         for name in SKILLS {
             let keys = ["", "", "", "disable-model-invocation: true", "context: fork"].get(rng.usize(..9));
@@ -88,6 +94,9 @@ fn random_flow(rng: &mut Rng) -> Flow {
         door = door.without(*domain);
     }
     let mut flow = Flow::agent().uses(door);
+    if let Some(&setting) = [CatalogContext::Listed, CatalogContext::Hidden, CatalogContext::Auto].get(rng.usize(..8)) {
+        flow = flow.catalog_context(setting);
+    }
     flow = flow.uses(Delegation::new().allowed(maybe(rng, &WORKERS, "red.*").unwrap_or_else(everything)));
     if rng.u8(..8) > 0 {
         flow = flow.uses(skills.dynamic_activation(rng.u8(..8) > 0));
@@ -112,7 +121,8 @@ async fn accepted(team: &Workforce, worker: &str) -> Option<[BTreeSet<String>; 3
         return None;
     }
     let skills = SKILLS.map(str::to_owned).into_iter().chain((0..9).map(|n| format!("sk-a{n}")));
-    let mut tries: Vec<(usize, String, Call<'_>)> = WORKERS.map(|id| (0, id.to_owned(), delegate(id, "Hello"))).into();
+    let workers = WORKERS.map(str::to_owned).into_iter().chain((0..FILLERS).map(|n| format!("red.x{n}")));
+    let mut tries: Vec<(usize, String, Call<'_>)> = workers.map(|id| (0, id.clone(), delegate(&id, "Hello"))).collect();
     tries.extend(skills.map(|name| (1, name.clone(), ("loadSkill", json!({"name": name})))));
     let read = |id: String| (2, id.clone(), ("readResource", json!({"uri": format!("resource://{id}")})));
     tries.extend(resource_ids().into_iter().map(read));
@@ -131,26 +141,39 @@ fn in_prompt(system: &str, heading: &str) -> BTreeSet<String> {
     names.map(|(name, _)| name.trim_start_matches("resource://").to_owned()).collect()
 }
 
-/// Checks one worker, and says where its skills are listed.
-async fn assert_listed_is_accepted(team: &Workforce, worker: &str, context: &str) -> Option<&'static str> {
-    let accepted = accepted(team, worker).await?;
-    let prompt = team.prompt(worker).await.unwrap();
+/// Checks one worker, and says where each of its domains is listed.
+async fn assert_listed_is_accepted(team: &Workforce, worker: &str, context: &str) -> Vec<(&'static str, &'static str)> {
+    let Some(accepted) = accepted(team, worker).await else { return Vec::new() };
+    // This request matches every worker, skill and resource.
+    let prompt = team.prompt_for(worker, "Works. Helps. Fills. Facts.").await.unwrap();
+    let message = prompt.message.as_deref().unwrap();
     let description = |name: &str| prompt.tools.iter().find(|tool| tool.name == name).map(|tool| &*tool.description);
-    let views = [("Workers that", "delegate"), ("Skills that", "loadSkill"), ("Resources that", "readResource")];
+    let views = [("Colleagues", "delegate"), ("Skills that", "loadSkill"), ("Resources that", "readResource")];
+    let mut places = Vec::new();
     for ((domain, (heading, tool)), accepted) in DOMAINS.into_iter().zip(views).zip(&accepted) {
         let at_the_door: BTreeSet<_> = listed(team, worker, domain).await.into_iter().collect();
+        let after_request = if domain == "resources" { quoted(message) } else { in_prompt(message, heading) };
         let in_prompt = in_prompt(&prompt.system, heading);
         let has_domain = description("discover").is_some_and(|text| text.contains(domain));
         assert_eq!(if has_domain { &at_the_door } else { &in_prompt }, accepted, "{context}, {domain}");
         assert!([at_the_door, in_prompt.clone()].iter().all(|list| list.is_empty() || list == accepted), "{context}");
+        assert!(after_request.is_subset(accepted), "{context}, {domain}");
         assert_eq!(description(tool).is_some(), !accepted.is_empty(), "{context}, {tool}");
         if let Some(text) = description(tool) {
             assert_eq!(text.contains("system context"), !in_prompt.is_empty(), "{context}: {text}");
             assert_eq!(text.contains("discover"), in_prompt.is_empty(), "{context}: {text}");
+            assert_eq!(text.contains("after the user's message"), !after_request.is_empty(), "{context}: {text}");
+            let known = ["system context", "discover first", "after the user's message"];
+            places.extend(known.into_iter().find(|place| text.contains(place)).map(|place| (domain, place)));
         }
     }
-    let loader = description("loadSkill")?;
-    ["system context", "discover first", "suggested"].into_iter().find(|place| loader.contains(place))
+    places
+}
+
+/// The ids of the resources that `message` quotes.
+fn quoted(message: &str) -> BTreeSet<String> {
+    let ids = message.lines().filter_map(|line| line.strip_prefix("[resource://")?.split([',', ']']).next());
+    ids.map(str::to_owned).collect()
 }
 
 #[tokio::test]
@@ -165,7 +188,7 @@ async fn for_any_tree_what_is_listed_is_what_is_accepted_and_each_description_ag
             places.extend(assert_listed_is_accepted(&team, worker, &format!("seed {seed}, {worker}")).await);
         }
     }
-    assert_eq!(places.len(), 3, "the cases must cover every way of listing skills: {places:?}");
+    assert_eq!(places.len(), 9, "the cases must cover every way of listing each domain: {places:?}");
 }
 
 #[tokio::test]

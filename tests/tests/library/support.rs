@@ -33,10 +33,19 @@ pub(crate) fn calling(calls: &[Call<'_>]) -> Reply {
 /// The last thing that the user said, and the messages after it.
 pub(crate) fn this_turn(request: &Request) -> (&str, &[Message]) {
     let asked = request.messages.iter().enumerate().rev().find_map(|(at, message)| match message {
-        Message::User(user) => Some((user.text.as_str(), &request.messages[at + 1..])),
+        Message::User(user) if !user.text.is_empty() => Some((user.text.as_str(), &request.messages[at + 1..])),
         _ => None,
     });
     asked.unwrap()
+}
+
+/// The last message of a request, as its model reads it.
+pub(crate) fn last_message(request: &Request) -> String {
+    match request.messages.last().unwrap() {
+        Message::User(user) => user.content(),
+        Message::Tool(result) => result.content.clone(),
+        other => panic!("a request ends in {other:?}"),
+    }
 }
 
 pub(crate) fn results_in(messages: &[Message]) -> Vec<&ToolResult> {

@@ -22,7 +22,7 @@ pub struct Directory {
 /// What a target and its input come to.
 pub(super) enum Call {
     /// A run: its task, and its worker.
-    Run(Task, String),
+    Run(Box<Task>, String),
     /// A skill of ours, whose result is its body.
     Body(String),
     /// A node's skill: the node and the skill.
@@ -75,7 +75,7 @@ impl Directory {
         for reasoner in found.capabilities.iter().flat_map(|agent| &agent.reasoners) {
             let target = &reasoner.invocation_target;
             let attempt = async || match self.resolve(target, input).await? {
-                Call::Run(task, _) => self.team.start(task).await?.outcome().await,
+                Call::Run(task, _) => self.team.start(*task).await?.outcome().await,
                 _ => Err(Error::NotFound("it is gone".to_owned())),
             };
             match attempt().await {
@@ -117,7 +117,7 @@ impl Directory {
                 None => validate(Some(&TASK_SCHEMA), input, &shown)
                     .map(|()| input["task"].as_str().unwrap_or_default().to_owned())?,
             };
-            return Ok(Call::Run(Task::new(local_id, task), local_id.to_owned()));
+            return Ok(Call::Run(Box::new(Task::new(local_id, task)), local_id.to_owned()));
         }
         if agent == ORG && published.reach.skill(name).is_some() {
             validate(Some(&SKILL_SCHEMA), input, &shown)?;
@@ -135,7 +135,7 @@ impl Directory {
         }
         validate(function.input_schema.as_ref(), input, &shown)?;
         Ok(match reasoner {
-            Some(_) => Call::Run(Task::new(&id, input.to_string()), id),
+            Some(_) => Call::Run(Box::new(Task::new(&id, input.to_string())), id),
             None => Call::NodeSkill(agent.to_owned(), name.to_owned()),
         })
     }

@@ -182,7 +182,7 @@ async fn begin(shared: &Arc<Shared>, target: &str, headers: &HeaderMap, body: &B
     };
     let kind = if matches!(call, Call::Run(..)) { "reasoner" } else { "skill" };
     let (id, settled) = match call {
-        Call::Run(task, worker) => start_run(shared, task, &worker, headers).await?,
+        Call::Run(task, worker) => start_run(shared, *task, &worker, headers).await?,
         Call::Body(body) => {
             let execution = Execution::begun(new_run_id()).ended(Ok(body.into()));
             shared.executions.keep(execution.clone());
