@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use workforce_core::text::{did_you_mean, one_line, quoted};
 use workforce_core::{
-    BUILT_IN_TOOL_NAMES, Entry, MAX_LIMIT, OWN_TOOL_NAMES, Query, RESOURCE_SCHEME, RESOURCES, SKILLS, Status, WORKERS,
+    BUILT_IN_TOOL_NAMES, Discovered, Entry, MAX_LIMIT, OWN_TOOL_NAMES, Query, RESOURCE_SCHEME, RESOURCES, SKILLS,
+    Status, WORKERS,
 };
+use workforce_models::OFFLINE;
 use workforce_roster::{Case, claude_code_tool, pattern_matches};
 use workforce_runtime::{Event, EventKind, Outcome, Result, Workforce, inside};
 
@@ -59,6 +61,26 @@ impl Seen {
         let calls = self.calls().filter(|(tool, _, went_through)| *tool == wanted && *went_through);
         calls.filter_map(|(_, arguments, _)| arguments[field].as_str()).map(bare_id).collect()
     }
+
+    /// The resources that were quoted to a language model, after a request or by `discover`. `offline` uses no quote.
+    fn quoted_resources(&self) -> Vec<String> {
+        let is_by_language_model = |run: &str| {
+            let mut replies = self.events.iter().filter(|event| event.run == run);
+            replies.any(|it| matches!(&it.kind, EventKind::Replied { model: Some(name), .. } if name != OFFLINE))
+        };
+        let mut ids = Vec::new();
+        for event in self.events.iter().filter(|event| is_by_language_model(&event.run)) {
+            match &event.kind {
+                EventKind::Started { passages, .. } => ids.extend_from_slice(passages),
+                EventKind::ToolReturned { tool, result, .. } if tool == "discover" => {
+                    let found: Discovered = serde_json::from_str(result).unwrap_or_default();
+                    ids.extend(found.entries().filter(|entry| entry.excerpt.is_some()).map(|entry| entry.id.clone()));
+                }
+                _ => {}
+            }
+        }
+        ids
+    }
 }
 
 fn bare_id(uri: &str) -> &str {
@@ -82,11 +104,14 @@ pub(super) async fn failures(team: &Workforce, case: &Case, seen: &Seen) -> Vec<
     if let Ok(reach) = inside::engine(team).reach(&seen.outcome.worker).await {
         skills.extend(invoked.filter(|name| reach.invocable_skills().any(|skill| *skill.name == **name)));
     }
+    let quoted_resources = seen.quoted_resources();
+    let mut resources = seen.used("readResource", "uri");
+    resources.extend(quoted_resources.iter().map(String::as_str));
 
     for (wanted, actual, what, domain) in [
         (&case.delegated_to, &delegates, "delegated to", Some(WORKERS)),
         (&case.skill_loaded, &skills, "skills loaded", Some(SKILLS)),
-        (&case.resource_read, &seen.used("readResource", "uri"), "resources read", Some(RESOURCES)),
+        (&case.resource_read, &resources, "resources read", Some(RESOURCES)),
         (&case.tool_called, &tools, "tools called", None),
     ] {
         for wanted in wanted.iter().map(|wanted| bare_id(wanted)).filter(|wanted| !among(actual, wanted)) {
