@@ -1,8 +1,9 @@
 //! Prints ranking quality, by words and with the default model: `cargo bench -p workforce-embeddings`.
 //!
-//! It needs labelled sets in `retrieval/` and skills in `corpus/skills/`, under `$WORKFORCE_SHARED` or under `shared`
-//! beside the repository. The queries of `skills.jsonl` are model-labelled.
+//! It needs labelled sets in `retrieval/` and `passages/`, and skills in `corpus/skills/`, under `$WORKFORCE_SHARED` or
+//! under `shared` beside the repository. The queries of `skills.jsonl` and `shop.jsonl` are model-labelled.
 
+mod passages;
 mod quality;
 
 use std::error::Error;
@@ -25,7 +26,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
     }
     let model = Arc::new(Local::named(DEFAULT_MODEL, Hub::from_environment()));
     let ranker = Ranker::new(model, Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("vectors")), Patience::Full);
-    println!("{:<12} {:>8} {:>9} {:>8} {:>9}", "nDCG@10", "lexical", "held out", "hybrid", "held out");
+    passages::report(&shared.join("passages"), here, &ranker).await?;
+    println!("\n{:<12} {:>8} {:>9} {:>8} {:>9}", "nDCG@10", "lexical", "held out", "hybrid", "held out");
     let queries = read_lines(&here.join("benches/ranking/skills.jsonl"))?;
     let mut skills = skills(shared.join("corpus/skills"))?;
     measure("skills", &skills, &queries, &ranker).await?;

@@ -1,6 +1,9 @@
 //! Build and query times, on documents whose words follow Zipf's law over a vocabulary of 30,000:
 //! `cargo bench -p workforce-search`.
 
+mod resources;
+mod writer;
+
 use std::hint::black_box;
 use std::sync::Arc;
 use std::time::Instant;
@@ -8,29 +11,7 @@ use std::time::Instant;
 use fastrand::Rng;
 use workforce_search::{BoxError, Document, Embedder, Index, Patience, Ranker, Subset};
 
-const VOCABULARY: usize = 30_000;
-
-struct Writer {
-    rng: Rng,
-    words: Vec<String>,
-}
-
-impl Writer {
-    fn new() -> Self {
-        let mut rng = Rng::with_seed(1);
-        let endings = ["", "", "s", "ing", "ed", "ation"];
-        let word =
-            |n: usize| (0..rng.usize(4..8)).map(|_| rng.lowercase()).collect::<String>() + endings[n % endings.len()];
-        let words = (0..VOCABULARY).map(word).collect();
-        Self { rng, words }
-    }
-
-    fn text(&mut self, words: usize, separator: &str) -> String {
-        // The ten commonest ranks of a language are stop words, so the law starts after them.
-        let rank = |_| (10.0 * (VOCABULARY as f64 / 10.0).powf(self.rng.f64())) as usize - 10;
-        (0..words).map(rank).map(|rank| self.words[rank].as_str()).collect::<Vec<_>>().join(separator)
-    }
-}
+use crate::writer::Writer;
 
 /// Gives random vectors of the default model's size at once, so that only the search is timed.
 struct Noise;
@@ -48,7 +29,18 @@ impl Embedder for Noise {
 }
 
 fn main() -> std::io::Result<()> {
-    let mut writer = Writer::new();
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if let [language, megabytes] = &arguments[..]
+        && let Ok(megabytes) = megabytes.parse()
+    {
+        return resources::measure(language, megabytes);
+    }
+    resources::report()?;
+    descriptions()
+}
+
+fn descriptions() -> std::io::Result<()> {
+    let mut writer = Writer::new(&["", "", "s", "ing", "ed", "ation"], &[]);
     let texts: Vec<_> = (0..100_000).map(|_| (writer.text(3, "-"), writer.text(20, " "))).collect();
     let documents =
         |len: usize| texts[..len].iter().map(|(id, description)| Document { id, description, ..Document::default() });
@@ -75,6 +67,12 @@ fn main() -> std::io::Result<()> {
 }
 
 fn time<I, T>(label: &str, inputs: impl IntoIterator<Item = I>, work: impl Fn(I) -> T) {
+    let (median, p95) = percentiles(inputs, work);
+    println!("{label:<52} {median:>9.3} {p95:>9.3}");
+}
+
+/// The median and the 95th percentile of the milliseconds that `work` takes.
+fn percentiles<I, T>(inputs: impl IntoIterator<Item = I>, work: impl Fn(I) -> T) -> (f64, f64) {
     let measure = |input| {
         let start = Instant::now();
         let _result = black_box(work(input));
@@ -82,5 +80,5 @@ fn time<I, T>(label: &str, inputs: impl IntoIterator<Item = I>, work: impl Fn(I)
     };
     let mut times: Vec<f64> = inputs.into_iter().map(measure).collect();
     times.sort_by(f64::total_cmp);
-    println!("{label:<52} {:>9.3} {:>9.3}", times[times.len() / 2], times[times.len() * 95 / 100]);
+    (times[times.len() / 2], times[times.len() * 95 / 100])
 }
