@@ -39,11 +39,28 @@ fn main() -> Outcome {
             reload(&root, Loader::new(options.clone()))?;
         }
     }
+    tables(&folder.path().join("tables"))?;
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     status
         .lines()
         .filter_map(|line| line.strip_prefix("VmHWM:"))
         .for_each(|peak| println!("peak memory: {}", peak.trim()));
+    Ok(())
+}
+
+fn tables(root: &Path) -> Outcome {
+    let row = "A-1042;Kettle, steel;\"Holds 1.7 litres; has a filter\";39,90\r\n";
+    let megabyte = format!("Price list\r\nItem;Name;Notes;Price\r\n{}", row.repeat(1_000_000 / row.len()));
+    let folder = root.join("org/resources");
+    fs::create_dir_all(&folder)?;
+    for count in [10, 100] {
+        (0..count).try_for_each(|index| fs::write(folder.join(format!("{index}.csv")), &megabyte))?;
+        report(&format!("{count} MB of tables, load"), 3, || {
+            let options = LoadOptions { root: root.to_owned(), ..LoadOptions::default() };
+            assert_eq!(Loader::new(options).load()?.roster.resources.len(), count);
+            Ok(())
+        })?;
+    }
     Ok(())
 }
 

@@ -3,7 +3,8 @@
 //! This crate is internal. Apps use the `workforce` crate.
 //!
 //! A load passes through four layers: `scan` finds the files, `syntax` parses them, `declare` makes a value of each,
-//! and `load` puts those together. [`watch()`] loads again when something is saved. Nothing here knows of flows,
+//! and `load` puts those together. `convert` turns tables and PDFs into Markdown.
+//! [`watch()`] loads again when something is saved. Nothing here knows of flows,
 //! grants, the network or a database.
 //!
 //! ```no_run
@@ -19,6 +20,7 @@
 
 mod cases;
 mod config;
+mod convert;
 mod declare;
 mod diagnostic;
 mod fix;
@@ -40,6 +42,7 @@ pub use config::{
     Registry, Remote, SandboxSettings, SearchSettings, ServeSettings, ToolSettings, Transport, describe_mcp_server,
     names_secret,
 };
+pub use convert::cache_folder;
 pub use declare::tools::claude_code_tool;
 pub use diagnostic::{Code, Diagnostic, Place, Places, Severity, nearest, render};
 pub use fix::{apply_fixes, is_fixable, write_atomically};

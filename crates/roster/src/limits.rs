@@ -2,6 +2,14 @@
 
 /// The most bytes in a declaration, a bundled file or a rendered template.
 pub const MAX_FILE_BYTES: usize = 1024 * 1024;
+/// The most bytes in a CSV or TSV file.
+pub const MAX_TABLE_BYTES: usize = 32 * 1024 * 1024;
+/// The most bytes in a PDF.
+pub const MAX_PDF_BYTES: usize = 32 * 1024 * 1024;
+/// The most seconds that a load waits for the text of one PDF.
+pub const MAX_PDF_SECONDS: u64 = 30;
+/// The most bytes of Markdown that a table or a PDF may turn into.
+pub const MAX_CONVERTED_BYTES: usize = 64 * 1024 * 1024;
 /// The most bytes of front matter.
 pub const MAX_FRONT_MATTER_BYTES: usize = 64 * 1024;
 /// How deep YAML may nest.

@@ -41,8 +41,7 @@ impl Trust {
         let mut exact: Vec<_> = requests.iter().map(|request| json!([request.summary, request.exact])).collect();
         exact.sort_by_cached_key(Value::to_string);
         let content = format!("{}\n{}\n", digest(&exact.into()), root.display());
-        let name = digest(&json!(root.as_os_str().as_encoded_bytes())).replace(':', "-");
-        let file = folder.map(|folder| folder.join("trust").join(name));
+        let file = folder.map(|folder| folder.join("trust").join(file_name_for(root)));
         let recorded = || file.as_ref().is_some_and(|file| fs::read_to_string(file).is_ok_and(|held| held == content));
         let trusted = granted || requests.is_empty() || recorded();
         Self { settings: requests.iter().map(|request| printable(&request.summary)).collect(), trusted, content, file }
@@ -78,6 +77,11 @@ impl Trust {
     pub(crate) fn file(&self) -> Option<&Path> {
         self.file.as_deref()
     }
+}
+
+/// The name of the file in which something about `path` is kept.
+pub(crate) fn file_name_for(path: &Path) -> String {
+    digest(&json!(path.as_os_str().as_encoded_bytes())).replace(':', "-")
 }
 
 /// Our part of the user's config folder. A relative one is not used, since a project could hold it.

@@ -58,8 +58,7 @@ impl Search {
     }
 
     fn cache_folder(&self) -> Option<PathBuf> {
-        let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-        let default = || Some(named.or_else(dirs::cache_dir)?.join("workforce/vectors"));
+        let default = || Some(workforce_roster::cache_folder()?.join("vectors"));
         self.cache.clone().or_else(default).filter(|folder| folder.as_os_str() != "memory")
     }
 }

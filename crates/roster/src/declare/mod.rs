@@ -3,7 +3,7 @@
 mod document;
 mod jinja;
 mod skill;
-mod summary;
+pub(crate) mod summary;
 pub(crate) mod template;
 pub(crate) mod tools;
 mod worker;
@@ -15,6 +15,7 @@ use std::sync::Arc;
 use self::document::Document;
 use self::template::Body;
 pub(crate) use self::worker::TREE;
+use crate::convert::Conversion;
 use crate::reader::Strangers;
 use crate::syntax::repair::restrictions;
 use crate::{Diagnostic, Places, Resource, Scope, Skill, Team, Worker, WorkerId, keys};
@@ -26,7 +27,13 @@ pub(crate) enum Role {
     Worker { id: WorkerId, team: Option<Arc<str>> },
     Agent { origin: Arc<str> },
     Skill { name: Arc<str>, scope: Scope, folder: Arc<Path>, imported: bool },
-    Resource { id: Arc<str>, scope: Scope },
+    Resource { id: Arc<str>, scope: Scope, conversion: Option<Conversion> },
+}
+
+impl Role {
+    pub(crate) fn conversion(&self) -> Option<Conversion> {
+        if let Self::Resource { conversion, .. } = self { *conversion } else { None }
+    }
 }
 
 #[derive(Clone)]
@@ -91,7 +98,7 @@ pub(crate) fn declare(
         Role::Worker { id, team } => Some(worker::declared(&document, &mut reader, id, team.as_ref(), flows)),
         Role::Agent { origin } => Some(worker::imported(&document, &mut reader, origin)),
         Role::Skill { name, scope, folder, .. } => skill::skill(&document, &mut reader, name, scope, folder),
-        Role::Resource { id, scope } => Some(skill::resource(&document, &mut reader, id, scope)),
+        Role::Resource { id, scope, .. } => Some(skill::resource(&document, &mut reader, id, scope)),
     };
     let outcome = declaration.filter(|_| !reader.failed()).ok_or(Refusal::Meaning).and_then(|declaration| {
         if let Declaration::Team(_, body) | Declaration::Worker(_, body) = &declaration

@@ -15,7 +15,7 @@ pub(super) fn first_sentence(body: &str) -> String {
     end.map_or(paragraph.as_str(), |(at, mark)| &paragraph[..at + mark.len()]).to_owned()
 }
 
-pub(super) fn first_heading_or_paragraph(body: &str) -> String {
+pub(crate) fn first_heading_or_paragraph(body: &str) -> String {
     first_block(body, true).unwrap_or_else(|| shorten(body.lines().next().unwrap_or_default()))
 }
 
@@ -36,6 +36,6 @@ fn first_block(body: &str, headings: bool) -> Option<String> {
     None
 }
 
-fn shorten(text: &str) -> String {
+pub(crate) fn shorten(text: &str) -> String {
     one_line(text).chars().take(LONGEST_SUMMARY).collect()
 }

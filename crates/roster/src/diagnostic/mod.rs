@@ -68,6 +68,11 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn into_warning(mut self) -> Self {
+        self.0.severity = Severity::Warning;
+        self
+    }
+
     pub(crate) fn fix(&self) -> Option<&Fix> {
         self.0.fix.as_ref()
     }

@@ -4,16 +4,18 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, Metadata};
 use std::hash::{BuildHasher, RandomState};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
 
+use crate::convert::{Conversion, Converted};
 use crate::declare::{Declaration, FlowKeys, Refusal, Role, declare};
+use crate::limits::MAX_FILE_BYTES;
 use crate::scan::Found;
 use crate::syntax::encoding::{ReadError, decode, read_known};
-use crate::{Code, Diagnostic, Place, Skill};
+use crate::{Code, Diagnostic, Place, Places, Resource, Scope, Skill};
 
 /// A file can change again within one tick of its file system's clock, and the coarsest clocks tick this slowly.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
@@ -31,14 +33,19 @@ pub(super) struct File {
     pub diagnostics: Box<[Diagnostic]>,
 }
 
-#[derive(Default)]
 pub(super) struct Files {
     /// By path. Bytes hash faster than a path's components.
     known: HashMap<Box<OsStr>, Arc<File>>,
     hasher: RandomState,
+    /// Where the text of PDFs is kept between processes.
+    cache: Option<PathBuf>,
 }
 
 impl Files {
+    pub(super) fn new(cache: Option<PathBuf>) -> Self {
+        Self { known: HashMap::new(), hasher: RandomState::new(), cache }
+    }
+
     /// The state of each found file, in the same order.
     pub(super) fn read(&mut self, found: &[Found], flows: &FlowKeys) -> Vec<Arc<File>> {
         let known = |found: &Found| self.known.get(found.path.as_os_str()).filter(|file| file.role == found.role);
@@ -77,18 +84,28 @@ impl Files {
             diagnostics: Box::default(),
         };
         let unchanged = |old: &File, stamp| File { listing: found.listing, stamp, ..old.clone() };
+        let conversion = found.role.conversion();
         let read = || {
             let metadata = fs::metadata(&found.real)?;
             let stamp = self.stamp(&found.real, &metadata);
             if let Some(old) = old.filter(|old| stamp.is_some() && old.stamp == stamp) {
                 return Ok(unchanged(old, stamp));
             }
-            let bytes = read_known(&found.real, &metadata)?;
+            let bytes = read_known(&found.real, &metadata, conversion.map_or(MAX_FILE_BYTES, Conversion::max_bytes))?;
             let content = Some(self.hasher.hash_one(&bytes));
             if let Some(old) = old.filter(|old| old.content == content) {
                 return Ok(unchanged(old, stamp));
             }
-            let (declaration, diagnostics) = parse(found, bytes, old.and_then(|old| old.declaration.as_ref()), flows)?;
+            let last_good = old.and_then(|old| old.declaration.as_ref());
+            let (declaration, diagnostics) = match &found.role {
+                Role::Resource { id, scope, conversion: Some(conversion) } => {
+                    match conversion.convert(&found.path, bytes, self.cache.as_deref()) {
+                        Ok(converted) => converted_resource(&found.path, id, scope, converted),
+                        Err(problem) => (None, vec![problem]),
+                    }
+                }
+                _ => parse(found, bytes, last_good, flows)?,
+            };
             Ok::<_, ReadError>(File { stamp, content, declaration, diagnostics: diagnostics.into(), ..file.clone() })
         };
         read().unwrap_or_else(|error| {
@@ -96,7 +113,9 @@ impl Files {
             if matches!(&error, ReadError::Io(error) if error.kind() == std::io::ErrorKind::NotFound) {
                 file.declaration = old.and_then(|old| old.declaration.clone());
             }
-            File { listing: None, diagnostics: [error.at(&found.path)].into(), ..file }
+            let problem = error.at(&found.path);
+            let problem = if conversion.is_some() { problem.into_warning() } else { problem };
+            File { listing: None, diagnostics: [problem].into(), ..file }
         })
     }
 
@@ -129,6 +148,25 @@ impl File {
         let rebundle = || Declaration::Skill(Arc::new(Skill { files: found.bundle.clone(), ..Skill::clone(skill) }));
         (skill.files != found.bundle).then(rebundle)
     }
+}
+
+fn converted_resource(
+    path: &Arc<Path>,
+    id: &Arc<str>,
+    scope: &Scope,
+    converted: Converted,
+) -> (Option<Declaration>, Vec<Diagnostic>) {
+    let resource = Resource {
+        id: id.clone(),
+        scope: scope.clone(),
+        path: path.clone(),
+        description: converted.description,
+        tags: Vec::new(),
+        body: converted.markdown.into(),
+        llm_readable: true,
+        places: Places::yaml(path, "", 1),
+    };
+    (Some(Declaration::Resource(Arc::new(resource))), converted.note.into_iter().collect())
 }
 
 fn parse(

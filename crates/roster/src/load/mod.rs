@@ -19,7 +19,7 @@ use crate::declare::FlowKeys;
 use crate::scan::{Disk, Survey, Walk};
 use crate::syntax::encoding::{ReadError, read_text};
 use crate::trust::{self, Request};
-use crate::{Code, Config, Diagnostic, Place, Roster, Trust, config, diagnostic};
+use crate::{Code, Config, Diagnostic, Place, Roster, Trust, cache_folder, config, diagnostic};
 
 /// What to load.
 #[derive(Clone, Debug, Default)]
@@ -97,17 +97,19 @@ impl Loader {
             options,
             user_folder: trust::user_folder(),
             disk: Disk::default(),
-            files: Files::default(),
+            files: Files::new(cache_folder()),
             assembler: Assembler::default(),
             landmarks: BTreeSet::new(),
             last: None,
         }
     }
 
-    /// Keeps records of trust below `folder`, and not in the user's config folder.
+    /// Keeps records of trust and the text of PDFs below `folder`, and not in the user's own folders.
     #[must_use]
     pub fn with_user_folder(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.user_folder = Some(folder.into());
+        let folder = folder.into();
+        self.files = Files::new(Some(folder.join("cache")));
+        self.user_folder = Some(folder);
         self
     }
 

@@ -33,7 +33,8 @@ pub struct Team {
 /// A document that workers may read.
 #[derive(Clone, Debug)]
 pub struct Resource {
-    /// Its path below `resources/` without the extension, after the prefix of its team or worker.
+    /// Its path below `resources/` without the extension, after the prefix of its team or worker. A table or a PDF
+    /// that has the name of another resource keeps its extension.
     pub id: Arc<str>,
     /// Whom it is for.
     pub scope: Scope,
@@ -43,7 +44,7 @@ pub struct Resource {
     pub description: String,
     /// Labels for ranking and filtering.
     pub tags: Vec<String>,
-    /// The text.
+    /// The text, as Markdown. A table is a pipe table, and a PDF has a `## Page N` section for each page with text.
     pub body: Arc<str>,
     /// Whether any model may see it.
     pub llm_readable: bool,

@@ -1,22 +1,23 @@
 //! The layout of the tree.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::disk::{Entry, Kind, Listing};
 use super::names::{self, SKILL_FILE, TEAM_FILE, WORKER_FILE, main_file, visible};
 use super::{Folder, Found, Target, Walk, join, unreadable};
+use crate::convert::Conversion;
 use crate::declare::{Role, TREE, id_prefix};
 use crate::diagnostic::did_you_mean;
 use crate::reader::listed;
-use crate::{Code, Diagnostic, Scope, WorkerId, config};
+use crate::{Code, Diagnostic, Place, Scope, WorkerId, config};
 
 const IN_ROOT: &[&str] = &["org", "teams", config::FILE_NAME];
 const IN_ORG: &[&str] = &["workers", "skills", "resources", "references"];
 const IN_TEAM: &[&str] = &[TEAM_FILE, "workers", "skills", "resources", "references"];
 const IN_WORKER: &[&str] = &[WORKER_FILE, "skills", "resources", "references", "cases.yaml", "cases.recorded.json"];
-const RESOURCE_EXTENSIONS: &[&str] = &["md", "markdown", "mdx", "txt", "text"];
+const RESOURCE_EXTENSIONS: &[&str] = &["md", "markdown", "mdx", "txt", "text", "csv", "tsv", "pdf"];
 
 impl Walk<'_> {
     pub(super) fn tree(&mut self, root: &Folder) -> Result<(), Diagnostic> {
@@ -37,7 +38,29 @@ impl Walk<'_> {
                 }
             }
         });
+        self.separate_namesakes();
         Ok(())
+    }
+
+    /// Lets a table or a PDF keep its extension in its id where another resource has the same name, so both load.
+    fn separate_namesakes(&mut self) {
+        let mut files_by_id: HashMap<Arc<str>, usize> = HashMap::new();
+        for found in &self.survey.files {
+            if let Role::Resource { id, .. } = &found.role {
+                *files_by_id.entry(id.clone()).or_default() += 1;
+            }
+        }
+        for found in &mut self.survey.files {
+            if let Role::Resource { id, conversion: Some(_), .. } = &mut found.role
+                && files_by_id[id] > 1
+            {
+                let full_id = format!("{id}.{}", found.path.extension().unwrap_or_default().display());
+                let message = format!("another resource is also called `{id}`, so the id of this one is `{full_id}`");
+                let help = "rename it for an id without the extension";
+                self.survey.diagnostics.push(Place::file(&found.path).note(Code::SharedName, message, help));
+                *id = full_id.into();
+            }
+        }
     }
 
     /// Visits an entry that should be a folder. It returns false if what the entry holds stays unknown.
@@ -165,10 +188,16 @@ impl Walk<'_> {
                 }
                 Some(Target::File { real, listing }) => match names::stem(&entry.name, RESOURCE_EXTENSIONS) {
                     Some(stem) if ![WORKER_FILE, TEAM_FILE, SKILL_FILE].contains(&&*entry.name) => {
-                        let role = Role::Resource { id: format!("{prefix}{stem}").into(), scope: shelf.scope.clone() };
+                        let id = format!("{prefix}{stem}").into();
+                        let conversion = Conversion::of_extension(&entry.name[stem.len() + 1..]);
+                        let role = Role::Resource { id, scope: shelf.scope.clone(), conversion };
                         self.survey.files.push(Found { path: path.into(), real, role, bundle: Vec::new(), listing });
                     }
-                    _ => self.stray_file(&path, &entry.name, "a resource is a Markdown or text file: `.md` or `.txt`"),
+                    _ => self.stray_file(
+                        &path,
+                        &entry.name,
+                        "a resource is a `.md`, `.txt`, `.csv`, `.tsv` or `.pdf` file",
+                    ),
                 },
                 None => {}
             }

@@ -16,8 +16,8 @@ pub(crate) enum ReadError {
     Io(#[from] io::Error),
     #[error("is not a regular file")]
     Special,
-    #[error("is over the limit of {} MiB for one file", MAX_FILE_BYTES >> 20)]
-    TooLarge,
+    #[error("is over the limit of {} MiB for one file", .limit >> 20)]
+    TooLarge { limit: usize },
     #[error("is not text: it is binary, or in an encoding other than UTF-8 and UTF-16")]
     NotText,
 }
@@ -26,7 +26,7 @@ impl ReadError {
     pub(crate) fn at(&self, path: &Path) -> Diagnostic {
         let (code, help) = match self {
             Self::Io(_) | Self::Special => (Code::Unreadable, ""),
-            Self::TooLarge => (Code::OverLimit, "split it into smaller files"),
+            Self::TooLarge { .. } => (Code::OverLimit, "split it into smaller files"),
             Self::NotText => (Code::InvalidEncoding, "save it as UTF-8"),
         };
         Place::file(path).error(code, format!("this file {self}"), help)
@@ -34,19 +34,19 @@ impl ReadError {
 }
 
 pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, ReadError> {
-    read_known(path, &fs::metadata(path)?)
+    read_known(path, &fs::metadata(path)?, MAX_FILE_BYTES)
 }
 
 /// Checks the kind of file first, since opening a pipe would wait for ever.
-pub(crate) fn read_known(path: &Path, metadata: &Metadata) -> Result<Vec<u8>, ReadError> {
+pub(crate) fn read_known(path: &Path, metadata: &Metadata, limit: usize) -> Result<Vec<u8>, ReadError> {
     if !metadata.is_file() {
         return Err(ReadError::Special);
     }
     let size =
-        usize::try_from(metadata.len()).ok().filter(|&size| size <= MAX_FILE_BYTES).ok_or(ReadError::TooLarge)?;
+        usize::try_from(metadata.len()).ok().filter(|&size| size <= limit).ok_or(ReadError::TooLarge { limit })?;
     let mut bytes = Vec::with_capacity(size + 1);
-    File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > MAX_FILE_BYTES { Err(ReadError::TooLarge) } else { Ok(bytes) }
+    File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit { Err(ReadError::TooLarge { limit }) } else { Ok(bytes) }
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String, ReadError> {

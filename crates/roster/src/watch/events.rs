@@ -19,6 +19,8 @@ const WATCHES_EACH_FOLDER: bool = cfg!(any(target_os = "linux", target_os = "and
 
 /// How many folders above the root, an import or a link's target are watched. A watched folder reports its own move.
 const FOLDERS_ABOVE: usize = 2;
+/// The files that programs often save by removing the old one first.
+const READ_EXTENSIONS: [&str; 5] = ["md", "toml", "csv", "tsv", "pdf"];
 
 /// The paths that a burst of events named.
 #[derive(Default)]
@@ -59,12 +61,8 @@ impl Hints {
     }
 
     pub(super) fn show_a_removal(&self, loader: &Loader) -> bool {
-        let is_read = |path: &Path| {
-            loader.disk.knows(path)
-                || path
-                    .extension()
-                    .is_some_and(|ending| ["md", "toml"].iter().any(|ours| ending.eq_ignore_ascii_case(ours)))
-        };
+        let is_ours = |ending: &OsStr| READ_EXTENSIONS.iter().any(|ours| ending.eq_ignore_ascii_case(ours));
+        let is_read = |path: &Path| loader.disk.knows(path) || path.extension().is_some_and(is_ours);
         self.everything || self.paths.iter().any(|path| is_read(path) && !path.exists())
     }
 }

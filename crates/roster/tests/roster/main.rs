@@ -16,6 +16,7 @@ mod project;
 mod properties;
 mod reference;
 mod reload;
+mod resources;
 mod settings;
 mod templates;
 mod tree;
