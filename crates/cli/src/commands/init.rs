@@ -6,7 +6,6 @@ use std::path::{self, Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
-use workforce_runtime::inside::beside;
 
 use crate::args::{Global, shell_word};
 use crate::failure::{Done, Exit, Failure};
@@ -72,7 +71,7 @@ fn import_section(global: &Global, project: &Path) -> Result<Option<String>, Fai
 
 pub(super) fn run(global: &Global, options: Options) -> Done {
     let root = options.dir.clone().unwrap_or_default().join(&global.root);
-    let imports = import_section(global, &beside(&root))?;
+    let imports = import_section(global, &workforce_roster::project_folder(&root))?;
     let settings = imports.as_ref().map(|section| IMPORTING.replace("[import]", section));
     let files = settings.as_deref().map_or(TEMPLATE.to_vec(), |text| vec![(SETTINGS_FILE, text)]);
     let (mut written, mut kept) = (Vec::new(), Vec::new());

@@ -1,5 +1,6 @@
 //! Which settings need trust.
 
+use std::collections::BTreeMap;
 use std::mem::take;
 use std::path::Path;
 
@@ -7,130 +8,157 @@ use serde_json::{Value, json};
 
 use super::tools::READING_TOOLS;
 use super::{Config, Embeddings, shown};
+use crate::Places;
 use crate::load::resolve;
 use crate::reader::listed;
 use crate::trust::Request;
+
+/// The settings that were withheld so far.
+struct Withheld {
+    places: Places,
+    requests: Vec<Request>,
+}
+
+impl Withheld {
+    /// Trust covers `key` and `value`. `action` is only shown, and must hold no secret.
+    fn add(&mut self, key: &str, value: Value, action: &str) {
+        let summary = format!("{key} {action}");
+        self.requests.push(Request { place: self.places.key(key), key: key.to_owned(), value, summary });
+    }
+
+    /// A list whose order means nothing.
+    fn names(&mut self, key: &str, verb: &str, mut names: Vec<String>) {
+        if !names.is_empty() {
+            names.sort();
+            self.add(key, json!(names), &format!("{verb} {}", listed(names.iter().map(String::as_str))));
+        }
+    }
+
+    fn addresses(&mut self, key: &str, verb: &str, addresses: &[String]) {
+        if !addresses.is_empty() {
+            self.add(key, json!(addresses), &format!("{verb} {}", shown::addresses(addresses)));
+        }
+    }
+
+    /// Keys that are not set are left out, so that a release which adds a key revokes nothing.
+    fn table(&mut self, key: &str, mut table: Value, action: &str) {
+        if let Some(table) = table.as_object_mut() {
+            table.retain(|_, value| ![json!(null), json!([]), json!({})].contains(value));
+        }
+        self.add(key, table, action);
+    }
+}
 
 impl Config {
     /// Removes each setting that needs trust, and says what it would do. One function does both, so that nothing can
     /// be shown and left on, or be off and not shown.
     pub(crate) fn withhold(&mut self, project: &Path) -> Vec<Request> {
-        let mut requests = Vec::new();
-        let mut request = |key: &str, verb: &str, mut names: Vec<String>| {
-            if !names.is_empty() {
-                names.sort();
-                let summary = format!("{key} {verb} {}", listed(names.iter().map(String::as_str)));
-                requests.push(Request::new(self.places.key(key), summary));
-            }
-        };
-        let tools = &mut self.tools;
-        request(
-            "tools.grant",
-            "grants",
-            tools.grant.extract_if(.., |tool| !READING_TOOLS.contains(&tool.as_str())).collect(),
-        );
-        request("tools.unattended", "skips approval for", take(&mut tools.unattended));
-        request("tools.shell_env", "gives the shell", take(&mut tools.shell_env));
-        request("tools.read", "lets the file tools read", take(&mut tools.read));
-        request("tools.sandbox.read", "lets commands read", take(&mut tools.sandbox.read));
-        request("tools.sandbox.write", "lets commands write", take(&mut tools.sandbox.write));
-        for (key, folders) in [("import.skills", &mut self.import_skills), ("import.agents", &mut self.import_agents)] {
-            let outside = folders.extract_if(.., |folder| !resolve(&project.join(folder)).starts_with(project));
-            let outside = outside.map(|folder| resolve(&project.join(folder)).display().to_string());
-            request(key, "reads, outside the project,", outside.collect());
-        }
-        let embeddings = match &self.search.embeddings {
-            Some(Embeddings::Provider(name)) => Some(("sends descriptions and requests to", name.clone())),
-            Some(Embeddings::Hub(name)) => Some(("downloads and runs", name.clone())),
-            Some(Embeddings::Folder(folder)) => Some(resolve(&project.join(folder)))
-                .filter(|folder| !folder.starts_with(project))
-                .map(|folder| ("reads, outside the project,", folder.display().to_string())),
-            _ => None,
-        };
-        if let Some((verb, name)) = embeddings {
-            self.search.embeddings = None;
-            request("search.embeddings", verb, vec![name]);
-        }
-        request("nodes.delegates", "lets workers delegate to the nodes' reasoners", take(&mut self.nodes.delegates));
-        request("network.allow", "lets callers and registries name", take(&mut self.network.allow));
-        request("serve.public", "answers with no token for", take(&mut self.serve.public));
-        request(
-            "serve.signing_key_env",
-            "signs with the key in",
-            self.serve.signing_key_env.take().into_iter().collect(),
-        );
-        let bundles = take(&mut self.ard.spiffe_bundles).into_iter();
-        let bundles = bundles.map(|(domain, file)| format!("{} for {domain}", resolve(&project.join(file)).display()));
-        request("ard.spiffe_bundles", "trusts the keys in", bundles.collect());
-        requests.extend(self.withhold_addresses());
-        requests
+        let mut withheld = Withheld { places: self.places.clone(), requests: Vec::new() };
+        self.withhold_tools(&mut withheld);
+        self.withhold_files(project, &mut withheld);
+        self.withhold_programs(&mut withheld);
+        self.withhold_network(&mut withheld);
+        withheld.requests
     }
 
-    /// The settings that may hold a secret, so that what is shown is less than what is trusted.
-    fn withhold_addresses(&mut self) -> Vec<Request> {
-        let mut requests = Vec::new();
-        let mut request = |key: &str, action: String, exact: Value| {
-            requests.push(Request { place: self.places.key(key), summary: format!("{key} {action}"), exact });
-        };
-        for (name, provider) in take(&mut self.providers) {
-            let action = sends("prompts", provider.api_key_env.as_deref(), [&provider.base_url]);
-            let key = format!("providers.{name}");
-            if provider.headers.is_empty() {
-                request(&key, action, json!(provider.base_url));
-            } else {
-                let action = format!("{action}{}", shown::headers(&provider.headers));
-                request(&key, action, json!([provider.base_url, provider.headers]));
-            }
-        }
-        let sandbox = take(&mut self.tools.sandbox);
+    fn withhold_tools(&mut self, withheld: &mut Withheld) {
+        let tools = &mut self.tools;
+        let acting = tools.grant.extract_if(.., |tool| !READING_TOOLS.contains(&tool.as_str()));
+        withheld.names("tools.grant", "grants", acting.collect());
+        withheld.names("tools.unattended", "skips approval for", take(&mut tools.unattended));
+        withheld.names("tools.shell_env", "gives the shell", take(&mut tools.shell_env));
+        withheld.names("tools.read", "lets the file tools read", take(&mut tools.read));
+        let sandbox = take(&mut tools.sandbox);
+        withheld.names("tools.sandbox.read", "lets commands read", sandbox.read);
+        withheld.names("tools.sandbox.write", "lets commands write", sandbox.write);
         if sandbox.network {
-            request("tools.sandbox.network", "lets commands use the network".to_owned(), Value::Null);
+            withheld.add("tools.sandbox.network", json!(true), "lets commands use the network");
         }
         if !sandbox.enabled {
-            request("tools.sandbox.enabled", "lets commands run with no sandbox".to_owned(), Value::Null);
+            withheld.add("tools.sandbox.enabled", json!(false), "lets commands run with no sandbox");
+        }
+    }
+
+    /// The settings that name files. Trust covers where each path leads, so a link that changes revokes it.
+    fn withhold_files(&mut self, project: &Path, withheld: &mut Withheld) {
+        const READS: &str = "reads, outside the project,";
+        let is_outside = |path: &Path| !resolve(&project.join(path)).starts_with(project);
+        let real = |path: &Path| resolve(&project.join(path)).display().to_string();
+        for (key, folders) in [("import.skills", &mut self.import_skills), ("import.agents", &mut self.import_agents)] {
+            let outside = folders.extract_if(.., |folder| is_outside(folder));
+            withheld.names(key, READS, outside.map(|folder| real(&folder)).collect());
+        }
+        let embeddings = match &self.search.embeddings {
+            Some(Embeddings::Provider(name)) => {
+                Some(("provider", "sends descriptions, resources and requests to", name.clone()))
+            }
+            Some(Embeddings::Hub(name)) => Some(("hub", "downloads and runs", name.clone())),
+            Some(Embeddings::Folder(folder)) if is_outside(folder) => Some(("folder", READS, real(folder))),
+            _ => None,
+        };
+        if let Some((kind, verb, name)) = embeddings {
+            self.search.embeddings = None;
+            withheld.add("search.embeddings", json!({kind: name}), &format!("{verb} `{name}`"));
+        }
+        let bundles = take(&mut self.ard.spiffe_bundles).into_iter();
+        let bundles: BTreeMap<String, String> = bundles.map(|(domain, file)| (domain, real(&file))).collect();
+        if !bundles.is_empty() {
+            let files: Vec<String> = bundles.iter().map(|(domain, file)| format!("`{file} for {domain}`")).collect();
+            withheld.add("ard.spiffe_bundles", json!(bundles), &format!("trusts the keys in {}", files.join(", ")));
+        }
+    }
+
+    fn withhold_programs(&mut self, withheld: &mut Withheld) {
+        for (name, provider) in take(&mut self.providers) {
+            let action = sends("prompts", provider.api_key_env.as_deref(), [&provider.base_url]);
+            let action = action + &shown::headers(&provider.headers);
+            let table = json!({
+                "base_url": provider.base_url, "api_key_env": provider.api_key_env, "headers": provider.headers,
+            });
+            withheld.table(&format!("providers.{name}"), table, &action);
         }
         for (name, server) in take(&mut self.mcp) {
-            let folder = server.cwd.as_deref().map(Path::to_string_lossy);
-            let started = json!([server.command, server.args, server.env, folder, server.service, server.digest]);
-            let called = json!([server.url, server.headers, server.transport]);
-            request(&format!("mcp.{name}"), shown::mcp_server(&server), json!([started, called]));
+            let table = json!({
+                "command": server.command, "args": server.args, "env": server.env,
+                "cwd": server.cwd.as_deref().map(Path::to_string_lossy),
+                "service": server.service, "digest": server.digest,
+                "url": server.url, "headers": server.headers, "transport": server.transport,
+            });
+            withheld.table(&format!("mcp.{name}"), table, &shown::mcp_server(&server));
         }
         for (name, remote) in take(&mut self.remotes) {
             let action = sends("tasks", remote.token_env.as_deref(), &remote.url);
-            request(&format!("remotes.{name}"), action, json!([remote.url, remote.protocol]));
+            let table = json!({"url": remote.url, "token_env": remote.token_env, "protocol": remote.protocol});
+            withheld.table(&format!("remotes.{name}"), table, &action);
         }
         for (name, registry) in take(&mut self.registries) {
             let action = sends("searches", registry.token_env.as_deref(), [&registry.url]);
-            request(&format!("registries.{name}"), action, json!(registry.url));
+            let table = json!({"url": registry.url, "token_env": registry.token_env});
+            withheld.table(&format!("registries.{name}"), table, &action);
+        }
+    }
+
+    fn withhold_network(&mut self, withheld: &mut Withheld) {
+        let delegates = take(&mut self.nodes.delegates);
+        withheld.names("nodes.delegates", "lets workers delegate to the nodes' reasoners", delegates);
+        withheld.names("network.allow", "lets callers and registries name", take(&mut self.network.allow));
+        for (domain, origin) in take(&mut self.network.resolve) {
+            let action = format!("leads to {}", shown::addresses([&origin]));
+            withheld.add(&format!("network.resolve.{domain}"), json!(origin), &action);
         }
         if take(&mut self.ard.discover) {
-            request("ard.discover", "lets workers use what the registries list".to_owned(), Value::Null);
+            withheld.add("ard.discover", json!(true), "lets workers use what the registries list");
         }
-        for (domain, origin) in take(&mut self.network.resolve) {
-            request(
-                &format!("network.resolve.{domain}"),
-                format!("leads to {}", shown::address(&origin)),
-                json!(origin),
-            );
-        }
-        for (key, verb, addresses) in [
-            ("ard.referrals", "follows referrals to", take(&mut self.ard.referrals)),
-            ("serve.url", "sends callers to", self.serve.url.take().into_iter().collect()),
-            ("serve.origins", "answers the web pages of", take(&mut self.serve.origins)),
-        ] {
-            if !addresses.is_empty() {
-                request(key, format!("{verb} {}", joined(&addresses)), json!(addresses));
-            }
-        }
-        requests
+        withheld.addresses("ard.referrals", "follows referrals to", &take(&mut self.ard.referrals));
+        let serve = &mut self.serve;
+        withheld.names("serve.public", "answers with no token for", take(&mut serve.public));
+        withheld.names("serve.signing_key_env", "signs with the key in", Vec::from_iter(serve.signing_key_env.take()));
+        withheld.addresses("serve.url", "sends callers to", serve.url.take().as_slice());
+        withheld.addresses("serve.origins", "answers the web pages of", &take(&mut serve.origins));
     }
 }
 
 fn sends<'a>(what: &str, key_env: Option<&str>, addresses: impl IntoIterator<Item = &'a String>) -> String {
     let credential = key_env.map(|name| format!(" and the key in `{name}`"));
-    format!("sends {what}{} to {}", credential.unwrap_or_default(), joined(addresses))
-}
-
-fn joined<'a>(addresses: impl IntoIterator<Item = &'a String>) -> String {
-    addresses.into_iter().map(|address| shown::address(address)).collect::<Vec<_>>().join(", ")
+    format!("sends {what}{} to {}", credential.unwrap_or_default(), shown::addresses(addresses))
 }

@@ -6,7 +6,7 @@ mod outside;
 mod read;
 mod read_outside;
 mod search;
-mod shown;
+pub(crate) mod shown;
 mod tools;
 
 use std::collections::BTreeMap;

@@ -16,6 +16,10 @@ pub(super) fn address(address: &str) -> String {
     format!("{scheme}{}{}", authority.rsplit('@').next().unwrap_or(authority), path.join("/"))
 }
 
+pub(crate) fn addresses(addresses: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    addresses.into_iter().map(|whole| address(whole.as_ref())).collect::<Vec<_>>().join(", ")
+}
+
 /// What starting or calling the server does, with the names of all that it is given.
 pub fn mcp_server(server: &McpServer) -> String {
     let mut text = match (&server.command, &server.url) {

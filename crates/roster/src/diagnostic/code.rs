@@ -29,6 +29,7 @@ macro_rules! codes {
 
 codes! {
     MissingRoot "missing-root" "The root folder does not exist, and nothing is imported."
+    RootHoldsHome "root-holds-home" "The root is the home folder or one above it, so no project folder would keep that out of reach."
     MissingImport "missing-import" "An import folder does not exist."
     Unreadable "unreadable" "A file or folder cannot be read, or a link leads nowhere."
     InvalidEncoding "invalid-encoding" "A file is not UTF-8 or UTF-16 text. Windows-1252 is read, with a warning, or a note for a table."

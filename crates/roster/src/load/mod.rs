@@ -14,7 +14,8 @@ use serde_json::{Map, Value};
 use self::assemble::Assembler;
 use self::files::Files;
 use self::site::Site;
-pub(crate) use self::site::resolve;
+pub use self::site::project_folder;
+pub(crate) use self::site::{resolve, spellings};
 use crate::declare::FlowKeys;
 use crate::scan::{Disk, Survey, Walk};
 use crate::syntax::encoding::{ReadError, read_text};
@@ -145,7 +146,7 @@ impl Loader {
         let (config, trust, survey) = self.survey(&site, &written, &mut diagnostics)?;
 
         let imports = written.import_skills.iter().chain(&written.import_agents);
-        let imports: Vec<_> = imports.flat_map(|folder| site::spellings(&site.project.join(folder))).collect();
+        let imports: Vec<_> = imports.flat_map(|folder| spellings(&site.project.join(folder))).collect();
         let sources = site.sources().chain(imports).chain(survey.link_targets.iter().cloned());
         let declaration_paths: BTreeSet<PathBuf> = sources.collect();
         self.landmarks =
@@ -197,7 +198,8 @@ impl Loader {
             || (&safe.import_skills, &safe.import_agents) != (&written.import_skills, &written.import_agents);
         requests.append(&mut survey.requests);
 
-        let trust = Trust::decide(&site.location, &requests, self.user_folder.as_deref(), self.options.trust);
+        let mut trust = Trust::decide(&site.location, written, &requests, self.user_folder.as_deref());
+        trust.trusted |= self.options.trust;
         if !trust.trusted {
             let help = "if you trust this project, run `workforce trust`, or pass `--trust`";
             diagnostics.extend(requests.into_iter().map(|Request { place, summary, .. }| {
@@ -218,7 +220,7 @@ fn read_config(site: &Site) -> Result<(Config, Vec<Diagnostic>), LoadError> {
     match read_text(&path) {
         Ok(text) => config::read(&path, &text).map_err(|diagnostics| LoadError { diagnostics }),
         Err(ReadError::Io(error)) if error.kind() == std::io::ErrorKind::NotFound && !path.is_symlink() => {
-            let beside = site.in_project(Path::new(config::FILE_NAME));
+            let beside = site.beside_root(Path::new(config::FILE_NAME));
             let warning = beside.is_file().then(|| {
                 let help = format!("it belongs at {}", path.display());
                 Place::file(beside).warning(Code::MisplacedFile, "this file is beside the root, and is not read", help)

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{self, Component, Path, PathBuf};
 
-use crate::scan::{Folder, Import, ImportKind, link_request};
+use crate::scan::{Folder, Import, ImportKind};
 use crate::trust::Request;
 use crate::{Code, Config, Diagnostic, LoadOptions, Place, config};
 
@@ -33,14 +33,19 @@ impl Site {
     pub(super) fn locate(options: &LoadOptions) -> Self {
         let root = if options.root.as_os_str().is_empty() { PathBuf::from(".") } else { options.root.clone() };
         let [location, real_root] = spellings(&root);
-        let project = location.parent().unwrap_or(&location).to_owned();
+        let project = project_folder(&root);
         let skills = options.skills.iter().map(|folder| (folder.clone(), false));
         let flags = skills.chain(options.agents.iter().map(|folder| (folder.clone(), true))).collect();
         Self { root, project, location, real_root, flags }
     }
 
-    /// Refuses a root or a flag's folder that is not there.
+    /// Refuses a root or a flag's folder that is not there, and a root that takes in the home folder.
     pub(super) fn check(&self) -> Result<(), Diagnostic> {
+        if holds_home(&self.project) {
+            let message = "the root is your home folder or one above it, and workers would read all of that";
+            let help = "move the tree into a folder of its own, and name that with `--root`";
+            return Err(Place::file(&self.root).error(Code::RootHoldsHome, message, help));
+        }
         for (folder, _) in &self.flags {
             if let Err(error) = folder.read_dir() {
                 return Err(Place::file(folder).error(
@@ -67,7 +72,7 @@ impl Site {
 
     fn advice(&self) -> String {
         let flag = |&(flag, folder): &(&str, &str)| {
-            let path = Some(self.in_project(Path::new(folder))).filter(|path| path.is_dir())?.display().to_string();
+            let path = Some(self.beside_root(Path::new(folder))).filter(|path| path.is_dir())?.display().to_string();
             let is_plain = path.chars().all(|character| character.is_alphanumeric() || "-_./:\\".contains(character));
             Some(if is_plain {
                 format!(" {flag} {path}")
@@ -92,13 +97,22 @@ impl Site {
     /// The same root from a folder above, for someone who has gone down into the project or the tree.
     fn tree_above(&self) -> Option<PathBuf> {
         let is_tree = |root: &PathBuf| ["org", "teams", config::FILE_NAME].iter().any(|part| root.join(part).exists());
-        let levels = 1..self.project.ancestors().count();
+        let levels = 1..self.above_root().ancestors().count();
         levels.map(|up| std::iter::repeat_n("..", up).collect::<PathBuf>().join(&self.root)).find(is_tree)
     }
 
-    /// A path in the project that opens from the current folder, as short as the root's.
+    fn above_root(&self) -> &Path {
+        self.location.parent().unwrap_or(&self.location)
+    }
+
+    /// A path in the folder that holds the root. It opens from the current folder, and is as short as the root's.
+    pub(super) fn beside_root(&self, path: &Path) -> PathBuf {
+        self.root.file_name().and(self.root.parent()).unwrap_or(self.above_root()).join(path)
+    }
+
+    /// The same for a path in the project.
     pub(super) fn in_project(&self, path: &Path) -> PathBuf {
-        self.root.file_name().and(self.root.parent()).unwrap_or(&self.project).join(path)
+        if self.project == self.real_root { self.root.join(path) } else { self.beside_root(path) }
     }
 
     /// The root's folder, if it is there and may be read.
@@ -112,7 +126,7 @@ impl Site {
         let links =
             [self.root.clone(), self.root.join(config::FILE_NAME)].into_iter().map(|path| (spellings(&path), path));
         let outside = links.filter(|([_, real], _)| !real.starts_with(&self.project));
-        outside.take(1).map(|([location, real], path)| link_request(&path, &location, &real))
+        outside.take(1).map(|([location, real], path)| Request::link(&path, &location, &real))
     }
 
     /// The folders that links may lead into without trust.
@@ -147,8 +161,8 @@ impl Site {
                 if path.is_dir() {
                     folders.push((path, agents));
                 } else {
-                    let (name, help) =
-                        (folder.to_string_lossy(), "the path starts from the folder that holds the root");
+                    let name = folder.to_string_lossy();
+                    let help = format!("the path starts from the project, which is {}", self.project.display());
                     let message = format!("there is no folder `{name}` to import");
                     missing.push(config.places.item(key, &name).warning(Code::MissingImport, message, help));
                 }
@@ -167,7 +181,7 @@ impl Site {
     }
 
     fn origin(&self, real: &Path) -> String {
-        match real.strip_prefix(&self.project) {
+        match real.strip_prefix(self.above_root()) {
             Ok(inner) if inner.as_os_str().is_empty() => "agents:.".to_owned(),
             Ok(inner) => format!("agents:{}", inner.to_string_lossy().replace(path::MAIN_SEPARATOR, "/")),
             Err(_) => format!("agents:{}", real.display()),
@@ -175,8 +189,26 @@ impl Site {
     }
 }
 
+/// The canonical folder of the project whose tree is at `root`.
+///
+/// It is the folder that holds the root. Where that would take in the home folder, or lie above the top of the root's
+/// git repository, it is the root itself.
+pub fn project_folder(root: &Path) -> PathBuf {
+    let [location, real] = spellings(root);
+    // A root that is a link must not move the project to a repository that it points at.
+    let is_repository = location == real && real.join(".git").exists();
+    match location.parent() {
+        Some(above) if !is_repository && !holds_home(above) => above.to_owned(),
+        _ => real,
+    }
+}
+
+fn holds_home(folder: &Path) -> bool {
+    dirs::home_dir().is_some_and(|home| home.is_absolute() && resolve(&home).starts_with(folder))
+}
+
 /// A path made absolute twice: with its last link left as it is, and with that followed too.
-pub(super) fn spellings(path: &Path) -> [PathBuf; 2] {
+pub(crate) fn spellings(path: &Path) -> [PathBuf; 2] {
     let location = path.parent().zip(path.file_name()).map(|(parent, name)| resolve(parent).join(name));
     let real = resolve(path);
     [location.unwrap_or_else(|| real.clone()), real]

@@ -57,7 +57,7 @@ pub struct Resource {
 pub struct Roster {
     /// The root of the tree, as it was given.
     pub root: PathBuf,
-    /// The absolute folder that holds the root.
+    /// The canonical folder that tools work in: see [`project_folder`](crate::project_folder).
     pub project: PathBuf,
     /// `workforce.toml`, without the settings that need trust and lack it.
     pub config: Arc<Config>,

@@ -136,7 +136,7 @@ pub struct Worker {
     pub id: WorkerId,
     /// The team that it belongs to.
     pub team: Option<Arc<str>>,
-    /// `tree`, `hired`, or `agents:<folder>`, with the folder relative to the project where it lies inside.
+    /// `tree`, `hired`, or `agents:<folder>`, with the folder relative to the one above the root if it lies there.
     pub origin: Arc<str>,
     /// Whether it is another product's agent file.
     pub imported: bool,

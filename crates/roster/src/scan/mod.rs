@@ -212,7 +212,7 @@ impl<'a> Walk<'a> {
                 return None;
             }
         } else if self.bounds.is_some_and(|bounds| !bounds.iter().any(|bound| real.starts_with(bound))) {
-            self.survey.requests.push(link_request(&path, &location, &real));
+            self.survey.requests.push(Request::link(&path, &location, &real));
             return None;
         }
         self.survey.link_targets.insert(real.clone());
@@ -241,10 +241,6 @@ impl<'a> Walk<'a> {
         self.survey.files.push(Found { path: path.into(), real, role, bundle: Vec::new(), listing });
         true
     }
-}
-
-pub(crate) fn link_request(path: &Path, location: &Path, target: &Path) -> Request {
-    Request::new(Place::file(path), format!("{} links out of the project, to {}", location.display(), target.display()))
 }
 
 fn unreadable(folder: &Folder, error: &io::Error) -> Diagnostic {

@@ -20,4 +20,5 @@ mod resources;
 mod settings;
 mod templates;
 mod tree;
+mod trust;
 mod watcher;

@@ -1,26 +1,37 @@
 //! The user's consent to what a project's settings may do.
 
+mod legacy;
+
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use serde_json::{Value, json};
 
 use crate::diagnostic::printable;
-use crate::{Place, digest};
+use crate::{Config, Place, digest};
+
+/// The key of a link that leads out of the project. No setting has it, since theirs all hold a dot.
+const LINK: &str = "link";
 
 /// One thing that is off until the project is trusted.
 #[derive(Clone)]
 pub(crate) struct Request {
     pub place: Place,
-    /// What it would do, with no secret in it.
+    /// The setting's dotted name.
+    pub key: String,
+    /// All of the setting that trust covers, secrets included.
+    pub value: Value,
+    /// What it would do, with no secret in it. It is only shown, so rewording it revokes nothing.
     pub summary: String,
-    /// Its exact value, where the summary leaves something out.
-    pub exact: Value,
 }
 
 impl Request {
-    pub(crate) fn new(place: Place, summary: String) -> Self {
-        Self { place, summary, exact: Value::Null }
+    /// For the link that the user knows as `path`, which stands at `location` and leads to `target`.
+    pub(crate) fn link(path: &Path, location: &Path, target: &Path) -> Self {
+        let location = location.to_string_lossy();
+        let target = target.to_string_lossy();
+        let summary = format!("{location} links out of the project, to {target}");
+        Self { place: Place::file(path), key: LINK.to_owned(), value: json!([location, target]), summary }
     }
 }
 
@@ -37,14 +48,26 @@ pub struct Trust {
 }
 
 impl Trust {
-    pub(crate) fn decide(root: &Path, requests: &[Request], folder: Option<&Path>, granted: bool) -> Self {
-        let mut exact: Vec<_> = requests.iter().map(|request| json!([request.summary, request.exact])).collect();
-        exact.sort_by_cached_key(Value::to_string);
-        let content = format!("{}\n{}\n", digest(&exact.into()), root.display());
-        let file = folder.map(|folder| folder.join("trust").join(file_name_for(root)));
-        let recorded = || file.as_ref().is_some_and(|file| fs::read_to_string(file).is_ok_and(|held| held == content));
-        let trusted = granted || requests.is_empty() || recorded();
-        Self { settings: requests.iter().map(|request| printable(&request.summary)).collect(), trusted, content, file }
+    /// `requests` come from `config`, and from the links in the tree at `root`.
+    pub(crate) fn decide(root: &Path, config: &Config, requests: &[Request], folder: Option<&Path>) -> Self {
+        let record_of = |digest: String| format!("{digest}\n{}\n", root.display());
+        let mut settings: Vec<Value> = requests.iter().map(|request| json!([request.key, request.value])).collect();
+        settings.sort_by_cached_key(digest);
+        let mut trust = Self {
+            settings: requests.iter().map(|request| printable(&request.summary)).collect(),
+            trusted: requests.is_empty(),
+            content: record_of(digest(&json!({"settings": settings}))),
+            file: folder.map(|folder| folder.join("trust").join(file_name_for(root))),
+        };
+        let stored = trust.file().filter(|_| !trust.trusted).and_then(|file| fs::read_to_string(file).ok());
+        let Some(stored) = stored else { return trust };
+        trust.trusted = stored == trust.content;
+        if !trust.trusted && legacy::digest_of(requests, config).map(record_of) == Some(stored) {
+            trust.trusted = true;
+            // Where the folder cannot be written, the old record goes on counting.
+            trust.record().ok();
+        }
+        trust
     }
 
     /// Trusts exactly these settings from now on, and returns the file that says so.
