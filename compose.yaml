@@ -9,7 +9,8 @@ x-node: &node
   # A node gives its steps 25 seconds to finish.
   stop_grace_period: 35s
   environment:
-    WORKFORCE_STATE: postgres://workforce@postgres/workforce
+    # This server has no certificate, and is reached only over the network that Compose makes for these services.
+    WORKFORCE_STATE: postgres://workforce@postgres/workforce?sslmode=disable
     WORKFORCE_TEMPORAL: temporal:7233
     PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
     WORKFORCE_TOKEN: ${WORKFORCE_TOKEN:?set WORKFORCE_TOKEN}

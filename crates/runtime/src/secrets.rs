@@ -15,6 +15,7 @@ impl Secrets {
     pub(crate) fn new(config: &Config, state: &Location) -> Self {
         let is_secret = |name: &str| {
             name.ends_with("_API_KEY")
+                || name == "TEMPORAL_TLS_CLIENT_KEY_DATA"
                 || (name.starts_with("WORKFORCE_") && name.ends_with("_TOKEN"))
                 || config.providers.values().any(|provider| provider.api_key_env.as_deref() == Some(name))
         };

@@ -11,8 +11,9 @@ const DEFAULT_CONNECTIONS: u32 = 10;
 /// PostgreSQL cuts longer names short.
 const LONGEST_NAME: usize = 63;
 /// Any other is refused, so that a misspelt `sslmode` does not turn verification off.
-const PARAMETERS: [&str; 13] = [
+const PARAMETERS: [&str; 14] = [
     "application_name",
+    "connect_timeout",
     "connections",
     "dbname",
     "host",

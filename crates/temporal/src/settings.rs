@@ -19,6 +19,8 @@ pub struct Temporal {
     pub(crate) task_queue: String,
     pub(crate) max_steps: usize,
     pub(crate) stands_in: bool,
+    /// `None` leaves it to the address and the other settings.
+    tls: Option<bool>,
     api_key: Option<String>,
     server_ca: Option<Vec<u8>>,
     server_name: Option<String>,
@@ -29,12 +31,24 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-fn file_in(name: &str) -> Result<Option<Vec<u8>>> {
-    let read = |path: String| {
-        std::fs::read(&path)
-            .map_err(|fault| Error::Invalid(format!("{name} names {path}, which cannot be read: {fault}")))
-    };
-    variable(name).map(read).transpose()
+/// The PEM that is in the variable `{stem}_DATA`, or in the file that `{stem}_PATH` names.
+fn pem_in(stem: &str) -> Result<Option<Vec<u8>>> {
+    match (variable(&format!("{stem}_PATH")), variable(&format!("{stem}_DATA"))) {
+        (Some(_), Some(_)) => Err(Error::Invalid(format!("set only one of {stem}_PATH and {stem}_DATA"))),
+        // The path is quoted below, and this could be a private key.
+        (Some(path), None) if path.contains("-----BEGIN") => {
+            Err(Error::Invalid(format!("{stem}_PATH holds PEM text; put that in {stem}_DATA")))
+        }
+        (Some(path), None) => std::fs::read(&path)
+            .map(Some)
+            .map_err(|fault| Error::Invalid(format!("{stem}_PATH names {path}, which cannot be read: {fault}"))),
+        (None, data) => Ok(data.map(String::into_bytes)),
+    }
+}
+
+/// As in Temporal's own clients, any value but these two turns TLS on.
+fn is_on(value: &str) -> bool {
+    !value.eq_ignore_ascii_case("false") && value != "0"
 }
 
 impl Temporal {
@@ -49,6 +63,7 @@ impl Temporal {
             task_queue: "workforce".to_owned(),
             max_steps: DEFAULT_MAX_STEPS,
             stands_in: false,
+            tls: None,
             api_key: None,
             server_ca: None,
             server_name: None,
@@ -58,10 +73,12 @@ impl Temporal {
 
     /// As [`new`](Self::new), with the other settings from the variables that the `workforce` command reads.
     pub fn from_environment(address: impl Into<String>) -> Result<Self> {
-        let [certificate, key] = ["TEMPORAL_TLS_CLIENT_CERT_PATH", "TEMPORAL_TLS_CLIENT_KEY_PATH"];
-        let client_certificate = match (file_in(certificate)?, file_in(key)?) {
+        let [certificate, key] = ["TEMPORAL_TLS_CLIENT_CERT", "TEMPORAL_TLS_CLIENT_KEY"];
+        let client_certificate = match (pem_in(certificate)?, pem_in(key)?) {
             (Some(_), None) | (None, Some(_)) => {
-                return Err(Error::Invalid(format!("set both {certificate} and {key}")));
+                return Err(Error::Invalid(format!(
+                    "set both {certificate}_PATH and {key}_PATH, or their _DATA forms"
+                )));
             }
             (certificate, key) => certificate.zip(key),
         };
@@ -72,8 +89,12 @@ impl Temporal {
             namespace: variable("TEMPORAL_NAMESPACE").unwrap_or(plain.namespace),
             task_queue: variable("TEMPORAL_TASK_QUEUE").unwrap_or(plain.task_queue),
             max_steps: max_steps.transpose().map_err(not_a_count)?.map_or(plain.max_steps, usize::from),
+            // The host is verified all the same, as it is by Temporal's Rust client.
+            tls: variable("TEMPORAL_TLS")
+                .map(|value| is_on(&value))
+                .or(variable("TEMPORAL_TLS_DISABLE_HOST_VERIFICATION").map(|_| true)),
             api_key: variable("TEMPORAL_API_KEY"),
-            server_ca: file_in("TEMPORAL_TLS_SERVER_CA_CERT_PATH")?,
+            server_ca: pem_in("TEMPORAL_TLS_SERVER_CA_CERT")?,
             server_name: variable("TEMPORAL_TLS_SERVER_NAME"),
             client_certificate,
             ..plain
@@ -123,8 +144,11 @@ impl Temporal {
 
     fn target(&self) -> Result<Url> {
         let has_secrets = self.api_key.is_some() || self.server_ca.is_some() || self.client_certificate.is_some();
-        let scheme = if has_secrets || self.server_name.is_some() { "https" } else { "http" };
-        let (scheme, authority) = self.address.split_once("://").unwrap_or((scheme, &self.address));
+        let implied = if self.tls.unwrap_or(has_secrets || self.server_name.is_some()) { "https" } else { "http" };
+        let (scheme, authority) = self.address.split_once("://").unwrap_or((implied, &self.address));
+        if self.tls.is_some() && scheme != implied {
+            return Err(Error::Invalid("TEMPORAL_TLS contradicts Temporal's address; give it as HOST:PORT".to_owned()));
+        }
         let has_port = authority.trim_end_matches('/').rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(']'));
         let port = if has_port { String::new() } else { format!(":{DEFAULT_PORT}") };
         let url = Url::parse(&format!("{scheme}://{}{port}", authority.trim_end_matches('/'))).ok();

@@ -4,6 +4,7 @@
 #[cfg(feature = "temporal")]
 mod chaos;
 mod copy;
+mod libpq;
 mod nodes;
 mod pinned;
 mod postgres;

@@ -197,7 +197,7 @@ async fn tls_is_verified_and_the_password_is_never_shown_or_stored() {
     };
     let verified = format!("{state}&sslmode=verify-full&sslrootcert={}", servers.file("ca.pem").display());
     run(&verified).exits(3).says("--state 'postgres://workforce@127.0.0.1:");
-    run(&format!("{state}&sslmode=verify-full")).exits(1).says("cannot be reached over TLS");
+    run(&format!("{state}&sslrootcert=system")).exits(1).says("cannot be reached over TLS");
     run(&state.replace(&password, &format!("{password}x"))).exits(1).says("refused to log in");
     run(&state.replace("/postgres?", "/nowhere?")).exits(1).says("create the database first");
     let sql = "SELECT string_agg(step, '') || (SELECT string_agg(setup, '') FROM runs) FROM steps";

@@ -34,6 +34,24 @@ fn a_wrong_state_is_explained_without_its_password() {
 }
 
 #[test]
+fn a_wrong_variable_of_libpq_is_named() {
+    let (project, state) = (office(), format!("postgres://me:hunter22@{}/db", hanging_up()));
+    for (variable, value, says) in [
+        ("PGSSLMODE", "verify_full", "`PGSSLMODE=verify_full` is none of disable, allow"),
+        ("PGSSLMODE", "verify-full", ".postgresql/root.crt for `sslrootcert` is not there"),
+        ("PGSSLROOTCERT", "lost.pem", "lost.pem for `PGSSLROOTCERT` cannot be read"),
+        ("PGSSLROOTCERT", "workforce.toml", "for `PGSSLROOTCERT`"),
+        ("PGSSLCERT", "lost.pem", "lost.pem for `PGSSLCERT` cannot be read"),
+        ("PGSSLCERT", "-----BEGIN PRIVATE KEY-----hunter22", "`PGSSLCERT` holds PEM text"),
+        ("PGPORT", "54x2", "`PGPORT` must be a port's number"),
+        ("PGCHANNELBINDING", "require", "`PGCHANNELBINDING=require` is not supported; unset it"),
+    ] {
+        let ran = binary(&project).env(variable, value).run(&["runs", "--state", &state]).exits(1).says(says);
+        assert!(!ran.to_string().contains("hunter22"), "{ran}");
+    }
+}
+
+#[test]
 fn the_log_is_plain_text_with_and_without_temporal() {
     let project = office();
     let ran = binary(&project).env("WORKFORCE_LOG", "info").run(&["run", "desk", "Go"]).says("a run finished");
@@ -61,5 +79,7 @@ fn a_wrong_temporal_is_explained_without_its_key() {
     run("TEMPORAL_API_KEY", &["--temporal", &format!("me:hunter22@{host}")]).says("must be HOST:PORT");
     run("TEMPORAL_API_KEY", &["--temporal", &host, "--state", "memory"]).says("cannot share a state in memory");
     run("TEMPORAL_TLS_SERVER_CA_CERT_PATH", &["--temporal", &host]).says("names hunter22, which cannot be read");
+    run("TEMPORAL_TLS", &["--temporal", &format!("http://{host}")]).says("TEMPORAL_TLS contradicts");
+    run("TEMPORAL_TLS_CLIENT_KEY_DATA", &["--temporal", &host]).says("set both TEMPORAL_TLS_CLIENT_CERT_PATH");
     run("WORKFORCE_MAX_STEPS", &["--temporal", &host]).says("must be a number above 0");
 }

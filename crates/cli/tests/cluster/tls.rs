@@ -63,6 +63,19 @@ async fn a_run_goes_over_tls_with_a_certificate_and_a_key() {
     shown.run(&run).exits(1).says("UnknownIssuer");
     assert!(seen.lock().unwrap().is_empty());
     shown.env("TEMPORAL_TLS_SERVER_CA_CERT_PATH", file("ca.pem")).run(&run).exits(0).prints("scribe did a note");
-    let seen = seen.lock().unwrap();
-    assert!(seen.len() > 3 && seen.iter().all(|sent| sent.as_deref() == Some("Bearer key-4f9a1c77")), "{seen:?}");
+    let sent = seen.lock().unwrap().clone();
+    assert!(sent.len() > 3 && sent.iter().all(|sent| sent.as_deref() == Some("Bearer key-4f9a1c77")), "{sent:?}");
+
+    let pem = |name| std::fs::read_to_string(servers.file(name)).unwrap();
+    let inline = deployment.binary(&project).env("TEMPORAL_TLS_SERVER_CA_CERT_DATA", pem("ca.pem"));
+    let inline = inline.env("TEMPORAL_TLS_CLIENT_CERT_DATA", pem("client.pem"));
+    let inline = inline.env("TEMPORAL_TLS_CLIENT_KEY_DATA", pem("client.key"));
+    inline.run(&run).exits(0).prints("scribe did a note");
+    inline.env("TEMPORAL_TLS_CLIENT_KEY_PATH", file("client.key")).run(&run).exits(1).says("set only one of");
+    deployment.binary(&project).env("TEMPORAL_TLS", "true").run(&run).exits(1).says("UnknownIssuer");
+
+    // Temporal itself listens in the clear.
+    let in_the_clear = deployment.binary(&project).env("TEMPORAL_API_KEY", "key-4f9a1c77").env("TEMPORAL_TLS", "false");
+    in_the_clear.run(&run[..3]).exits(0).prints("scribe did a note");
+    deployment.binary(&project).env("TEMPORAL_TLS", "1").run(&run[..3]).exits(1).says("cannot be reached");
 }

@@ -3,31 +3,24 @@
 use std::time::{Duration, Instant};
 
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
+use sqlx::{Connection, PgConnection, PgPool};
 use workforce_core::{StoreError, Stored, store_error};
 
+use super::connect::{Route, TLS_FAILED};
 use crate::DatabaseUrl;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The least time that a statement waits for a connection of the pool.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a statement is tried again while the server is away.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// A statement that takes longer is taken to be on a connection that died without a word.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(120);
 pub(super) const RETRY_AFTER: Duration = Duration::from_millis(100);
-const SETTINGS: [(&str, &str); 6] = [
-    ("default_transaction_isolation", "read committed"),
-    ("client_min_messages", "error"),
-    // These free the locks of a process that froze while it migrated, or of a machine that is gone.
-    ("idle_in_transaction_session_timeout", "60s"),
-    ("tcp_keepalives_idle", "10"),
-    ("tcp_keepalives_interval", "5"),
-    ("tcp_keepalives_count", "3"),
-];
 
 pub(crate) struct Database {
     pub(super) url: DatabaseUrl,
-    pub(super) options: PgConnectOptions,
     pub(super) pool: PgPool,
+    route: Route,
 }
 
 fn is_passing(fault: &sqlx::Error) -> bool {
@@ -41,6 +34,29 @@ fn is_passing(fault: &sqlx::Error) -> bool {
     }
 }
 
+fn has_code(fault: &sqlx::Error, code: &str) -> bool {
+    fault.as_database_error().and_then(|fault| fault.code()).is_some_and(|own| own == code)
+}
+
+fn is_about_tls(fault: &sqlx::Error) -> bool {
+    match fault {
+        sqlx::Error::Tls(_) => true,
+        sqlx::Error::Io(fault) => fault.kind() == std::io::ErrorKind::InvalidData,
+        _ => has_code(fault, TLS_FAILED),
+    }
+}
+
+/// The setting that would allow the connection.
+fn tls_advice(cause: &str) -> &'static str {
+    if cause.contains("does not support TLS") {
+        "; `sslmode=disable` connects in the clear"
+    } else if cause.contains("not valid for name") {
+        "; use a name that the certificate has, or `sslmode=verify-ca&sslrootcert=FILE`, which checks no name"
+    } else {
+        "; name the server's root authority with `sslrootcert=FILE`"
+    }
+}
+
 fn timed_out() -> sqlx::Error {
     sqlx::Error::Io(std::io::ErrorKind::TimedOut.into())
 }
@@ -48,23 +64,33 @@ fn timed_out() -> sqlx::Error {
 impl Database {
     /// Connects to nothing yet.
     pub(crate) fn new(url: &DatabaseUrl) -> Stored<Self> {
-        let unreadable = |fault| store_error(format!("the state {url} cannot be used: {fault}"));
-        let options = PgConnectOptions::from_url(&url.url).map_err(unreadable)?;
-        let options = url.password().into_iter().fold(options, PgConnectOptions::password);
-        let name = options.get_application_name().unwrap_or("workforce").to_owned();
-        let schema = format!("\"{}\"", url.schema);
-        let options = options.options(SETTINGS).options([("search_path", schema)]).application_name(&name);
-        let options = options.disable_statement_logging();
+        let route = Route::new(url).map_err(|fault| store_error(format!("the state {url} cannot be used: {fault}")))?;
         // A connection that died is found by the statement that is then tried again, which saves a round trip.
         let pool = PgPoolOptions::new().max_connections(url.connections).test_before_acquire(false);
-        let pool = pool.acquire_timeout(CONNECT_TIMEOUT).connect_lazy_with(options.clone());
-        Ok(Self { url: url.clone(), options, pool })
+        let pool = pool.acquire_timeout(ACQUIRE_TIMEOUT.max(route.timeout)).connect_lazy_with(route.first.clone());
+        Ok(Self { url: url.clone(), pool, route })
     }
 
-    /// A connection of its own. Unlike the pool, this fails at once, and says why.
+    /// A connection of its own. Unlike the pool, this fails at once, and says why. The pool then goes the same way.
     pub(crate) async fn connect(&self) -> Stored<PgConnection> {
-        let connected = tokio::time::timeout(CONNECT_TIMEOUT, PgConnection::connect_with(&self.options)).await;
-        connected.unwrap_or_else(|_| Err(timed_out())).map_err(|fault| self.explain(&fault))
+        let refusal = match self.connect_with(&self.route.first).await {
+            Ok(connection) => return Ok(connection),
+            Err(fault) => fault,
+        };
+        // 28000 is `pg_hba.conf` turning down this kind of connection.
+        let may_fall_back = is_about_tls(&refusal) || has_code(&refusal, "28000");
+        let Some(fallback) = self.route.fallback.as_ref().filter(|_| may_fall_back) else {
+            return Err(self.explain(&refusal));
+        };
+        let connected = self.connect_with(fallback).await;
+        connected.map_err(|fault| store_error(format!("{}\nand then {}", self.explain(&refusal), self.explain(&fault))))
+    }
+
+    async fn connect_with(&self, options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
+        let connected = tokio::time::timeout(self.route.timeout, PgConnection::connect_with(options)).await;
+        let connection = connected.unwrap_or_else(|_| Err(timed_out()))?;
+        self.pool.set_connect_options(options.clone());
+        Ok(connection)
     }
 
     /// Runs a statement that is safe to repeat.
@@ -98,9 +124,7 @@ impl Database {
             (_, Some("42501")) => ("lacks a right", "; let the user create the schema, or own it"),
             (_, Some("53100")) => ("cannot be written", "; what was stored is safe: make room on its disk"),
             (sqlx::Error::Decode(_) | sqlx::Error::ColumnDecode { .. }, _) => ("is damaged", "; restore a backup"),
-            _ if matches!(fault, sqlx::Error::Tls(_)) || cause.contains("certificate") => {
-                ("cannot be reached over TLS", "; check `sslmode` and `sslrootcert`")
-            }
+            _ if is_about_tls(fault) => ("cannot be reached over TLS", tls_advice(&cause)),
             _ if is_passing(fault) => ("cannot be reached", "; check that PostgreSQL is running there"),
             _ => ("cannot be used", ""),
         };

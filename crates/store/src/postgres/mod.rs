@@ -1,5 +1,6 @@
 //! The store on a schema of a PostgreSQL database, which processes on any number of machines can share.
 
+mod connect;
 mod database;
 mod inventory;
 mod journal;

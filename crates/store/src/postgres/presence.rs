@@ -38,7 +38,8 @@ struct Session {
 impl Presence {
     pub(super) async fn announce(database: &Arc<Database>) -> Stored<Self> {
         let pool = PgPoolOptions::new().max_connections(2).acquire_timeout(SILENCE);
-        let (pool, me) = (pool.connect_lazy_with(database.options.clone()), random_number());
+        let pool = pool.connect_lazy_with(database.pool.connect_options().as_ref().clone());
+        let me = random_number();
         let session = Session { database: database.clone(), pool, me };
         let listener = session.begin().await.map_err(|fault| database.explain(&fault))?;
         let (hear, (words, waiting)) = (Arc::<OnceLock<Hear>>::default(), mpsc::channel(WORDS_WAITING));

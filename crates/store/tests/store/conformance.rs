@@ -84,6 +84,7 @@ async fn a_run_sums_its_steps_and_takes_none_after_its_end(store: Arc<dyn Store>
     let _claim = start(&*store, "a").await;
     let mut usage = Usage::default();
     (usage.steps, usage.input_tokens, usage.cached_tokens, usage.output_tokens, usage.cost) = (1, 10, 4, 3, 0.25);
+    (usage.cache_write_tokens, usage.reasoning_tokens, usage.unpriced_calls) = (5, 2, 1);
     let by = Some(ModelCall { model: "m".into(), usage, millis: 1, ..ModelCall::default() });
     let replied = Step::Replied { message: Reply::text("hi \0 ✓").message, by };
     for next in [replied.clone(), replied.clone(), completed()] {
@@ -95,6 +96,8 @@ async fn a_run_sums_its_steps_and_takes_none_after_its_end(store: Arc<dyn Store>
     let stored = store.run("a").await.unwrap().unwrap();
     usage += usage;
     assert_eq!((stored.status, stored.usage, stored.worked_ms), (Status::Completed, usage, 7));
+    assert_eq!((usage.cache_write_tokens, usage.reasoning_tokens, usage.unpriced_calls), (10, 4, 2));
+    assert_eq!((stored.truncated, stored.failure), (true, None));
     assert_eq!((stored.output, stored.setup), (Some(json!({"n": 1})), run("a").setup));
     let steps: Vec<_> = store.steps("a").await.unwrap().into_iter().map(|record| record.step).collect();
     assert_eq!(steps[1..], [replied.clone(), replied, completed()]);
@@ -217,7 +220,8 @@ async fn a_reader_of_all_steps_gets_each_once_a_page_at_a_time(store: Arc<dyn St
 async fn any_text_is_kept_or_at_least_looked_up(store: Arc<dyn Store>) {
     let (_claim, error) = (start(&*store, "a").await, "it's \0 \\u0000 \"é\"".to_owned());
     step(&*store, "a", Step::Ended(Ending::Failed { error: error.clone(), failure: Failure::Loop })).await;
-    assert_eq!(store.run("a").await.unwrap().unwrap().error, Some(error.clone()));
+    let stored = store.run("a").await.unwrap().unwrap();
+    assert_eq!((stored.error, stored.failure, stored.truncated), (Some(error.clone()), Some(Failure::Loop), false));
     assert_eq!(store.run(&error).await.unwrap(), None);
     assert!(ids(&*store, RunFilter { worker: Some(error.clone()), ..RunFilter::within(&error) }).await.is_empty());
     assert!(store.steps(&error).await.unwrap().is_empty() && store.definition(&error).await.unwrap().is_none());
