@@ -9,7 +9,8 @@ use workforce_store::Location;
 
 use crate::cluster::{self, Role};
 use crate::commands::{
-    chat, check, discover, find, init, inventory, new, run, runs, schema, serve, services, staffing, state, test, trust,
+    chat, check, discover, doctor, find, init, inventory, new, run, runs, schema, serve, services, staffing, state,
+    test, trust,
 };
 use crate::failure::Failure;
 use crate::output::{self, ERROR, counted, safe};
@@ -72,6 +73,8 @@ pub(crate) enum Command {
     New(new::Kind),
     /// Find the problems in the files
     Check(check::Options),
+    /// Check the keys, models, trust, MCP servers, embeddings and state, and say how to mend each
+    Doctor(doctor::Options),
     /// Run each worker's cases.yaml
     Test(test::Options),
     /// List the workers, skills and resources that the files declare

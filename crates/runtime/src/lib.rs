@@ -5,6 +5,8 @@
 mod api;
 mod app;
 mod cluster;
+#[cfg(all(feature = "connect", feature = "embeddings"))]
+pub mod doctor;
 mod driver;
 mod engine;
 mod error;

@@ -35,13 +35,18 @@ impl Search {
         Ok(())
     }
 
-    /// The ranker for `roster`, if ranking is by meaning too. This loads nothing, and connects to nothing.
-    pub(crate) fn ranker(&self, roster: &Roster) -> Option<Arc<Ranker>> {
+    /// The model that the environment or else the file chooses, unless the app has its own.
+    pub(crate) fn setting(&self, roster: &Roster) -> Option<Embeddings> {
         let from_file = || match roster.config.search.embeddings.clone()? {
             Embeddings::Folder(folder) => Some(Embeddings::Folder(roster.project.join(folder))),
             other => Some(other),
         };
-        let setting = self.from_environment.clone().or_else(from_file).filter(|_| self.own.is_none());
+        self.from_environment.clone().or_else(from_file).filter(|_| self.own.is_none())
+    }
+
+    /// The ranker for `roster`, if ranking is by meaning too. This loads nothing, and connects to nothing.
+    pub(crate) fn ranker(&self, roster: &Roster) -> Option<Arc<Ranker>> {
+        let setting = self.setting(roster);
         let provider = match &setting {
             Some(Embeddings::Provider(name)) => {
                 name.split('/').next().and_then(|name| roster.config.providers.get(name))
@@ -65,7 +70,7 @@ impl Search {
 }
 
 #[cfg(feature = "embeddings")]
-fn make(setting: &Embeddings, roster: &Roster) -> Option<Arc<dyn Embedder>> {
+pub(crate) fn make(setting: &Embeddings, roster: &Roster) -> Option<Arc<dyn Embedder>> {
     use workforce_embeddings::{DEFAULT_MODEL, Endpoint, Hub, Local};
 
     Some(match setting {

@@ -18,5 +18,5 @@ mod sqlite;
 #[cfg(all(feature = "postgres", feature = "sqlite"))]
 pub use crate::copy::copy;
 pub use crate::database_url::DatabaseUrl;
-pub use crate::location::Location;
+pub use crate::location::{Condition, Location};
 pub use crate::memory::MemoryStore;

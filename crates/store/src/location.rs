@@ -21,6 +21,29 @@ pub enum Location {
     Postgres(DatabaseUrl),
 }
 
+/// What opening a state would do to it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    /// It would be created.
+    Absent,
+    /// It would be migrated.
+    Older,
+    /// It would be used as it is.
+    Current,
+}
+
+impl Condition {
+    /// Of a state that has had `applied` of the `known` migrations.
+    #[cfg(any(feature = "postgres", feature = "sqlite"))]
+    pub(crate) fn of(applied: usize, known: usize) -> Self {
+        match applied {
+            0 => Self::Absent,
+            _ if applied < known => Self::Older,
+            _ => Self::Current,
+        }
+    }
+}
+
 impl Location {
     /// Reads what `--state` takes. No error quotes it, since it may hold a password.
     pub fn parse(state: &Path) -> Stored<Self> {
@@ -66,6 +89,17 @@ impl Location {
             Self::Postgres(url) => Ok(Arc::new(crate::postgres::PostgresStore::open(url).await?)),
             #[cfg(not(feature = "postgres"))]
             Self::Postgres(_) => Err(lacking("postgres")),
+        }
+    }
+
+    /// Finds out whether the state can be opened, and writes nothing to it.
+    pub async fn inspect(&self) -> Stored<Condition> {
+        match self {
+            #[cfg(feature = "sqlite")]
+            Self::File(path) => crate::sqlite::inspect(path).await,
+            #[cfg(feature = "postgres")]
+            Self::Postgres(url) => crate::postgres::inspect(url).await,
+            _ => self.open().await.map(|_| Condition::Absent),
         }
     }
 

@@ -3,6 +3,7 @@
 pub(crate) mod chat;
 pub(crate) mod check;
 pub(crate) mod discover;
+pub(crate) mod doctor;
 pub(crate) mod find;
 pub(crate) mod init;
 pub(crate) mod inventory;
@@ -33,6 +34,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Init(options) => init::run(global, options),
         Command::New(kind) => new::run(global, kind),
         Command::Check(options) => check::run(global, options).await,
+        Command::Doctor(options) => Ok(doctor::run(global, options).await),
         Command::Test(options) => test::run(global, options).await,
         Command::Ls => ls::run(global),
         Command::Prompt { worker } => prompt::run(global, &worker).await,

@@ -106,6 +106,9 @@ async fn each_mode_with_each_authority_connects_only_where_psql_does() {
     assert_eq!(database.agree_on_each_mode("tls_only"), 8);
     assert_eq!(database.agree_on_each_mode("clear_only"), 9);
 
+    let with_no_rights = database.url("tls_only", "sslmode=require");
+    database.client().run(&["doctor", "--state", &with_no_rights]).exits(1).prints("let the user create the schema");
+
     // The pool and the listener go the way that the first connection found.
     for (user, query) in [("tls_only", "sslmode=allow&sslrootcert=@/ca.pem"), ("clear_only", "sslmode=prefer")] {
         database.sql(&format!("CREATE SCHEMA {user} AUTHORIZATION {user}")).await;

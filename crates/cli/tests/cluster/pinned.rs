@@ -40,6 +40,10 @@ fn with_file(release: &Path) -> Project {
 
 fn assert_is_whole_and_goes_on(release: &Path, binary: &Binary, model: &Provider) {
     let then: Value = serde_json::from_slice(&fs::read(release.join("shown.json")).unwrap()).unwrap();
+    // Were the first to migrate the state, the second would not say so.
+    for _ in 0..2 {
+        binary.run(&["doctor"]).exits(0).prints("earlier version");
+    }
     assert_shows(&everything(binary).into(), &then, "");
     assert_eq!(then[0]["status"], "waiting");
     binary.run(&["runs", "approve", then[0]["run"].as_str().unwrap(), "--trust"]).exits(0).prints("paid 7");

@@ -5,6 +5,7 @@ mod authoring;
 mod cases;
 mod chat;
 mod check;
+mod doctor;
 #[cfg(unix)]
 mod durability;
 mod importing;

@@ -1,8 +1,10 @@
 //! Ranking by meaning, against an endpoint on loopback that knows two topics.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, routing::post};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -22,19 +24,28 @@ struct Endpoint {
 
 impl Endpoint {
     fn start() -> Self {
+        Self::refusing(|_| None)
+    }
+
+    /// `refuse` is given the number of texts in each request.
+    fn refusing(refuse: impl Fn(usize) -> Option<Response> + Clone + Send + Sync + 'static) -> Self {
         let (runtime, seen) = (Runtime::new().unwrap(), Arc::new(Mutex::new(Vec::new())));
         let log = seen.clone();
         let answer = move |headers: HeaderMap, Json(body): Json<Value>| async move {
             let key = headers["authorization"].to_str().unwrap();
             if key != format!("Bearer {KEY}") {
-                return (StatusCode::BAD_REQUEST, Json(json!({"error": {"message": format!("bad key {key}")}})));
+                return (StatusCode::BAD_REQUEST, Json(json!({"error": {"message": format!("bad key {key}")}})))
+                    .into_response();
             }
             let texts: Vec<String> = serde_json::from_value(body["input"].clone()).unwrap();
+            if let Some(refusal) = refuse(texts.len()) {
+                return refusal;
+            }
             let vector = |text: &str| TOPICS.map(|words| words.iter().filter(|word| text.contains(**word)).count());
             let item = |(index, text): (usize, &String)| json!({"index": index, "embedding": vector(text)});
             let data: Vec<Value> = texts.iter().enumerate().rev().map(item).collect();
             log.lock().unwrap().extend(texts);
-            (StatusCode::OK, Json(json!({"data": data})))
+            Json(json!({"data": data})).into_response()
         };
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
@@ -80,6 +91,54 @@ fn discover_offline_and_best_fit_go_by_meaning_and_entries_are_embedded_once() {
         binary.run(&["run", worker, MONEY_BACK]).exits(0).prints("Allow five days.");
     }
     assert!(!endpoint.take().contains(&"Tracks a parcel.".to_owned()));
+}
+
+/// A refusal in the shape of Text Embeddings Inference's `OpenAICompatErrorResponse`.
+fn refusal(status: u16, message: &str) -> (StatusCode, Json<Value>) {
+    (StatusCode::from_u16(status).unwrap(), Json(json!({"message": message, "code": status, "type": "Validation"})))
+}
+
+#[test]
+fn a_server_that_takes_few_texts_at_once_embeds_them_all() {
+    let project = (0..70).fold(shop(""), |shop, n| shop.worker(&format!("w{n}"), &format!("Sweeps aisle {n}."), ""));
+    for (most, status, expected_refusals) in [(32, 413, 0), (10, 400, 2), (5, 422, 1)] {
+        let refusals = Arc::new(Mutex::new(0));
+        let counted = refusals.clone();
+        let endpoint = Endpoint::refusing(move |count| {
+            *counted.lock().unwrap() += usize::from(count > most);
+            (count > most).then(|| refusal(status, "batch size is too large").into_response())
+        });
+        let binary = endpoint.serving(&project).env("WORKFORCE_EMBEDDINGS", "openai/topics");
+        assert_eq!(found(&binary, MONEY_BACK), ["till"]);
+        assert!(endpoint.take().contains(&"Sweeps aisle 69.".to_owned()));
+        assert_eq!(*refusals.lock().unwrap(), expected_refusals, "at most {most}");
+    }
+}
+
+#[test]
+fn a_busy_server_is_left_alone_for_as_long_as_it_asks() {
+    let project = shop("");
+    let busy = |wait: &str| ([("retry-after", wait)], refusal(429, "Model is overloaded")).into_response();
+    let discover = |endpoint: Endpoint| {
+        let binary = endpoint.serving(&project).env("WORKFORCE_EMBEDDINGS", "openai/topics");
+        binary.run(&["discover", MONEY_BACK]).exits(0)
+    };
+    // This is longer than our own pauses together.
+    let first_request = Arc::new(OnceLock::new());
+    let is_early = move || first_request.get_or_init(Instant::now).elapsed() < Duration::from_secs(3);
+    discover(Endpoint::refusing(move |_| is_early().then(|| busy("3")))).prints("till");
+    discover(Endpoint::refusing(move |_| Some(busy("3600")))).says("Model is overloaded (Retry-After asks for 3600 s)");
+}
+
+#[test]
+fn doctor_calls_the_endpoint_only_when_asked() {
+    let (project, endpoint) = (shop(""), Endpoint::start());
+    let binary = endpoint.serving(&project).env("WORKFORCE_EMBEDDINGS", "openai/topics");
+    binary.run(&["doctor"]).exits(0).prints("openai/topics");
+    assert!(endpoint.take().is_empty());
+    binary.run(&["doctor", "--live"]).exits(0).prints("2 dimensions");
+    binary.clone().env("OPENAI_API_KEY", "").run(&["doctor"]).exits(1).prints("set OPENAI_API_KEY");
+    binary.env("OPENAI_API_KEY", "sk-wrong-key").run(&["doctor", "--live"]).exits(1).prints("Bearer [redacted]");
 }
 
 #[test]

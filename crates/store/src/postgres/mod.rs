@@ -24,7 +24,7 @@ use workforce_core::{
 pub(crate) use self::database::Database;
 use self::database::{plain, random_number};
 use self::journal::{CLUSTER, Reader};
-pub(crate) use self::open::{exists, migrate};
+pub(crate) use self::open::{exists, inspect, migrate};
 use self::presence::Presence;
 use self::turns::Turns;
 use crate::DatabaseUrl;

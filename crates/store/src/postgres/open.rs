@@ -4,13 +4,14 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection, query, query_as, query_scala
 use workforce_core::Stored;
 
 use super::database::Database;
-use crate::DatabaseUrl;
 use crate::sql::too_new;
+use crate::{Condition, DatabaseUrl};
 
 /// "WKFC", the first half of the lock under which a schema is migrated.
 const MIGRATION_LOCK: i32 = 0x574B_4643;
 /// The format's version is the number of these that have been applied. One that is released never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("../../migrations/postgres/1.sql"), include_str!("../../migrations/postgres/2.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../../migrations/postgres/1.sql"), include_str!("../../migrations/postgres/2.sql")];
 const OLDEST_SERVER: u32 = 14_00_00;
 
 pub(crate) async fn exists(url: &DatabaseUrl) -> Stored<bool> {
@@ -21,12 +22,31 @@ pub(crate) async fn exists(url: &DatabaseUrl) -> Stored<bool> {
     Ok(version?.is_some_and(|version| version > 0))
 }
 
-/// Brings the schema to the present format. One of another program's, or of a later version, is left untouched.
-pub(crate) async fn migrate(database: &Database, connection: &mut PgConnection) -> Stored<()> {
-    let (fail, schema) = (|fault| database.explain(&fault), &database.url.schema);
+pub(crate) async fn inspect(url: &DatabaseUrl) -> Stored<Condition> {
+    let database = Database::new(url)?;
+    let mut connection = database.connect().await?;
+    check_server(&database, &connection)?;
+    let version = version(&database, &mut connection).await?;
+    let right = query_scalar("SELECT has_database_privilege(current_database(), 'CREATE')");
+    let may_create: bool = right.fetch_one(&mut connection).await.map_err(|fault| database.explain(&fault))?;
+    let _ = connection.close().await;
+    if version.is_none() && !may_create {
+        return Err(database.refuse(format_args!("lacks a right; let the user create the schema `{}`", url.schema)));
+    }
+    Ok(Condition::of(version.unwrap_or(0), MIGRATIONS.len()))
+}
+
+fn check_server(database: &Database, connection: &PgConnection) -> Stored<()> {
     if connection.server_version_num().is_some_and(|server| server < OLDEST_SERVER) {
         return Err(database.refuse("needs PostgreSQL 14 or later"));
     }
+    Ok(())
+}
+
+/// Brings the schema to the present format. One of another program's, or of a later version, is left untouched.
+pub(crate) async fn migrate(database: &Database, connection: &mut PgConnection) -> Stored<()> {
+    let (fail, schema) = (|fault| database.explain(&fault), &database.url.schema);
+    check_server(database, connection)?;
     if version(database, connection).await? != Some(MIGRATIONS.len()) {
         let mut transaction = connection.begin().await.map_err(fail)?;
         let lock = query("SELECT pg_advisory_xact_lock($1, hashtext($2))").bind(MIGRATION_LOCK).bind(schema);

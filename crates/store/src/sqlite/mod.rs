@@ -23,6 +23,7 @@ use workforce_core::{
 };
 
 use self::fault::explain;
+pub(crate) use self::open::inspect;
 use self::owners::{CLUSTER, Owners};
 use self::writer::Statements::{One, Several};
 use self::writer::Writer;

@@ -11,12 +11,15 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection, SqliteConnection};
 use workforce_core::{Stored, store_error};
 
 use super::fault::{explain, is_busy};
+use super::unusable;
+use crate::Condition;
 use crate::sql::too_new;
 
 /// "WKFC", in the file's header.
 const APPLICATION_ID: i32 = 0x574B_4643;
 /// The format's version is the number of these that have been applied. One that is released never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("../../migrations/sqlite/1.sql"), include_str!("../../migrations/sqlite/2.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../../migrations/sqlite/1.sql"), include_str!("../../migrations/sqlite/2.sql")];
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Makes the file, for its owner alone, since it holds conversations.
@@ -40,6 +43,24 @@ pub(super) fn create(path: &Path) -> io::Result<()> {
 pub(super) async fn connect(path: &Path) -> sqlx::Result<SqliteConnection> {
     let options = SqliteConnectOptions::new().filename(path).busy_timeout(BUSY_TIMEOUT);
     options.synchronous(SqliteSynchronous::Full).disable_statement_logging().connect().await
+}
+
+/// Only for a process that does not have the state open, since closing a file drops the process's locks on it.
+pub(crate) async fn inspect(path: &Path) -> Stored<Condition> {
+    let real = match OpenOptions::new().write(true).open(path).and_then(|_| path.canonicalize()) {
+        Ok(real) => real,
+        Err(fault) if fault.kind() == io::ErrorKind::NotFound => return Ok(Condition::Absent),
+        Err(fault) => return Err(unusable(path, &fault)),
+    };
+    let mut log = real.clone().into_os_string();
+    log.push("-wal");
+    // A reader would make a log where there is none, and could not remove it. With no log, the file holds everything.
+    let options = SqliteConnectOptions::new().filename(real).read_only(true).immutable(!Path::new(&log).exists());
+    let fail = |fault| explain(path, &fault);
+    let mut connection = options.disable_statement_logging().connect().await.map_err(fail)?;
+    let version = version(&mut connection, path).await;
+    connection.close().await.map_err(fail)?;
+    Ok(Condition::of(version?, MIGRATIONS.len()))
 }
 
 /// Brings the file to the present format. One of another program's, or of a later version, is left untouched.
