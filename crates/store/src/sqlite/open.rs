@@ -11,6 +11,8 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection, SqliteConnection};
 use workforce_core::{Stored, store_error};
 
 use super::fault::{explain, is_busy};
+use super::unusable;
+use crate::Condition;
 use crate::sql::too_new;
 
 /// "WKFC", in the file's header.
@@ -41,6 +43,24 @@ pub(super) fn create(path: &Path) -> io::Result<()> {
 pub(super) async fn connect(path: &Path) -> sqlx::Result<SqliteConnection> {
     let options = SqliteConnectOptions::new().filename(path).busy_timeout(BUSY_TIMEOUT);
     options.synchronous(SqliteSynchronous::Full).disable_statement_logging().connect().await
+}
+
+/// Only for a process that does not have the state open, since closing a file drops the process's locks on it.
+pub(crate) async fn inspect(path: &Path) -> Stored<Condition> {
+    let real = match OpenOptions::new().write(true).open(path).and_then(|_| path.canonicalize()) {
+        Ok(real) => real,
+        Err(fault) if fault.kind() == io::ErrorKind::NotFound => return Ok(Condition::Absent),
+        Err(fault) => return Err(unusable(path, &fault)),
+    };
+    let mut log = real.clone().into_os_string();
+    log.push("-wal");
+    // A reader would make a log where there is none, and could not remove it. With no log, the file holds everything.
+    let options = SqliteConnectOptions::new().filename(real).read_only(true).immutable(!Path::new(&log).exists());
+    let fail = |fault| explain(path, &fault);
+    let mut connection = options.disable_statement_logging().connect().await.map_err(fail)?;
+    let version = version(&mut connection, path).await;
+    connection.close().await.map_err(fail)?;
+    Ok(Condition::of(version?, MIGRATIONS.len()))
 }
 
 /// Brings the file to the present format. One of another program's, or of a later version, is left untouched.
