@@ -156,7 +156,10 @@ impl Steps {
                     None if *truncated => format!(" {WARNING}but cut short{WARNING:#}"),
                     None => String::new(),
                 };
-                Some(("└─ ", format!("{style}{status}{style:#}{how} {DIM}· {calls} · {}{DIM:#}", spent(*millis, &usage))))
+                Some((
+                    "└─ ",
+                    format!("{style}{status}{style:#}{how} {DIM}· {calls} · {}{DIM:#}", spent(*millis, &usage)),
+                ))
             }
             _ => None,
         }

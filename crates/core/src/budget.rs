@@ -13,6 +13,8 @@ pub const DEFAULT_STEPS: u32 = 50;
 pub const DEFAULT_DEPTH: u32 = 5;
 /// The most runs under one top run, unless the app says otherwise.
 pub const DEFAULT_RUNS: u32 = 100;
+/// Anthropic and OpenAI both charge a quarter more for a token that they write to the cache.
+const CACHE_WRITE_FACTOR: f64 = 1.25;
 
 /// Limits on model calls, tokens, money and time. One that is not set does not apply.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -34,7 +36,7 @@ impl Budget {
         Self(Limits { tokens: Some(tokens), ..self.0 })
     }
 
-    /// Limits money, by the prices in `workforce.toml`.
+    /// Limits money, by the built-in prices and those in `workforce.toml`.
     pub fn cost(self, cost: f64) -> Self {
         Self(Limits { cost: Some(cost), ..self.0 })
     }
@@ -91,9 +93,10 @@ pub(crate) fn lower_limits(a: Limits, b: Limits) -> Limits {
 
 /// What `usage` costs at `price`.
 pub fn cost(usage: &Usage, price: &Price) -> f64 {
-    let cached = usage.cached_tokens.min(usage.input_tokens);
-    let per_million = (usage.input_tokens - cached) as f64 * price.input
-        + cached as f64 * price.cached_input.unwrap_or(price.input)
+    let (reads, writes) = usage.cache_reads_and_writes();
+    let per_million = (usage.input_tokens - reads - writes) as f64 * price.input
+        + reads as f64 * price.cached_input.unwrap_or(price.input)
+        + writes as f64 * price.cache_write.unwrap_or(price.input * CACHE_WRITE_FACTOR)
         + usage.output_tokens as f64 * price.output;
     per_million / 1e6
 }
@@ -202,7 +205,11 @@ impl Meter {
 
     /// Takes one model call, before it is made, so that runs in parallel cannot overshoot together.
     pub fn take_step(&self, is_summing_up: bool) -> Result<(), String> {
-        if is_summing_up { self.check_beyond_own_steps()? } else { self.check()? }
+        if is_summing_up {
+            self.check_beyond_own_steps()?
+        } else {
+            self.check()?
+        }
         self.spent().usage.steps += 1;
         self.top().spent().usage.steps += 1;
         Ok(())

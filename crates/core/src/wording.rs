@@ -45,7 +45,9 @@ pub(crate) fn role(worker: &str, description: &str) -> String {
 
 pub(crate) fn coordinator(fallback: Option<&str>) -> String {
     let fallback = fallback.map(|id| format!(" When none fits, use {id}.")).unwrap_or_default();
-    format!("You coordinate: delegate each request to the colleague who fits it best, and pass on the answer.{fallback}")
+    format!(
+        "You coordinate: delegate each request to the colleague who fits it best, and pass on the answer.{fallback}"
+    )
 }
 
 pub(crate) fn with_input_schema(worker_line: &str, schema: &Value) -> String {
@@ -185,7 +187,10 @@ pub fn call_directly(tool: &Value) -> String {
 
 /// The result of a call that a person did not approve.
 pub fn denied(reason: Option<&str>) -> String {
-    reason.map_or_else(|| "A person denied this call.".to_owned(), |reason| format!("A person denied this call: {reason}"))
+    reason.map_or_else(
+        || "A person denied this call.".to_owned(),
+        |reason| format!("A person denied this call: {reason}"),
+    )
 }
 
 pub(crate) fn skill_input(body: &str, input: &str) -> String {

@@ -35,6 +35,7 @@ mod trust;
 mod watch;
 
 pub use cases::{Case, read_cases};
+pub use config::variables::expand_variables;
 pub use config::{
     ArdSettings, Config, Embeddings, Format, McpServer, NetworkSettings, NodeSettings, Price, Protocol, Provider,
     Registry, Remote, SandboxSettings, SearchSettings, ServeSettings, ToolSettings, Transport, describe_mcp_server,

@@ -64,7 +64,8 @@ impl Models {
         }
         let own = expand(&profile.worker.model, config);
         let inherits = own.iter().any(|name| name == INHERIT) && !inherited.is_empty();
-        let mut settings = if inherits { inherited.clone() } else { alias_settings(self.default_as_written(config), config) };
+        let mut settings =
+            if inherits { inherited.clone() } else { alias_settings(self.default_as_written(config), config) };
         settings.retain(|model, _| !own.contains(model));
         settings.extend(alias_settings(&profile.worker.model, config));
         settings

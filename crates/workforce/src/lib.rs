@@ -59,8 +59,8 @@
 /// For implementing [`Tool`], [`Source`], [`Embedder`] and [`model::Model`].
 pub use async_trait::async_trait;
 pub use workforce_core::{
-    BoxError, Budget, Caller, Capability, Delegation, Detail, Discovered, Discovery, Domain, Door, Entry, Failure, Flow,
-    FunctionTool, Hire, IntoTool, InventoryChange, InventoryEvent, Listing, Parts, Query, Resources, SetupError,
+    BoxError, Budget, Caller, Capability, Delegation, Detail, Discovered, Discovery, Domain, Door, Entry, Failure,
+    Flow, FunctionTool, Hire, IntoTool, InventoryChange, InventoryEvent, Listing, Parts, Query, Resources, SetupError,
     Skills, Source, Status, StoreError, Tool, ToolContext, ToolFunction, ToolSpec, Usage, tool,
 };
 pub use workforce_roster::{CatalogContext, Diagnostic, Effort, Severity};

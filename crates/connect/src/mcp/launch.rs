@@ -163,28 +163,13 @@ impl Expander<'_> {
         Ok(expanded)
     }
 
-    /// Reads `${NAME}`, `${env:NAME}` and `${NAME:-default}`. Any other use of `$` stays as it is.
-    fn expand(&mut self, mut text: &str, place: &str) -> Result<String, String> {
-        let mut expanded = String::new();
-        while let Some((before, after)) = text.split_once("${")
-            && let Some((inside, rest)) = after.split_once('}')
-        {
-            let inside = inside.strip_prefix("env:").unwrap_or(inside);
-            let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, or)| (name, Some(or)));
-            expanded += before;
-            text = rest;
-            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-                expanded += "${";
-                text = after;
-            } else if let Some(value) = self.variables.get(name).filter(|value| !value.is_empty() || default.is_none())
-            {
-                self.secrets.add_variable(name, value);
-                expanded += value;
-            } else {
-                expanded +=
-                    default.ok_or_else(|| format!("the variable `{name}`, which `{place}` uses, is not set"))?;
-            }
-        }
-        Ok(expanded + text)
+    fn expand(&mut self, text: &str, place: &str) -> Result<String, String> {
+        let lookup = |name: &str| {
+            let value = self.variables.get(name)?;
+            self.secrets.add_variable(name, value);
+            Some(value.clone())
+        };
+        workforce_roster::expand_variables(text, lookup)
+            .map_err(|name| format!("the variable `{name}`, which `{place}` uses, is not set"))
     }
 }

@@ -82,7 +82,17 @@ impl Entry {
     /// An entry with no contract, tags or examples.
     pub fn new(id: impl Into<String>, kind: impl Into<String>, purpose: impl Into<String>) -> Self {
         let (id, kind, purpose) = (id.into(), kind.into(), purpose.into());
-        Self { id, kind, purpose, contract: None, fit: None, excerpt: None, offset: None, tags: Vec::new(), examples: Vec::new() }
+        Self {
+            id,
+            kind,
+            purpose,
+            contract: None,
+            fit: None,
+            excerpt: None,
+            offset: None,
+            tags: Vec::new(),
+            examples: Vec::new(),
+        }
     }
 
     /// Adds one field to its contract.

@@ -3,7 +3,7 @@
 use crate::text::estimate_tokens;
 use crate::{AssistantMessage, Message, Purpose, Request, UserMessage, wording};
 
-/// The context of a model that `[context]` in `workforce.toml` does not name.
+/// The context of a model that neither `[context]` in `workforce.toml` nor the built-in table names.
 pub const DEFAULT_CONTEXT_TOKENS: u64 = 128_000;
 
 const MESSAGE_OVERHEAD_TOKENS: u64 = 4;

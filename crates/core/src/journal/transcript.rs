@@ -88,7 +88,9 @@ impl<'a> Fold<'a> {
         }
         match self.messages.last_mut() {
             Some(Message::Assistant(reply)) => reply.text = format!("{}\n\n{mark}", reply.text),
-            _ => self.messages.push(Message::Assistant(AssistantMessage { text: mark.to_owned(), ..Default::default() })),
+            _ => {
+                self.messages.push(Message::Assistant(AssistantMessage { text: mark.to_owned(), ..Default::default() }))
+            }
         }
     }
 

@@ -16,7 +16,7 @@ use crate::{Caller, Reach, ToolSpec};
 /// Something that answers a conversation: a provider's language model, or a stand-in for one.
 #[async_trait]
 pub trait Model: Send + Sync + 'static {
-    /// The name that files, prices and the journal know it by, such as `openai/gpt-4o`.
+    /// The name that files, prices and the journal know it by, such as `openai/gpt-6.1-sol`.
     fn name(&self) -> &str;
 
     /// Makes one call, with whatever retries it needs. Dropping the future abandons the call.
@@ -52,6 +52,8 @@ pub struct Request {
     pub output: Option<Value>,
     /// The settings of the task, the worker and the alias. A provider's own fill in the rest.
     pub settings: ModelSettings,
+    /// The context window that `[context]` gives the model, for a server that has to be told it.
+    pub context_tokens: Option<u64>,
     /// The id of the run that asks. Providers are not sent this.
     pub run: String,
     /// The reach that the request was made from, for `offline` and for recordings, which must not parse the prompt.

@@ -64,9 +64,9 @@ fn is_among(skill: &Skill, messages: &[Message]) -> bool {
             loads = reply.calls.iter().filter(|call| text(&call.arguments, "name") == &*skill.name).collect();
             false
         }
-        Message::Tool(result) if result.name == "loadSkill" => loads
-            .iter()
-            .any(|call| call.id == result.call_id && result.content == unfold(skill, Some(text(&call.arguments, "input")))),
+        Message::Tool(result) if result.name == "loadSkill" => loads.iter().any(|call| {
+            call.id == result.call_id && result.content == unfold(skill, Some(text(&call.arguments, "input")))
+        }),
         _ => false,
     })
 }

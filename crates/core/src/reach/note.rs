@@ -40,7 +40,8 @@ impl Reach {
     }
 
     async fn matching_skills(&self, request: &str) -> String {
-        let Some(loadable) = self.loadable_set().filter(|_| self.skill_placement() == Some(Placement::Shortlist)) else {
+        let Some(loadable) = self.loadable_set().filter(|_| self.skill_placement() == Some(Placement::Shortlist))
+        else {
             return String::new();
         };
         let skills = &self.library().skills;
@@ -71,7 +72,11 @@ impl Reach {
                 quoted.push(resource.id.to_string());
             }
         }
-        if passages.is_empty() { String::new() } else { paragraphs([wording::PASSAGES_HEADING.to_owned(), paragraphs(passages)]) }
+        if passages.is_empty() {
+            String::new()
+        } else {
+            paragraphs([wording::PASSAGES_HEADING.to_owned(), paragraphs(passages)])
+        }
     }
 
     /// Small models answer from nothing, unless the last thing that they read says what else they can do.

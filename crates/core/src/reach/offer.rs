@@ -4,8 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 
-use super::toolbox::{CALL_TOOL, unwrapped};
 use super::Reach;
+use super::toolbox::{CALL_TOOL, unwrapped};
 use crate::beyond::picks;
 use crate::door::{TOOLS, discover_spec};
 use crate::text::{one_line, suggest};
@@ -23,7 +23,8 @@ type OwnTool = LazyLock<Arc<GrantedTool>>;
 static DISCOVER: OwnTool = LazyLock::new(|| Arc::new(GrantedTool::built_in(discover_spec(&[]), Handler::Discover)));
 
 static LOAD_SKILL: OwnTool = LazyLock::new(|| {
-    let properties = json!({"name": {"type": "string"}, "input": {"type": "string", "description": wording::SKILL_INPUT}});
+    let properties =
+        json!({"name": {"type": "string"}, "input": {"type": "string", "description": wording::SKILL_INPUT}});
     let spec = ToolSpec::new("loadSkill", "", object(properties, &["name"])).read_only();
     Arc::new(GrantedTool::built_in(spec, Handler::LoadSkill))
 });
@@ -57,10 +58,7 @@ pub fn staffing_tools() -> [GrantedTool; 2] {
     let hire = object(hire, &["name", "description", "instructions"]);
     let fire = object(json!({"worker": {"type": "string"}}), &["worker"]);
     [
-        GrantedTool::built_in(
-            ToolSpec::new("hire", wording::HIRE, hire).idempotent(),
-            Handler::Hire,
-        ),
+        GrantedTool::built_in(ToolSpec::new("hire", wording::HIRE, hire).idempotent(), Handler::Hire),
         GrantedTool::built_in(ToolSpec::new("fire", wording::FIRE, fire), Handler::Fire),
     ]
 }

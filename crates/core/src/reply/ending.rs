@@ -87,7 +87,10 @@ pub fn conclude(steps: &[Step], worker: &str, output: Option<&Schema>) -> Conclu
                 0 => String::new(),
                 _ => format!(" after {} tries", corrections + 1),
             };
-            fail(Failure::Output, format!("the answer of `{worker}` does not satisfy its output schema{cause}: {fault}"))
+            fail(
+                Failure::Output,
+                format!("the answer of `{worker}` does not satisfy its output schema{cause}: {fault}"),
+            )
         }
     }
 }

@@ -27,7 +27,8 @@ pub fn interpret(mut reply: Reply, model: &str, request: &Request, output: Optio
     }
 
     // An answer that the schema asked for may well look like a call.
-    let is_typed_answer = |text: &str| output.is_some_and(|schema| schema.read(text).is_ok_and(|json| !json.is_string()));
+    let is_typed_answer =
+        |text: &str| output.is_some_and(|schema| schema.read(text).is_ok_and(|json| !json.is_string()));
     if message.calls.is_empty() && !is_typed_answer(&message.text) {
         let offered: Vec<&str> = request.tools.iter().map(|tool| tool.name.as_str()).collect();
         match text_calls::find(&message.text, &offered) {

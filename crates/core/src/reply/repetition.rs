@@ -55,7 +55,9 @@ pub fn repetition(steps: &[Step]) -> Option<Repetition> {
         let error = (result.is_error || result.truncated).then(|| result.content.clone());
         Repetition { tool: call.name.clone(), times, error }
     });
-    repeated.filter(|repeated| repeated.times >= TELL_AT).max_by_key(|repeated| (repeated.is_hopeless(), repeated.times))
+    repeated
+        .filter(|repeated| repeated.times >= TELL_AT)
+        .max_by_key(|repeated| (repeated.is_hopeless(), repeated.times))
 }
 
 fn rounds(steps: &[Step]) -> Vec<Round<'_>> {

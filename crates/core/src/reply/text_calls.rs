@@ -70,7 +70,8 @@ fn markup_start(text: &str) -> Option<usize> {
     if !is_in_code {
         return Some(start);
     }
-    let opens_reply = before.trim().strip_prefix("```").is_some_and(|language| language.chars().all(char::is_alphabetic));
+    let opens_reply =
+        before.trim().strip_prefix("```").is_some_and(|language| language.chars().all(char::is_alphabetic));
     (opens_reply && text.trim_end().ends_with("```")).then_some(0)
 }
 

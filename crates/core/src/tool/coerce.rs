@@ -93,9 +93,10 @@ fn convert(value: &Value, name: &str) -> Option<Value> {
             if has_type(&parsed, name) { Some(parsed) } else { convert(&parsed, name).filter(|_| parsed.is_number()) }
         }
         // Beyond 2^53, a float no longer says which integer was meant.
-        (Value::Number(number), "integer") => {
-            number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15).map(|float| (float as i64).into())
-        }
+        (Value::Number(number), "integer") => number
+            .as_f64()
+            .filter(|float| float.fract() == 0.0 && float.abs() < 9e15)
+            .map(|float| (float as i64).into()),
         // `1.10` has become `1.1` by now, so only a whole number is taken for text.
         (Value::Number(number), "string") => (!number.is_f64()).then(|| number.to_string().into()),
         (Value::Bool(_) | Value::Object(_), "string") => Some(value.to_string().into()),

@@ -1,4 +1,4 @@
-//! From a name such as `openai/gpt-4o` to a [`Model`].
+//! From a name such as `openai/gpt-6.1-sol` to a [`Model`].
 
 #[cfg(feature = "providers")]
 mod remote;
@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use workforce_core::{Model, ModelError};
+use workforce_core::{Model, ModelError, Usage};
 use workforce_roster::Provider;
 
 /// The providers that need no entry in `workforce.toml`.
-pub const BUILT_IN_PROVIDERS: &[&str] = &["openai", "anthropic", "gemini", "ollama", "openrouter"];
+pub const BUILT_IN_PROVIDERS: &[&str] =
+    &["openai", "openai-chat", "openai-responses", "anthropic", "gemini", "ollama", "openrouter"];
 
 type Lookup = dyn Fn(&str) -> Option<String> + Send + Sync;
 
@@ -20,7 +21,7 @@ pub struct Providers {
     #[cfg_attr(not(feature = "providers"), expect(dead_code))]
     env: Box<Lookup>,
     #[cfg(feature = "providers")]
-    clients: Arc<remote::Clients>,
+    shared: Arc<remote::Shared>,
 }
 
 impl Providers {
@@ -29,7 +30,7 @@ impl Providers {
         Self {
             env: Box::new(lookup),
             #[cfg(feature = "providers")]
-            clients: Arc::default(),
+            shared: Arc::default(),
         }
     }
 
@@ -57,14 +58,46 @@ impl Providers {
         custom: &BTreeMap<String, Provider>,
     ) -> Result<(&'a str, reqwest::Url, Option<String>), String> {
         let (provider, model) = split(name, custom)?;
-        let (url, key) = remote::Settings::resolve(provider, model, custom.get(provider), &*self.env)?.embeddings()?;
+        let (url, key) = remote::Endpoint::resolve(provider, model, custom.get(provider), &*self.env)?.embeddings()?;
         Ok((model, url, key))
+    }
+
+    /// What `usage` costs on the model `name` in US dollars, if the table of prices has that model. It needs no key.
+    #[cfg(feature = "providers")]
+    pub fn cost(&self, name: &str, custom: &BTreeMap<String, Provider>, usage: &Usage) -> Option<f64> {
+        let (address, model) = self.address(name, custom)?;
+        self.shared.prices.cost(&address, model, usage)
+    }
+
+    /// The context window of the model `name`, if it is known. It needs no key.
+    #[cfg(feature = "providers")]
+    pub fn context_tokens(&self, name: &str, custom: &BTreeMap<String, Provider>) -> Option<u64> {
+        let (address, model) = self.address(name, custom)?;
+        self.shared.prices.context_tokens(&address, model)
+    }
+
+    /// This build has no table of prices.
+    #[cfg(not(feature = "providers"))]
+    pub fn cost(&self, _: &str, _: &BTreeMap<String, Provider>, _: &Usage) -> Option<f64> {
+        None
+    }
+
+    /// This build has no table of context windows.
+    #[cfg(not(feature = "providers"))]
+    pub fn context_tokens(&self, _: &str, _: &BTreeMap<String, Provider>) -> Option<u64> {
+        None
+    }
+
+    #[cfg(feature = "providers")]
+    fn address<'a>(&self, name: &'a str, custom: &BTreeMap<String, Provider>) -> Option<(remote::Address, &'a str)> {
+        let (provider, model) = name.split_once('/')?;
+        Some((remote::Address::resolve(provider, model, custom.get(provider), &*self.env).ok()?, model))
     }
 
     #[cfg(feature = "providers")]
     fn make(&self, provider: &str, model: &str, custom: Option<&Provider>) -> Result<Arc<dyn Model>, String> {
-        let settings = remote::Settings::resolve(provider, model, custom, &*self.env)?;
-        Ok(Arc::new(remote::Remote::new(settings, self.clients.clone())))
+        let endpoint = remote::Endpoint::resolve(provider, model, custom, &*self.env)?;
+        Ok(Arc::new(remote::Remote::new(endpoint, self.shared.clone())))
     }
 
     #[cfg(not(feature = "providers"))]
@@ -90,7 +123,7 @@ fn split<'a>(name: &'a str, custom: &BTreeMap<String, Provider>) -> Result<(&'a 
     match name.split_once('/').filter(|(provider, model)| !provider.is_empty() && !model.trim().is_empty()) {
         Some(parts) if custom.contains_key(parts.0) || BUILT_IN_PROVIDERS.contains(&parts.0) => Ok(parts),
         Some((provider, _)) => Err(unknown_provider(provider, custom)),
-        None => Err("a model is named `provider/model`, such as `openai/gpt-4o`".into()),
+        None => Err("a model is named `provider/model`, such as `openai/gpt-6.1-sol`".into()),
     }
 }
 

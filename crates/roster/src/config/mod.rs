@@ -8,6 +8,7 @@ mod read_outside;
 mod search;
 mod shown;
 mod tools;
+pub(crate) mod variables;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

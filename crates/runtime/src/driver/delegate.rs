@@ -108,7 +108,12 @@ impl Driver {
             forced_model: own.forced_model.clone(),
             default_model: own.default_model.clone(),
             output: self.output.as_ref().filter(|_| passes_it_on).map(|schema| schema.json().clone()),
-            alias_settings: models.alias_settings_of(profile, &catalog.roster.config, &own.forced_model, &own.alias_settings),
+            alias_settings: models.alias_settings_of(
+                profile,
+                &catalog.roster.config,
+                &own.forced_model,
+                &own.alias_settings,
+            ),
             ..RunSetup::default()
         };
         let run = RunRecord::new(child_run_id(&self.run.id, open.call), profile.id(), profile.digest(), setup);

@@ -85,7 +85,9 @@ impl Driver {
             && let Some(name) = models.find(|name| is_unpriced(name, config))
         {
             let help = price_help(name);
-            return Err(Halt::over_budget(format!("a limit on cost cannot be kept, because `{name}` has no price; {help}")));
+            return Err(Halt::over_budget(format!(
+                "a limit on cost cannot be kept, because `{name}` has no price; {help}"
+            )));
         }
         if self.tree.is_stepwise && self.meter.limits_tree_steps() {
             self.meter.has_taken(0, self.count("steps").await?);

@@ -99,7 +99,8 @@ impl Driver {
             overflows += 1;
             context = context.min(estimate_request(&request)) / 2;
             if overflows > MAX_OVERFLOWS || !self.compact(&request, context).await? {
-                let error = format!("{overflow}; the history cannot be made shorter, so use a model with a larger context");
+                let error =
+                    format!("{overflow}; the history cannot be made shorter, so use a model with a larger context");
                 return Err(Halt::Fail(Failure::Model, error));
             }
             request = self.request(reach);

@@ -42,7 +42,9 @@ impl Driver {
             _ => (rota, None),
         };
         if workers.is_empty() {
-            let none = || Halt::Fail(Failure::Other, format!("no delegate of `{id}` fits the task; name one as its `fallback`"));
+            let none = || {
+                Halt::Fail(Failure::Other, format!("no delegate of `{id}` fits the task; name one as its `fallback`"))
+            };
             workers.push(reach.fallback().ok_or_else(none)?.id().to_owned());
         }
         Ok((hand_over(&workers, task), by))
@@ -54,7 +56,9 @@ impl Driver {
             BestFit::Unsure(request, choices) => (request, choices),
         };
         match self.ask(&mut request).await? {
-            Response::Replied(reply, by) => Ok((chosen(&reply.text, &choices).cloned().into_iter().collect(), Some(by))),
+            Response::Replied(reply, by) => {
+                Ok((chosen(&reply.text, &choices).cloned().into_iter().collect(), Some(by)))
+            }
             Response::Overflow(error) => Err(Halt::Fail(Failure::Model, error)),
         }
     }

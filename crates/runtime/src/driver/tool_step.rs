@@ -8,8 +8,8 @@ use tracing::Instrument;
 use workforce_core::reply::{Repetition, repetition};
 use workforce_core::text::{clip, page};
 use workforce_core::{
-    AcceptedCall, ApprovalState, Bounds, CallNote, Failure, Handler, OpenCall, Reach, Reading, Step, ToolCall, ToolContext,
-    ToolResult, child_run_id, guarded, transcript, wording,
+    AcceptedCall, ApprovalState, Bounds, CallNote, Failure, Handler, OpenCall, Reach, Reading, Step, ToolCall,
+    ToolContext, ToolResult, child_run_id, guarded, transcript, wording,
 };
 
 use super::{Driver, Halt, millis};
@@ -55,7 +55,8 @@ impl Driver {
             return Ok(());
         }
         // A delegate reads them when it sums up.
-        let checked = if self.run.parent().is_some() { self.meter.check_beyond_own_steps() } else { self.meter.check() };
+        let checked =
+            if self.run.parent().is_some() { self.meter.check_beyond_own_steps() } else { self.meter.check() };
         checked.map_err(|error| match self.repetition_before_last_reply() {
             Some(repetition) => Halt::Fail(Failure::Loop, repetition.describe(&self.run.worker)),
             None => Halt::over_budget(error),
@@ -104,7 +105,8 @@ impl Driver {
         // A person is shown the tool that would really run, whatever name or wrapper the model called it by.
         let (tool, arguments) =
             accepted.as_ref().map_or((&call.name, &call.arguments), |real| (&real.tool.spec.name, &real.arguments));
-        let note = CallNote { call: open.call, tool: tool.clone(), arguments: arguments.clone(), ..CallNote::default() };
+        let note =
+            CallNote { call: open.call, tool: tool.clone(), arguments: arguments.clone(), ..CallNote::default() };
         let known = match &accepted {
             Ok(real) => Some(real.tool.spec.name.clone()),
             Err(_) => reach.offers(&call.name).then(|| call.name.clone()),
@@ -161,8 +163,7 @@ impl Driver {
             }
             Handler::ReadResource => read_resource(reach, &arguments).await,
             Handler::Hire => match serde_json::from_value(arguments) {
-                Ok(hire) => told(self.engine().hire(hire, Some(&self.run.worker)).await)?
-                    .map(|id| wording::hired(&id)),
+                Ok(hire) => told(self.engine().hire(hire, Some(&self.run.worker)).await)?.map(|id| wording::hired(&id)),
                 Err(fault) => Err(wording::wrong_arguments("hire", fault)),
             },
             Handler::Fire => {

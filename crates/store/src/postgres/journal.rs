@@ -39,7 +39,8 @@ pub(super) async fn append(
     token: i64,
     knows: Option<u32>,
 ) -> sqlx::Result<Option<u64>> {
-    let sql = "SELECT append_step($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)";
+    let sql =
+        "SELECT append_step($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)";
     let (Record { run, at, worked_ms, step, .. }, usage) = (record, record.step.usage());
     let (output, truncated) = match step {
         Step::Ended(Ending::Completed { output, truncated }) => (Some(to_json(output)?), *truncated),

@@ -10,7 +10,8 @@ use crate::sql::too_new;
 /// "WKFC", the first half of the lock under which a schema is migrated.
 const MIGRATION_LOCK: i32 = 0x574B_4643;
 /// The format's version is the number of these that have been applied. One that is released never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("../../migrations/postgres/1.sql"), include_str!("../../migrations/postgres/2.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../../migrations/postgres/1.sql"), include_str!("../../migrations/postgres/2.sql")];
 const OLDEST_SERVER: u32 = 14_00_00;
 
 pub(crate) async fn exists(url: &DatabaseUrl) -> Stored<bool> {

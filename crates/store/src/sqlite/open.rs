@@ -16,7 +16,8 @@ use crate::sql::too_new;
 /// "WKFC", in the file's header.
 const APPLICATION_ID: i32 = 0x574B_4643;
 /// The format's version is the number of these that have been applied. One that is released never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("../../migrations/sqlite/1.sql"), include_str!("../../migrations/sqlite/2.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../../migrations/sqlite/1.sql"), include_str!("../../migrations/sqlite/2.sql")];
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Makes the file, for its owner alone, since it holds conversations.

@@ -7,13 +7,12 @@ use std::time::Duration;
 use reqwest::Url;
 use reqwest::redirect::Policy;
 
-use super::error_body;
 use super::failure::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
-type Slot = OnceLock<Result<genai::Client, String>>;
+type Slot = OnceLock<Result<reqwest::Client, String>>;
 
 /// One client for each way of connecting, so that only `https` pays for loading the root certificates.
 #[derive(Default)]
@@ -24,7 +23,7 @@ pub(crate) struct Clients {
 }
 
 impl Clients {
-    pub(super) fn get(&self, url: &Url) -> Result<&genai::Client, &String> {
+    pub(super) fn get(&self, url: &Url) -> Result<&reqwest::Client, &String> {
         let builder = reqwest::Client::builder;
         let client = if url.scheme() == "https" {
             self.tls.get_or_init(|| build(builder()))
@@ -37,21 +36,20 @@ impl Clients {
     }
 }
 
-fn build(builder: reqwest::ClientBuilder) -> Result<genai::Client, String> {
-    let http = builder
+fn build(builder: reqwest::ClientBuilder) -> Result<reqwest::Client, String> {
+    builder
         .user_agent(concat!("workforce/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .tcp_keepalive(KEEP_ALIVE)
         // reqwest would carry `x-api-key` and the prompt to whichever host a redirect names.
         .redirect(Policy::none())
-        .retry(error_body::note_status())
+        .retry(reqwest::retry::never())
         .no_gzip()
         .build()
-        .map_err(|error| format!("cannot set up HTTP: {}", root_cause(&error)))?;
-    genai::Client::builder().with_reqwest(http).build().map_err(|error| error.to_string())
+        .map_err(|error| format!("cannot set up HTTP: {}", root_cause(&error)))
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(super) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
 }

@@ -2,37 +2,50 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::{SignedDuration, Timestamp};
 use reqwest::header::HeaderMap;
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
-const MAX_ASKED: Duration = Duration::from_secs(60);
+/// A call fails, or falls back, sooner than wait longer than this.
+pub(super) const MAX_WAIT: Duration = Duration::from_secs(300);
 
-/// The wait before the next try, or the remark that ends the error when there is to be none.
-pub(super) fn wait(asked: Option<Duration>, retried: u32, retries: u32) -> Result<Duration, String> {
-    match asked {
-        Some(asked) if asked > MAX_ASKED => Err(format!(
-            " (Retry-After asks for {} s, and the longest wait is {} s)",
-            asked.as_secs(),
-            MAX_ASKED.as_secs()
-        )),
-        _ if retries == 0 => Err(String::new()),
-        _ if retried >= retries => Err(format!(" (tried {} times)", u64::from(retried) + 1)),
-        Some(asked) => Ok(asked),
-        None => {
-            let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(retried)).min(MAX_BACKOFF);
-            Ok(backoff.mul_f64(0.5 + fastrand::f64() / 2.0))
-        }
-    }
+/// The headers that say how much of an allowance is left, and when it is whole again.
+const RATE_HEADERS: [(&str, &str); 4] = [
+    ("x-ratelimit-remaining-requests", "x-ratelimit-reset-requests"),
+    ("x-ratelimit-remaining-tokens", "x-ratelimit-reset-tokens"),
+    ("anthropic-ratelimit-requests-remaining", "anthropic-ratelimit-requests-reset"),
+    ("anthropic-ratelimit-tokens-remaining", "anthropic-ratelimit-tokens-reset"),
+];
+
+/// A wait that starts at `first`, and doubles with each of the `earlier` ones.
+pub(super) fn backoff(first: Duration, earlier: u32) -> Duration {
+    first.saturating_mul(2u32.saturating_pow(earlier)).min(MAX_BACKOFF)
+}
+
+/// The time until the provider takes requests again, if its headers say that an allowance is used up.
+pub(super) fn until_allowance_returns(headers: &HeaderMap) -> Option<Duration> {
+    let used_up = RATE_HEADERS.iter().filter(|(remaining, _)| header(headers, remaining) == Some("0"));
+    used_up.filter_map(|(_, reset)| until_reset(header(headers, reset)?)).max()
+}
+
+/// Reads OpenAI's `6m0s`, Anthropic's RFC 3339 time, or a number of seconds.
+fn until_reset(text: &str) -> Option<Duration> {
+    let span = || text.parse::<SignedDuration>().ok()?.try_into().ok();
+    seconds(text).or_else(span).or_else(|| text.parse().ok().map(until))
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
 /// The wait that a response's headers ask for.
 pub(super) fn asked(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
-    let milliseconds = header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000);
-    milliseconds.or_else(|| header("retry-after").and_then(|text| seconds(text).or_else(|| until(text))))
+    let milliseconds = header(headers, "retry-after-ms").and_then(seconds).map(|wait| wait / 1000);
+    milliseconds.or_else(|| {
+        let text = header(headers, "retry-after")?;
+        seconds(text).or_else(|| DateTimeParser::new().parse_timestamp(text).ok().map(until))
+    })
 }
 
 /// Reads a number of seconds. One too large for a `Duration` is still a long wait.
@@ -41,7 +54,6 @@ pub(super) fn seconds(text: &str) -> Option<Duration> {
     Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
-fn until(date: &str) -> Option<Duration> {
-    let date = DateTimeParser::new().parse_timestamp(date).ok()?;
-    Some(Timestamp::now().duration_until(date).try_into().unwrap_or_default())
+fn until(time: Timestamp) -> Duration {
+    Timestamp::now().duration_until(time).try_into().unwrap_or_default()
 }

@@ -1,20 +1,20 @@
 //! Makes what a server said fit to show.
 
-use super::Settings;
+use super::Endpoint;
 
 const MAX_CHARACTERS: usize = 400;
 /// A shorter key is a placeholder such as `x`, and is hidden only where it stands as a word.
 const SHORTEST_REAL_SECRET: usize = 8;
 const HIDDEN: &str = "[redacted]";
 
-/// `text` as one short line, without the key or the values of the address's query.
-pub(super) fn printable(text: &str, settings: &Settings) -> String {
-    let decoded = settings.url.query_pairs().map(|(_, value)| value.into_owned());
-    let pairs = settings.url.query().unwrap_or_default().split('&');
+/// `text` as one short line, without the key, or the values of headers' variables and of the address's query.
+pub(super) fn printable(text: &str, endpoint: &Endpoint) -> String {
+    let decoded = endpoint.url.query_pairs().map(|(_, value)| value.into_owned());
+    let pairs = endpoint.url.query().unwrap_or_default().split('&');
     let encoded = pairs.filter_map(|pair| Some(pair.split_once('=')?.1.to_owned()));
     let in_query = decoded.chain(encoded).filter(|value| value.len() >= SHORTEST_REAL_SECRET);
     // Hiding comes before shortening, which could leave half a key.
-    let text = settings.key.iter().cloned().chain(in_query).fold(text.to_owned(), |text, secret| {
+    let text = endpoint.secrets.iter().cloned().chain(in_query).fold(text.to_owned(), |text, secret| {
         spellings(&secret).iter().fold(text, |text, spelling| hide(&text, spelling))
     });
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Path;
 use serde::Serialize;
-use workforce_core::{Discovered, Reach, Rule, Placement, TermMatch, estimate_request};
+use workforce_core::{Discovered, Placement, Reach, Rule, TermMatch, estimate_request};
 use workforce_roster::CatalogContext;
 
 use crate::problem::{Answer, Problem, parse};
