@@ -238,7 +238,8 @@ impl Meter {
         let app = "in workforce.toml, or in the app's builder";
         match &self.worker {
             Some((worker, file)) if set_by(&file.limits) => {
-                let key = file.places.spelling(&format!("limits.{key}"));
+                let key = format!("limits.{key}");
+                let key = file.places.spelling(&key);
                 format!("`{worker}` reached its limit of {amount}; raise `{key}` in {}", file.path.display())
             }
             Some((worker, _)) => {

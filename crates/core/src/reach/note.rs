@@ -1,6 +1,6 @@
 //! The note that follows a request: the date, and whatever in reach matches the request.
 
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 use workforce_roster::CatalogContext;
 
 use super::calls::unfold;
@@ -20,7 +20,7 @@ impl Reach {
     /// The message that asks it `text`. If a person wrote it, a leading `/name` invokes that skill.
     pub async fn user_message(&self, text: &str, from_person: bool) -> UserMessage {
         let mut message = UserMessage::new(text);
-        let mut note = vec![wording::note_opening(Zoned::now().date())];
+        let mut note = vec![wording::note_opening(ZonedDateTime::now().date())];
         if let Some(command) = text.trim_start().strip_prefix('/').filter(|_| from_person) {
             let (name, input) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
             if let Some(skill) = self.invocable_skills().find(|skill| *skill.name == *name) {
@@ -45,7 +45,7 @@ impl Reach {
             return String::new();
         };
         let skills = &self.library().skills;
-        let hits = skills.index().find(request, loadable, SHORTLIST_LENGTH).await.hits;
+        let hits = self.library().skill_index.get().find(request, loadable, SHORTLIST_LENGTH).await.hits;
         list(wording::MATCHING_SKILLS_HEADING, hits.iter().map(|hit| catalog_line(&skills.items[hit.document])))
     }
 

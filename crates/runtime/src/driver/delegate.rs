@@ -114,6 +114,7 @@ impl Driver {
                 &own.forced_model,
                 &own.alias_settings,
             ),
+            approve: reach.approve_for_delegates(),
             ..RunSetup::default()
         };
         let run = RunRecord::new(child_run_id(&self.run.id, open.call), profile.id(), profile.digest(), setup);

@@ -93,7 +93,7 @@ impl Driver {
         let mut overflows = 0;
         loop {
             let overflow = match self.ask(&mut request).await? {
-                Response::Replied(message, by) => return Ok((message, by)),
+                Response::Replied(message, by) => return Ok((*message, by)),
                 Response::Overflow(overflow) => overflow,
             };
             overflows += 1;
