@@ -83,7 +83,12 @@ pub(crate) fn duration(millis: u64) -> String {
 /// The time, tokens and cost of some work, leaving out what is nothing.
 pub(crate) fn spent(millis: u64, usage: &Usage) -> String {
     let tokens = (usage.tokens() > 0).then(|| format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens));
-    let cost = (usage.cost > 0.0).then(|| format!("cost {:.4}", usage.cost));
+    let amount = if usage.cost < 0.0001 { format!("{:.6}", usage.cost) } else { format!("{:.4}", usage.cost) };
+    let cost = match usage.known_cost() {
+        None => Some("cost unknown".to_owned()),
+        Some(_) if usage.unpriced_calls > 0 => Some(format!("cost at least {amount}")),
+        Some(cost) => (cost > 0.0).then(|| format!("cost {amount}")),
+    };
     [Some(duration(millis)), tokens, cost].into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 

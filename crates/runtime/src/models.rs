@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use workforce_core::text::did_you_mean;
-use workforce_core::{Catalog, Model, ModelError, Profile};
+use workforce_core::{Catalog, DEFAULT_CONTEXT_TOKENS, Model, ModelError, Profile, Usage, cost};
 use workforce_models::{BUILT_IN_PROVIDERS, OFFLINE, Offline, Providers};
 use workforce_roster::{Code, Config, Diagnostic, ModelSettings, Place};
 
@@ -114,6 +114,25 @@ impl Models {
         }
     }
 
+    /// What `usage` costs on `model`, by `[prices]` or else by the built-in table.
+    pub(crate) fn cost(&self, model: &str, usage: &Usage, config: &Config) -> Option<f64> {
+        match config.prices.get(model) {
+            Some(price) => Some(cost(usage, price)),
+            None if model == OFFLINE => Some(0.0),
+            None => self.providers.cost(model, &config.providers, usage),
+        }
+    }
+
+    pub(crate) fn has_price(&self, model: &str, config: &Config) -> bool {
+        self.cost(model, &Usage::default(), config).is_some()
+    }
+
+    /// The context window of `model`, by `[context]` or else by the built-in table.
+    pub(crate) fn context_tokens(&self, model: &str, config: &Config) -> u64 {
+        let from_table = || self.providers.context_tokens(model, &config.providers);
+        config.context.get(model).copied().or_else(from_table).unwrap_or(DEFAULT_CONTEXT_TOKENS)
+    }
+
     fn alias_help(&self, name: &str, config: &Config) -> String {
         let known = config.models.keys().chain(self.registered.keys()).map(String::as_str).chain([OFFLINE, INHERIT]);
         did_you_mean(name, known.filter(|known| *known != name)).unwrap_or_else(|| {
@@ -159,7 +178,7 @@ impl Models {
         for profile in catalog.profiles().filter(|profile| profile.worker.limits.cost.is_some()) {
             let default = self.default_names(config);
             let names = self.choose(profile, config, &self.forced, &default, &default);
-            if let Some(name) = names.iter().find(|name| is_unpriced(name, config)) {
+            if let Some(name) = names.iter().find(|name| !self.has_price(name, config)) {
                 let message = format!("`limits.cost` cannot be kept, because `{name}` has no price");
                 found.push(profile.worker.places.key("limits.cost").warning(
                     Code::MissingPrice,
@@ -170,10 +189,6 @@ impl Models {
         }
         found
     }
-}
-
-pub(crate) fn is_unpriced(model: &str, config: &Config) -> bool {
-    model != OFFLINE && !config.prices.contains_key(model)
 }
 
 pub(crate) fn price_help(model: &str) -> String {

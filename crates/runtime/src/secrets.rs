@@ -17,6 +17,8 @@ impl Secrets {
             name.ends_with("_API_KEY")
                 || (name.starts_with("WORKFORCE_") && name.ends_with("_TOKEN"))
                 || config.providers.values().any(|provider| provider.api_key_env.as_deref() == Some(name))
+                || name == "ANTHROPIC_AUTH_TOKEN"
+                || is_header_secret(name, config)
         };
         let values = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_secret));
         let values = values.filter_map(|(_, value)| Some(value.to_str()?.trim().to_owned()));
@@ -55,4 +57,18 @@ impl Secrets {
             _ => {}
         }
     }
+}
+
+/// Whether a provider's header takes a secret from `variable`. Others hold ordinary words, such as a team's name.
+fn is_header_secret(variable: &str, config: &Config) -> bool {
+    let mut headers = config.providers.values().flat_map(|provider| &provider.headers);
+    headers.any(|(header, value)| {
+        let names = || format!("{header} {variable}").to_ascii_uppercase();
+        let mut is_read = false;
+        let _ = workforce_roster::expand_variables(value, |name| {
+            is_read |= name == variable;
+            Some(String::new())
+        });
+        is_read && ["KEY", "TOKEN", "SECRET", "AUTH", "PASS"].iter().any(|word| names().contains(word))
+    })
 }

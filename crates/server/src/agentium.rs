@@ -45,7 +45,7 @@ fn card(shared: &Shared, published: &Published, profile: &Arc<Profile>) -> Value
         ("tools", !tools.is_empty()),
         ("structured_output", profile.output.is_some()),
         ("handoff", !reach.delegates().is_empty()),
-        ("cost_tracking", published.config().prices.contains_key(first)),
+        ("cost_tracking", first != "offline" && engine.has_price(first)),
         ("context_compaction", profile.thinks()),
         ("checkpointing", engine.is_durable()),
         ("streaming", true),

@@ -80,6 +80,7 @@ pub(crate) struct Metrics {
     requests: Timed,
     tokens: Counts,
     cost: Family<Labels, Counter<f64, AtomicU64>>,
+    unpriced_calls: Counts,
     workers: Names,
     models: Names,
     tools: Names,
@@ -96,7 +97,13 @@ impl Metrics {
             tool_calls: Timed::new(&mut registry, "tool_call", "Tool calls"),
             requests: Timed::new(&mut registry, "http_request", "HTTP requests"),
             tokens: registered(&mut registry, "tokens", "Tokens that model calls used", Family::default()),
-            cost: registered(&mut registry, "cost", "Cost of model calls, by the prices set", Family::default()),
+            cost: registered(&mut registry, "cost", "Cost of the model calls whose price is known", Family::default()),
+            unpriced_calls: registered(
+                &mut registry,
+                "unpriced_calls",
+                "Model calls whose price is not known",
+                Family::default(),
+            ),
             registry,
             workers: Names::default(),
             models: Names::default(),
@@ -123,10 +130,19 @@ impl Observer for Metrics {
                 let model = ("model", self.models.admit(model));
                 self.model_calls.add(model.clone(), ("outcome", outcome), seconds);
                 let spender = vec![self.worker(worker), model];
-                self.cost.get_or_create(&spender).inc_by(usage.cost);
-                for (kind, count) in
-                    [("input", usage.input_tokens), ("cached", usage.cached_tokens), ("output", usage.output_tokens)]
-                {
+                if usage.unpriced_calls > 0 {
+                    self.unpriced_calls.get_or_create(&spender).inc();
+                } else if usage.steps > 0 {
+                    self.cost.get_or_create(&spender).inc_by(usage.cost);
+                }
+                let tokens = [
+                    ("input", usage.input_tokens),
+                    ("cached", usage.cached_tokens),
+                    ("cache_write", usage.cache_write_tokens),
+                    ("output", usage.output_tokens),
+                    ("reasoning", usage.reasoning_tokens),
+                ];
+                for (kind, count) in tokens {
                     let labels = spender.iter().cloned().chain([("type", kind.to_owned())]).collect();
                     self.tokens.get_or_create(&labels).inc_by(count);
                 }

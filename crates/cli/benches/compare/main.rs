@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod catalogs;
+mod limited;
 mod measure;
 mod mock;
 mod peers;
@@ -18,7 +19,7 @@ struct Row(String, String, String, &'static str, bool);
 
 type Benchmark = (&'static str, fn() -> Vec<Row>);
 
-const BENCHMARKS: [Benchmark; 10] = [
+const BENCHMARKS: [Benchmark; 11] = [
     ("cpu", runs::cpu),
     ("start", runs::start),
     ("check", catalogs::check),
@@ -29,6 +30,7 @@ const BENCHMARKS: [Benchmark; 10] = [
     ("inventory", catalogs::long_inventory),
     ("prompt", catalogs::prompt_tokens),
     ("waiting", runs::waiting),
+    ("limited", limited::runs_under_a_rate_limit),
 ];
 
 fn main() {

@@ -35,17 +35,24 @@ pub(crate) fn millis_since(start: Instant) -> f64 {
     start.elapsed().as_secs_f64() * 1000.0
 }
 
-/// The CPU time of this process so far, user and system, in milliseconds. Linux counts it in hundredths of a second.
+/// The CPU time of this process so far, user and system, in milliseconds.
 pub(crate) fn cpu_millis() -> f64 {
+    cpu_millis_at(11)
+}
+
+/// The CPU time of a whole process, user and system, in milliseconds.
+pub(crate) fn process_cpu_millis(command: &mut Command) -> f64 {
+    let of_ended_children = || cpu_millis_at(13);
+    let before = of_ended_children();
+    assert!(command.status().unwrap().success(), "{command:?} failed");
+    of_ended_children() - before
+}
+
+/// The sum of two fields of `/proc/self/stat`, counted from the state. Linux gives them in hundredths of a second.
+fn cpu_millis_at(field: usize) -> f64 {
     let stat = fs::read_to_string("/proc/self/stat").unwrap();
-    stat.rsplit_once(") ")
-        .unwrap()
-        .1
-        .split(' ')
-        .skip(11)
-        .take(2)
-        .map(|ticks| ticks.parse::<f64>().unwrap() * 10.0)
-        .sum()
+    let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
+    fields.skip(field).take(2).map(|ticks| ticks.parse::<f64>().unwrap() * 10.0).sum()
 }
 
 /// The most memory that a process has held, in MiB.

@@ -14,7 +14,7 @@ use crate::runs::WAITING_RUNS;
 
 pub(crate) const ANSWER: &str = "Both orders have shipped.";
 
-fn reply(request: &Value) -> Response {
+pub(crate) fn reply(request: &Value) -> Response {
     let results = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "tool").count();
     let has_tool = request["tools"]
         .as_array()

@@ -1,4 +1,4 @@
-//! The Python peers, installed on first use.
+//! The peers, installed or built on first use.
 
 use std::fs;
 use std::path::Path;
@@ -29,5 +29,16 @@ pub(crate) fn peer(arguments: &[&str]) -> Command {
         ("OTEL_SDK_DISABLED", "true"),
         ("PYDANTIC_AI_NO_BANNER", "1"),
     ]);
+    command
+}
+
+/// A command that makes `runs` runs with rig.
+pub(crate) fn rig(runs: u32) -> Command {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rig");
+    let mut build = Command::new(env!("CARGO"));
+    build.args(["build", "--release", "--locked", "--quiet", "--target-dir"]).arg(&target);
+    assert!(build.current_dir(Path::new(HERE).join("rig")).status().unwrap().success());
+    let mut command = Command::new(target.join("release/rig-peer"));
+    command.arg(runs.to_string());
     command
 }

@@ -11,7 +11,7 @@ use workforce_tests::Project;
 use crate::Row;
 use crate::measure::*;
 use crate::mock::ANSWER;
-use crate::peers::peer;
+use crate::peers::{peer, rig};
 
 pub(crate) const WAITING_RUNS: usize = 5000;
 const PEERS: [&str; 2] = ["openai-agents", "pydantic-ai"];
@@ -56,8 +56,10 @@ pub(crate) fn in_turn(state: &str) {
 pub(crate) fn cpu() -> Vec<Row> {
     let mock = Running::start(&mut myself(&["--mock"]));
     let theirs = PEERS.map(|name| figure(on(&mut peer(&[name, "150"]), &mock.1)));
-    let row = |state: &str, work: &str, target, factor: f64| {
-        let ours = figure(on(&mut myself(&["--runs", state]), &mock.1));
+    let [warming_up, in_all] = [100, 1100].map(|runs| process_cpu_millis(on(&mut rig(runs), &mock.1)));
+    let rigs = (in_all - warming_up) / 1000.0;
+    let [in_memory, journalled] = ["memory", "file"].map(|state| figure(on(&mut myself(&["--runs", state]), &mock.1)));
+    let row = |ours: f64, work: &str, target, factor: f64| {
         let times = theirs[0].min(theirs[1]) / ours;
         Row(
             work.into(),
@@ -67,9 +69,17 @@ pub(crate) fn cpu() -> Vec<Row> {
             times >= factor,
         )
     };
+    let beside_rig = Row(
+        "the same, beside rig".into(),
+        format!("{in_memory:.2} ms"),
+        format!("rig {rigs:.2} ms"),
+        "at most rig's",
+        in_memory <= rigs,
+    );
     vec![
-        row("memory", "CPU for a run of 3 model calls and 2 tool calls, state in memory", "20 times less", 20.0),
-        row("file", "the same, journalled in SQLite", "5 times less", 5.0),
+        row(in_memory, "CPU for a run of 3 model calls and 2 tool calls, state in memory", "25 times less", 25.0),
+        beside_rig,
+        row(journalled, "the same, journalled in SQLite", "5 times less", 5.0),
     ]
 }
 

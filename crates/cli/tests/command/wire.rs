@@ -156,3 +156,15 @@ fn a_list_falls_back_to_the_next_model() {
     binary.run(&["run", "desk", "Hi", "--model", "openai/a,anthropic/b"]).exits(0).says("falling back to anthropic/b");
     assert_eq!(each(&provider.requests().into(), "model"), ["a", "b", "a"]);
 }
+
+#[test]
+fn a_gateways_secret_is_hidden_and_its_other_headers_are_not() {
+    let provider = Provider::start([Answer::Say(format!("{} for support-team.", Provider::KEY))]);
+    let headers = "{ X-Gateway = '${GATEWAY_SECRET}', X-Team = '${TEAM}' }";
+    let config = format!("[providers.gateway]\nbase_url = '{}'\nheaders = {headers}\n", provider.address());
+    let project = Project::new(&[("workforce.toml", &config)]).worker("w", "Works.", "model: gateway/m");
+    let binary = binary(&project).env("GATEWAY_SECRET", Provider::KEY).env("TEAM", "support-team");
+    binary.run(&["trust"]).exits(0);
+    let run = binary.run(&["run", "w", "Hi", "--json"]).exits(0).json();
+    assert_eq!(run["output"], "[redacted] for support-team.");
+}

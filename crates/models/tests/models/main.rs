@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod names;
+#[cfg(feature = "providers")]
+mod prices;
 mod scripted;
 #[cfg(feature = "providers")]
 mod wire;

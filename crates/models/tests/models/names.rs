@@ -57,6 +57,19 @@ mod with_providers {
     }
 
     #[test]
+    fn a_header_whose_variable_is_unset_or_unfit_is_named() {
+        let headers = BTreeMap::from([("X-Team".to_owned(), "${TEAM}".to_owned())]);
+        let gateway =
+            || Some(Provider { base_url: "http://localhost".into(), headers: headers.clone(), ..Provider::default() });
+        assert!(
+            refusal("local/x", &[], gateway())
+                .ends_with("`TEAM`, which providers.local.headers.X-Team uses, is not set")
+        );
+        let message = refusal("local/x", &[("TEAM", "hunter2\nx")], gateway());
+        assert!(message.contains("providers.local.headers.X-Team") && !message.contains("hunter2"), "{message}");
+    }
+
+    #[test]
     fn a_bad_setting_is_named_and_not_quoted() {
         let at = |address: &str| Some(Provider { base_url: address.into(), ..Provider::default() });
         let pasted = Provider { api_key_env: Some("sk-hunter2".into()), ..Provider::default() };

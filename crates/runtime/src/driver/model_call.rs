@@ -9,13 +9,13 @@ use workforce_core::reply::{StreamFilter, interpret, restore_reasoning};
 use workforce_core::text::{estimate_tokens, one_line};
 use workforce_core::{
     AssistantMessage, Failure, Message, Model, ModelCall, ModelError, Progress, Purpose, Reply, Request, Step, Usage,
-    cost, estimate_request,
+    estimate_request,
 };
 use workforce_models::OFFLINE;
 
 use super::{Driver, Halt, millis};
 use crate::api::event::Remark;
-use crate::models::{is_unpriced, price_help};
+use crate::models::price_help;
 use crate::telemetry::ModelWatch;
 
 /// The most characters of a refusal that an error quotes.
@@ -56,6 +56,7 @@ impl Driver {
             }
             let of_alias = self.run.setup.alias_settings.get(model.name()).copied().unwrap_or_default();
             request.settings = self.run.setup.settings.or(self.profile.seat.model_settings).or(of_alias);
+            request.context_tokens = self.engine().edition().catalog.roster.config.context.get(model.name()).copied();
             match self.call_model(&**model, request).await {
                 Err(error) => misses.push(Miss::Error(error)),
                 Ok((Reply { refusal: Some(words), .. }, by)) => {
@@ -82,7 +83,7 @@ impl Driver {
         let edition = self.engine().edition();
         let config = &edition.catalog.roster.config;
         if self.meter.limits_cost()
-            && let Some(name) = models.find(|name| is_unpriced(name, config))
+            && let Some(name) = models.find(|name| !self.engine().app.models.has_price(name, config))
         {
             let help = price_help(name);
             return Err(Halt::over_budget(format!(
@@ -156,7 +157,9 @@ impl Driver {
         }
         usage.steps = 1;
         let edition = self.engine().edition();
-        usage.cost = edition.catalog.roster.config.prices.get(model).map_or(0.0, |price| cost(&usage, price));
+        let cost = self.engine().app.models.cost(model, &usage, &edition.catalog.roster.config);
+        usage.cost = cost.unwrap_or_default();
+        usage.unpriced_calls = cost.is_none().into();
         usage
     }
 }

@@ -5,6 +5,7 @@ use workforce_core::{
     AssistantMessage, Compaction, DEFAULT_CONTEXT_TOKENS, Ending, Failure, ModelCall, Reach, Request, Step,
     estimate_request, give_calls_ids, needs_compaction, transcript,
 };
+use workforce_roster::Config;
 
 use super::model_call::Response;
 use super::{Driver, Halt};
@@ -14,6 +15,8 @@ use crate::api::event::Remark;
 const MAX_OVERFLOWS: usize = 4;
 /// How often a summary is asked for, before the history is kept as it is.
 const MAX_SUMMARY_TRIES: usize = 3;
+/// A context window that nearly every model has. One with less says so, and the history is then shortened.
+const SMALL_CONTEXT_TOKENS: u64 = 8000;
 
 impl Driver {
     pub(super) async fn model_step(&self) -> Result<(), Halt> {
@@ -81,13 +84,10 @@ impl Driver {
     }
 
     async fn think(&self, reach: &Reach) -> Result<(AssistantMessage, ModelCall), Halt> {
-        let known = &reach.world().catalog.roster.config.context;
-        let mut context =
-            self.run.setup.models.first().and_then(|model| known.get(model)).copied().unwrap_or(DEFAULT_CONTEXT_TOKENS);
         let mut request = self.request(reach);
-        if needs_compaction(estimate_request(&request).max(self.last_reported_tokens()), context)
-            && self.compact(&request, context).await?
-        {
+        let tokens = estimate_request(&request).max(self.last_reported_tokens());
+        let mut context = self.context_for(tokens, &reach.world().catalog.roster.config);
+        if needs_compaction(tokens, context) && self.compact(&request, context).await? {
             request = self.request(reach);
         }
         let mut overflows = 0;
@@ -104,6 +104,17 @@ impl Driver {
                 return Err(Halt::Fail(Failure::Model, error));
             }
             request = self.request(reach);
+        }
+    }
+
+    /// The context window against which to judge a request of `tokens`.
+    fn context_for(&self, tokens: u64, config: &Config) -> u64 {
+        let Some(model) = self.run.setup.models.first() else { return DEFAULT_CONTEXT_TOKENS };
+        // The built-in table is slow to load, and a short request does not wait for it.
+        if needs_compaction(tokens, SMALL_CONTEXT_TOKENS) || config.context.contains_key(model) {
+            self.engine().app.models.context_tokens(model, config)
+        } else {
+            SMALL_CONTEXT_TOKENS
         }
     }
 

@@ -205,6 +205,11 @@ impl Engine {
         models.choose(profile, &edition.catalog.roster.config, &models.forced, &default, &default)
     }
 
+    /// Whether the price of `model` is known.
+    pub fn has_price(&self, model: &str) -> bool {
+        self.app.models.has_price(model, &self.edition().catalog.roster.config)
+    }
+
     /// Whether runs outlive the process.
     pub fn is_durable(&self) -> bool {
         self.app.state != Location::Memory

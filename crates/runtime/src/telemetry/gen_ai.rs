@@ -21,6 +21,9 @@ const STATUS: &str = "otel.status_code";
 const INPUT_TOKENS: &str = "gen_ai.usage.input_tokens";
 const CACHED_TOKENS: &str = "gen_ai.usage.cache_read.input_tokens";
 const OUTPUT_TOKENS: &str = "gen_ai.usage.output_tokens";
+const CACHE_WRITE_TOKENS: &str = "gen_ai.usage.cache_creation.input_tokens";
+const REASONING_TOKENS: &str = "gen_ai.usage.reasoning.output_tokens";
+const UNPRICED_CALLS: &str = "workforce.unpriced_calls";
 const COST: &str = "workforce.cost";
 
 /// Whether the operator asked for message content on spans.
@@ -58,7 +61,10 @@ pub(super) fn run_span(run: &RunRecord) -> Span {
         { INPUT_TOKENS } = Empty,
         { CACHED_TOKENS } = Empty,
         { OUTPUT_TOKENS } = Empty,
+        { CACHE_WRITE_TOKENS } = Empty,
+        { REASONING_TOKENS } = Empty,
         { COST } = Empty,
+        { UNPRICED_CALLS } = Empty,
         { INPUT } = Empty,
         { OUTPUT } = Empty,
     )
@@ -76,7 +82,10 @@ pub(super) fn model_span(run: &RunRecord, name: &str) -> Span {
         { INPUT_TOKENS } = Empty,
         { CACHED_TOKENS } = Empty,
         { OUTPUT_TOKENS } = Empty,
+        { CACHE_WRITE_TOKENS } = Empty,
+        { REASONING_TOKENS } = Empty,
         { COST } = Empty,
+        { UNPRICED_CALLS } = Empty,
         { INSTRUCTIONS } = Empty,
         { INPUT } = Empty,
         { OUTPUT } = Empty,
@@ -108,7 +117,15 @@ pub(super) fn record_usage(span: &Span, usage: &Usage) {
     // OpenTelemetry has no unsigned integer, and would send one as text.
     let signed = |count: u64| i64::try_from(count).unwrap_or(i64::MAX);
     span.record(INPUT_TOKENS, signed(usage.input_tokens)).record(CACHED_TOKENS, signed(usage.cached_tokens));
-    span.record(OUTPUT_TOKENS, signed(usage.output_tokens)).record(COST, usage.cost);
+    span.record(OUTPUT_TOKENS, signed(usage.output_tokens)).record(COST, usage.known_cost());
+    let others = [
+        (CACHE_WRITE_TOKENS, usage.cache_write_tokens),
+        (REASONING_TOKENS, usage.reasoning_tokens),
+        (UNPRICED_CALLS, usage.unpriced_calls.into()),
+    ];
+    for (name, count) in others.into_iter().filter(|(_, count)| *count > 0) {
+        span.record(name, signed(count));
+    }
 }
 
 pub(super) fn record_error(span: &Span, kind: &str) {

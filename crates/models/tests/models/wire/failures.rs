@@ -10,18 +10,9 @@ use workforce_core::ModelError;
 use workforce_roster::Provider;
 
 use super::mock::{KEY, Mock, events, ok, paced, status, streamed};
-use super::{Heard, anthropic, gemini, listen, ollama, openai, request};
+use super::{Heard, anthropic, gemini, listen, ollama, openai, request, responses, says};
 
 const AT_ONCE: &[(&str, &str)] = &[("retry-after", "0")];
-
-fn says(provider: &str, text: &str) -> Response {
-    ok(match provider {
-        "anthropic" => anthropic::says(text),
-        "gemini" => gemini::says(text),
-        "ollama" => ollama::says(text),
-        _ => openai::says(text),
-    })
-}
 
 /// Calls a server that answers `first`, and then a whole reply.
 async fn after(provider: &str, first: Response) -> Heard {
@@ -48,7 +39,7 @@ async fn passing_statuses_are_retried_and_others_are_not() {
             let (reason, _) = recovers(provider, status(code, AT_ONCE, &body)).await;
             assert_eq!(reason, format!("{provider}/m: HTTP {code}: Not now."));
         }
-        for code in [400, 401, 403, 404, 422] {
+        for code in [400, 403, 404, 422] {
             let heard = after(provider, status(code, AT_ONCE, &body)).await;
             assert_eq!(heard.outcome, Err(ModelError::Failed(format!("{provider}/m: HTTP {code}: Not now."))));
         }
@@ -63,10 +54,11 @@ async fn retry_after_is_honoured_in_every_form() {
         (status(429, &[("retry-after", "9"), ("retry-after-ms", "20")], ""), 20),
         (status(429, &[("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")], ""), 0),
         (status(429, &[], in_body), 250),
+        (status(429, &[("x-ratelimit-remaining-tokens", "0"), ("x-ratelimit-reset-tokens", "30ms")], ""), 30),
     ] {
         assert_eq!(recovers("openai", answer).await.1, Duration::from_millis(milliseconds));
     }
-    let (_, backoff) = recovers("openai", status(429, &[("retry-after", "-1")], "")).await;
+    let (_, backoff) = recovers("openai", status(503, &[("retry-after", "-1")], "")).await;
     assert!((250..=500).contains(&backoff.as_millis()));
     for long in ["3600", "1e99", "Fri, 01 Jan 2100 00:00:00 GMT"] {
         let heard = after("openai", status(429, &[("retry-after", long)], "")).await;
@@ -87,6 +79,7 @@ async fn a_stream_that_is_cut_or_carries_an_error_starts_again() {
     let error = json!({"type": "error", "error": {"message": "Overloaded"}});
     let halves = [
         ("openai", events([openai::delta(json!({"content": "Ha"}))]), events([error.clone()])),
+        ("openai-responses", responses::says("Ha").split_inclusive("\n\n").take(4).collect(), events([error.clone()])),
         ("anthropic", events(anthropic::text("Ha")), events([error.clone()])),
         ("gemini", gemini::chunk(json!([{"text": "Ha"}]), None), events([error])),
         ("ollama", ollama::line(json!({"content": "Ha"}), false), "{\"error\":\"Overloaded\"}\n".into()),
@@ -113,6 +106,12 @@ async fn each_providers_overflow_is_recognised() {
         ("openai", 400, "This model's maximum context length is 8192 tokens. However, you requested 9000"),
         ("openai", 400, "The decoder prompt (length 9000) is longer than the maximum model length of 8192"),
         ("openai", 400, "request (9000 tokens) exceeds the available context size (8192 tokens)"),
+        ("openai", 400, "Invalid request: Your request exceeded model token limit: 262144"),
+        ("openai", 400, "This model's maximum prompt length is 131072 but the request contains 537812 tokens."),
+        ("openai", 400, "Please reduce the length of the messages or completion."),
+        ("openai", 429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 50000."),
+        ("openai-responses", 200, "Your input exceeds the context window of this model."),
+        ("ollama", 400, "the input length exceeds the context length"),
         ("openai", 500, "Context size has been exceeded."),
         ("openai", 200, "Context size has been exceeded."),
         ("anthropic", 400, "prompt is too long: 210000 tokens > 200000 maximum"),
@@ -138,31 +137,49 @@ async fn silence_times_out_and_keep_alives_do_not() {
 
 #[tokio::test]
 async fn an_endless_reply_is_stopped() {
-    let frame = format!("event: ping\ndata: {}\n\n", "x".repeat(1 << 16));
-    let heard = after("anthropic", streamed(stream::repeat(frame.into()))).await;
-    assert_eq!(heard.error(), "anthropic/m: the reply is over 128 MiB");
+    // Here it is one line that never ends.
+    for provider in ["anthropic", "ollama"] {
+        let heard = after(provider, streamed(stream::repeat("x".repeat(1 << 16).into()))).await;
+        assert_eq!(heard.error(), format!("{provider}/m: the reply is over 128 MiB"));
+    }
 }
 
 #[tokio::test]
 async fn an_endless_error_is_stopped_and_judged_by_its_status() {
-    let refusal = |code: u16, mut response: Response| {
+    let endless = |code: u16| {
+        let mut response = streamed(stream::repeat("x".repeat(1 << 16).into()));
         *response.status_mut() = code.try_into().unwrap();
         response
     };
-    let endless = |code| refusal(code, streamed(stream::repeat("x".repeat(1 << 16).into())));
-    let said = "the error's body is over the limit of 64 reads";
-    assert_eq!(after("openai", endless(400)).await.error(), format!("openai/m: HTTP 400: {said}"));
-    assert_eq!(recovers("ollama", endless(503)).await.0, format!("ollama/m: HTTP 503: {said}"));
+    assert!(after("openai", endless(400)).await.error().starts_with("openai/m: HTTP 400: xxx"));
+    assert!(recovers("ollama", endless(503)).await.0.starts_with("ollama/m: HTTP 503: xxx"));
+}
 
-    // Other work that wakes the same task is no read.
-    let slow = refusal(400, paced(["No", "t ", "now."].map(Bytes::from).into(), Duration::from_millis(30)));
-    let busy = async {
-        loop {
-            tokio::task::yield_now().await;
-        }
-    };
-    let heard = tokio::select! { heard = after("openai", slow) => heard, never = busy => never };
-    assert_eq!(heard.error(), "openai/m: HTTP 400: Not now.");
+#[tokio::test]
+async fn a_spent_quota_or_a_bad_key_fails_at_once_and_says_what_to_do() {
+    let daily = json!([{"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel-FreeTier"}]}]);
+    for (provider, code, error, advice) in [
+        ("openai", 429, json!({"code": "insufficient_quota"}), "add credit"),
+        ("openai-responses", 200, json!({"code": "insufficient_quota"}), "add credit"),
+        ("openrouter", 402, json!({"message": "Insufficient credits"}), "add credit"),
+        ("anthropic", 400, json!({"message": "Your credit balance is too low"}), "add credit"),
+        ("anthropic", 429, json!({"details": {"error_code": "enforced_spend_limit_reached"}}), "add credit"),
+        ("gemini", 429, json!({"details": daily}), "add credit"),
+        ("openai", 401, json!({"message": "Incorrect API key provided"}), "set OPENAI_API_KEY to a valid key"),
+        ("gemini", 400, json!({"details": [{"reason": "API_KEY_INVALID"}]}), "set GEMINI_API_KEY to a valid key"),
+        ("openai", 400, json!({"message": "To use function tools, use /v1/responses"}), "use `openai-responses/`"),
+    ] {
+        let heard = after(provider, status(code, AT_ONCE, json!({"error": error}))).await;
+        assert!(heard.error().contains(advice) && heard.retries.is_empty(), "{}", heard.error());
+    }
+}
+
+#[tokio::test]
+async fn what_the_provider_behind_openrouter_said_is_kept() {
+    let raw = json!({"error": {"message": "tools.0.name is too long"}}).to_string();
+    let body = json!({"error": {"message": "Provider returned error", "metadata": {"raw": raw}}});
+    let heard = after("openrouter", status(400, &[], body)).await;
+    assert_eq!(heard.error(), "openrouter/m: HTTP 400: Provider returned error: tools.0.name is too long");
 }
 
 #[tokio::test]
@@ -202,7 +219,7 @@ async fn an_echoed_secret_reaches_no_error_and_no_log() {
     let model = mock.custom(Provider { base_url, api_key_env: Some("OWN_KEY".into()), ..Provider::default() });
     let heard = listen(&*model, &request()).await;
     assert!(heard.error().starts_with("openai/m: HTTP 401: bad key [redacted], [redacted] at ?token=[redacted] é"));
-    assert!(heard.error().chars().count() < 450);
+    assert!(heard.error().chars().count() < 500);
     let shown = format!("{:?} {:?} {log:?}", heard.outcome, heard.retries);
     assert!(!shown.contains("0123456789"), "{shown}");
 }

@@ -33,14 +33,23 @@ pub(super) struct Mock {
 
 impl Mock {
     pub(super) async fn start(answers: impl IntoIterator<Item = Response>) -> Self {
-        let answers = Arc::new(Mutex::new(VecDeque::from_iter(answers)));
+        let answers = Mutex::new(VecDeque::from_iter(answers));
+        Self::answering(move || {
+            answers.lock().unwrap().pop_front().unwrap_or_else(|| status(418, &[], "no answer left"))
+        })
+        .await
+    }
+
+    /// Answers each request by `rule`.
+    pub(super) async fn answering(rule: impl Fn() -> Response + Send + Sync + 'static) -> Self {
+        let rule = Arc::new(rule);
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), sent: Arc::default() };
         let sent = mock.sent.clone();
         let answer = move |ConnectInfo(peer), uri: Uri, headers, body: Bytes| async move {
             let body = serde_json::from_slice(&body).unwrap();
             sent.lock().unwrap().push(Sent { peer, uri: uri.to_string(), headers, body });
-            answers.lock().unwrap().pop_front().unwrap_or_else(|| status(418, &[], "no answer left"))
+            rule()
         };
         let app = axum::Router::new().fallback(answer).into_make_service_with_connect_info::<SocketAddr>();
         tokio::spawn(async { axum::serve(listener, app).await });

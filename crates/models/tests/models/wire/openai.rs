@@ -6,27 +6,41 @@ use serde_json::{Value, json};
 use workforce_roster::Provider;
 
 use super::mock::{KEY, Mock, events, ok, paced};
-use super::{listen, request, step, tokens};
+use super::{add_stored_reply, listen, objection, parameters, request, step, tokens};
+
+fn chunk(choices: Value, usage: Value) -> Value {
+    json!({"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": choices, "usage": usage})
+}
 
 pub(super) fn delta(delta: Value) -> Value {
-    json!({"choices": [{"delta": delta, "finish_reason": null}]})
+    chunk(json!([{"index": 0, "delta": delta, "finish_reason": null}]), Value::Null)
 }
 
-fn finish(reason: &str) -> Value {
-    json!({"choices": [{"delta": {}, "finish_reason": reason}]})
+pub(super) fn finish(reason: &str) -> Value {
+    chunk(json!([{"index": 0, "delta": {}, "finish_reason": reason}]), Value::Null)
 }
 
-fn whole(frames: impl IntoIterator<Item = Value>) -> String {
+pub(super) fn whole(frames: impl IntoIterator<Item = Value>) -> String {
     events(frames) + "data: [DONE]\n\n"
+}
+
+/// A reply that makes two calls.
+pub(super) fn calls() -> String {
+    let usage = json!({
+        "prompt_tokens": 100, "completion_tokens": 7, "total_tokens": 107,
+        "prompt_tokens_details": {"cached_tokens": 64},
+    });
+    let frames = [call(0, "a", "{\"q\""), more(0, ":1}"), call(1, "b", "{}"), finish("tool_calls")];
+    whole(frames.into_iter().chain([chunk(json!([]), usage)]))
 }
 
 pub(super) fn says(text: &str) -> String {
     whole([delta(json!({"content": text})), finish("stop")])
 }
 
-fn call(index: impl Into<Value>, id: &str, arguments: &str) -> Value {
+pub(super) fn call(index: impl Into<Value>, id: &str, arguments: &str) -> Value {
     let function = json!({"name": "web_search", "arguments": arguments});
-    delta(json!({"tool_calls": [{"index": index.into(), "id": id, "function": function}]}))
+    delta(json!({"tool_calls": [{"index": index.into(), "id": id, "type": "function", "function": function}]}))
 }
 
 fn more(index: impl Into<Value>, arguments: &str) -> Value {
@@ -34,7 +48,7 @@ fn more(index: impl Into<Value>, arguments: &str) -> Value {
 }
 
 #[tokio::test]
-async fn the_request_is_chat_completions_whatever_the_name() {
+async fn the_request_is_chat_completions_at_any_address_but_openais() {
     for name in ["gpt-5-codex", "gpt-6", "claude-x", "mistral-medium", "qwen3-max", "maker/model:8b", "a::b"] {
         let mock = Mock::start([ok(says("Hi"))]).await;
         let model = mock.providers("/v1/").model(&format!("openai/{name}"), &BTreeMap::new()).unwrap();
@@ -42,11 +56,11 @@ async fn the_request_is_chat_completions_whatever_the_name() {
         let sent = &mock.sent()[0];
         assert_eq!(sent.uri, "/v1/chat/completions");
         assert_eq!(sent.headers["authorization"], format!("Bearer {KEY}"));
-        let tool = json!({"name": "web_search", "description": "Searches.", "parameters": {"type": "object"}, "strict": false});
+        let tool = json!({"name": "web_search", "description": "Searches.", "parameters": parameters()});
         let expected = json!({
             "model": name, "stream": true, "stream_options": {"include_usage": true},
             "tools": [{"type": "function", "function": tool}],
-            "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Refund?\n\nSearch first."}],
+            "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Refund?"}],
         });
         assert_eq!(sent.body, expected);
     }
@@ -154,4 +168,57 @@ async fn models_of_one_providers_share_a_connection() {
     }
     let sent = mock.sent();
     assert!(sent.iter().all(|one| one.peer == sent[0].peer));
+}
+
+#[tokio::test]
+async fn what_a_server_adds_goes_back_under_its_own_name_or_not_at_all() {
+    let signature = json!({"google": {"thought_signature": "sig"}});
+    let mut signed = call(0, "a", "{}");
+    signed["choices"][0]["delta"]["tool_calls"][0]["extra_content"] = signature.clone();
+    let first = whole([delta(json!({"reasoning": "Hmm."})), signed, finish("tool_calls")]);
+    let refusal = objection(
+        "'messages.2' : for 'role:assistant' the following must be satisfied[property 'reasoning' is unsupported]",
+    );
+    let mock = Mock::start([ok(first.clone()), refusal, ok(first), ok(says("Done."))]).await;
+    let (model, mut request) = (mock.model("openai/m"), request());
+    for _ in 0..3 {
+        step(&*model, &mut request).await;
+    }
+    let sent = mock.sent();
+    let reply = &sent[1].body["messages"][2];
+    assert_eq!([&reply["reasoning"], &reply["reasoning_content"]], [&json!("Hmm."), &Value::Null]);
+    assert_eq!(reply["tool_calls"][0]["extra_content"], signature);
+    assert!(sent[2..].iter().all(|later| !later.body.to_string().contains("Hmm.")));
+}
+
+#[tokio::test]
+async fn reasoning_that_release_0_1_stored_goes_back() {
+    let mock = Mock::start([ok(says("Done."))]).await;
+    let mut request = request();
+    add_stored_reply(&mut request, json!({"provider": "openai", "format": "openai", "text": "Hmm."}));
+    step(&*mock.model("openai/m"), &mut request).await;
+    assert_eq!(mock.sent()[0].body["messages"][2]["reasoning_content"], "Hmm.");
+}
+
+#[tokio::test]
+async fn only_claude_through_openrouter_gets_cache_marks() {
+    for (name, marks) in
+        [("openrouter/anthropic/claude-sonnet-5.5", 2), ("openrouter/openai/m", 0), ("openai/claude", 0)]
+    {
+        let mock = Mock::start([ok(says("Hi"))]).await;
+        step(&*mock.model(name), &mut request()).await;
+        assert_eq!(mock.sent()[0].body.to_string().matches(r#""cache_control":{"type":"ephemeral"}"#).count(), marks);
+    }
+}
+
+#[tokio::test]
+async fn a_gateway_gets_its_headers_and_their_variables_stay_out_of_errors() {
+    let mock = Mock::start([objection(&format!("no team has {KEY}"))]).await;
+    let headers = [("X-Gateway", "Key ${GATEWAY_KEY}"), ("X-Team", "${TEAM:-support}")];
+    let headers = headers.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let heard = listen(&*mock.custom(Provider { headers, ..Provider::default() }), &request()).await;
+    assert_eq!(heard.error(), "openai/m: HTTP 400: no team has [redacted]");
+    let sent = &mock.sent()[0];
+    assert_eq!(sent.headers["x-gateway"], format!("Key {KEY}"));
+    assert_eq!(sent.headers["x-team"], "support");
 }

@@ -141,8 +141,16 @@ export const time = (at) =>
     new Date(at).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" }),
   );
 
-/** @type {(usage: {input_tokens: number, output_tokens: number, cost: number}, millis: number) => string} */
-export const spent = ({ input_tokens, output_tokens, cost }, millis) =>
-  [duration(millis), counted(input_tokens + output_tokens, "token"), cost > 0 && `cost ${cost.toFixed(4)}`]
+/** @type {(usage: {cost: ?number, unpriced_calls: number}) => string | false} */
+const price = ({ cost, unpriced_calls }) => {
+  if (cost === null) return "cost unknown";
+  return cost > 0 && `cost ${unpriced_calls > 0 ? "at least " : ""}${cost.toFixed(cost < 0.0001 ? 6 : 4)}`;
+};
+
+/** @typedef {{input_tokens: number, output_tokens: number, cost: ?number, unpriced_calls: number}} Usage */
+
+/** @type {(usage: Usage, millis: number) => string} */
+export const spent = (usage, millis) =>
+  [duration(millis), counted(usage.input_tokens + usage.output_tokens, "token"), price(usage)]
     .filter(Boolean)
     .join(" · ");

@@ -9,7 +9,7 @@ import { coalesced, poll, redraw } from "./view.js";
 /** @typedef {{id: string, worker: string, tool: string, arguments: unknown}} Approval */
 /**
  * @typedef {{run: string, worker: string, status: string, parent: ?string, conversation: ?string, task: string,
- *   output: unknown, error: ?string, usage: {input_tokens: number, output_tokens: number, cost: number},
+ *   output: unknown, error: ?string, usage: import("./dom.js").Usage,
  *   approvals: Approval[], started_at: string, millis: number}} Outcome
  */
 /** @typedef {(id: string, action: string, body?: object) => Promise<void>} Act */
