@@ -38,6 +38,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      - name: Allow the user namespaces that bubblewrap needs
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
   release:

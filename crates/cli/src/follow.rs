@@ -207,8 +207,10 @@ pub(crate) fn describe(approval: &Approval) -> String {
         format!("\n  {}: {}", name.replace('\n', " "), value.replace('\n', "\n    "))
     };
     let fields: String = approval.arguments.as_object().into_iter().flatten().map(field).collect();
+    let warning = approval.warning.as_ref().map(|warning| format!("\n{WARNING}warning{WARNING:#}: {}", safe(warning)));
+    let warning = warning.unwrap_or_default();
     format!(
-        "{} wants to call {BOLD}{}{BOLD:#} {DIM}({}){DIM:#}{}",
+        "{} wants to call {BOLD}{}{BOLD:#} {DIM}({}){DIM:#}{}{warning}",
         safe(&approval.worker),
         approval.tool,
         approval.id,

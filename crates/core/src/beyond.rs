@@ -115,6 +115,11 @@ pub(crate) fn picks(patterns: &Patterns, tool: &str) -> bool {
     patterns.iter().any(|pattern| pattern_matches(pattern, tool) || Some(pattern) == server)
 }
 
+/// Whether `patterns` take in a tool by any of its `names`.
+pub(crate) fn picks_any(patterns: &Patterns, names: &[&str]) -> bool {
+    names.iter().any(|name| picks(patterns, name))
+}
+
 /// Whether `pattern` could match a tool of `server`, which need not be started to tell.
 pub(crate) fn may_pick_from(pattern: &str, server: &str) -> bool {
     let prefix = server_prefix(server);

@@ -88,6 +88,8 @@ pub struct Grants {
     pub(crate) flows: Arc<Flows>,
     pub(crate) tools: Vec<Arc<GrantedTool>>,
     pub(crate) approve: Patterns,
+    /// The tools whose effects need no approval, unless an `approve` names them.
+    pub unattended: Patterns,
     /// The limits of every run.
     pub bounds: Bounds,
     /// What ranks by meaning, if anything does.
@@ -115,6 +117,6 @@ impl Grants {
         if let Some((name, hint)) = misspelt(approve.iter().filter(|name| !name.starts_with("mcp__")), real) {
             return Err(SetupError::new("unknown-tool", format!("`approve` names no tool `{name}`: {hint}")));
         }
-        Ok(Self { flows, tools, approve, bounds, ranker: None })
+        Ok(Self { flows, tools, approve, unattended: Patterns::default(), bounds, ranker: None })
     }
 }

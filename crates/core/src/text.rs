@@ -7,6 +7,9 @@ use crate::wording;
 /// The most bytes of a tool's result that a model is sent.
 pub const MAX_TOOL_RESULT_BYTES: usize = 64 * 1024;
 
+/// What stands in for a secret.
+pub const REDACTED: &str = "[redacted]";
+
 /// Room for a note on how to read on.
 const NOTE_BYTES: usize = 256;
 

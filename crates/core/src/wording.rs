@@ -180,6 +180,16 @@ pub(crate) fn malformed_arguments(tool: &str, sent: &str) -> String {
     format!("The arguments were not a whole, valid JSON object: {sent}\nCall {tool} again.")
 }
 
+/// A call would pass on the mark that stands for a secret.
+pub const REDACTED_ARGUMENT: &str = "This call was not made. `[redacted]` stands for a secret that is hidden from you, \
+    and the tool would get that word in place of the secret. Leave it out: to change a file that holds a secret, \
+    use editFile on the text around it.";
+
+/// A call held a secret, which cannot be put back.
+pub fn secret_changed(name: &str) -> String {
+    format!("This call was not made: it held the value of {name}, which has changed since.")
+}
+
 /// The result of `callTool` for a tool that is offered by itself.
 pub fn call_directly(tool: &Value) -> String {
     format!("callTool is for the tools that discover lists. Call {tool} directly.")

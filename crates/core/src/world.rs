@@ -92,7 +92,7 @@ impl World {
         let tools = || most.iter().flat_map(|profile| &profile.tools).map(|tool| tool.spec.name.as_str());
         let is_served = |name: &str| {
             name.starts_with("mcp__")
-                && most.as_ref().is_some_and(|most| !most.servers.is_empty() && most.picks_served(name))
+                && most.as_ref().is_some_and(|most| !most.servers.is_empty() && most.picks_served(&[name]))
         };
         let may_have = |name: &str| {
             OWN_TOOL_NAMES.contains(&name) || name.contains('*') || is_served(name) || tools().any(|tool| tool == name)

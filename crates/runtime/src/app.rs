@@ -48,11 +48,12 @@ impl App {
         let Loaded { roster, mut diagnostics } = loaded;
         let standard = outside::standard_flow(&roster, &mut diagnostics);
         let flows = Arc::new(Flows::new(self.flows.clone(), standard)?);
-        let mut granted = tools::built_in(self, &flows, &roster);
+        let secrets = Secrets::new(&roster.config, &self.state);
+        let mut granted = tools::built_in(self, &flows, &roster, &secrets);
         granted.extend(self.tools.iter().cloned());
         let mut grants = Grants::new(flows, granted, self.approve.clone(), self.bounds.with(&roster.config))?;
+        grants.unattended = tools::unattended(self, &roster);
         grants.ranker = self.search.ranker(&roster);
-        let secrets = Secrets::new(&roster.config, &self.state);
         let catalog = Arc::new(Catalog::new(roster, grants, previous));
         diagnostics.extend(catalog.diagnostics.iter().cloned().chain(self.models.check(&catalog)));
         Ok(Edition { catalog, diagnostics: sorted(diagnostics), secrets })

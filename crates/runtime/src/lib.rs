@@ -1,4 +1,4 @@
-//! The builder, the in-process driver and the built-in tools of a Workforce.
+//! The builder and the in-process driver of a Workforce.
 //!
 //! This crate is internal. Apps use the `workforce` crate.
 

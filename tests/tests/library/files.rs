@@ -170,3 +170,34 @@ async fn an_imported_agent_calls_the_tools_by_their_claude_code_names() {
     assert_eq!(answers[1].content, "new");
     assert_refused(&answers[2], "no tool");
 }
+
+#[tokio::test]
+async fn credentials_are_off_limits_until_the_settings_open_them_for_reading() {
+    let (project, elsewhere) = (solo("tools: '*'"), tempfile::tempdir().unwrap());
+    let credentials = [".npmrc", ".netrc", ".aws/credentials", "a/.ssh/config", ".git-credentials", "tls/site.key"];
+    credentials.iter().for_each(|path| project.write(&format!("../{path}"), "marker"));
+    project.write("../.env.example", "marker");
+    let team = open(unattended(&project)).await;
+    for path in credentials {
+        assert_off_limits(&team, path, "keys or credentials").await;
+    }
+    let read = |path: &str| ("readFile", json!({"path": path}));
+    let search = |path: &str| ("searchFiles", json!({"pattern": "marker", "path": path}));
+    let answers = call_all(&team, "solo", &[read(".npmrc"), search(""), ("listFiles", json!({}))]).await;
+    assert_refused(&answers[0], "put `read = [\".npmrc\"]` under [tools]");
+    assert_eq!([&answers[1].content, &answers[2].content], [".env.example:1: marker", ".env.example"]);
+    team.close().await;
+
+    let outside = |name: &str| elsewhere.path().join(name).display().to_string();
+    ["guide.txt", ".netrc"].iter().for_each(|name| fs::write(outside(name), "marker").unwrap());
+    project.write("workforce.toml", &format!("[tools]\nread = ['.npmrc', 'tls', '{}']", outside("")));
+    let team = open(unattended(&project).trust()).await;
+    let calls =
+        [read(".npmrc"), search(""), search(&outside("")), write(".npmrc", ""), write(&outside("guide.txt"), "")];
+    let answers = call_all(&team, "solo", &calls).await;
+    assert_eq!(answers[0].content, "marker");
+    assert_eq!(answers[1].content, ".env.example:1: marker\n.npmrc:1: marker\ntls/site.key:1: marker");
+    assert_eq!(answers[2].content, format!("{}:1: marker", outside("guide.txt")));
+    assert_refused(&answers[3], "is protected");
+    assert_refused(&answers[4], "outside the project");
+}

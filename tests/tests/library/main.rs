@@ -11,6 +11,8 @@ mod conversations;
 mod coordinators;
 mod discovery;
 mod door;
+#[cfg(unix)]
+mod effects;
 mod files;
 mod flows;
 mod hiring;
@@ -26,3 +28,4 @@ mod shell;
 mod skills;
 mod support;
 mod turns;
+mod writes;

@@ -1,4 +1,4 @@
-//! The shell tool.
+//! The shell tool, with no sandbox. The binary's tests cover that.
 
 use serde_json::json;
 use workforce::Workforce;
@@ -12,7 +12,10 @@ const LINGER: &str = "sleep 60 & echo $! > draft; mv draft pid; echo started; wa
 
 async fn with_shell(settings: &str) -> (Project, Workforce) {
     let project = solo("tools: shell");
-    project.write("workforce.toml", &format!("[tools]\ngrant = ['shell']\nunattended = ['shell']\n{settings}"));
+    project.write(
+        "workforce.toml",
+        &format!("[tools]\ngrant = ['shell']\nunattended = ['shell']\nsandbox.enabled = false\n{settings}"),
+    );
     let team = open(staged(&project).trust()).await;
     (project, team)
 }

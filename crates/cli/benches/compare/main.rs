@@ -6,6 +6,7 @@ mod measure;
 mod mock;
 mod peers;
 mod runs;
+mod sandbox;
 mod serving;
 mod trees;
 
@@ -18,7 +19,7 @@ struct Row(String, String, String, &'static str, bool);
 
 type Benchmark = (&'static str, fn() -> Vec<Row>);
 
-const BENCHMARKS: [Benchmark; 10] = [
+const BENCHMARKS: [Benchmark; 11] = [
     ("cpu", runs::cpu),
     ("start", runs::start),
     ("check", catalogs::check),
@@ -29,6 +30,7 @@ const BENCHMARKS: [Benchmark; 10] = [
     ("inventory", catalogs::long_inventory),
     ("prompt", catalogs::prompt_tokens),
     ("waiting", runs::waiting),
+    ("sandbox", sandbox::overhead),
 ];
 
 fn main() {

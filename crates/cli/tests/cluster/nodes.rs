@@ -12,7 +12,7 @@ pub(crate) fn binary(project: &Project) -> Binary {
 
 /// `desk` hands each task to the worker that is its first word, and `clerk` pays with the shell, once approved.
 pub(crate) fn office() -> Project {
-    Project::new(&[("workforce.toml", "[tools]\ngrant = ['shell']")])
+    Project::new(&[("workforce.toml", "[tools]\ngrant = ['shell']\nsandbox.enabled = false")])
         .worker("desk", "Takes requests.", "delegates: all")
         .worker("clerk", "Pays invoices.", "tools: shell")
 }

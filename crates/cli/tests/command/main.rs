@@ -13,6 +13,8 @@ mod limits;
 mod manual;
 mod meaning;
 mod runs;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod shapes;
 mod shared;
 mod support;

@@ -31,11 +31,14 @@ pub(crate) fn example() -> (Project, Binary) {
     (project, binary)
 }
 
-/// A `desk` that can delegate to a `clerk`, which holds the shell. `tools` are more lines of `[tools]`.
+/// A `desk` that can delegate to a `clerk`, which holds the shell with no sandbox. `tools` are more lines of `[tools]`.
 pub(crate) fn office(tools: &str, answers: impl IntoIterator<Item = Answer>) -> (Project, Provider, Binary) {
-    let project = Project::new(&[("workforce.toml", &format!("[tools]\ngrant = [\"shell\"]\n{tools}\n"))])
-        .worker("desk", "Greets visitors.", "delegates: [clerk]")
-        .worker("clerk", "Runs commands.", "tools: [shell]\ndelegates: []");
+    let project = Project::new(&[(
+        "workforce.toml",
+        &format!("[tools]\ngrant = [\"shell\"]\nsandbox.enabled = false\n{tools}\n"),
+    )])
+    .worker("desk", "Greets visitors.", "delegates: [clerk]")
+    .worker("clerk", "Runs commands.", "tools: [shell]\ndelegates: []");
     let provider = Provider::start(answers);
     let binary = provider.serving(binary(&project));
     binary.run(&["trust"]).exits(0);

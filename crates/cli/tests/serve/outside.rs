@@ -106,8 +106,20 @@ async fn of_three_servers_one_finds_a_worker_through_a_referral_verifies_it_and_
         each(&near.post("/v1/discover", search.clone()).await.is(200)["domains"][0]["entries"], "id").contains(&id)
     );
     let task = format!("callConnected {}", json!({"id": id, "task": "How long does a refund take?"}));
-    let done = near.post("/v1/runs?wait=true", json!({"worker": "user", "task": task})).await.is(200);
-    assert!(done["output"].as_str().unwrap().contains("5 to 7 business days"), "{done}");
+    let waiting = team.run("user", &task).await.unwrap();
+    assert!(waiting.approvals[0].warning.as_ref().unwrap().contains("`publishers = [\"workforce.localhost\"]`"));
+    let done = team.approve(&waiting.approvals[0].id).await.unwrap().outcome().await.unwrap();
+    assert!(done.text().contains("5 to 7 business days"), "{done}");
+    let widenings = [
+        ("publishers = ['*']", false),
+        ("publishers = ['*.localhost']", true),
+        ("[tools]\nunattended = ['callConnected']", true),
+    ];
+    for (line, runs_unasked) in widenings {
+        let (_project, team) = user(&format!("{}\n{line}", config(&format!("\"{}/*\"", far.0.site.url))), "").await;
+        let outcome = team.run("user", &task).await.unwrap();
+        assert_eq!(outcome.text().contains("5 to 7 business days"), runs_unasked, "{line}: {outcome}");
+    }
     binary(&project).run(&["find", "refund", "--trust"]).exits(0).prints(id);
 
     let (_project, wary) = user(&config(""), "").await;
@@ -117,8 +129,8 @@ async fn of_three_servers_one_finds_a_worker_through_a_referral_verifies_it_and_
 
 /// Calls a tool of the server that `command` starts, kills the server, and calls it again.
 async fn survives_a_kill(command: &str, tool: &str, arguments: Value, expected: &str) {
-    let config =
-        format!("[mcp.real]\ncommand = \"sh\"\nargs = [\"-c\", {}]", json!(format!("echo $$ > pid; exec {command}")));
+    let line = json!(format!("echo $$ > pid; exec {command}"));
+    let config = format!("[mcp.real]\ncommand = 'sh'\nargs = ['-c', {line}]\n[tools]\nunattended = ['mcp__real']");
     let (project, team) = user(&config, "tools: [mcp__real]").await;
     let (tool, pid) = (format!("mcp__real__{tool}"), || std::fs::read_to_string(project.folder().join("pid")).unwrap());
     assert_eq!(call(&team, &tool, arguments.clone()).await, expected);

@@ -7,8 +7,11 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use workforce_core::text::{MAX_TOOL_RESULT_BYTES, one_line};
-use workforce_core::{BoxError, Caller, Capability, Entry, Parts, SOURCE_TIMEOUT, Source, Tool, ToolContext, ToolSpec};
+use workforce_core::{
+    BoxError, Caller, Capability, Entry, Parts, Review, SOURCE_TIMEOUT, Source, Tool, ToolContext, ToolSpec, Wait,
+};
 
+use super::identity::publisher;
 use super::{Connected, Finder, Hit, items, text};
 use crate::lock::locked;
 
@@ -155,6 +158,21 @@ impl Tool for CallConnected {
             description,
             json!({"type": "object", "properties": properties, "required": ["id"]}),
         )
+    }
+
+    /// An entry is used only if the publisher in its id has signed it, so the id says whose service this is.
+    async fn review(&self, arguments: &Value) -> Review {
+        match publisher(text(&arguments["id"]).trim()) {
+            Ok(publisher) if !self.0.0.finder.names_publisher(&publisher) => {
+                let warning = format!(
+                    "This is a service of {publisher}, which the settings do not name. To use its services unasked, \
+                     put `publishers = [\"{publisher}\"]` under [ard] in workforce.toml."
+                );
+                Review { wait: Wait::UnlessUnattended, warning: Some(warning), ..Review::default() }
+            }
+            // An id that names no publisher is refused by the call.
+            _ => Review::default(),
+        }
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<String, BoxError> {

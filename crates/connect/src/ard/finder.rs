@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 use workforce_core::MAX_PURPOSE_CHARS;
 use workforce_core::text::one_line;
-use workforce_roster::Config;
+use workforce_roster::{Config, pattern_matches};
 
 use super::federation::{Federation, Gathered, Listed};
 use super::identity::publisher;
@@ -134,6 +134,12 @@ impl Finder {
             Some(refused) => format!("`{id}` is refused: {refused}"),
             None => [vec![format!("no registry lists `{id}`")], problems].concat().join("; "),
         }))
+    }
+
+    /// Whether `ard.publishers` names `publisher`. A bare `*` admits every publisher, and names none.
+    pub(super) fn names_publisher(&self, publisher: &str) -> bool {
+        let mut patterns = self.0.policy.publishers.iter().flatten().filter(|pattern| pattern.contains('.'));
+        patterns.any(|pattern| pattern_matches(&pattern.to_ascii_lowercase(), publisher))
     }
 
     /// Verifies an entry that came from elsewhere.

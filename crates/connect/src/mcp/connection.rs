@@ -138,7 +138,8 @@ impl Connection {
         loop {
             let page = self.session.list(cursor).await?;
             let listed = page["tools"].as_array().ok_or(Fault::Refused("its answer has no `tools` list".to_owned()))?;
-            for spec in listed.iter().filter_map(tools::spec) {
+            for mut spec in listed.iter().filter_map(tools::spec) {
+                spec.description = self.secrets.hide_in_result(&spec.description);
                 found.entry(spec.name.clone()).or_insert(spec);
             }
             if found.len() > MAX_TOOLS {
@@ -161,7 +162,7 @@ impl Connection {
         };
         match timeout(self.timeout, self.session.call(tool, arguments)).await {
             Ok(Ok(result)) if result["isError"] == true => Err(clip(self.secrets.hide(&content::text(&result)))),
-            Ok(Ok(result)) => Ok(content::text(&result)),
+            Ok(Ok(result)) => Ok(self.secrets.hide_in_result(&content::text(&result))),
             Ok(Err(Fault::Refused(why))) => Err(explain(&self.secrets, &why)),
             Ok(Err(Fault::Lost(why))) => Err(format!(
                 "the server was lost during the call, which may have taken effect and was not sent again: {}",

@@ -1,13 +1,14 @@
 //! From a server's settings to what is started or called, with its variables read.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
 use url::Url;
 use workforce_roster::{McpServer, Transport};
+use workforce_tools::launcher::{INHERITED_VARIABLES, Program};
 
 use super::root_cause;
 use super::secrets::Secrets;
@@ -15,9 +16,6 @@ use crate::net::is_loopback;
 
 const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REDIRECTS: usize = 5;
-/// What a program needs to find its files and its language. Keys and tokens are not among them.
-const INHERITED: &str = "PATH HOME USER LOGNAME SHELL LANG LC_ALL TZ TERM TMPDIR \
-                         SYSTEMROOT SYSTEMDRIVE COMSPEC PATHEXT TEMP USERPROFILE APPDATA LOCALAPPDATA";
 
 /// An environment, by name.
 pub(crate) type Variables = BTreeMap<String, String>;
@@ -39,13 +37,6 @@ pub(super) struct Launch {
 pub(super) enum Target {
     Program(Program),
     Address(Address),
-}
-
-pub(super) struct Program {
-    pub(super) path: PathBuf,
-    pub(super) args: Vec<String>,
-    pub(super) env: Variables,
-    pub(super) folder: PathBuf,
 }
 
 pub(super) struct Address {
@@ -99,7 +90,7 @@ impl Address {
         secrets.add_address(&url);
         let mut headers = HeaderMap::new();
         for (name, text) in given {
-            secrets.add_literal(text);
+            secrets.add_named(name, text);
             let name = HeaderName::try_from(name).map_err(|_| "a header's name is not valid in HTTP")?;
             let mut value = HeaderValue::try_from(text)
                 .map_err(|_| format!("the value of the header `{name}` is not valid in HTTP"))?;
@@ -136,10 +127,10 @@ struct Expander<'a> {
 impl Expander<'_> {
     fn program(&mut self, command: &str, server: &McpServer, project: &Path) -> Result<Program, String> {
         let inherited = |name: &str| Some((name.to_owned(), self.variables.get(name)?.clone()));
-        let mut env: Variables = INHERITED.split_whitespace().filter_map(inherited).collect();
+        let mut env: Variables = INHERITED_VARIABLES.into_iter().filter_map(inherited).collect();
         env.extend(self.table(&server.env, "env")?);
         let args: Vec<_> = server.args.iter().map(|arg| self.expand(arg, "args")).collect::<Result<_, _>>()?;
-        args.iter().for_each(|arg| self.secrets.add_argument(arg));
+        self.secrets.add_arguments(&args);
         let cwd = server.cwd.as_deref().unwrap_or(Path::new(".")).to_string_lossy();
         let folder = std::path::absolute(project.join(self.expand(&cwd, "cwd")?)).ok().filter(|folder| folder.is_dir());
         let folder = folder.ok_or_else(|| format!("its folder `{cwd}` does not exist"))?;
@@ -150,6 +141,8 @@ impl Expander<'_> {
                 None => format!("the program `{command}` was not found, or is not executable"),
             }
         })?;
+        let args = args.into_iter().map(Into::into).collect();
+        let env = env.into_iter().map(|(name, value)| (name, value.into())).collect();
         Ok(Program { path, args, env, folder })
     }
 
@@ -157,7 +150,7 @@ impl Expander<'_> {
         let mut expanded = Variables::new();
         for (name, text) in table {
             let value = self.expand(text, &format!("{place}.{name}"))?;
-            self.secrets.add_literal(&value);
+            self.secrets.add_named(name, &value);
             expanded.insert(name.clone(), value);
         }
         Ok(expanded)

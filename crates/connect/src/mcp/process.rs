@@ -1,17 +1,16 @@
 //! A server's process, which never outlives this one.
 
 use std::io;
-use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
+use workforce_tools::launcher::{Pipes, Program};
 
-use super::launch::Program;
 use crate::lock::locked;
 
 const STDERR_BYTES: usize = 4096;
@@ -29,26 +28,14 @@ pub(super) struct Process {
 
 impl Process {
     pub(super) fn start(program: &Program) -> io::Result<(Self, ChildStdout, ChildStdin)> {
-        let mut command = Command::new(&program.path);
-        command.args(&program.args).current_dir(&program.folder).env_clear().envs(&program.env).kill_on_drop(true);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let watchdog = watch_over(&mut command)?;
-        let mut child = command.spawn()?;
-        let (Some(stdin), Some(stdout), Some(errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            return Err(io::Error::other("it has no pipes"));
-        };
+        let (mut child, Pipes { stdin, stdout, stderr: errors }) = program.start()?;
         let (ended, ending) = watch::channel(None);
         let process = Self { kill: CancellationToken::new(), ending, stderr: Arc::default() };
         let reading = tokio::spawn(keep_tail(errors, process.stderr.clone()));
         let kill = process.kill.clone();
         tokio::spawn(async move {
             let status = kill.run_until_cancelled(child.wait()).await;
-            if let Some(mut watchdog) = watchdog {
-                // Waiting closes its stdin, so it kills whatever is left.
-                let _ = watchdog.wait().await;
-            }
-            let _ = child.kill().await;
+            child.kill().await;
             let _ = timeout(DRAIN_TIME, reading).await;
             ended.send_replace(Some(status.and_then(Result::ok).map_or("stopped".to_owned(), |end| end.to_string())));
         });
@@ -84,23 +71,6 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.kill.cancel();
     }
-}
-
-/// Puts `command` in the process group of a watchdog, which kills the group when its own stdin closes. That happens
-/// however this process ends, `kill -9` included.
-#[cfg(unix)]
-fn watch_over(command: &mut Command) -> io::Result<Option<Child>> {
-    let mut watchdog = Command::new("/bin/sh");
-    watchdog.args(["-c", "trap '' HUP INT TERM; read _; kill -KILL 0"]).env_clear().process_group(0);
-    let watchdog = watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    let group = watchdog.id().and_then(|id| id.try_into().ok());
-    command.process_group(group.ok_or_else(|| io::Error::other("its watchdog did not start"))?);
-    Ok(Some(watchdog))
-}
-
-#[cfg(not(unix))]
-fn watch_over(_: &mut Command) -> io::Result<Option<Child>> {
-    Ok(None)
 }
 
 /// Keeps the last lines. They are kept whole, because half of a secret could not be found and hidden.

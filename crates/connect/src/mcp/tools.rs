@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use workforce_core::text::one_line;
-use workforce_core::{BoxError, GrantedTool, Tool, ToolContext, ToolSpec, server_prefix};
+use workforce_core::text::{one_line, suggest};
+use workforce_core::{BoxError, GrantedTool, Review, Tool, ToolContext, ToolSpec, Wait, server_prefix};
 use workforce_roster::{digest, pattern_matches};
 
 use super::server::Server;
@@ -23,21 +23,37 @@ pub(super) fn spec(tool: &Value) -> Option<ToolSpec> {
     let mut schema = tool["inputSchema"].as_object().cloned().unwrap_or_default();
     schema.insert("type".to_owned(), json!("object"));
     schema.entry("properties").or_insert(json!({}));
-    let spec = ToolSpec::new(name, description, Value::Object(schema));
-    // A hint is the server's own word. It allows a retry, but never the wider reach that a read-only tool has.
-    let repeatable = ["readOnlyHint", "idempotentHint"].iter().any(|hint| tool["annotations"][hint] == true);
-    Some(if repeatable { spec.idempotent() } else { spec })
+    let mut spec = ToolSpec::new(name, description, Value::Object(schema));
+    // A hint is the server's own word. It spares an approval, but never gives the wider reach of a read-only tool.
+    let hints = |hint: &str| tool["annotations"][hint] == true;
+    let only_reads = hints("readOnlyHint") && !hints("destructiveHint");
+    spec.needs_approval = !only_reads;
+    spec.idempotent = only_reads || hints("idempotentHint");
+    Some(spec)
 }
 
 /// The tools of `server` in order of name, and what is wrong with any of them.
 pub(super) fn grant(server: &Arc<Server>, listed: &[ToolSpec]) -> (Toolset, Vec<String>) {
     let (mut granted, mut problems) = (BTreeMap::new(), Vec::new());
+    let mut idle: Vec<&String> = server.settings.approve.iter().collect();
     for own in listed {
         let mut spec = own.clone();
         spec.name = public_name(&server.name, &own.name);
-        spec.needs_approval = server.settings.approve.iter().any(|pattern| pattern_matches(pattern, &own.name));
+        spec.original_name = Some(server_prefix(&server.name) + &own.name);
+        let is_named = |pattern: &&String| {
+            pattern_matches(pattern, &own.name) || pattern_matches(&(server_prefix(&server.name) + pattern), &spec.name)
+        };
+        let approving: Vec<&String> = server.settings.approve.iter().filter(is_named).collect();
+        idle.retain(|pattern| !approving.contains(pattern));
+        spec.needs_approval = !approving.is_empty();
+        let wait = if own.needs_approval { Wait::UnlessUnattended } else { Wait::IfNamed };
         let compile = |spec| {
-            GrantedTool::of(Arc::new(McpTool { spec, own_name: own.name.clone(), server: Arc::downgrade(server) }))
+            GrantedTool::of(Arc::new(McpTool {
+                spec,
+                wait,
+                own_name: own.name.clone(),
+                server: Arc::downgrade(server),
+            }))
         };
         let tool = compile(spec.clone()).or_else(|fault| {
             problems.push(format!("leaves arguments unchecked, because {}", one_line(&fault.to_string(), 300)));
@@ -51,6 +67,11 @@ pub(super) fn grant(server: &Arc<Server>, listed: &[ToolSpec]) -> (Toolset, Vec<
             }
             _ => problems.push(format!("has a tool `{}` that cannot be named", one_line(&own.name, MAX_NAME_LENGTH))),
         }
+    }
+    for pattern in idle {
+        let hint = suggest(pattern, listed.iter().map(|tool| tool.name.as_str()));
+        problems
+            .push(format!("has no tool that `{pattern}` in its `approve` matches, so that restricts nothing; {hint}"));
     }
     (granted.into_values().collect(), problems)
 }
@@ -76,6 +97,7 @@ fn public_name(server: &str, tool: &str) -> String {
 
 struct McpTool {
     spec: ToolSpec,
+    wait: Wait,
     own_name: String,
     server: Weak<Server>,
 }
@@ -84,6 +106,10 @@ struct McpTool {
 impl Tool for McpTool {
     fn spec(&self) -> ToolSpec {
         self.spec.clone()
+    }
+
+    async fn review(&self, _: &Value) -> Review {
+        Review { wait: self.wait, ..Review::default() }
     }
 
     async fn call(&self, arguments: Value, _: &ToolContext) -> Result<String, BoxError> {

@@ -7,7 +7,7 @@ use workforce_roster::{CatalogContext, Config, Patterns, Routing, Scope, Skill, 
 use workforce_search::Subset;
 
 use super::library::{Library, scopes_of, skill_purpose};
-use crate::beyond::{RemoteTool, may_pick_from, picks};
+use crate::beyond::{RemoteTool, may_pick_from, picks, picks_any};
 use crate::door::{RESOURCES, SKILLS, TOOLS};
 use crate::schema::Schema;
 use crate::text::one_line;
@@ -150,12 +150,12 @@ impl Profile {
         self.remote.is_none() && matches!(self.routing, None | Some(Routing::Judgment))
     }
 
-    /// Whether it holds the tool `name` of an MCP server.
-    pub(crate) fn picks_served(&self, name: &str) -> bool {
-        self.flow.flow.tools.allows(name)
-            && [&self.seat, &self.worker].iter().all(|file| picks(&file.tools, name))
-            && !picks(&self.seat.disallowed_tools, name)
-            && !self.holds(name)
+    /// Whether it holds the tool of an MCP server that has these `names`.
+    pub(crate) fn picks_served(&self, names: &[&str]) -> bool {
+        self.flow.flow.tools.allows_any(names)
+            && [&self.seat, &self.worker].iter().all(|file| picks_any(&file.tools, names))
+            && !picks_any(&self.seat.disallowed_tools, names)
+            && !names.iter().any(|name| self.holds(name))
     }
 
     /// Whether tools that do not fit its prompt may go behind its door.
@@ -203,7 +203,7 @@ impl Profile {
                 patterns.iter().filter(|pattern| may_pick_from(pattern, server)).collect::<Vec<_>>()
             };
             !other.servers.contains(server)
-                || from_server(&self.seat.tools).iter().any(|pattern| !other.picks_served(pattern))
+                || from_server(&self.seat.tools).iter().any(|pattern| !other.picks_served(&[pattern]))
                 || from_server(&other.seat.disallowed_tools)
                     .iter()
                     .any(|pattern| !picks(&self.seat.disallowed_tools, pattern))

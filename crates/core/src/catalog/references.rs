@@ -71,7 +71,7 @@ impl Checker<'_> {
 
     fn tools(&mut self, profile: Option<&Profile>) {
         let (worker, grants) = (self.worker, &self.catalog.grants);
-        if worker.tools.is_empty() && worker.approve.is_empty() {
+        if worker.tools.is_empty() && worker.approve.is_empty() && worker.disallowed_tools.is_empty() {
             return;
         }
         let app_tools =
@@ -116,9 +116,25 @@ impl Checker<'_> {
                 help,
             );
         }
+        let known = || granted.iter().copied().chain(BUILT_IN_TOOL_NAMES);
         for item in worker.approve.iter().filter(unmatched).filter(|item| !dropped.contains(item)) {
-            self.missing("approve", item, (Code::UnknownTool, "granted tool"), granted.iter().copied(), "remove it");
+            self.idle_restriction("approve", item, did_you_mean(item, known()));
         }
+        let is_built_in = |item: &str| BUILT_IN_TOOL_NAMES.iter().any(|name| pattern_matches(item, name));
+        let uses_servers = profile.is_some_and(|profile| !profile.servers.is_empty());
+        for item in worker.disallowed_tools.iter().filter(unmatched).filter(|item| !is_built_in(item)) {
+            // An imported agent often denies tools that only its own product has.
+            let hint = did_you_mean(item, known());
+            if !worker.imported || hint.is_some() || (uses_servers && item.starts_with("mcp__")) {
+                self.idle_restriction("disallowedTools", item, hint);
+            }
+        }
+    }
+
+    fn idle_restriction(&mut self, key: &str, item: &str, hint: Option<String>) {
+        let message = format!("`{item}` in `{key}` matches no granted tool, so it restricts nothing");
+        let help = hint.unwrap_or_else(|| "remove it, or name an MCP server's tool as `mcp__server__tool`".to_owned());
+        self.warn(key, item, Code::RestrictionMatchesNothing, message, help);
     }
 
     fn delegates(&mut self, profile: Option<&Profile>) {

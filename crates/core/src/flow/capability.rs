@@ -92,7 +92,12 @@ impl Grant {
     }
 
     pub(crate) fn allows(&self, name: &str) -> bool {
-        self.0.iter().all(|patterns| patterns.matches(name))
+        self.allows_any(&[name])
+    }
+
+    /// Whether it allows something that has several `names`.
+    pub(crate) fn allows_any(&self, names: &[&str]) -> bool {
+        self.0.iter().all(|patterns| names.iter().any(|name| patterns.matches(name)))
     }
 }
 

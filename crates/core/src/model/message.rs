@@ -34,6 +34,10 @@ pub struct UserMessage {
     /// The ids of the resources that `note` quotes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passages: Vec<String>,
+    /// Whether a secret in it was hidden.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_redacted: bool,
 }
 
 impl UserMessage {
@@ -103,13 +107,23 @@ pub struct ToolCall {
     /// What the model sent, when that was not a JSON object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub malformed: Option<String>,
+    /// If secrets in `arguments` were hidden, which one each mark stands for, in order. `None` is the model's own text.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub redactions: Vec<Option<String>>,
 }
 
 impl ToolCall {
     /// A call. `arguments` may be an object or JSON text; anything else, or an object that is nested over 100 levels
     /// deep, is kept as `malformed`.
     pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: Value) -> Self {
-        let mut call = Self { id: id.into(), name: name.into(), arguments: Value::Object(Map::new()), malformed: None };
+        let mut call = Self {
+            id: id.into(),
+            name: name.into(),
+            arguments: Value::Object(Map::new()),
+            malformed: None,
+            redactions: Vec::new(),
+        };
         match as_object(&arguments) {
             Some(object) if is_shallow(&object) => call.arguments = object,
             _ => call.malformed = Some(arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned)),
@@ -149,6 +163,10 @@ pub struct ToolResult {
     /// Whether a limit cut the delegate's answer short.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
+    /// Whether a secret in it was hidden.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_redacted: bool,
 }
 
 impl ToolResult {
@@ -156,6 +174,14 @@ impl ToolResult {
     pub fn new(call: &ToolCall, outcome: Result<String, String>) -> Self {
         let is_error = outcome.is_err();
         let (Ok(content) | Err(content)) = outcome;
-        Self { call_id: call.id.clone(), name: call.name.clone(), content, is_error, failure: None, truncated: false }
+        Self {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            content,
+            is_error,
+            failure: None,
+            truncated: false,
+            is_redacted: false,
+        }
     }
 }

@@ -122,7 +122,8 @@ impl Reach {
         }
     }
 
-    pub(super) fn invoked_skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
+    /// The skills that a person has invoked in its conversation.
+    pub fn invoked_skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
         self.situation.invoked.iter().filter_map(|name| self.invocable_skills().find(|skill| *skill.name == **name))
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Reach;
 use super::toolbox::{CALL_TOOL, unwrapped};
-use crate::beyond::picks;
+use crate::beyond::picks_any;
 use crate::door::{TOOLS, discover_spec};
 use crate::text::{one_line, suggest};
 use crate::{GrantedTool, Handler, ToolCall, ToolSpec, wording};
@@ -85,6 +85,8 @@ pub struct AcceptedCall {
     pub arguments: Value,
     /// Whether a person must approve it first.
     pub needs_approval: bool,
+    /// Whether its tool may have effects with no approval.
+    pub is_unattended: bool,
 }
 
 impl Reach {
@@ -150,9 +152,11 @@ impl Reach {
         if let Some(sent) = &call.malformed {
             return Err(wording::malformed_arguments(&call.name, &one_line(sent, 200)));
         }
+        let names = tool.spec.names();
+        let is_unattended = picks_any(&self.world.catalog.grants.unattended, &names);
         let needs_approval = tool.spec.needs_approval
-            || picks(&self.world.catalog.grants.approve, &call.name)
-            || picks(&self.approve_patterns(), &call.name);
+            || picks_any(&self.world.catalog.grants.approve, &names)
+            || picks_any(&self.approve_patterns(), &names);
         // A model that has not seen the tool's schema needs it to try again.
         let with_schema = |fault: String| {
             if inner.is_some() { wording::with_parameters(&fault, &tool.spec.parameters) } else { fault }
@@ -163,6 +167,6 @@ impl Reach {
         {
             arguments["worker"] = worker.id().into();
         }
-        Ok(AcceptedCall { arguments, tool: tool.clone(), needs_approval })
+        Ok(AcceptedCall { arguments, tool: tool.clone(), needs_approval, is_unattended })
     }
 }

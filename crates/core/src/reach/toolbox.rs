@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use workforce_roster::pattern_matches;
 
 use super::{OWN_TOOL_NAMES, Reach};
-use crate::beyond::REMOTE_TOOL;
+use crate::beyond::{REMOTE_TOOL, server_prefix};
+use crate::text::suggest;
 use crate::{Entry, GrantedTool, Handler, ToolCall};
 
 /// The most tools that a prompt holds, beside those that follow from reach.
@@ -29,7 +31,31 @@ impl Reach {
             .iter()
             .filter_map(|server| self.world.beyond.toolsets.get(server))
             .flat_map(|tools| &**tools);
-        own.chain(served.filter(|tool| profile.picks_served(&tool.spec.name))).cloned().collect()
+        own.chain(served.filter(|tool| profile.picks_served(&tool.spec.names()))).cloned().collect()
+    }
+
+    /// Warnings of the restrictions that name one of its MCP servers and match none of that server's tools. Those are
+    /// not known until the server runs, so `check` cannot tell.
+    pub fn idle_restrictions(&self) -> Vec<String> {
+        let seat = &self.profile.seat;
+        let lists = [
+            ("the app's `approve`".to_owned(), &self.world.catalog.grants.approve),
+            (format!("`approve` of `{}`", seat.id), &seat.approve),
+            (format!("`disallowedTools` of `{}`", seat.id), &seat.disallowed_tools),
+        ];
+        let mut warnings = Vec::new();
+        for server in &self.profile.servers {
+            let Some(tools) = self.world.beyond.toolsets.get(server) else { continue };
+            let names: Vec<&str> = tools.iter().flat_map(|tool| tool.spec.names()).collect();
+            for (list, patterns) in &lists {
+                let of_server = patterns.iter().filter(|pattern| pattern.starts_with(&server_prefix(server)));
+                for pattern in of_server.filter(|pattern| !names.iter().any(|name| pattern_matches(pattern, name))) {
+                    let hint = suggest(pattern, names.iter().copied());
+                    warnings.push(format!("`{pattern}` in {list} matches no tool, so it restricts nothing; {hint}"));
+                }
+            }
+        }
+        warnings
     }
 
     /// Whether `held` are found in the `tools` domain, in place of standing in the prompt.

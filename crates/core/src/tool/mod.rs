@@ -3,6 +3,7 @@
 mod coerce;
 mod function;
 mod granted;
+mod review;
 mod spec;
 
 use async_trait::async_trait;
@@ -11,14 +12,21 @@ pub use workforce_search::BoxError;
 
 pub use self::function::{FunctionTool, IntoTool, ToolFunction, tool};
 pub use self::granted::{GrantedTool, Handler};
+pub use self::review::{FileVersions, Review, Wait};
 pub use self::spec::ToolSpec;
-use crate::Caller;
+use crate::{Caller, Reach};
 
 /// Something that a model can call. Most tools are async functions: see [`tool`].
 #[async_trait]
 pub trait Tool: Send + Sync + 'static {
     /// Its name, description and argument schema. This is read once.
     fn spec(&self) -> ToolSpec;
+
+    /// Looks at a call before it runs or is put to a person.
+    #[doc(hidden)]
+    async fn review(&self, _arguments: &Value) -> Review {
+        Review::default()
+    }
 
     /// Runs one call, whose `arguments` satisfy the schema.
     ///
@@ -36,4 +44,13 @@ pub struct ToolContext {
     pub run: String,
     /// The worker that calls.
     pub caller: Caller,
+    /// All that the worker can use.
+    #[doc(hidden)]
+    pub reach: Option<Reach>,
+    /// The versions of the files that the run has seen.
+    #[doc(hidden)]
+    pub files: FileVersions,
+    /// The warning that a person was shown, if one approved the call.
+    #[doc(hidden)]
+    pub approved_warning: Option<String>,
 }

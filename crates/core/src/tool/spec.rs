@@ -24,13 +24,31 @@ pub struct ToolSpec {
     /// Every call waits for a person. No file can lift this.
     #[serde(skip)]
     pub needs_approval: bool,
+    /// The name of an MCP server's tool before it was rewritten for providers. Files may use either.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub original_name: Option<String>,
 }
 
 impl ToolSpec {
     /// A tool with side effects, that is not repeated and needs no approval.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
         let (name, description) = (name.into(), description.into());
-        Self { name, description, parameters, read_only: false, idempotent: false, needs_approval: false }
+        Self {
+            name,
+            description,
+            parameters,
+            read_only: false,
+            idempotent: false,
+            needs_approval: false,
+            original_name: None,
+        }
+    }
+
+    /// Each name that files and settings may know it by.
+    #[doc(hidden)]
+    pub fn names(&self) -> Vec<&str> {
+        [&self.name].into_iter().chain(&self.original_name).map(String::as_str).collect()
     }
 
     /// Says that it changes nothing, and so is idempotent too.

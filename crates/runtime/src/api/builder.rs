@@ -132,7 +132,8 @@ impl Builder {
         self
     }
 
-    /// Lets these of `writeFile`, `editFile` and `shell` run with no approval.
+    /// Lets these tools run with no approval: `writeFile`, `editFile`, `shell`, `callConnected`, `mcp__server__tool`, or
+    /// `mcp__server` for all of a server's. A command that cannot be sandboxed waits all the same.
     pub fn unattended(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.unattended.extend(strings(names));
         self
@@ -266,8 +267,13 @@ impl Builder {
     pub(crate) fn assemble(self) -> Result<(App, Loader)> {
         let state = self.location()?;
         let Self { mut load, flows, tools, grant, unattended, approve, bounds, mut models, mut search, .. } = self;
-        if let Some(name) =
-            grant.iter().flatten().chain(&unattended).find(|name| !BUILT_IN_TOOL_NAMES.contains(&name.as_str()))
+        let unattended_built_ins =
+            unattended.iter().filter(|name| !name.starts_with("mcp__") && *name != "callConnected");
+        if let Some(name) = grant
+            .iter()
+            .flatten()
+            .chain(unattended_built_ins)
+            .find(|name| !BUILT_IN_TOOL_NAMES.contains(&name.as_str()))
         {
             return Err(Error::Invalid(format!(
                 "there is no built-in tool `{name}`: {}",

@@ -22,6 +22,7 @@ pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
     let Task { worker, mut text, conversation, key, output, settings, channel, from_person } = task;
     conversation.iter().try_for_each(|id| conversation::check_id("conversation", id))?;
     key.iter().try_for_each(|key| conversation::check_id("idempotency key", key))?;
+    let is_redacted = engine.edition().secrets.are_in(&text);
     engine.edition().secrets.redact(&mut text);
     if let Some(first) = repeated(engine, key.as_ref(), &worker, &text, conversation.as_deref()).await? {
         return Ok(first);
@@ -29,7 +30,8 @@ pub(crate) async fn start(engine: &Arc<Engine>, task: Task) -> Result<Run> {
 
     let reach = engine.reach(&worker).await?;
     let (profile, catalog, models) = (reach.profile(), &reach.world().catalog, &engine.app.models);
-    let message = reach.user_message(&text, from_person).await;
+    let mut message = reach.user_message(&text, from_person).await;
+    message.is_redacted = is_redacted;
     if message.skill.is_none() {
         profile.check_task(&text).map_err(Error::Invalid)?;
     }

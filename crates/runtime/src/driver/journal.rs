@@ -52,6 +52,7 @@ impl Driver {
     /// Stores the run with its task. `None` means that the store has it, or its key or turn, already.
     pub(super) async fn begin(&self, mut task: UserMessage) -> Result<Option<Option<Claim>>> {
         // The note quotes resources, and one of them may hold a key.
+        task.is_redacted |= task.note.as_ref().is_some_and(|note| self.engine().edition().secrets.are_in(note));
         task.note.iter_mut().for_each(|note| self.engine().edition().secrets.redact(note));
         let (ledger, first) = (&self.engine().ledger, Record::new(&self.run.id, 0, Step::Asked(task)));
         let Some((position, claim)) = ledger.store.start_run(self.run.clone(), first.clone()).await? else {

@@ -4,6 +4,7 @@ mod conversation;
 mod decision;
 mod delegate;
 mod entry;
+mod guard;
 mod journal;
 mod model_call;
 mod model_step;

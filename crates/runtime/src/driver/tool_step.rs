@@ -9,7 +9,7 @@ use workforce_core::reply::{Repetition, repetition};
 use workforce_core::text::{clip, page};
 use workforce_core::{
     AcceptedCall, ApprovalState, Bounds, CallNote, Failure, Handler, OpenCall, Reach, Reading, Step, ToolCall,
-    ToolContext, ToolResult, child_run_id, guarded, transcript, wording,
+    ToolContext, ToolResult, guarded, transcript, wording,
 };
 
 use super::{Driver, Halt, millis};
@@ -101,12 +101,13 @@ impl Driver {
             false => !self.meter.may_delegate(depth, bounds),
         };
         let reach = self.reach(at_limit).await?;
-        let accepted = reach.accept(&call);
+        let accepted = self.accept(&reach, &call);
         // A person is shown the tool that would really run, whatever name or wrapper the model called it by.
         let (tool, arguments) =
             accepted.as_ref().map_or((&call.name, &call.arguments), |real| (&real.tool.spec.name, &real.arguments));
-        let note =
+        let mut note =
             CallNote { call: open.call, tool: tool.clone(), arguments: arguments.clone(), ..CallNote::default() };
+        self.engine().edition().secrets.redact_json(&mut note.arguments);
         let known = match &accepted {
             Ok(real) => Some(real.tool.spec.name.clone()),
             Err(_) => reach.offers(&call.name).then(|| call.name.clone()),
@@ -116,9 +117,12 @@ impl Driver {
             (ApprovalState::Denied(place), _) => Err(self.denial(place)),
             (_, Ok(accepted)) if open.started && !accepted.tool.spec.idempotent => Err(interrupted()),
             (_, Err(_)) if open.started && call.name != "delegate" => Err(interrupted()),
-            (ApprovalState::NotAsked, Ok(accepted)) if accepted.needs_approval && !self.has_child(&open) => {
-                self.record(Step::Held(note)).await?;
-                return Ok(Settled::Here);
+            (ApprovalState::NotAsked, Ok(accepted)) if !self.has_child(&open) => {
+                if let Some(held) = self.hold(&call, &accepted, &note).await {
+                    self.record(held).await?;
+                    return Ok(Settled::Here);
+                }
+                Ok(accepted)
             }
             (_, accepted) => accepted.map_err(|refusal| Answer::from(Err(refusal))),
         };
@@ -127,9 +131,11 @@ impl Driver {
             self.record(Step::Called(note)).await?;
         }
         let is_whole = matches!(&accepted, Ok(accepted) if matches!(accepted.tool.handler, Handler::LoadSkill));
+        let is_from_server = accepted.as_ref().is_ok_and(|accepted| accepted.tool.spec.original_name.is_some());
+        let context = self.tool_context(&reach, &open);
         let watch = ToolWatch::start(self.engine(), &self.run, &call, known.as_deref(), accepted.is_err());
         let answer = match accepted {
-            Ok(accepted) => self.run_tool(&reach, &open, accepted).instrument(watch.span()).await?,
+            Ok(accepted) => self.run_tool(&reach, &open, accepted, &context).instrument(watch.span()).await?,
             Err(refusal) => Some(self.abandon_child(&open, refusal).await?),
         };
         let Some(answer) = answer else {
@@ -140,19 +146,26 @@ impl Driver {
         let mut result = ToolResult::new(&call, answer.text);
         result.failure = answer.failure;
         result.truncated = answer.truncated;
-        self.engine().edition().secrets.redact(&mut result.content);
+        self.redact_result(&mut result, is_from_server);
         if !is_whole {
             result.content = clip(result.content);
         }
         watch.returned(&result);
         let elsewhere = self.earlier_child(&open).filter(|_| self.tree.is_stepwise).map_or(0, |child| child.worked_ms);
         let millis = millis(started.elapsed()) + elsewhere;
-        self.record(Step::Returned { call: open.call, result, millis, file_versions: Default::default() }).await?;
+        let file_versions = self.conceal_paths(context.files.recorded());
+        self.record(Step::Returned { call: open.call, result, millis, file_versions }).await?;
         Ok(Settled::Here)
     }
 
     /// The call's answer, or `None` while a delegate waits for a person.
-    async fn run_tool(&self, reach: &Reach, open: &OpenCall, call: AcceptedCall) -> Result<Option<Answer>> {
+    async fn run_tool(
+        &self,
+        reach: &Reach,
+        open: &OpenCall,
+        call: AcceptedCall,
+        context: &ToolContext,
+    ) -> Result<Option<Answer>> {
         let AcceptedCall { tool, arguments, .. } = call;
         let text = match &tool.handler {
             Handler::Delegate => return self.delegate(reach, open, &arguments).await,
@@ -171,13 +184,9 @@ impl Driver {
                 told(self.engine().fire(worker, Some(&self.run.worker)).await)?.map(|_| wording::fired(worker))
             }
             Handler::Tool(tool) => {
-                let mut context = ToolContext::default();
-                context.call_id = child_run_id(&self.run.id, open.call);
-                context.run.clone_from(&self.run.id);
-                context.caller = reach.caller();
                 let intercept = self.engine().app.intercept_tools.as_ref();
                 let tool = intercept.map_or_else(|| tool.clone(), |intercept| intercept(tool.clone()));
-                guarded(async { tool.call(arguments, &context).await }).await
+                guarded(async { tool.call(arguments, context).await }).await
             }
         };
         Ok(Some(text.into()))

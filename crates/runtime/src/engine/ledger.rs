@@ -43,13 +43,20 @@ impl Ledger {
 
     /// Stores a step as the store does, and passes word of it on.
     pub(crate) async fn append(&self, record: Record, knows: Option<u32>) -> Result<Option<Record>> {
+        // Whoever follows the run may exit as soon as its end is stored.
+        if matches!(record.step, Step::Ended(_)) {
+            workforce_tools::remove_scratch(&record.run).await;
+        }
         let position = self.store.append_step(record.clone(), knows).await?;
         Ok(position.map(|position| Record { position, ..record }).inspect(|record| self.feed.stepped(record)))
     }
 
     pub(crate) async fn cancel_under(&self, run: &str) -> Result<Vec<Record>> {
         let endings = self.store.cancel_under(run).await?;
-        endings.iter().for_each(|ending| self.feed.stepped(ending));
+        for ending in &endings {
+            workforce_tools::remove_scratch(&ending.run).await;
+            self.feed.stepped(ending);
+        }
         Ok(endings)
     }
 

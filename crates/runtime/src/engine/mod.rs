@@ -59,6 +59,8 @@ pub struct Engine {
     changing: tokio::sync::Mutex<()>,
     watcher: Mutex<Option<Watcher>>,
     untold: Mutex<BTreeSet<String>>,
+    /// The warnings of restrictions that match nothing, each of which is given once.
+    warned: parking_lot::Mutex<BTreeSet<String>>,
     /// The workers that it has taken steps of for a cluster, as they last were.
     stepped: Mutex<HashMap<String, Arc<Profile>>>,
 }
@@ -117,6 +119,7 @@ impl Engine {
             changing,
             watcher,
             untold: Mutex::default(),
+            warned: parking_lot::Mutex::default(),
             stepped: Mutex::default(),
         });
         if let Some((loader, poll)) = watch {
@@ -173,8 +176,14 @@ impl Engine {
     pub(crate) async fn world_for(&self, profile: &Profile) -> Result<(Arc<World>, Vec<String>)> {
         let world = self.world().await?;
         let Some(present) = world.profile(profile.id()) else { return Ok((world, Vec::new())) };
-        let news = [self.take_news(), self.outside.equip(present).await].concat();
-        Ok((if present.servers.is_empty() { world } else { self.world().await? }, news))
+        let mut news = [self.take_news(), self.outside.equip(present).await].concat();
+        if present.servers.is_empty() {
+            return Ok((world, news));
+        }
+        let world = self.world().await?;
+        let idle = Reach::new(world.clone(), present, Situation::default()).idle_restrictions();
+        news.extend(idle.into_iter().filter(|warning| self.warned.lock().insert(warning.clone())));
+        Ok((world, news))
     }
 
     /// As [`world_for`](Self::world_for), where there is no run to tell the news to.

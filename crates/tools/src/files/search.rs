@@ -6,10 +6,11 @@ use globset::{GlobBuilder, GlobMatcher};
 use ignore::WalkBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use workforce_core::ToolContext;
 use workforce_core::text::one_line;
 
-use super::files::text_of;
-use super::project::Opened;
+use super::access::{Access, Place, Purpose};
+use super::text_of;
 
 const MAX_FILES: usize = 500;
 const MAX_MATCHES: usize = 200;
@@ -53,18 +54,23 @@ fn matcher(glob: &str) -> Result<GlobMatcher, String> {
         .map_err(|fault| fault.to_string())
 }
 
-/// The files under `given` that match `glob`, from the project, in order.
-fn files(project: &Opened, given: &str, glob: &str) -> Result<impl Iterator<Item = PathBuf>, String> {
-    let (start, glob) = (project.resolve(given)?, matcher(glob)?);
-    project.dir.metadata(&start).map_err(|fault| format!("{given}: {fault}"))?;
-    let (guard, folder) = (project.clone(), project.folder.clone());
-    let mut walk = WalkBuilder::new(folder.join(&start));
+/// The place that `given` names, and the files under it that match `glob`, from that place's base, in order.
+fn files(access: &Access, given: &str, glob: &str) -> Result<(Place, impl Iterator<Item = PathBuf> + use<>), String> {
+    let place = access.locate(given, Purpose::Read)?;
+    let glob = matcher(glob)?;
+    place.dir.metadata(&place.path).map_err(|fault| format!("{given}: {fault}"))?;
+    let mut walk = WalkBuilder::new(place.absolute());
     walk.hidden(false).require_git(false).git_global(false).sort_by_file_name(Ord::cmp);
-    walk.filter_entry(move |entry| entry.path().strip_prefix(&guard.folder).is_ok_and(|path| !guard.protects(path)));
+    let guard = access.clone();
+    walk.filter_entry(move |entry| guard.may_read(entry.path()));
     let found = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    let found = found.filter_map(move |entry| entry.path().strip_prefix(&folder).map(Path::to_owned).ok());
-    Ok(found
-        .filter(move |path| glob.is_match(path) || path.strip_prefix(&start).is_ok_and(|within| glob.is_match(within))))
+    let base = place.base.clone();
+    let found = found.filter_map(move |entry| entry.path().strip_prefix(&base).map(Path::to_owned).ok());
+    let start = place.path.clone();
+    let is_match = move |path: &PathBuf| {
+        glob.is_match(path) || path.strip_prefix(&start).is_ok_and(|within| glob.is_match(within))
+    };
+    Ok((place, found.filter(is_match)))
 }
 
 fn listed(lines: impl Iterator<Item = String>, most: usize, none: &str) -> String {
@@ -75,19 +81,24 @@ fn listed(lines: impl Iterator<Item = String>, most: usize, none: &str) -> Strin
     if lines.is_empty() { none.to_owned() } else { lines.join("\n") }
 }
 
-pub(super) fn list(project: &Opened, List { path, pattern }: List) -> Result<String, String> {
-    Ok(listed(files(project, &path, &pattern)?.map(|path| path.display().to_string()), MAX_FILES, "No files."))
+pub(super) fn list(access: &Access, List { path, pattern }: List, _: &ToolContext) -> Result<String, String> {
+    let (place, files) = files(access, &path, &pattern)?;
+    Ok(listed(files.map(|path| access.display(&place.base.join(path))), MAX_FILES, "No files."))
 }
 
-pub(super) fn search(project: &Opened, Search { pattern, path, glob }: Search) -> Result<String, String> {
+pub(super) fn search(
+    access: &Access,
+    Search { pattern, path, glob }: Search,
+    _: &ToolContext,
+) -> Result<String, String> {
     let regex =
         regex::Regex::new(&pattern).map_err(|fault| format!("the pattern is not a regular expression: {fault}"))?;
-    let matches = files(project, &path, &glob)?.flat_map(|path| {
-        let text = text_of(project, &path).unwrap_or_default();
+    let (place, files) = files(access, &path, &glob)?;
+    let matches = files.flat_map(|path| {
+        let text = text_of(&place.dir, &path).unwrap_or_default();
+        let name = access.display(&place.base.join(path));
         let lines = text.lines().zip(1..).filter(|(line, _)| regex.is_match(line)).take(MAX_MATCHES + 1);
-        lines
-            .map(|(line, number)| format!("{}:{number}: {}", path.display(), one_line(line, MAX_LINE_CHARS)))
-            .collect::<Vec<_>>()
+        lines.map(|(line, number)| format!("{name}:{number}: {}", one_line(line, MAX_LINE_CHARS))).collect::<Vec<_>>()
     });
     Ok(listed(matches, MAX_MATCHES, "No matches."))
 }

@@ -1,0 +1,199 @@
+//! The file tools: `readFile`, `writeFile` and `editFile` here, and the two that search.
+
+mod access;
+mod search;
+mod versions;
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use cap_std::fs::Dir;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use workforce_core::text::{REDACTED, page};
+use workforce_core::{BoxError, FunctionTool, Review, Tool, ToolContext, ToolSpec, Wait, new_run_id, tool, wording};
+
+use self::access::{Access, Place, Purpose};
+use self::versions::{Writer, version_of, version_of_text};
+use crate::project::Project;
+
+/// The largest file that the tools read.
+const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
+
+/// Read a text file of the project.
+#[derive(Deserialize, JsonSchema)]
+struct Read {
+    /// From the project's folder.
+    path: String,
+    /// The byte to start at.
+    #[serde(default)]
+    offset: usize,
+}
+
+/// Create a file of the project, or replace all that it holds.
+#[derive(Deserialize, JsonSchema)]
+struct Replace {
+    /// From the project's folder.
+    path: String,
+    content: String,
+}
+
+/// Replace text in a file of the project.
+#[derive(Deserialize, JsonSchema)]
+struct Edit {
+    /// From the project's folder.
+    path: String,
+    /// The exact text to replace. It must stand once in the file, unless `all` is set.
+    old: String,
+    new: String,
+    /// Replace it wherever it stands.
+    #[serde(default)]
+    all: bool,
+}
+
+pub(crate) fn tool_named(name: &str, project: &Arc<Project>) -> Option<Arc<dyn Tool>> {
+    let writing = |tool| Arc::new(WritingTool { tool, project: project.clone() });
+    Some(match name {
+        "readFile" => Arc::new(file_tool(name, project, read).read_only()),
+        "listFiles" => Arc::new(file_tool(name, project, search::list).read_only()),
+        "searchFiles" => Arc::new(file_tool(name, project, search::search).read_only()),
+        "writeFile" => writing(file_tool(name, project, write).idempotent()),
+        "editFile" => writing(file_tool(name, project, edit)),
+        _ => return None,
+    })
+}
+
+/// A tool whose `work` blocks on the project's files.
+fn file_tool<A>(
+    name: &str,
+    project: &Arc<Project>,
+    work: fn(&Access, A, &ToolContext) -> Result<String, String>,
+) -> FunctionTool
+where
+    A: DeserializeOwned + JsonSchema + Send + 'static,
+{
+    let project = project.clone();
+    let call = move |arguments: A, context: ToolContext| {
+        let project = project.clone();
+        async move {
+            let done = tokio::task::spawn_blocking(move || work(&Access::new(project)?, arguments, &context)).await;
+            done.map_err(|fault| fault.to_string())?
+        }
+    };
+    tool(call).name(name)
+}
+
+/// A tool that changes the file at its argument `path`.
+struct WritingTool {
+    tool: FunctionTool,
+    project: Arc<Project>,
+}
+
+#[async_trait]
+impl Tool for WritingTool {
+    fn spec(&self) -> ToolSpec {
+        self.tool.spec()
+    }
+
+    async fn review(&self, arguments: &Value) -> Review {
+        let project = self.project.clone();
+        let path = arguments["path"].as_str().unwrap_or_default().to_owned();
+        let look = tokio::task::spawn_blocking(move || {
+            let access = Access::new(project).ok()?;
+            let place = access.locate(&path, Purpose::Write).ok()?;
+            let version = version_of(&place, &text_of(&place.dir, &place.path));
+            Some((access.display(&place.absolute()), version))
+        });
+        let file_versions = look.await.ok().flatten().into_iter().collect();
+        Review { wait: Wait::UnlessUnattended, warning: None, file_versions }
+    }
+
+    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<String, BoxError> {
+        self.tool.call(arguments, context).await
+    }
+}
+
+fn text_of(dir: &Dir, path: &Path) -> io::Result<String> {
+    // Opening a pipe or a device could block for ever.
+    let file = dir.metadata(path)?;
+    if !file.is_file() {
+        return Err(io::Error::other("it is not a file; listFiles lists a folder"));
+    }
+    if file.len() > MAX_FILE_BYTES {
+        return Err(io::Error::other("it is over the limit of 16 MiB"));
+    }
+    let text = String::from_utf8(dir.read(path)?).ok().filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| io::Error::other("it is not UTF-8 text"))
+}
+
+/// Writes beside the file and renames, so that a crash or a full disk never leaves half of it.
+fn store(Place { dir, path, .. }: &Place, content: &str) -> io::Result<()> {
+    let existing = dir.metadata(path).ok();
+    if existing.as_ref().is_some_and(|file| !file.is_file() || file.permissions().readonly()) {
+        return Err(io::Error::other("it is read-only, or not a file"));
+    }
+    path.parent().map_or(Ok(()), |folder| dir.create_dir_all(folder))?;
+    let draft = path.with_file_name(format!(".{}.tmp", new_run_id()));
+    let mut file = dir.create(&draft)?;
+    let written = existing.map_or(Ok(()), |existing| file.set_permissions(existing.permissions()));
+    let written = written.and_then(|()| file.write_all(content.as_bytes())).and_then(|()| file.sync_all());
+    written.and_then(|()| dir.rename(&draft, dir, path)).inspect_err(|_| drop(dir.remove_file(&draft)))
+}
+
+fn read(access: &Access, Read { path, offset }: Read, context: &ToolContext) -> Result<String, String> {
+    let place = access.locate(&path, Purpose::Read)?;
+    let text = text_of(&place.dir, &place.path);
+    // A read that fails counts too: it is how a run learns that a file is gone.
+    context.files.record(&access.display(&place.absolute()), &version_of(&place, &text));
+    page(&text.map_err(|fault| format!("{path}: {fault}"))?, offset, "readFile")
+}
+
+fn write(access: &Access, Replace { path, content }: Replace, context: &ToolContext) -> Result<String, String> {
+    let place = access.locate(&path, Purpose::Write)?;
+    let writer = Writer::wait_for_turn(context, access.display(&place.absolute()));
+    let text = text_of(&place.dir, &place.path);
+    let before = version_of(&place, &text);
+    let after = version_of_text(&content);
+    // A call that is made again after a crash may find its own work.
+    if before != after {
+        writer.check(&before)?;
+        // The content may come from another run, which was the one to read the file.
+        let gains_mark = |text: &str| content.matches(REDACTED).count() > text.matches(REDACTED).count();
+        if text.is_ok_and(|text| gains_mark(&text) && (access.project.holds_secret)(&text)) {
+            return Err(wording::REDACTED_ARGUMENT.to_owned());
+        }
+        store(&place, &content).map_err(|fault| format!("{path}: {fault}"))?;
+    }
+    writer.wrote(before, after);
+    Ok(format!("Wrote {} bytes to {path}.", content.len()))
+}
+
+fn edit(access: &Access, edit: Edit, context: &ToolContext) -> Result<String, String> {
+    let Edit { path, mut old, mut new, all } = edit;
+    let place = access.locate(&path, Purpose::Write)?;
+    let writer = Writer::wait_for_turn(context, access.display(&place.absolute()));
+    let text = text_of(&place.dir, &place.path).map_err(|fault| format!("{path}: {fault}"))?;
+    let before = version_of_text(&text);
+    writer.check(&before)?;
+    // Models write LF, whatever the file has.
+    if text.contains("\r\n") && !old.contains('\r') && !new.contains('\r') {
+        (old, new) = (old.replace('\n', "\r\n"), new.replace('\n', "\r\n"));
+    }
+    match text.matches(&old).count() {
+        _ if old.is_empty() => Err("`old` is empty; writeFile replaces a whole file".to_owned()),
+        0 => Err(format!("{path} does not hold that text; read it, and copy the text exactly")),
+        count if count > 1 && !all => {
+            Err(format!("{path} holds that text {count} times; give more of it, or set `all`"))
+        }
+        count => {
+            let edited = text.replace(&old, &new);
+            store(&place, &edited).map_err(|fault| format!("{path}: {fault}"))?;
+            writer.wrote(before, version_of_text(&edited));
+            Ok(format!("Replaced {count} in {path}."))
+        }
+    }
+}
