@@ -13,6 +13,7 @@ mod discovery;
 mod door;
 #[cfg(unix)]
 mod effects;
+mod endings;
 mod files;
 mod flows;
 mod hiring;
@@ -20,8 +21,11 @@ mod inventory;
 mod journal;
 mod models;
 mod offline;
+mod passages;
+mod placement;
 mod reach;
 mod reload;
+mod replies;
 mod schemas;
 #[cfg(unix)]
 mod shell;
