@@ -11,6 +11,8 @@ mod conversations;
 mod coordinators;
 mod discovery;
 mod door;
+#[cfg(unix)]
+mod effects;
 mod endings;
 mod files;
 mod flows;
@@ -30,3 +32,4 @@ mod shell;
 mod skills;
 mod support;
 mod turns;
+mod writes;

@@ -7,6 +7,7 @@ mod measure;
 mod mock;
 mod peers;
 mod runs;
+mod sandbox;
 mod serving;
 mod trees;
 
@@ -19,7 +20,7 @@ struct Row(String, String, String, &'static str, bool);
 
 type Benchmark = (&'static str, fn() -> Vec<Row>);
 
-const BENCHMARKS: [Benchmark; 11] = [
+const BENCHMARKS: [Benchmark; 12] = [
     ("cpu", runs::cpu),
     ("start", runs::start),
     ("check", catalogs::check),
@@ -31,6 +32,7 @@ const BENCHMARKS: [Benchmark; 11] = [
     ("prompt", catalogs::prompt_tokens),
     ("waiting", runs::waiting),
     ("limited", limited::runs_under_a_rate_limit),
+    ("sandbox", sandbox::overhead),
 ];
 
 fn main() {

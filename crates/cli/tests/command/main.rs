@@ -15,6 +15,8 @@ mod manual;
 mod meaning;
 mod prices;
 mod runs;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod shapes;
 mod shared;
 mod support;
