@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use workforce_roster::{Patterns, pattern_matches};
 
-use crate::{BoxError, GrantedTool, Tool, ToolContext, ToolSpec};
+use crate::{BoxError, Failure, GrantedTool, Tool, ToolContext, ToolSpec, wording};
 
 /// The one tool of a remote worker's run, which sends the task.
 pub const REMOTE_TOOL: &str = "remote";
@@ -58,6 +58,22 @@ impl Health {
             Self::Unknown => "unknown",
         }
     }
+}
+
+/// How a remote task fell short of a whole answer. A [`Performer`] returns it as its error, and the run ends likewise.
+#[derive(Debug, thiserror::Error)]
+pub enum Shortfall {
+    /// A limit cut this answer short.
+    #[error("{}", wording::delegate_cut_short(.0))]
+    Truncated(String),
+    /// It failed, and the other program named the kind of failure.
+    #[error("{message}")]
+    Failed {
+        /// The kind.
+        failure: Failure,
+        /// The cause and the place.
+        message: String,
+    },
 }
 
 /// Gets a task done by another program.

@@ -1,5 +1,6 @@
 //! Agentium's discovery cards, and running an agent by its card.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::body::Bytes;
@@ -9,14 +10,13 @@ use axum::response::IntoResponse;
 use axum::response::sse::{Event as Sent, KeepAlive, Sse};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use futures::{StreamExt, TryStreamExt, future, stream};
+use futures::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use workforce_core::{Profile, Status};
-use workforce_runtime::inside::Until;
-use workforce_runtime::{EventKind, Task};
+use workforce_runtime::{EventKind, Outcome, Task};
 
-use crate::problem::{Answer, parse};
+use crate::problem::{Answer, CAUSE_WITHHELD, parse};
 use crate::published::{DEFAULT_VERSION, Published, segment};
 use crate::runner::Started;
 use crate::server::{Shared, State};
@@ -133,6 +133,7 @@ async fn run(shared: State, Path(id): Path<String>, body: Bytes) -> Answer {
         "usage": {"promptTokens": usage.input_tokens, "completionTokens": usage.output_tokens, "totalTokens": usage.tokens()},
         "runId": outcome.run,
         "status": outcome.status,
+        "truncated": outcome.truncated,
     });
     let status = match (outcome.status, &outcome.output) {
         (Status::Completed, Some(output)) if !output.is_string() => {
@@ -142,6 +143,7 @@ async fn run(shared: State, Path(id): Path<String>, body: Bytes) -> Answer {
         (Status::Completed, _) => StatusCode::OK,
         (Status::Failed | Status::Cancelled, _) => {
             answer["error"] = outcome.to_string().into();
+            answer["failure"] = json!(outcome.failure);
             StatusCode::INTERNAL_SERVER_ERROR
         }
         _ => StatusCode::ACCEPTED,
@@ -149,33 +151,30 @@ async fn run(shared: State, Path(id): Path<String>, body: Bytes) -> Answer {
     Ok((status, Json(answer)).into_response())
 }
 
+/// The chunks that tell where a run has come to.
+fn chunks(outcome: &Outcome) -> Vec<Value> {
+    let finish = |reason: &str| json!({"type": "finish", "finishReason": reason, "truncated": outcome.truncated});
+    match outcome.status {
+        Status::Completed => {
+            let reason = if outcome.truncated { "length" } else { "stop" };
+            vec![json!({"type": "text", "text": outcome.text()}), finish(reason)]
+        }
+        Status::Failed => vec![json!({"type": "error", "error": outcome.error, "failure": outcome.failure})],
+        status => vec![finish(status.as_str())],
+    }
+}
+
+/// A client joins every `text` chunk, and the protocol cannot take one back. A reply may yet be refused, retried or
+/// followed by a tool call, so only the run's answer is sent.
 async fn stream(shared: State, Path(id): Path<String>, body: Bytes) -> Answer {
-    let follower = shared.follower();
-    let run = start(&shared, &id, &body).await?.id;
-    // How much of the present reply has been sent, so that a model which does not stream is heard all the same.
-    let mut streamed = String::new();
-    let chunks = follower.follow(run, 0, Until::Settled).try_filter(|event| future::ready(event.depth() == 0)).try_filter_map(move |event| {
-        future::ok(match event.kind {
-            EventKind::Text { text, .. } => {
-                streamed += &text;
-                Some(json!({"type": "text", "text": text}))
-            }
-            EventKind::Retrying { .. } => {
-                streamed.clear();
-                None
-            }
-            EventKind::Replied { text, .. } => {
-                let rest = text.strip_prefix(&std::mem::take(&mut streamed)).filter(|rest| !rest.is_empty());
-                rest.map(|rest| json!({"type": "text", "text": rest}))
-            }
-            EventKind::Waiting => Some(json!({"type": "finish", "finishReason": "waiting"})),
-            EventKind::Ended { error: Some(error), .. } => Some(json!({"type": "error", "error": error})),
-            EventKind::Ended { status, .. } => {
-                Some(json!({"type": "finish", "finishReason": if status == Status::Completed { "stop" } else { status.as_str() }}))
-            }
-            _ => None,
-        })
+    let started = start(&shared, &id, &body).await?;
+    let lines = stream::once(started.outcome(None)).flat_map(|outcome| {
+        let chunks = outcome.as_ref().map(chunks).unwrap_or_else(|fault| {
+            tracing::error!("an Agentium request failed: {fault}");
+            vec![json!({"type": "error", "error": CAUSE_WITHHELD})]
+        });
+        stream::iter(chunks.into_iter().map(|chunk| chunk.to_string()).chain(["[DONE]".to_owned()]))
     });
-    let lines = chunks.map_ok(|chunk| chunk.to_string()).chain(stream::once(future::ok("[DONE]".to_owned())));
-    Ok(Sse::new(lines.map_ok(|line| Sent::default().data(line))).keep_alive(KeepAlive::default()).into_response())
+    let events = lines.map(|line| Ok::<_, Infallible>(Sent::default().data(line)));
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
 }

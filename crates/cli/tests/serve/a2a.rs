@@ -26,7 +26,7 @@ async fn task(site: &Site, worker: &str, params: Value) -> Value {
 }
 
 /// What a client's copy of the artifact holds after these updates.
-fn assembled(events: &[(Option<u64>, Value)]) -> String {
+pub(crate) fn assembled(events: &[(Option<u64>, Value)]) -> String {
     let chunks = events.iter().map(|(_, event)| &event["result"]["artifactUpdate"]).filter(|chunk| chunk.is_object());
     chunks.fold(String::new(), |so_far, chunk| {
         (if chunk["append"] == true { so_far } else { String::new() })

@@ -6,6 +6,7 @@ mod agentfield;
 mod agentium;
 mod ard;
 mod console;
+mod endings;
 mod guards;
 mod mcp;
 mod meaning;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-async fn rpc(site: &Site, version: &str, method: &str, mut params: Value) -> Value {
+pub(crate) async fn rpc(site: &Site, version: &str, method: &str, mut params: Value) -> Value {
     let mut request = site
         .request(Method::POST, "/mcp")
         .header("accept", "application/json, text/event-stream")

@@ -19,10 +19,19 @@ fn obedient(request: &Request) -> Reply {
     }
 }
 
-async fn user(config: &str, keys: &str) -> (Project, Workforce) {
+pub(crate) async fn user(config: &str, keys: &str) -> (Project, Workforce) {
     let project = Project::new(&[("workforce.toml", config)]).worker("user", "Uses others.", keys);
     let team = project.builder().trust().model(Scripted::with(obedient)).open().await.unwrap();
     (project, team)
+}
+
+/// Settings that name `site` in each protocol, as `one`, `two` and `three`. Over A2A, it is its `worker` alone.
+pub(crate) fn remotes(site: &Site, worker: &str) -> String {
+    let url = &site.url;
+    format!(
+        "[remotes.one]\nurl = \"{url}/a2a/{worker}\"\n[remotes.two]\nprotocol = \"agentium\"\nurl = \"{url}\"\n\
+         [remotes.three]\nprotocol = \"agentfield\"\nurl = \"{url}\""
+    )
 }
 
 async fn call(team: &Workforce, tool: &str, arguments: Value) -> String {
@@ -43,12 +52,7 @@ async fn a_remote_in_each_protocol_is_discovered_takes_a_task_and_is_withheld_on
     let far = example();
     far.write("workforce.toml", "[serve]\npublish = [\"front-desk\"]");
     let server = Process::start(&binary(&far), "serve");
-    let url = &server.site.url;
-    let config = format!(
-        "[remotes.one]\nurl = \"{url}/a2a/front-desk\"\n[remotes.two]\nprotocol = \"agentium\"\nurl = \"{url}\"\n\
-         [remotes.three]\nprotocol = \"agentfield\"\nurl = \"{url}\""
-    );
-    let (_project, team) = user(&config, "").await;
+    let (_project, team) = user(&remotes(&server.site, "front-desk"), "").await;
     let listed = delegates(&team).await;
     assert_eq!(listed, ["one", "three.org.front-desk", "two.front-desk"]);
     let task = |worker: &String| json!({"worker": worker, "task": "How long does a refund take?"});

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use url::Url;
 use workforce_core::text::{one_line, suggest};
-use workforce_core::{MAX_PURPOSE_CHARS, Performer, ToolContext, ToolSpec};
+use workforce_core::{MAX_PURPOSE_CHARS, Performer, Shortfall, ToolContext, ToolSpec};
 use workforce_roster::Transport;
 
 use super::openapi::Api;
@@ -204,7 +204,13 @@ impl Connected {
     pub async fn delegate(&self, task: &str, context: &ToolContext) -> Result<String, RegistryError> {
         let outcome = match &self.link {
             Link::Agent { performer, .. } if !task.trim().is_empty() => {
-                performer.perform(task, context).await.map_err(|fault| self.route.scrub(&fault.to_string()))
+                performer.perform(task, context).await.or_else(|fault| match fault.downcast_ref() {
+                    Some(cut @ Shortfall::Truncated(_)) => Ok(cut.to_string()),
+                    Some(Shortfall::Failed { failure, message }) => {
+                        Err(self.route.scrub(&format!("{message} ({failure})")))
+                    }
+                    None => Err(self.route.scrub(&fault.to_string())),
+                })
             }
             _ => Err(self.usage().to_owned()),
         };

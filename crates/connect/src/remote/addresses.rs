@@ -10,7 +10,7 @@ use url::Url;
 use workforce_core::{BoxError, Health, Performer, ToolContext};
 use workforce_roster::{NetworkSettings, Protocol, Remote};
 
-use super::http::{Endpoint, Fault, TASK_TIMEOUT, within};
+use super::http::{Endpoint, Fault, TASK_TIMEOUT, performed, within};
 use super::offer::{self, Listing, Offer};
 use super::{a2a, agentium, lock, plane};
 use crate::net::configured_client;
@@ -202,7 +202,7 @@ impl Performer for Failover {
             addresses.note(site, outcome.as_ref().err());
             match outcome {
                 Err(fault) if fault.is_unstarted() => reasons.push(fault.message),
-                outcome => return outcome.map_err(|fault| format!("`{id}`: {fault}").into()),
+                outcome => return performed(outcome.map_err(|fault| fault.of_worker(id))),
             }
         }
         Err(format!("`{id}` did not start the task: {}", reasons.join("; ")).into())

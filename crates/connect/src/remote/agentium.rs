@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use workforce_core::{Health, ToolContext};
 
-use super::http::{Cause, Endpoint, Fault, as_text, reason};
+use super::http::{Answer, Cause, Endpoint, Fault, as_text, reason};
 use super::offer::{self, Listing, MAX_WORKERS, Offer, Route, items};
 use crate::net::MAX_CATALOG_BYTES;
 
@@ -39,19 +39,18 @@ struct Agent {
 
 #[async_trait]
 impl Route for Agent {
-    async fn send(&self, task: &str, _: &ToolContext) -> Result<String, Fault> {
+    async fn send(&self, task: &str, _: &ToolContext) -> Result<Answer, Fault> {
         let endpoint = &self.endpoint;
         let run = endpoint.json(endpoint.post(&["agents", &self.name, "run"], &json!({"input": task}))).await?;
         let status = run["status"].as_str().filter(|status| !matches!(*status, "completed" | "succeeded"));
         match (status, &run["structured"], run["text"].as_str()) {
-            (Some(status), ..) => Err(endpoint.fault(
-                Cause::Refused,
-                "did not complete the task",
-                &format!("`{status}` {}", reason(&run)),
-            )),
-            (None, Value::Null, Some(text)) => Ok(text.to_owned()),
+            (Some(status), ..) => {
+                let words = format!("`{status}` {}", reason(&run));
+                Err(endpoint.fault(Cause::Refused, "did not complete the task", &words).reported_in(&run))
+            }
+            (None, Value::Null, Some(text)) => Ok(Answer::new(text.to_owned(), &run)),
             (None, Value::Null, None) => Err(endpoint.fault(Cause::Lost, "answered with no `text`", &reason(&run))),
-            (None, structured, _) => Ok(as_text(structured)),
+            (None, structured, _) => Ok(Answer::new(as_text(structured), &run)),
         }
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use workforce_core::Health;
 
-use super::http::{Cause, Endpoint, Fault, as_text, reason};
+use super::http::{Answer, Cause, Endpoint, Fault, as_text, reason};
 use super::offer::{self, Listing, MAX_EXAMPLES, items};
 
 const MAX_SCHEMA_BYTES: usize = 64 * 1024;
@@ -109,10 +109,18 @@ pub(super) fn has_ended(execution: &Value) -> bool {
     matches!(status, "succeeded" | "completed" | "failed" | "cancelled" | "timeout")
 }
 
-/// The result of an execution that has ended.
-pub(super) fn result_of(mut execution: Value, endpoint: &Endpoint) -> Result<Value, Fault> {
+/// The report on an execution that has ended, if that succeeded.
+pub(super) fn succeeded(execution: Value, endpoint: &Endpoint) -> Result<Value, Fault> {
     match as_text(&execution["status"]).as_str() {
-        "succeeded" | "completed" => Ok(execution["result"].take()),
-        status => Err(endpoint.fault(Cause::Refused, &format!("ended the task as `{status}`"), &reason(&execution))),
+        "succeeded" | "completed" => Ok(execution),
+        status => {
+            let what = format!("ended the task as `{status}`");
+            Err(endpoint.fault(Cause::Refused, &what, &reason(&execution)).reported_in(&execution))
+        }
     }
+}
+
+/// The answer in the report on an execution that succeeded.
+pub(super) fn answer_in(execution: &Value) -> Answer {
+    Answer::new(as_text(&execution["result"]), execution)
 }

@@ -6,8 +6,8 @@ use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderName, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde_json::Value;
 use url::Url;
-use workforce_core::Health;
 use workforce_core::text::one_line;
+use workforce_core::{BoxError, Failure, Health, Shortfall};
 
 use crate::net::{MAX_BODY_BYTES, describe, read_body};
 
@@ -41,11 +41,27 @@ pub(super) enum Cause {
 pub(super) struct Fault {
     pub cause: Cause,
     pub message: String,
+    /// The kind of the task's failure, where the other side named one.
+    pub failure: Option<Failure>,
 }
 
 impl Fault {
     pub(super) fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into() }
+        Self { cause, message: message.into(), failure: None }
+    }
+
+    /// Takes the kind of failure from the other side's `report`. A server that reports a failed run is itself well.
+    pub(super) fn reported_in(self, report: &Value) -> Self {
+        if !report["failure"].is_string() {
+            return self;
+        }
+        let failure = serde_json::from_value(report["failure"].clone()).unwrap_or_default();
+        Self { cause: Cause::Refused, failure: Some(failure), ..self }
+    }
+
+    /// The same fault, as one of the worker `id`.
+    pub(super) fn of_worker(self, id: &str) -> Self {
+        Self { message: format!("`{id}`: {}", self.message), ..self }
     }
 
     pub(super) fn refused(message: impl Into<String>) -> Self {
@@ -64,6 +80,30 @@ impl Fault {
             Cause::Busy | Cause::Lost | Cause::Missing => Health::Degraded,
             Cause::Refused => Health::Active,
         }
+    }
+}
+
+/// What a task gave.
+pub(super) struct Answer {
+    pub text: String,
+    /// Whether the other side says that a limit cut it short.
+    pub truncated: bool,
+}
+
+impl Answer {
+    /// `text`, as the other side's `report` describes it.
+    pub(super) fn new(text: String, report: &Value) -> Self {
+        Self { text, truncated: report["truncated"] == true }
+    }
+}
+
+/// The end of a task, as a performer returns it.
+pub(super) fn performed(outcome: Result<Answer, Fault>) -> Result<String, BoxError> {
+    match outcome {
+        Ok(Answer { text, truncated: false }) => Ok(text),
+        Ok(Answer { text, truncated: true }) => Err(Shortfall::Truncated(text).into()),
+        Err(Fault { failure: Some(failure), message, .. }) => Err(Shortfall::Failed { failure, message }.into()),
+        Err(fault) => Err(fault.into()),
     }
 }
 
@@ -138,7 +178,12 @@ impl Endpoint {
             500.. => Cause::Lost,
             _ => Cause::Refused,
         };
-        Err(self.fault(cause, &format!("answered {status}"), &complaint(&body.unwrap_or_default())))
+        let body = body.unwrap_or_default();
+        let what = format!("answered {status}");
+        Err(match serde_json::from_slice(&body) {
+            Ok(report) => self.fault(cause, &what, &reason(&report)).reported_in(&report),
+            Err(_) => self.fault(cause, &what, &String::from_utf8_lossy(&body)),
+        })
     }
 
     pub(super) async fn json_within(&self, request: RequestBuilder, most: usize) -> Result<Value, Fault> {
@@ -165,10 +210,6 @@ pub(super) fn reason(body: &Value) -> String {
     let places = ["/error/message", "/message", "/error_message", "/error", "/detail"];
     let found = places.iter().filter_map(|place| body.pointer(place)).find(|value| !value.is_null());
     found.map(as_text).unwrap_or_default()
-}
-
-fn complaint(body: &[u8]) -> String {
-    serde_json::from_slice(body).map_or_else(|_| String::from_utf8_lossy(body).into_owned(), |body| reason(&body))
 }
 
 /// A string as it is, and any other value as JSON.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use workforce_core::text::one_line;
 use workforce_core::{Health, Performer, RemoteWorker, ToolContext};
 
-use super::http::Fault;
+use super::http::{Answer, Fault};
 
 /// The most workers that one remote adds.
 pub(super) const MAX_WORKERS: usize = 5000;
@@ -28,7 +28,7 @@ pub(super) struct Offer {
 /// Sends a task once, to one address.
 #[async_trait]
 pub(super) trait Route: Send + Sync {
-    async fn send(&self, task: &str, context: &ToolContext) -> Result<String, Fault>;
+    async fn send(&self, task: &str, context: &ToolContext) -> Result<Answer, Fault>;
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use workforce_core::{Health, ToolContext};
 
-use super::function::{Function, Intake, has_ended, result_of};
-use super::http::{Cause, Endpoint, Fault, as_text, poll};
+use super::function::{Function, Intake, answer_in, has_ended, succeeded};
+use super::http::{Answer, Cause, Endpoint, Fault, poll};
 use super::offer::{MAX_WORKERS, Offer, Route, checked_id, items};
 use crate::net::MAX_CATALOG_BYTES;
 
@@ -64,7 +64,7 @@ struct Reasoner {
 #[async_trait]
 impl Route for Reasoner {
     /// A plane ends a synchronous call after 90 seconds, so this takes the asynchronous pair of routes.
-    async fn send(&self, task: &str, _: &ToolContext) -> Result<String, Fault> {
+    async fn send(&self, task: &str, _: &ToolContext) -> Result<Answer, Fault> {
         let endpoint = &*self.endpoint;
         let body = json!({"input": self.intake.input(task)?});
         let accepted = endpoint.json(endpoint.post(&["execute", "async", &self.target], &body)).await?;
@@ -72,6 +72,6 @@ impl Route for Reasoner {
             return Err(endpoint.fault(Cause::Lost, "took the task, but gave no `execution_id`", ""));
         };
         let ask = || async { Ok(Some(endpoint.json(endpoint.get(&["executions", id], &[])).await?).filter(has_ended)) };
-        Ok(as_text(&result_of(poll(ask).await?, endpoint)?))
+        Ok(answer_in(&succeeded(poll(ask).await?, endpoint)?))
     }
 }

@@ -8,6 +8,7 @@ use tracing::Instrument;
 use workforce_core::reply::{Repetition, repetition};
 use workforce_core::text::{clip, page};
 use workforce_core::{
+    Shortfall,
     AcceptedCall, ApprovalState, Bounds, CallNote, Failure, Handler, OpenCall, Reach, Reading, Step, ToolCall, ToolContext,
     ToolResult, child_run_id, guarded, transcript, wording,
 };
@@ -36,6 +37,15 @@ impl Answer {
 impl From<Result<String, String>> for Answer {
     fn from(text: Result<String, String>) -> Self {
         Self { text, failure: None, truncated: false }
+    }
+}
+
+impl From<Shortfall> for Answer {
+    fn from(shortfall: Shortfall) -> Self {
+        match shortfall {
+            Shortfall::Truncated(text) => Self { truncated: true, ..Ok(text).into() },
+            Shortfall::Failed { failure, message } => Self::failed(failure, message),
+        }
     }
 }
 
@@ -176,7 +186,13 @@ impl Driver {
                 context.caller = reach.caller();
                 let intercept = self.engine().app.intercept_tools.as_ref();
                 let tool = intercept.map_or_else(|| tool.clone(), |intercept| intercept(tool.clone()));
-                guarded(async { tool.call(arguments, &context).await }).await
+                let call = async {
+                    match tool.call(arguments, &context).await {
+                        Ok(text) => Ok(Answer::from(Ok(text))),
+                        Err(fault) => fault.downcast::<Shortfall>().map(|shortfall| Answer::from(*shortfall)),
+                    }
+                };
+                return Ok(Some(guarded(call).await.unwrap_or_else(|fault| Err(fault).into())));
             }
         };
         Ok(Some(text.into()))

@@ -11,7 +11,7 @@ use workforce_core::{RunFilter, RunRecord, Status, new_run_id};
 use workforce_runtime::Error;
 use workforce_runtime::inside::{Follower, Until};
 
-use super::task::{CHANNEL, context_of, conversation, state_of, task_of, text_of};
+use super::task::{CHANNEL, context_of, conversation, state_of, task_of, text_of, unfinished};
 use super::updates::{Updates, updates};
 use crate::problem::Problem;
 use crate::runner::Started;
@@ -102,16 +102,16 @@ impl Handler {
     /// The updates of a task from this moment on.
     async fn attach(&self, follower: Follower, id: &str, until: Until) -> Outcome<Updates> {
         let steps = self.0.engine().ledger.store.steps(id).await.map_err(internal)?;
-        let mut run = self.run(id).await?;
+        let run = self.run(id).await?;
         // The task is told as it stood at the last of those steps, so that whatever came after is still sent.
-        run.status = steps.last().map_or(run.status, |last| last.step.status());
+        let status = steps.last().map_or(run.status, |last| last.step.status());
+        let run = unfinished(run, status);
         if run.status.is_finished() {
             return Err(A2AError::unsupported_operation(format!(
                 "the task is {}, and has no more updates",
                 run.status
             )));
         }
-        (run.output, run.error) = (None, None);
         updates(&self.0, follower, run, steps.last().map_or(0, |last| last.position), until).await
     }
 }
@@ -139,7 +139,7 @@ impl RequestHandler for Handler {
                 // It may be over by now, and its updates are told from the start all the same.
                 let run = self.run(&started.id).await?;
                 let run =
-                    RunRecord { status: Status::Running, output: None, error: None, updated_at: run.started_at, ..run };
+                    RunRecord { updated_at: run.started_at, ..unfinished(run, Status::Running) };
                 updates(&self.0, follower, run, 0, Until::Settled).await
             }
         }

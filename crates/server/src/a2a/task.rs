@@ -1,5 +1,6 @@
 //! A run, as an A2A task.
 
+use std::collections::HashMap;
 use std::time::SystemTime;
 
 use a2a::{A2AError, Artifact, Message, Part, PartContent, Role, Task, TaskState, TaskStatus};
@@ -10,6 +11,7 @@ use workforce_core::{RunRecord, Status};
 pub(super) const CHANNEL: &str = "a2a";
 const WAITING: &str =
     "A tool call waits for the operator's approval, which no message can give. The task goes on once they decide.";
+const TRUNCATED: &str = "A limit cut the answer short, so it may be incomplete.";
 
 /// A context is a conversation of this protocol and this worker alone, so no caller can name another's.
 pub(super) fn conversation(worker: &str, context: &str) -> String {
@@ -41,9 +43,28 @@ fn message(run: &RunRecord, name: &str, role: Role, part: Part) -> Message {
 }
 
 pub(super) fn status_of(run: &RunRecord) -> TaskStatus {
-    let said = run.error.as_deref().or((run.status == Status::Waiting).then_some(WAITING));
+    let said = match run.status {
+        Status::Waiting => Some(WAITING),
+        Status::Completed if run.truncated => Some(TRUNCATED),
+        _ => run.error.as_deref(),
+    };
     let message = said.map(|text| message(run, run.status.as_str(), Role::Agent, Part::text(text)));
     TaskStatus { state: state_of(run.status), message, timestamp: Some(system_time(run.updated_at).into()) }
+}
+
+/// The protocol has no field for the kind of a failure, or for an answer that is not whole.
+pub(super) fn metadata_of(run: &RunRecord) -> Option<HashMap<String, Value>> {
+    let (key, value) = match run.failure {
+        Some(failure) => ("failure", Value::from(failure.as_str())),
+        None if run.truncated => ("truncated", Value::from(true)),
+        None => return None,
+    };
+    Some(HashMap::from([(key.to_owned(), value)]))
+}
+
+/// `run` as it stood before its end, with this `status`.
+pub(super) fn unfinished(run: RunRecord, status: Status) -> RunRecord {
+    RunRecord { status, output: None, error: None, failure: None, truncated: false, ..run }
 }
 
 pub(super) fn part_of(output: &Value) -> Part {
@@ -66,7 +87,7 @@ pub(super) fn task_of(run: &RunRecord, history_length: Option<usize>) -> Task {
         status: status_of(run),
         artifacts: run.output.as_ref().map(|output| vec![artifact(part_of(output))]),
         history: Some(history).filter(|history| !history.is_empty()),
-        metadata: None,
+        metadata: metadata_of(run),
     }
 }
 

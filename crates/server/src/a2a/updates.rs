@@ -11,7 +11,7 @@ use workforce_runtime::inside::{Follower, Until};
 use workforce_runtime::{Event, EventKind};
 
 use super::handler::internal;
-use super::task::{artifact, context_of, part_of, status_of, task_of};
+use super::task::{artifact, context_of, metadata_of, part_of, status_of, task_of};
 use crate::server::Shared;
 
 pub(super) type Updates = BoxStream<'static, Result<StreamResponse, A2AError>>;
@@ -24,6 +24,8 @@ struct Teller {
     sent: String,
     /// The latest piece, held back because the last one must be marked as such.
     held: String,
+    /// Whether the output limit cut the last reply, so that the next one continues it.
+    is_cut: bool,
 }
 
 /// The task as it is in `run`, then what happens after the position `after`.
@@ -37,7 +39,7 @@ pub(super) async fn updates(
     let world = shared.engine().world().await.map_err(internal)?;
     let streams = world.profile(&run.worker).is_some_and(|profile| profile.output.is_none());
     let (first, events) = (StreamResponse::Task(task_of(&run, None)), follower.follow(run.id.clone(), after, until));
-    let mut teller = Teller { run, streams, sent: String::new(), held: String::new() };
+    let mut teller = Teller { run, streams, sent: String::new(), held: String::new(), is_cut: false };
     let rest = events.map_err(internal).map_ok(move |event| stream::iter(teller.tell(event)).map(Ok)).try_flatten();
     Ok(stream::once(future::ok(first)).chain(rest).boxed())
 }
@@ -59,7 +61,7 @@ impl Teller {
     fn status(&mut self, status: Status, event: &Event) -> StreamResponse {
         (self.run.status, self.run.updated_at) = (status, event.at);
         let (task_id, context_id, status) = (self.run.id.clone(), context_of(&self.run), status_of(&self.run));
-        StreamResponse::StatusUpdate(TaskStatusUpdateEvent { task_id, context_id, status, metadata: None })
+        StreamResponse::StatusUpdate(TaskStatusUpdateEvent { task_id, context_id, status, metadata: metadata_of(&self.run) })
     }
 
     /// The rest of the answer, or all of it again if what was sent is not how it starts.
@@ -68,6 +70,13 @@ impl Teller {
             Some(rest) => self.chunk(Part::text(rest), true, true),
             None => self.chunk(part_of(output), false, true),
         }
+    }
+
+    /// Empties the client's copy of the artifact, since the words so far are not the answer.
+    fn retract(&mut self, is_last: bool) -> Option<StreamResponse> {
+        self.held.clear();
+        let sent = std::mem::take(&mut self.sent);
+        (!sent.is_empty()).then(|| self.chunk(Part::text(""), false, is_last))
     }
 
     fn tell(&mut self, event: Event) -> Vec<StreamResponse> {
@@ -79,16 +88,25 @@ impl Teller {
                 self.sent += &piece;
                 chunk.into_iter().collect()
             }
-            // Those words were not the answer, so the next chunk replaces them.
-            EventKind::Retrying { .. } | EventKind::Replied { calls: 1.., .. } => {
-                (self.sent, self.held) = Default::default();
+            EventKind::Replied { calls: 0, truncated, .. } => {
+                self.is_cut = *truncated;
                 Vec::new()
             }
+            EventKind::Corrected { .. } if self.is_cut => Vec::new(),
+            EventKind::Replied { .. }
+            | EventKind::Corrected { .. }
+            | EventKind::Retrying { .. }
+            | EventKind::Discarded { .. } => self.retract(false).into_iter().collect(),
             EventKind::Waiting => vec![self.status(Status::Waiting, &event)],
             EventKind::Resumed => vec![self.status(Status::Running, &event)],
-            EventKind::Ended { status, output, error, .. } => {
+            EventKind::Ended { status, output, error, failure, truncated, .. } => {
                 self.run.error.clone_from(error);
-                let answer = output.as_ref().map(|output| self.last_chunk(output));
+                self.run.failure = *failure;
+                self.run.truncated = *truncated;
+                let answer = match output {
+                    Some(output) => Some(self.last_chunk(output)),
+                    None => self.retract(true),
+                };
                 answer.into_iter().chain([self.status(*status, &event)]).collect()
             }
             _ => Vec::new(),

@@ -14,7 +14,7 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use workforce_core::{RunRecord, Status, new_run_id, now};
+use workforce_core::{Failure, RunRecord, Status, new_run_id, now};
 use workforce_runtime::{Error, Result, Task};
 
 use super::directory::Call;
@@ -39,6 +39,9 @@ pub(super) struct Execution {
     pub(super) result: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) failure: Option<Failure>,
+    pub(super) truncated: bool,
     started_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) completed_at: Option<Timestamp>,
@@ -57,6 +60,8 @@ impl Execution {
             status,
             result,
             error,
+            failure: None,
+            truncated: false,
             started_at,
             completed_at,
             duration_ms,
@@ -70,6 +75,7 @@ impl Execution {
         Self {
             status,
             error: outcome.as_ref().err().cloned(),
+            failure: outcome.is_err().then_some(Failure::Other),
             result: outcome.ok(),
             completed_at: Some(at),
             duration_ms,
@@ -89,7 +95,7 @@ impl Execution {
         };
         let (completed_at, duration_ms) = run.status.is_finished().then_some((run.updated_at, run.worked_ms)).unzip();
         let (result, error, started_at) = (run.output.map(unwrapped), run.error, run.started_at);
-        Self { status, result, error, started_at, completed_at, duration_ms, ..Self::begun(run.id) }
+        Self { status, result, error, failure: run.failure, truncated: run.truncated, started_at, completed_at, duration_ms, ..Self::begun(run.id) }
     }
 }
 
@@ -221,11 +227,11 @@ fn unknown() -> Problem {
 pub(super) async fn sync(shared: State, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
     let Begun { id, settled, .. } = begin(&shared, &target, &headers, &body).await?;
     let _ = tokio::time::timeout(SYNC_WAIT, settled).await;
-    let Execution { status, result, error, completed_at, duration_ms, .. } =
+    let Execution { status, result, error, failure, truncated, completed_at, duration_ms, .. } =
         find(&shared, &id).await?.ok_or_else(unknown)?;
     let mut answer = json!({
         "execution_id": id, "run_id": id, "status": status, "result": result, "error_message": error,
-        "duration_ms": duration_ms, "finished_at": completed_at,
+        "failure": failure, "truncated": truncated, "duration_ms": duration_ms, "finished_at": completed_at,
     });
     answer.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     with_ids(if completed_at.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, &id, answer)

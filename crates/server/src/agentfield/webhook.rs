@@ -83,11 +83,12 @@ impl Webhook {
     }
 
     async fn deliver(mut self, execution: Execution, (target, kind): (String, &str)) {
-        let Execution { execution_id: id, status, result, error, duration_ms, .. } = execution;
+        let Execution { execution_id: id, status, result, error, failure, truncated, duration_ms, .. } = execution;
         let event = if status == "succeeded" { "execution.completed" } else { "execution.failed" };
         let body = json!({
             "event": event, "execution_id": id, "workflow_id": id, "status": status, "target": target, "type": kind,
             "duration_ms": duration_ms, "result": result, "error_message": error, "timestamp": now(),
+            "failure": failure, "truncated": truncated,
         });
         let body = body.to_string();
         if let Some(secret) = &self.secret {

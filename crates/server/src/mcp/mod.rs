@@ -9,7 +9,7 @@ use axum::{Json, Router};
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
     GetPromptResponse, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
-    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities,
+    ListToolsResult, MetaObject, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities,
     ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
@@ -18,8 +18,8 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
-use workforce_core::{Handler, Reach, Status, ToolCall, ToolSpec};
-use workforce_runtime::{Error, Result, Task, Workforce, inside};
+use workforce_core::{Handler, Reach, Status, ToolCall, ToolSpec, wording};
+use workforce_runtime::{Error, Outcome, Result, Task, Workforce, inside};
 
 use crate::access::Base;
 use crate::published::DEFAULT_DOMAIN;
@@ -98,6 +98,33 @@ fn tool(spec: ToolSpec) -> Tool {
     Tool::new(spec.name, spec.description, schema).with_annotations(ToolAnnotations::new().read_only(spec.read_only))
 }
 
+fn tool_result(answer: Result<String, String>) -> CallToolResult {
+    match answer {
+        Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+        Err(why) => CallToolResult::error(vec![ContentBlock::text(why)]),
+    }
+}
+
+/// The result of `delegate`. A model reads the text, and a program reads `_meta`.
+fn delegate_result(outcome: &Outcome) -> CallToolResult {
+    let answer = match (outcome.status, outcome.failure) {
+        (Status::Completed, _) if outcome.truncated => Ok(wording::delegate_cut_short(&outcome.text())),
+        (Status::Completed, _) => Ok(outcome.text().into_owned()),
+        (Status::Waiting, _) => {
+            let commands: Vec<_> =
+                outcome.approvals.iter().map(|call| format!("workforce runs approve {}", call.id)).collect();
+            Err(format!("{outcome}, which only the operator can give: {}", commands.join("; ")))
+        }
+        (_, Some(failure)) => Err(wording::delegate_failed(failure, &outcome.to_string())),
+        _ => Err(outcome.to_string()),
+    };
+    let mut meta = MetaObject::default();
+    meta.insert("run".to_owned(), json!(outcome.run));
+    meta.insert("failure".to_owned(), json!(outcome.failure));
+    meta.insert("truncated".to_owned(), json!(outcome.truncated));
+    tool_result(answer).with_meta(Some(meta))
+}
+
 impl Team {
     async fn reach(&self) -> Result<Reach, ErrorData> {
         inside::engine(&self.team).world().await.map(Reach::outside).map_err(internal)
@@ -108,7 +135,7 @@ impl Team {
         reach: &Reach,
         arguments: &Value,
         abandoned: &CancellationToken,
-    ) -> Result<String, String> {
+    ) -> Result<Outcome, String> {
         let (worker, task) = reach.call_delegate(arguments)?;
         let task = inside::accepted(Task::new(worker.id(), task), self.channel, false);
         let started = self.runner.drive(self.team.start(task)).await.map_err(|problem| problem.message)?;
@@ -118,12 +145,7 @@ impl Team {
             None if self.runner.drained.is_cancelled() => self.team.outcome(&id).await,
             None => self.team.cancel(&id).await,
         };
-        let outcome = outcome.map_err(|fault| internal(fault).message.into_owned())?;
-        match outcome.status {
-            Status::Completed => Ok(outcome.text().into_owned()),
-            Status::Waiting => Err(format!("{outcome}, which only the operator can give: workforce runs approve {id}")),
-            _ => Err(outcome.to_string()),
-        }
+        outcome.map_err(|fault| internal(fault).message.into_owned())
     }
 }
 
@@ -201,12 +223,12 @@ impl ServerHandler for Team {
                 (Handler::Discover, arguments) => reach.call_discover(arguments).await,
                 (Handler::LoadSkill, arguments) => reach.call_load_skill(arguments),
                 (Handler::ReadResource, arguments) => inside::read_resource(&reach, arguments).await,
-                (_, arguments) => self.delegate(&reach, arguments, &context.ct).await,
+                (_, arguments) => match self.delegate(&reach, arguments, &context.ct).await {
+                    Ok(outcome) => return Ok(delegate_result(&outcome).into()),
+                    Err(why) => Err(why),
+                },
             },
         };
-        Ok(match answer {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]).into(),
-            Err(why) => CallToolResult::error(vec![ContentBlock::text(why)]).into(),
-        })
+        Ok(tool_result(answer).into())
     }
 }

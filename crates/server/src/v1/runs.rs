@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use workforce_core::{RunFilter, Status};
+use workforce_roster::Effort;
 use workforce_runtime::{Outcome, Task};
 
 use crate::problem::{Answer, Problem, parse};
@@ -46,21 +47,49 @@ pub(super) struct Start {
     task: Value,
     /// Makes it the next turn of this conversation.
     conversation: Option<String>,
+    /// The model's temperature in this run, whatever the worker's file says.
+    #[schemars(range(min = 0))]
+    temperature: Option<f64>,
+    /// The most tokens in one reply of this run.
+    #[schemars(range(min = 1))]
+    max_tokens: Option<u32>,
+    /// How much the model reasons in this run.
+    effort: Option<Effort>,
     /// The same as the query's `wait`.
     #[serde(default)]
     wait: bool,
 }
 
 pub(super) async fn start(shared: State, Query(waiting): Query<Waiting>, headers: HeaderMap, body: Bytes) -> Driven {
-    let Start { worker, task, conversation, wait } = parse(&body)?;
+    let Start { worker, task, conversation, temperature, max_tokens, effort, wait } = parse(&body)?;
     let key = headers.get("idempotency-key").map(|key| key.to_str()).transpose();
     let key = key.map_err(|_| Problem::invalid("the Idempotency-Key must be ASCII"))?;
-    let task = match task {
+    let mut task = match task {
         Value::Null => return Err(Problem::invalid("`task` is null")),
         Value::String(text) => Task::new(worker, text),
         json => Task::new(worker, json.to_string()),
     };
-    let task = key.into_iter().fold(conversation.into_iter().fold(task, Task::conversation), Task::key);
+    if let Some(conversation) = conversation {
+        task = task.conversation(conversation);
+    }
+    if let Some(key) = key {
+        task = task.key(key);
+    }
+    if let Some(temperature) = temperature {
+        if temperature < 0.0 {
+            return Err(Problem::invalid("`temperature` must be 0 or more"));
+        }
+        task = task.temperature(temperature);
+    }
+    if let Some(max_tokens) = max_tokens {
+        if max_tokens == 0 {
+            return Err(Problem::invalid("`max_tokens` must be 1 or more"));
+        }
+        task = task.max_tokens(max_tokens);
+    }
+    if let Some(effort) = effort {
+        task = task.effort(effort);
+    }
     answer(shared.runner.start(task).await?, wait || waiting.wait).await
 }
 

@@ -16,7 +16,7 @@ use workforce_core::{BoxError, Performer, ToolContext};
 use workforce_roster::NetworkSettings;
 
 use self::wire::Agent;
-use super::http::{Cause, Endpoint, Fault, TASK_TIMEOUT, within};
+use super::http::{Cause, Endpoint, Fault, TASK_TIMEOUT, performed, within};
 use super::offer::{Offer, Route};
 use crate::net::{Guard, is_loopback};
 
@@ -43,7 +43,7 @@ struct Found(Agent);
 #[async_trait]
 impl Performer for Found {
     async fn perform(&self, task: &str, context: &ToolContext) -> Result<String, BoxError> {
-        Ok(within(TASK_TIMEOUT, self.0.send(task, context)).await?)
+        performed(within(TASK_TIMEOUT, self.0.send(task, context)).await)
     }
 }
 

@@ -8,13 +8,13 @@ use tokio_util::sync::CancellationToken;
 use workforce_core::ToolContext;
 
 use super::wire::Agent;
-use crate::remote::http::{Cause, Fault, READ_TIMEOUT, as_text, poll, within};
+use crate::remote::http::{Answer, Cause, Fault, READ_TIMEOUT, as_text, poll, within};
 use crate::remote::offer::{Route, items};
 
 #[async_trait]
 impl Route for Agent {
     /// The work is spawned so that it can outlive this future, for long enough to cancel the remote task.
-    async fn send(&self, task: &str, _: &ToolContext) -> Result<String, Fault> {
+    async fn send(&self, task: &str, _: &ToolContext) -> Result<Answer, Fault> {
         let dropped = CancellationToken::new();
         let _signal = dropped.clone().drop_guard();
         let (agent, task) = (self.clone(), task.to_owned());
@@ -24,7 +24,7 @@ impl Route for Agent {
 }
 
 impl Agent {
-    async fn follow(&self, text: &str, dropped: CancellationToken) -> Result<String, Fault> {
+    async fn follow(&self, text: &str, dropped: CancellationToken) -> Result<Answer, Fault> {
         if dropped.is_cancelled() {
             return Err(Fault::refused("the task was cancelled"));
         }
@@ -38,7 +38,7 @@ impl Agent {
         if first.get("status").is_none() {
             let is_message = first.get("messageId").or_else(|| first.get("parts")).is_some();
             let unreadable = || self.endpoint.fault(Cause::Lost, "answered with neither a task nor a message", "");
-            return is_message.then(|| text_of(first)).ok_or_else(unreadable);
+            return is_message.then(|| Answer::new(text_of(first), &first["metadata"])).ok_or_else(unreadable);
         }
         if has_ended(first) {
             return self.outcome(first);
@@ -60,17 +60,17 @@ impl Agent {
         self.outcome(&last?)
     }
 
-    fn outcome(&self, task: &Value) -> Result<String, Fault> {
+    fn outcome(&self, task: &Value) -> Result<Answer, Fault> {
         let note = text_of(&task["status"]["message"]);
         let what = match state(task).as_str() {
-            "completed" => return Ok(answer(task, note)),
+            "completed" => return Ok(Answer::new(answer(task, note), &task["metadata"])),
             "input-required" => "needs more input (`input-required`); send the whole task again with what it asks for",
             "auth-required" => "needs more credentials (`auth-required`)",
             "rejected" => "rejected the task",
             "failed" => "failed the task",
             _ => "cancelled the task",
         };
-        Err(self.endpoint.fault(Cause::Refused, what, &note))
+        Err(self.endpoint.fault(Cause::Refused, what, &note).reported_in(&task["metadata"]))
     }
 }
 

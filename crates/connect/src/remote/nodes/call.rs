@@ -8,15 +8,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use reqwest::StatusCode;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use workforce_core::{BoxError, Health, Performer, ToolContext};
 use workforce_roster::NetworkSettings;
 
 use super::registration::Registration;
 use crate::net::{Guard, MAX_BODY_BYTES};
-use crate::remote::function::{Intake, has_ended, result_of};
-use crate::remote::http::{Cause, Endpoint, Fault, TASK_TIMEOUT, as_text, within};
+use crate::remote::function::{Intake, answer_in, has_ended, succeeded};
+use crate::remote::http::{Cause, Endpoint, Fault, TASK_TIMEOUT, performed, within};
 use crate::remote::lock;
 
 /// What the calls to all nodes share.
@@ -94,11 +94,11 @@ impl Target {
         (at > heartbeat && health != Health::Active).then_some(health)
     }
 
-    /// `kind` is `reasoners` or `skills`.
-    pub(super) async fn call(&self, kind: &str, id: &str, input: &Value, execution: &str) -> Result<Value, String> {
+    /// Gives the report on the execution, with its `result`. `kind` is `reasoners` or `skills`.
+    pub(super) async fn call(&self, kind: &str, id: &str, input: &Value, execution: &str) -> Result<Value, Fault> {
         let outcome = within(TASK_TIMEOUT, self.exchange(&[kind, id], input, execution)).await;
         *lock(&self.last_call) = (Timestamp::now(), outcome.as_ref().map_or_else(Fault::health, |_| Health::Active));
-        outcome.map_err(|fault| format!("`{}.{id}`: {fault}", self.registration.node.id))
+        outcome.map_err(|fault| fault.of_worker(&format!("{}.{id}", self.registration.node.id)))
     }
 
     async fn exchange(&self, path: &[&str], input: &Value, execution: &str) -> Result<Value, Fault> {
@@ -112,11 +112,12 @@ impl Target {
         }
         let (status, body) = endpoint.exchange(request, MAX_BODY_BYTES).await?;
         if status != StatusCode::ACCEPTED {
-            return Ok(serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into()));
+            let result: Value = serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
+ return Ok(json!({"result": result}));
         }
         let unheard = || endpoint.fault(Cause::Refused, "will answer by a callback, which only a server receives", "");
         let report = &mut waiting.as_mut().ok_or_else(unheard)?.report;
-        result_of(report.await.map_err(|_| unheard())?, &endpoint)
+        succeeded(report.await.map_err(|_| unheard())?, &endpoint)
     }
 }
 
@@ -130,6 +131,7 @@ pub(super) struct Reasoner {
 impl Performer for Reasoner {
     async fn perform(&self, task: &str, context: &ToolContext) -> Result<String, BoxError> {
         let input = self.intake.input(task)?;
-        Ok(as_text(&self.target.call("reasoners", &self.id, &input, &context.run).await?))
+        let execution = self.target.call("reasoners", &self.id, &input, &context.run).await;
+ performed(execution.map(|execution| answer_in(&execution)))
     }
 }

@@ -215,7 +215,8 @@ impl Nodes {
         if !target.registration.node.skills.iter().any(|known| known.id == skill) {
             return Err(format!("the node `{node}` has no skill `{}`", one_line(skill, 128)));
         }
-        target.call("skills", skill, input, execution).await
+        let mut report = target.call("skills", skill, input, execution).await.map_err(|fault| fault.message)?;
+ Ok(report["result"].take())
     }
 
     /// Takes a node's report on an execution, and says whether anything waits for it.

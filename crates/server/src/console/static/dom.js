@@ -8,7 +8,7 @@
 const TONES = Object.fromEntries(
   Object.entries({
     good: "active completed registered hired approved",
-    warn: "degraded waiting interrupted warning changed",
+    warn: "degraded waiting interrupted warning changed truncated",
     bad: "inactive failed error retired fired denied",
     busy: "running",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
@@ -57,6 +57,16 @@ export function h(tag, attributes = {}, ...children) {
 
 /** @type {(word: string) => HTMLElement} */
 export const badge = (word) => h("span", `badge ${Object.hasOwn(TONES, word) ? TONES[word] : ""}`, word);
+
+/**
+ * How a run stands: its status, the kind of its failure, and whether its answer was cut short.
+ * @type {(run: {status?: string, failure?: ?string, truncated?: boolean}) => Leaf[]}
+ */
+export const statusBadges = ({ status = "", failure, truncated }) => [
+  badge(status),
+  failure && h("span", { class: "badge bad", title: "The kind of failure" }, failure),
+  truncated && badge("truncated"),
+];
 
 /** @type {(page: string, id: string, label?: string, classes?: string) => HTMLElement} */
 export const link = (page, id, label = id, classes) =>

@@ -1,15 +1,16 @@
 // One run, live: its steps, its answer, and what a person can do about it.
 
 import { get, news, path, post, stream } from "./api.js";
-import { badge, button, code, failure, fill, fold, h, link, spent } from "./dom.js";
+import { button, code, failure, fill, fold, h, link, spent, statusBadges, warnings } from "./dom.js";
 import { answer } from "./markdown.js";
 import { timeline } from "./timeline.js";
 import { coalesced, poll, redraw } from "./view.js";
 
-/** @typedef {{id: string, worker: string, tool: string, arguments: unknown}} Approval */
+/** @typedef {{id: string, worker: string, tool: string, arguments: unknown, warning: ?string}} Approval */
 /**
  * @typedef {{run: string, worker: string, status: string, parent: ?string, conversation: ?string, task: string,
- *   output: unknown, error: ?string, usage: {input_tokens: number, output_tokens: number, cost: number},
+ *   output: unknown, error: ?string, failure: ?string, truncated: boolean,
+ *   usage: {input_tokens: number, output_tokens: number, cost: number},
  *   approvals: Approval[], started_at: string, millis: number}} Outcome
  */
 /** @typedef {(id: string, action: string, body?: object) => Promise<void>} Act */
@@ -18,12 +19,13 @@ import { coalesced, poll, redraw } from "./view.js";
 const isOver = ({ status }) => ["completed", "failed", "cancelled"].includes(status);
 
 /** @type {(approval: Approval, act: Act) => HTMLElement} */
-function question({ id, worker, tool, arguments: input }, act) {
+function question({ id, worker, tool, arguments: input, warning }, act) {
   const reason = h("input", { placeholder: "Reason, if you deny", "aria-label": "Reason" });
   return h(
     "div",
     "approval stack",
     h("p", "", h("strong", "", worker), " wants to call ", h("code", "", tool)),
+    warnings(warning ? [warning] : []),
     code(input),
     h(
       "div",
@@ -37,15 +39,16 @@ function question({ id, worker, tool, arguments: input }, act) {
 
 /** @type {(outcome: Outcome, act: Act) => import("./dom.js").Child[]} */
 function standing(outcome, act) {
-  const { run, status, output, error, approvals, usage, millis } = outcome;
+  const { run, status, output, error, truncated, approvals, usage, millis } = outcome;
   return [
     output != null && answer(output),
+    warnings(truncated ? ["A limit cut this answer short, so it may be incomplete."] : []),
     error && failure(error),
     approvals.map((approval) => question(approval, act)),
     h(
       "div",
       "row small",
-      badge(status),
+      statusBadges(outcome),
       h("span", "muted", spent(usage, millis)),
       link("runs", run, run, "muted"),
       status === "interrupted" && button("Resume", () => act(run, "resume"), "primary"),
@@ -70,7 +73,7 @@ export function runView(outcome, signal, showsSteps) {
   /** @type {(type: string, event: import("./timeline.js").RunEvent) => void} */
   const heard = (type, event) => {
     if (type === "text") return event.run === run ? draft.append(event.text) : undefined;
-    if (event.run === run && ["replied", "retrying"].includes(type)) fill(draft);
+    if (event.run === run && ["replied", "retrying", "discarded", "ended"].includes(type)) fill(draft);
     after = event.position ?? after;
     events.push(event);
     cancelAnimationFrame(frame);

@@ -1,6 +1,6 @@
 // A run's events as a tree: each delegate's steps stand under the call that started it.
 
-import { badge, code, duration, fold, h, link, spent } from "./dom.js";
+import { badge, code, duration, fold, h, link, spent, statusBadges } from "./dom.js";
 
 /**
  * An event of `/v1/runs/{id}/events`. Its other fields depend on `type`.
@@ -72,6 +72,8 @@ function step(event, byRun) {
       );
     case "compacted":
       return line("model", "The history was shortened", spent(event.usage, event.millis));
+    case "discarded":
+      return line("model", [badge("discarded"), event.reason], "");
     case "corrected":
     case "notice":
     case "retrying":
@@ -79,12 +81,14 @@ function step(event, byRun) {
     case "approval_needed":
     case "tool_called":
       return byRun.get(event.run)?.find((other) => other.call === event.call) === event && call(event, byRun);
-    case "ended":
+    case "ended": {
+      const { status, failure, truncated } = event;
       return line(
         "end",
-        [link("runs", event.run, event.worker), badge(event.status), event.error],
+        [link("runs", event.run, event.worker), ...statusBadges({ status, failure, truncated }), event.error],
         duration(event.millis),
       );
+    }
     default:
       return null;
   }

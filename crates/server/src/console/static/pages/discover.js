@@ -8,7 +8,7 @@ import { live, remember, workerPicker } from "../view.js";
 const PAUSE_MILLIS = 250;
 
 /**
- * @typedef {{id: string, kind: string, purpose: string, fit?: number}} Entry
+ * @typedef {{id: string, kind: string, purpose: string, fit?: number, excerpt?: string, offset?: number}} Entry
  * @typedef {{word: string, fields: string[]}} Match
  * @typedef {{domain: string, entries: Entry[], more?: number, problem?: string}} Listing
  */
@@ -20,7 +20,7 @@ const why = ({ word, fields }) =>
     : h("span", "badge", `no “${word}”`);
 
 /** @type {(entry: Entry, matches: Match[]) => HTMLElement} */
-const result = ({ id, kind, purpose, fit }, matches) =>
+const result = ({ id, kind, purpose, fit, excerpt, offset = 0 }, matches) =>
   h(
     "li",
     "",
@@ -37,6 +37,10 @@ const result = ({ id, kind, purpose, fit }, matches) =>
         ),
     ),
     h("p", "muted", purpose),
+    excerpt && [
+      h("pre", "excerpt", excerpt),
+      h("p", "muted small", `Its best passage, at offset ${offset.toLocaleString()}.`),
+    ],
     h("div", "row tight", matches.map(why)),
   );
 

@@ -1,7 +1,7 @@
 // The latest runs, and one run in full.
 
 import { get, news, path } from "../api.js";
-import { badge, empty, failure, fill, h, heading, link, spent, table, time } from "../dom.js";
+import { empty, failure, fill, h, heading, link, spent, statusBadges, table, time } from "../dom.js";
 import { runView } from "../run.js";
 import { live, poll, remember } from "../view.js";
 
@@ -36,10 +36,10 @@ function one(id, signal) {
 }
 
 /** @type {(outcome: Outcome) => import("../dom.js").Child[]} */
-const row = ({ run, task, worker, status, usage, millis, started_at }) => [
+const row = ({ run, task, worker, status, failure, truncated, usage, millis, started_at }) => [
   link("runs", run, task.slice(0, 120) || run),
   worker,
-  badge(status),
+  h("span", "row tight", statusBadges({ status, failure, truncated })),
   h("span", "muted", spent(usage, millis)),
   time(started_at),
 ];
