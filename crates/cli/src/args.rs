@@ -98,6 +98,8 @@ pub(crate) enum Command {
     Serve(serve::Options),
     /// Serve it, and reload the files as they are saved
     Dev(serve::DevOptions),
+    /// Print the token that opens this tree's server and its console
+    Token,
     /// Serve it to one MCP client on stdio, such as Claude Code, Cursor or VS Code
     Mcp,
     /// Read the log of who joined and left, or bring it up to date

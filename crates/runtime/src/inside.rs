@@ -11,7 +11,7 @@ use crate::api::builder::Reading;
 pub use crate::api::builder::beside;
 pub use crate::app::{CASES_FILE, Edition, InterceptTools};
 pub use crate::cluster::{Conductor, Connect};
-pub use crate::driver::{Due, Stepper, read_resource};
+pub use crate::driver::{Decision, Due, Stepper, read_resource};
 pub use crate::engine::Engine;
 pub use crate::engine::follow::{Follower, Until};
 pub use crate::engine::ledger::Ledger;
@@ -19,7 +19,7 @@ use crate::error::unloadable;
 pub use crate::models::Intercept;
 pub use crate::outside::Outside;
 pub use crate::telemetry::{Measure, Observer, Telemetry, Work};
-use crate::{Builder, Cluster, Error, Result, Task, Workforce};
+use crate::{Builder, Cluster, Error, Result, Run, Task, Workforce};
 
 /// The engine of `workforce`.
 pub fn engine(workforce: &Workforce) -> &Arc<Engine> {
@@ -39,6 +39,16 @@ pub fn location(builder: &Builder) -> Result<workforce_store::Location> {
 /// `task` as a server accepted it on `channel`. Only a person's task can invoke a skill with `/name`.
 pub fn accepted(task: Task, channel: Option<&str>, from_person: bool) -> Task {
     Task { channel: channel.map(str::to_owned), from_person, ..task }
+}
+
+/// Approves or denies, as [`Workforce::approve`] and [`Workforce::deny`] do.
+pub async fn decide(workforce: &Workforce, id: &str, decision: Decision) -> Result<Run> {
+    crate::driver::resume(&workforce.0, id, Some(decision)).await
+}
+
+/// The top run `run`, for a request that is sent again.
+pub async fn rejoin(workforce: &Workforce, run: &str) -> Result<Run> {
+    crate::driver::rejoin(&workforce.0, &workforce.0.ledger.record(run).await?).await
 }
 
 /// Reads the files, and opens no state.

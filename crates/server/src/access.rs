@@ -1,12 +1,12 @@
 //! What every request passes first: its `Host` and `Origin`, its token, and the limits on its body.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use aws_lc_rs::{constant_time, digest};
 use axum::body::{Body, to_bytes};
-use axum::extract::{ConnectInfo, FromRequestParts, OriginalUri, Request};
+use axum::extract::{FromRequestParts, OriginalUri, Request};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
@@ -17,6 +17,7 @@ use url::Url;
 use workforce_connect::net::MAX_BODY_BYTES;
 use workforce_roster::ServeSettings;
 
+use crate::connections::Slot;
 use crate::problem::{Answer, Problem, Protocol};
 use crate::server::{Shared, State};
 
@@ -29,10 +30,8 @@ const MOST_DISCARDED_BYTES: usize = 16 * MAX_BODY_BYTES;
 pub(crate) struct Token(digest::Digest);
 
 impl Token {
-    pub(crate) fn new(token: &str) -> Option<Self> {
-        Some(token.trim())
-            .filter(|token| !token.is_empty())
-            .map(|token| Self(digest::digest(&digest::SHA256, token.as_bytes())))
+    pub(crate) fn new(token: &str) -> Self {
+        Self(digest::digest(&digest::SHA256, token.trim().as_bytes()))
     }
 
     fn is(&self, other: &Self) -> bool {
@@ -40,10 +39,19 @@ impl Token {
     }
 }
 
+/// Who sent a request, by its token. The guard puts it among the request's extensions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It has no valid token. On a public route, it may do what a caller may.
+    Anonymous,
+    Caller,
+    Operator,
+}
+
 pub(crate) struct Access {
-    pub(crate) token: Option<Token>,
+    pub(crate) token: Token,
     pub(crate) caller_token: Option<Token>,
-    /// Whether only this machine is meant to reach the server.
+    /// Whether only this machine is meant to connect to the server. A proxy here may still bring others.
     pub(crate) is_local: bool,
 }
 
@@ -66,58 +74,67 @@ fn forbidden(message: &str) -> Problem {
     Problem::new(StatusCode::FORBIDDEN, message)
 }
 
+/// The host of `[serve] url`.
+fn public_host(settings: &ServeSettings) -> Option<String> {
+    Url::parse(settings.url.as_deref()?).ok()?.host_str().map(str::to_owned)
+}
+
+/// Whether the route answers with no token.
+fn is_public(parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> bool {
+    let path = parts.uri.path();
+    let is_card = parts.method == Method::GET
+        && (protocol == Protocol::Agentium || path.splitn(4, '/').nth(3) == Some(".well-known/agent-card.json"));
+    let opens = |what: &String| match what.as_str() {
+        "cards" => is_card && matches!(protocol, Protocol::Agentium | Protocol::A2a),
+        "ard" => protocol == Protocol::Ard,
+        "a2a" => protocol == Protocol::A2a,
+        "mcp" => protocol == Protocol::Mcp,
+        _ => false,
+    };
+    crate::health::ROUTES.contains(&path) || crate::console::is_file(path) || settings.public.iter().any(opens)
+}
+
+fn authorize(role: Role, parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> Answer<()> {
+    match role {
+        _ if is_public(parts, protocol, settings) => Ok(()),
+        Role::Anonymous => Err(Problem::new(
+            StatusCode::UNAUTHORIZED,
+            "send a valid token, as `Authorization: Bearer` or as `X-API-Key`; `workforce token` prints the operator's",
+        )),
+        Role::Caller if protocol == Protocol::Own => Err(forbidden("the caller's token opens only the protocol routes")),
+        Role::Caller | Role::Operator => Ok(()),
+    }
+}
+
 impl Access {
-    pub(crate) fn has_token(&self) -> bool {
-        self.token.is_some() || self.caller_token.is_some()
+    /// Whether every caller is on this machine, and so may name its loopback addresses. Behind a proxy, they are not.
+    pub(crate) fn has_only_local_callers(&self, settings: &ServeSettings) -> bool {
+        self.is_local && public_host(settings).is_none_or(|host| is_loopback(&host))
     }
 
     /// A page whose name has been pointed at this machine still sends its own name as `Host`.
     fn check_host(&self, parts: &Parts, settings: &ServeSettings) -> Answer<Authority> {
         let authority = authority(parts).ok_or_else(|| Problem::invalid("the request has no valid Host"))?;
-        let own = || settings.url.as_deref().and_then(|url| Url::parse(url).ok()?.host_str().map(str::to_owned));
         if self.is_local
             && !is_loopback(authority.host())
-            && !own().is_some_and(|own| own.eq_ignore_ascii_case(authority.host()))
+            && !public_host(settings).is_some_and(|own| own.eq_ignore_ascii_case(authority.host()))
         {
             return Err(forbidden("this Host is not the server's; behind a proxy, set `url` under [serve]"));
-        }
-        let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>();
-        if !self.has_token() && peer.is_some_and(|peer| !peer.ip().to_canonical().is_loopback()) {
-            return Err(forbidden("with no token set, the server answers only its own machine"));
         }
         Ok(authority)
     }
 
-    fn check_token(&self, parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> Answer<()> {
-        let path = parts.uri.path();
-        let is_card = parts.method == Method::GET
-            && (protocol == Protocol::Agentium || path.splitn(4, '/').nth(3) == Some(".well-known/agent-card.json"));
-        let is_public = |what: &String| match what.as_str() {
-            "cards" => is_card && matches!(protocol, Protocol::Agentium | Protocol::A2a),
-            "ard" => protocol == Protocol::Ard,
-            _ => false,
-        };
-        if !self.has_token()
-            || crate::health::ROUTES.contains(&path)
-            || crate::console::is_file(path)
-            || settings.public.iter().any(is_public)
-        {
-            return Ok(());
-        }
-        let bearer = text(&parts.headers, "authorization").and_then(|value| value.split_once(' '));
+    fn role_of(&self, headers: &HeaderMap) -> Role {
+        let bearer = text(headers, "authorization").and_then(|value| value.split_once(' '));
         let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token);
-        let sent: Vec<Token> =
-            bearer.into_iter().chain(text(&parts.headers, "x-api-key")).filter_map(Token::new).collect();
-        let opens = |token: &Option<Token>| token.as_ref().is_some_and(|token| sent.iter().any(|sent| sent.is(token)));
-        match (opens(&self.token), opens(&self.caller_token)) {
-            (false, true) if protocol == Protocol::Own => {
-                Err(forbidden("the caller's token opens only the protocol routes"))
-            }
-            (false, false) => Err(Problem::new(
-                StatusCode::UNAUTHORIZED,
-                "send a valid token, as `Authorization: Bearer` or as `X-API-Key`",
-            )),
-            _ => Ok(()),
+        let sent: Vec<Token> = bearer.into_iter().chain(text(headers, "x-api-key")).map(Token::new).collect();
+        let was_sent = |token: &Token| sent.iter().any(|sent| sent.is(token));
+        if was_sent(&self.token) {
+            Role::Operator
+        } else if self.caller_token.as_ref().is_some_and(was_sent) {
+            Role::Caller
+        } else {
+            Role::Anonymous
         }
     }
 }
@@ -181,7 +198,12 @@ async fn unshaped(mut response: Response) -> Result<Response, Problem> {
 }
 
 pub(crate) async fn guard(shared: State, request: Request, next: Next) -> Response {
-    let (parts, body) = request.into_parts();
+    let (mut parts, body) = request.into_parts();
+    let role = shared.access.role_of(&parts.headers);
+    parts.extensions.insert(role);
+    if let Some(connection) = parts.extensions.get::<Arc<Slot>>() {
+        connection.identify(role);
+    }
     let (protocol, edition) = (Protocol::of(parts.uri.path()), shared.engine().edition());
     let settings = &edition.catalog.roster.config.serve;
     let mut foreign_origin = None;
@@ -200,7 +222,7 @@ pub(crate) async fn guard(shared: State, request: Request, next: Next) -> Respon
             )
                 .into_response());
         }
-        shared.access.check_token(&parts, protocol, settings)?;
+        authorize(role, &parts, protocol, settings)?;
         let declared =
             text(&parts.headers, "content-length").and_then(|length| length.parse::<usize>().ok()).unwrap_or_default();
         if declared > MOST_DISCARDED_BYTES || (declared > MAX_BODY_BYTES && parts.headers.contains_key(header::EXPECT))

@@ -9,17 +9,20 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event as Sent, KeepAlive, Sse};
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use futures::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use workforce_core::{Profile, Status};
 use workforce_runtime::{EventKind, Outcome, Task};
 
+use crate::access::Role;
 use crate::problem::{Answer, CAUSE_WITHHELD, parse};
 use crate::published::{DEFAULT_VERSION, Published, segment};
 use crate::runner::Started;
 use crate::server::{Shared, State};
+use crate::sessions;
+use crate::streams::spawned;
 
 const CHANNEL: &str = "agentium";
 
@@ -105,17 +108,18 @@ struct Asked {
     session_id: Option<String>,
 }
 
-async fn start(shared: &Shared, id: &str, body: &Bytes) -> Answer<Started> {
+async fn start(shared: &Shared, role: Role, id: &str, body: &Bytes) -> Answer<Started> {
     shared.published().await?.worker(id)?;
     let Asked { input, session_id } = parse(body)?;
-    let task = session_id
-        .iter()
-        .fold(Task::new(id, input), |task, session| task.conversation(format!("{CHANNEL}:{id}:{session}")));
+    let mut task = Task::new(id, input);
+    if let Some(session) = session_id {
+        task = task.conversation(sessions::conversation(role, CHANNEL, id, "`sessionId`", &session)?);
+    }
     shared.runner.start_for(CHANNEL, task).await
 }
 
-async fn run(shared: State, Path(id): Path<String>, body: Bytes) -> Answer {
-    let outcome = start(&shared, &id, &body).await?.outcome(None).await?;
+async fn run(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> Answer {
+    let outcome = start(&shared, role, &id, &body).await?.outcome(None).await?;
     // Arguments and results may name what the caller cannot reach, so only the tools are told.
     let calls =
         shared.team.events(&outcome.run).await?.into_iter().filter(|event| event.depth() == 0).filter_map(|event| {
@@ -166,9 +170,9 @@ fn chunks(outcome: &Outcome) -> Vec<Value> {
 
 /// A client joins every `text` chunk, and the protocol cannot take one back. A reply may yet be refused, retried or
 /// followed by a tool call, so only the run's answer is sent.
-async fn stream(shared: State, Path(id): Path<String>, body: Bytes) -> Answer {
-    let started = start(&shared, &id, &body).await?;
-    let lines = stream::once(started.outcome(None)).flat_map(|outcome| {
+async fn stream(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> Answer {
+    let started = start(&shared, role, &id, &body).await?;
+    let lines = spawned(stream::once(started.outcome(None))).flat_map(|outcome| {
         let chunks = outcome.as_ref().map(chunks).unwrap_or_else(|fault| {
             tracing::error!("an Agentium request failed: {fault}");
             vec![json!({"type": "error", "error": CAUSE_WITHHELD})]

@@ -17,7 +17,7 @@ use crate::agentfield::{self, Directory, Executions};
 use crate::metrics::{self, Metrics};
 use crate::published::{Published, Publisher};
 use crate::runner::Runner;
-use crate::{a2a, agentium, ard, health, listen, mcp, v1};
+use crate::{a2a, agentium, ard, health, listen, mcp, token, v1};
 
 /// How long runs may go on after the server is told to stop. Most supervisors kill at 30 seconds.
 const DRAIN_TIME: Duration = Duration::from_secs(25);
@@ -27,8 +27,9 @@ const DRAIN_TIME: Duration = Duration::from_secs(25);
 pub struct Server {
     team: Workforce,
     runner: Arc<Runner>,
-    token: Option<Token>,
-    caller_token: Option<Token>,
+    /// The operator's token, where one was chosen.
+    token: Option<String>,
+    caller_token: Option<String>,
 }
 
 /// What every route has.
@@ -40,6 +41,8 @@ pub(crate) struct Shared {
     pub(crate) executions: Executions,
     pub(crate) signer: Option<Signer>,
     pub(crate) metrics: Arc<Metrics>,
+    /// Held while a decision with an idempotency key is looked up and stored.
+    pub(crate) deciding: tokio::sync::Mutex<()>,
     publisher: Arc<Publisher>,
 }
 
@@ -62,35 +65,46 @@ impl Shared {
 
     /// The guard on every address that a caller supplies.
     pub(crate) fn guard(&self) -> Result<Guard> {
-        Guard::new(&self.engine().edition().catalog.roster.config.network, self.access.is_local).map_err(Error::Invalid)
+        let edition = self.engine().edition();
+        let config = &edition.catalog.roster.config;
+        Guard::new(&config.network, self.access.has_only_local_callers(&config.serve)).map_err(Error::Invalid)
     }
 }
 
 impl Server {
     /// A server of `team`, with the tokens in `WORKFORCE_TOKEN` and `WORKFORCE_CALLER_TOKEN`, where those are set.
+    ///
+    /// It always has an [operator's token](Self::operator_token).
     pub fn new(team: &Workforce) -> Self {
-        let from_environment = |name| Token::new(&std::env::var(name).unwrap_or_default());
-        let (token, caller_token) = (from_environment("WORKFORCE_TOKEN"), from_environment("WORKFORCE_CALLER_TOKEN"));
+        let token = token::from_variable(token::OPERATOR_VARIABLE);
+        let caller_token = token::from_variable(token::CALLER_VARIABLE);
         Self { team: team.clone(), runner: Arc::new(Runner::new(team)), token, caller_token }
     }
 
     /// Sets the operator's token, which opens every route.
     pub fn token(self, token: &str) -> Self {
-        Self { token: Token::new(token), ..self }
+        Self { token: token::given(token), ..self }
     }
 
     /// Sets the token that opens only the protocol routes, and so can never approve or hire.
     pub fn caller_token(self, token: &str) -> Self {
-        Self { caller_token: Token::new(token), ..self }
+        Self { caller_token: token::given(token), ..self }
     }
 
-    fn has_token(&self) -> bool {
-        self.token.is_some() || self.caller_token.is_some()
+    /// The operator's token: the one that was set, or else one that is made once and kept in the user's config folder.
+    ///
+    /// The console signs in with it at the address `/#token=` followed by the token.
+    pub fn operator_token(&self) -> Result<String> {
+        let engine = inside::engine(&self.team);
+        match &self.token {
+            Some(token) => Ok(token.clone()),
+            None => token::kept_token(&engine.edition().catalog.roster.root, engine.state()),
+        }
     }
 
     /// The routes, to merge or nest in an app of your own. This resumes the unfinished runs that a server accepted.
     ///
-    /// With no token they answer only to a loopback `Host`, so listen on loopback or put your own guard in front.
+    /// Until a token is set, they answer only to a loopback `Host`, or to that of `url` under `[serve]`.
     ///
     /// ```
     /// # use workforce_server::Server;
@@ -100,16 +114,13 @@ impl Server {
     /// # Ok(app) }
     /// ```
     pub async fn router(&self) -> Result<Router> {
-        self.routes(!self.has_token()).await
+        self.routes(self.token.is_none() && self.caller_token.is_none()).await
     }
 
     /// Serves on `listener` until `stop` resolves, and then [drains](Self::drain).
-    ///
-    /// It refuses an address that other machines can reach, unless a token is set.
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<()> {
         let address =
             listener.local_addr().map_err(|fault| Error::System(format!("the listener has no address: {fault}")))?;
-        check_address(self, address)?;
         let router = self.routes(address.ip().to_canonical().is_loopback()).await?;
         let connections = listen::accept(listener, router, stop).await;
         tokio::join!(self.drain(), connections.finish(self.runner.drained.cancelled()));
@@ -125,15 +136,30 @@ impl Server {
 
     async fn routes(&self, is_local: bool) -> Result<Router> {
         let (team, engine) = (&self.team, inside::engine(&self.team));
+        let token = self.operator_token()?;
+        if self.caller_token.as_ref() == Some(&token) {
+            return Err(Error::Invalid(format!(
+                "the callers' token is the operator's, so any caller could approve; give {} a value of its own",
+                token::CALLER_VARIABLE
+            )));
+        }
+        if self.token.is_none() && engine.is_node() {
+            tracing::warn!(
+                "this node made its own token, which nodes on other machines do not know; give them all one {}",
+                token::OPERATOR_VARIABLE
+            );
+        }
+        let caller_token = self.caller_token.as_deref().map(Token::new);
         let publisher = Arc::new(Publisher::new(team));
         let shared = Arc::new(Shared {
             team: team.clone(),
             runner: self.runner.clone(),
-            access: Access { token: self.token.clone(), caller_token: self.caller_token.clone(), is_local },
+            access: Access { token: Token::new(&token), caller_token, is_local },
             directory: Directory::sharing(team, publisher.clone()),
             executions: Executions::default(),
             signer: ard::signer(&engine.edition().catalog.roster.config)?,
             metrics: Metrics::of(engine),
+            deciding: Default::default(),
             publisher,
         });
         shared.guard()?;
@@ -154,15 +180,5 @@ impl Server {
             .layer(middleware::from_fn_with_state(shared.clone(), access::guard))
             .layer(middleware::from_fn_with_state(shared.clone(), metrics::count))
             .with_state(shared))
-    }
-}
-
-/// Refuses an address that others can reach, unless a token is set.
-pub fn check_address(server: &Server, address: std::net::SocketAddr) -> Result<()> {
-    match address.ip().to_canonical().is_loopback() || server.has_token() {
-        true => Ok(()),
-        false => Err(Error::Invalid(format!(
-            "{address} can be reached from other machines, so it needs a token; set WORKFORCE_TOKEN, or listen on 127.0.0.1"
-        ))),
     }
 }

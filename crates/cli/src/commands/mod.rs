@@ -49,6 +49,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Runs(options) => runs::run(global, options).await,
         Command::Serve(options) => serve::serve(global, options).await,
         Command::Dev(options) => serve::dev(global, options).await,
+        Command::Token => serve::token(global),
         Command::Mcp => serve::mcp(global).await,
         Command::Inventory(action) => inventory::run(global, action).await,
         Command::State(action) => state::run(global, action).await,

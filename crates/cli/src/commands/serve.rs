@@ -1,12 +1,13 @@
-//! `workforce serve`, `workforce dev` and `workforce mcp`.
+//! `workforce serve`, `workforce dev`, `workforce token` and `workforce mcp`.
 
 use std::time::Duration;
 
 use clap::Args;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use tokio::net::TcpListener;
 use workforce_runtime::{Builder, Workforce, inside};
-use workforce_server::{Server, check_address, serve_mcp_on_stdio};
+use workforce_server::{Server, operator_token, serve_mcp_on_stdio};
 
 use crate::args::Global;
 use crate::cluster::Role;
@@ -16,7 +17,7 @@ use crate::output::{self, BOLD, DIM};
 
 #[derive(Args)]
 pub(crate) struct Options {
-    /// The address to listen on. Any but loopback needs WORKFORCE_TOKEN or WORKFORCE_CALLER_TOKEN
+    /// The address to listen on. Requests need the token that `workforce token` prints, or WORKFORCE_CALLER_TOKEN
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: String,
 }
@@ -28,6 +29,15 @@ pub(crate) struct DevOptions {
     /// Look for changes this often, in milliseconds, where the file system sends no events
     #[arg(long, value_name = "MS")]
     poll: Option<u64>,
+}
+
+/// How a server tells its operator to sign in.
+#[derive(Clone, Copy, PartialEq)]
+enum SignIn {
+    /// By a link that holds the token, for a person at a terminal.
+    Link,
+    /// By naming the command that prints the token, since what `serve` writes is often kept as a log.
+    Command,
 }
 
 /// Opens the workforce for `work`, and tells of each reload meanwhile.
@@ -56,13 +66,23 @@ async fn tell_of_reloads(global: &Global, team: &Workforce) -> Done {
 }
 
 pub(super) async fn serve(global: &Global, options: Options) -> Done {
-    with_reloads(global, global.driving(Role::Node)?, async |team| listen(global, team, &options.listen).await).await
+    with_reloads(global, global.driving(Role::Node)?, async |team| listen(global, team, &options.listen, SignIn::Command).await).await
 }
 
 pub(super) async fn dev(global: &Global, options: DevOptions) -> Done {
     let builder =
         options.poll.map(Duration::from_millis).into_iter().fold(global.driving(Role::Node)?.watch(), Builder::poll);
-    with_reloads(global, builder, async |team| listen(global, team, &options.serve.listen).await).await
+    with_reloads(global, builder, async |team| listen(global, team, &options.serve.listen, SignIn::Link).await).await
+}
+
+pub(super) fn token(global: &Global) -> Done {
+    let token = operator_token(&global.root, &inside::location(&global.builder())?)?;
+    if global.json {
+        output::json(&json!({"token": token}));
+    } else {
+        output::line(token);
+    }
+    Ok(Exit::Success)
 }
 
 pub(super) async fn mcp(global: &Global) -> Done {
@@ -77,24 +97,32 @@ pub(super) async fn mcp(global: &Global) -> Done {
     with_reloads(global, global.driving(Role::Command)?.watch(), work).await
 }
 
-async fn listen(global: &Global, team: &Workforce, given: &str) -> Done {
+async fn listen(global: &Global, team: &Workforce, given: &str, sign_in: SignIn) -> Done {
     let refused = |why: &dyn std::fmt::Display| {
         Failure::said(format_args!("cannot listen on {given}: {why}; --listen takes an address such as 127.0.0.1:8080"))
     };
     let spelt_out = if given.parse::<u16>().is_ok() { format!("127.0.0.1:{given}") } else { given.to_owned() };
     let mut addresses = tokio::net::lookup_host(spelt_out).await.map_err(|fault| refused(&fault))?;
     let (server, address) = (Server::new(team), addresses.next().ok_or_else(|| refused(&"it has no address"))?);
-    check_address(&server, address)?;
     let listener = TcpListener::bind(address).await.map_err(|fault| refused(&fault))?;
     let url = format!("http://{}", listener.local_addr().map_err(|fault| refused(&fault))?);
+    // A browser sends a fragment to no server, so the token stays out of every proxy's log.
+    let link = format!("{url}/#token={}", utf8_percent_encode(&server.operator_token()?, NON_ALPHANUMERIC));
 
     let (stop, (stopping, asked_once)) = (stop_signal(), tokio::sync::oneshot::channel());
     let stop = async {
         // This is first polled when the routes are ready, so the address is told only once it answers.
         output::progress(format_args!("Listening on {BOLD}{url}{BOLD:#}"));
-        output::progress(format_args!("{DIM}Open that address in a browser for the console.{DIM:#}"));
+        let mut told = json!({"url": url});
+        if sign_in == SignIn::Link {
+            output::progress(format_args!("Open the console at {BOLD}{link}{BOLD:#}"));
+            told["console"] = json!(link);
+        } else {
+            let command = global.command("token");
+            output::progress(format_args!("{DIM}The console is there too. `{command}` prints the token.{DIM:#}"));
+        }
         if global.json {
-            output::verbatim(&format!("{}\n", json!({"url": url})));
+            output::verbatim(&format!("{told}\n"));
         }
         stop.await;
         drop(stopping.send(stop_signal()));

@@ -15,7 +15,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use self::a2a::a2a_performer;
 pub use self::configured::Remotes;
 pub use self::function::Function;
-pub use self::nodes::{Node, NodeError, NodeState, Nodes};
+pub use self::nodes::{Node, NodeError, NodeState, Nodes, Sender};
 
 /// Each change under these locks is whole, so a panic elsewhere leaves nothing half done.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

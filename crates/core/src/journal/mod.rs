@@ -70,6 +70,9 @@ pub enum Step {
         approved: bool,
         /// What the person said.
         reason: Option<String>,
+        /// The idempotency key that the decision was sent with.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        key: Option<String>,
     },
     /// A tool is about to run.
     Called(CallNote),

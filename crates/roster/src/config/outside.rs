@@ -122,7 +122,7 @@ pub struct NetworkSettings {
 pub struct ServeSettings {
     /// The workers that outside callers see; `*` patterns. By default, all that models may invoke.
     pub publish: Option<Vec<String>>,
-    /// What answers with no token: `cards` (A2A's and Agentium's) and `ard`.
+    /// What answers with no token: `cards` (A2A's and Agentium's), `ard`, and `a2a` and `mcp`, which run workers.
     pub public: Vec<String>,
     /// The address that callers reach it at, where that is not the one that they send as `Host`.
     pub url: Option<String>,

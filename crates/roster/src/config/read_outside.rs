@@ -46,7 +46,7 @@ const TRANSPORTS: [(&str, Transport); 4] = [
 ];
 const PROTOCOLS: [(&str, Protocol); 3] =
     [("a2a", Protocol::A2a), ("agentium", Protocol::Agentium), ("agentfield", Protocol::AgentField)];
-const PUBLIC_ROUTES: [&str; 2] = ["cards", "ard"];
+const PUBLIC_ROUTES: [&str; 4] = ["cards", "ard", "a2a", "mcp"];
 
 /// It leaves room for a tool's own name within the 64 characters that providers accept.
 const MAX_SERVER_NAME: usize = 24;

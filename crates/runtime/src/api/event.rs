@@ -212,7 +212,7 @@ pub(crate) fn stored(run: &RunRecord, record: &Record) -> Event {
         }
         Step::Compacted { by: ModelCall { usage, millis, .. }, .. } => EventKind::Compacted { usage, millis },
         Step::Held(CallNote { call, tool, arguments, .. }) => EventKind::ApprovalNeeded { call, tool, arguments },
-        Step::Decided { call, approved, reason } => EventKind::ApprovalDecided { call, approved, reason },
+        Step::Decided { call, approved, reason, .. } => EventKind::ApprovalDecided { call, approved, reason },
         Step::Called(CallNote { call, tool, arguments, .. }) => EventKind::ToolCalled { call, tool, arguments },
         Step::Returned { call, result, millis, .. } => EventKind::ToolReturned {
             call,

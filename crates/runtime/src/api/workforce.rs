@@ -96,13 +96,13 @@ impl Workforce {
     ///
     /// A run's id stands for every call that waits in or under it, but only until one of its calls has been decided.
     pub async fn approve(&self, id: &str) -> Result<Run> {
-        driver::resume(&self.0, id, Some(Decision { approved: true, reason: None })).await
+        driver::resume(&self.0, id, Some(Decision { approved: true, reason: None, key: None })).await
     }
 
     /// Denies what [`approve`](Self::approve) would approve, and continues the run. The model reads `reason`.
     pub async fn deny(&self, id: &str, reason: &str) -> Result<Run> {
         let reason = Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty());
-        driver::resume(&self.0, id, Some(Decision { approved: false, reason })).await
+        driver::resume(&self.0, id, Some(Decision { approved: false, reason, key: None })).await
     }
 
     /// Cancels a run and the runs under it, whichever process drives them.

@@ -87,9 +87,13 @@ async fn repeated(
         Some(first) if !is_same_task(first) => Err(Error::Conflict(format!(
             "the idempotency key `{key}` was used for another task, or in another conversation"
         ))),
-        Some(first) if first.status == Status::Interrupted => resume(engine, &first.id, None).await.map(Some),
-        Some(first) => Ok(Some(bystander(engine, &first.id))),
+        Some(first) => rejoin(engine, first).await.map(Some),
     }
+}
+
+/// The top run `run`, for a request that is sent again. It is resumed if the first one's process is gone.
+pub(crate) async fn rejoin(engine: &Arc<Engine>, run: &RunRecord) -> Result<Run> {
+    if run.status == Status::Interrupted { resume(engine, &run.id, None).await } else { Ok(bystander(engine, &run.id)) }
 }
 
 /// A handle on a run that this call does not drive.
@@ -113,6 +117,9 @@ fn launch(driver: Driver, claim: Option<Claim>, events: mpsc::UnboundedReceiver<
 
 /// Continues the top run that `id` is, or is under. With a decision, `id` may be that of one waiting call.
 pub(crate) async fn resume(engine: &Arc<Engine>, id: &str, decision: Option<Decision>) -> Result<Run> {
+    if let Some(Decision { key: Some(key), .. }) = &decision {
+        conversation::check_id("idempotency key", key)?;
+    }
     let (ledger, top) = (&engine.ledger, top_run_id(id));
     let asked_for = ledger.record(if decision.is_some() { top } else { id }).await?;
     let follower = engine.cluster.get().map(|_| Follower::of_tree(engine, top));
@@ -159,11 +166,11 @@ pub(crate) async fn resume(engine: &Arc<Engine>, id: &str, decision: Option<Deci
 /// Stores that `top` goes on, and what was decided of the calls that are `waiting`.
 async fn go_on(engine: &Engine, top: &str, waiting: &[Approval], decision: Option<Decision>) -> Result<Vec<Record>> {
     let mut records = vec![Record::new(top, 0, Step::Resumed)];
-    if let Some(Decision { approved, mut reason }) = decision {
+    if let Some(Decision { approved, mut reason, key }) = decision {
         reason.iter_mut().for_each(|reason| engine.edition().secrets.redact(reason));
         records.extend(waiting.iter().filter_map(|approval| {
             let (run, call) = approval.id.rsplit_once('.')?;
-            Some(Record::new(run, 0, Step::Decided { call: call.parse().ok()?, approved, reason: reason.clone() }))
+            Some(Record::new(run, 0, Step::Decided { call: call.parse().ok()?, approved, reason: reason.clone(), key: key.clone() }))
         }));
     }
     let mut stored = Vec::new();

@@ -8,14 +8,14 @@ use tracing::Instrument;
 use workforce_core::reply::{Repetition, repetition};
 use workforce_core::text::{clip, page};
 use workforce_core::{
-<<<<<<< aa4eb6b
+<<<<<<< HEAD
     Shortfall,
     AcceptedCall, ApprovalState, Bounds, CallNote, Failure, Handler, OpenCall, Reach, Reading, Step, ToolCall, ToolContext,
     ToolResult, child_run_id, guarded, transcript, wording,
 =======
     AcceptedCall, ApprovalState, Bounds, CallNote, Failure, Handler, OpenCall, Reach, Reading, Step, ToolCall,
     ToolContext, ToolResult, child_run_id, guarded, transcript, wording,
->>>>>>> 5471598
+>>>>>>> base
 };
 
 use super::{Driver, Halt, millis};

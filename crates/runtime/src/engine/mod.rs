@@ -205,6 +205,11 @@ impl Engine {
         models.choose(profile, &edition.catalog.roster.config, &models.forced, &default, &default)
     }
 
+    /// Where the state is kept.
+    pub fn state(&self) -> &Location {
+        &self.app.state
+    }
+
     /// Whether runs outlive the process.
     pub fn is_durable(&self) -> bool {
         self.app.state != Location::Memory

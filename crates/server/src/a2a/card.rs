@@ -37,7 +37,7 @@ pub(crate) fn card(shared: &Shared, profile: &Profile, base: &str) -> Value {
         "defaultOutputModes": [mode(profile.output.is_some())],
         "skills": [{"id": worker.id, "name": name, "description": worker.description, "tags": tags, "examples": worker.examples}],
     });
-    if shared.access.has_token() {
+    if !shared.engine().edition().catalog.roster.config.serve.public.iter().any(|open| open == "a2a") {
         card["securitySchemes"] = json!({"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}});
         card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
     }

@@ -11,11 +11,13 @@ use workforce_core::{RunFilter, RunRecord, Status, new_run_id};
 use workforce_runtime::Error;
 use workforce_runtime::inside::{Follower, Until};
 
-use super::task::{CHANNEL, context_of, conversation, state_of, task_of, text_of, unfinished};
+use super::task::{CHANNEL, context_of, state_of, task_of, text_of, unfinished};
 use super::updates::{Updates, updates};
+use crate::access::Role;
 use crate::problem::Problem;
 use crate::runner::Started;
 use crate::server::Shared;
+use crate::sessions;
 
 const DEFAULT_PAGE_SIZE: i32 = 50;
 const MAX_PAGE_SIZE: i32 = 100;
@@ -23,6 +25,7 @@ const MAX_PAGE_SIZE: i32 = 100;
 /// What the bindings have no way to carry in or out.
 pub(super) struct Asked {
     pub(super) worker: String,
+    pub(super) role: Role,
     /// Set when the queue is full, which HTTP must say with a status and `Retry-After`.
     pub(super) overloaded: Cell<Option<Problem>>,
 }
@@ -42,6 +45,16 @@ pub(super) fn internal(fault: impl std::fmt::Display) -> A2AError {
 
 fn worker() -> String {
     ASKED.try_with(|asked| asked.worker.clone()).unwrap_or_default()
+}
+
+fn role() -> Role {
+    ASKED.try_with(|asked| asked.role).unwrap_or(Role::Anonymous)
+}
+
+/// A context is a conversation with the worker that is asked.
+fn conversation(context: &str) -> Outcome<String> {
+    sessions::conversation(role(), CHANNEL, &worker(), "`contextId`", context)
+        .map_err(|problem| A2AError::invalid_params(problem.message))
 }
 
 fn history_length(given: Option<i32>) -> Outcome<Option<usize>> {
@@ -83,8 +96,8 @@ impl Handler {
                 ))),
             };
         }
-        let (worker, context) = (worker(), given(&message.context_id).unwrap_or_else(new_run_id));
-        let task = workforce_runtime::Task::new(&worker, text).conversation(conversation(&worker, &context));
+        let context = given(&message.context_id).unwrap_or_else(new_run_id);
+        let task = workforce_runtime::Task::new(worker(), text).conversation(conversation(&context)?);
         self.0.runner.start_for(CHANNEL, task).await.map(Sent::New).map_err(|problem| match problem.status {
             StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND => A2AError::invalid_params(problem.message),
             StatusCode::CONFLICT => {
@@ -165,12 +178,14 @@ impl RequestHandler for Handler {
             .map(|token| read(token).ok_or_else(|| A2AError::invalid_params("that pageToken was not given out here")))
             .transpose()?;
 
-        let worker = worker();
-        let context =
-            request.context_id.filter(|context| !context.is_empty()).map(|context| conversation(&worker, &context));
+        let context = request.context_id.as_deref().filter(|context| !context.is_empty()).map(conversation).transpose()?;
+        // Callers cannot be told apart, so a task is listed only to one that holds its context's id.
+        if context.is_none() && role() != Role::Operator {
+            return Ok(ListTasksResponse { tasks: Vec::new(), next_page_token: String::new(), page_size, total_size: 0 });
+        }
         let filter = RunFilter {
             channel: Some(CHANNEL.to_owned()),
-            worker: Some(worker),
+            worker: Some(worker()),
             conversation: context,
             ..RunFilter::default()
         };

@@ -8,19 +8,16 @@ use jiff::Timestamp;
 use serde_json::Value;
 use workforce_core::{RunRecord, Status};
 
+use crate::sessions;
+
 pub(super) const CHANNEL: &str = "a2a";
 const WAITING: &str =
     "A tool call waits for the operator's approval, which no message can give. The task goes on once they decide.";
 const TRUNCATED: &str = "A limit cut the answer short, so it may be incomplete.";
 
-/// A context is a conversation of this protocol and this worker alone, so no caller can name another's.
-pub(super) fn conversation(worker: &str, context: &str) -> String {
-    format!("{CHANNEL}:{worker}:{context}")
-}
-
 pub(super) fn context_of(run: &RunRecord) -> String {
     let id = run.conversation.as_ref().map_or("", |(id, _)| id);
-    id.strip_prefix(&conversation(&run.worker, "")).unwrap_or(id).to_owned()
+    id.strip_prefix(&sessions::prefix(CHANNEL, &run.worker)).unwrap_or(id).to_owned()
 }
 
 pub(super) fn state_of(status: Status) -> TaskState {

@@ -13,6 +13,7 @@ use workforce_runtime::{Event, EventKind};
 use super::handler::internal;
 use super::task::{artifact, context_of, metadata_of, part_of, status_of, task_of};
 use crate::server::Shared;
+use crate::streams::spawned;
 
 pub(super) type Updates = BoxStream<'static, Result<StreamResponse, A2AError>>;
 
@@ -40,7 +41,7 @@ pub(super) async fn updates(
     let streams = world.profile(&run.worker).is_some_and(|profile| profile.output.is_none());
     let (first, events) = (StreamResponse::Task(task_of(&run, None)), follower.follow(run.id.clone(), after, until));
     let mut teller = Teller { run, streams, sent: String::new(), held: String::new(), is_cut: false };
-    let rest = events.map_err(internal).map_ok(move |event| stream::iter(teller.tell(event)).map(Ok)).try_flatten();
+    let rest = spawned(events).map_err(internal).map_ok(move |event| stream::iter(teller.tell(event)).map(Ok)).try_flatten();
     Ok(stream::once(future::ok(first)).chain(rest).boxed())
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::Json;
+use axum::{Extension, Json};
 use axum::body::Bytes;
 use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode};
@@ -19,8 +19,10 @@ use workforce_runtime::{Error, Result, Task};
 
 use super::directory::Call;
 use super::webhook::{Webhook, WebhookRequest};
+use crate::access::Role;
 use crate::problem::{Answer, Problem, parse};
 use crate::server::{Shared, State};
+use crate::sessions;
 
 const CHANNEL: &str = "agentfield";
 /// The channel of a node's reasoner, whose answer is JSON that the run holds as text.
@@ -166,18 +168,21 @@ struct Begun {
 
 async fn start_run(
     shared: &Shared,
-    task: Task,
+    role: Role,
+    mut task: Task,
     worker: &str,
     headers: &HeaderMap,
 ) -> Answer<(String, BoxFuture<'static, ()>)> {
     let is_node = shared.engine().world().await?.profile(worker).is_some_and(|profile| profile.remote.is_some());
     let session = headers.get("x-session-id").and_then(|id| id.to_str().ok()).filter(|id| !id.is_empty() && !is_node);
-    let task = session.into_iter().fold(task, |task, id| task.conversation(format!("{CHANNEL}:{worker}:{id}")));
+    if let Some(session) = session {
+        task = task.conversation(sessions::conversation(role, CHANNEL, worker, "`X-Session-ID`", session)?);
+    }
     let started = shared.runner.start_for(if is_node { NODE_CHANNEL } else { CHANNEL }, task).await?;
     Ok((started.id.clone(), started.outcome(None).map(drop).boxed()))
 }
 
-async fn begin(shared: &Arc<Shared>, target: &str, headers: &HeaderMap, body: &Bytes) -> Answer<Begun> {
+async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderMap, body: &Bytes) -> Answer<Begun> {
     let Request { input, webhook } = parse(body)?;
     // The control plane answers 400 for a target that it does not know.
     let refused = |fault| if let Error::NotFound(why) = fault { Problem::invalid(why) } else { fault.into() };
@@ -188,7 +193,7 @@ async fn begin(shared: &Arc<Shared>, target: &str, headers: &HeaderMap, body: &B
     };
     let kind = if matches!(call, Call::Run(..)) { "reasoner" } else { "skill" };
     let (id, settled) = match call {
-        Call::Run(task, worker) => start_run(shared, task, &worker, headers).await?,
+        Call::Run(task, worker) => start_run(shared, role, task, &worker, headers).await?,
         Call::Body(body) => {
             let execution = Execution::begun(new_run_id()).ended(Ok(body.into()));
             shared.executions.keep(execution.clone());
@@ -224,8 +229,8 @@ fn unknown() -> Problem {
     Problem::not_found("there is no such execution")
 }
 
-pub(super) async fn sync(shared: State, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
-    let Begun { id, settled, .. } = begin(&shared, &target, &headers, &body).await?;
+pub(super) async fn sync(shared: State, Extension(role): Extension<Role>, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
+    let Begun { id, settled, .. } = begin(&shared, role, &target, &headers, &body).await?;
     let _ = tokio::time::timeout(SYNC_WAIT, settled).await;
     let Execution { status, result, error, failure, truncated, completed_at, duration_ms, .. } =
         find(&shared, &id).await?.ok_or_else(unknown)?;
@@ -237,8 +242,8 @@ pub(super) async fn sync(shared: State, Path(target): Path<String>, headers: Hea
     with_ids(if completed_at.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, &id, answer)
 }
 
-pub(super) async fn detached(shared: State, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
-    let (Begun { id, kind, webhook_registered, .. }, at) = (begin(&shared, &target, &headers, &body).await?, now());
+pub(super) async fn detached(shared: State, Extension(role): Extension<Role>, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
+    let (Begun { id, kind, webhook_registered, .. }, at) = (begin(&shared, role, &target, &headers, &body).await?, now());
     let answer = json!({
         "execution_id": id, "run_id": id, "workflow_id": id, "status": "queued", "target": target, "type": kind,
         "created_at": at, "enqueued_at": at, "webhook_registered": webhook_registered,

@@ -33,7 +33,7 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .route("/api/v1/executions/{id}/status", post(nodes::report))
         .route("/api/v1/nodes", get(nodes::list).post(nodes::register))
         .route("/api/v1/nodes/register", post(nodes::register))
-        .route("/api/v1/nodes/{id}", get(nodes::read))
+        .route("/api/v1/nodes/{id}", get(nodes::read).delete(nodes::remove))
         .route("/api/v1/nodes/{id}/heartbeat", post(nodes::heartbeat))
         .route("/api/v1/nodes/{id}/status", patch(nodes::heartbeat))
         .route("/api/v1/nodes/{id}/shutdown", post(nodes::shutdown))

@@ -1,14 +1,15 @@
 //! Outside nodes: registering, heartbeats, and reporting a result.
 
-use axum::Json;
+use axum::{Extension, Json};
 use axum::body::Bytes;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use workforce_connect::remote::{Function, NodeError, NodeState};
+use workforce_connect::remote::{Function, NodeError, NodeState, Sender};
 use workforce_core::now;
 
 use super::directory::is_ours;
+use crate::access::Role;
 use crate::problem::{Answer, Problem, parse};
 use crate::server::{Shared, State};
 
@@ -17,34 +18,48 @@ impl From<NodeError> for Problem {
         match fault {
             NodeError::Invalid(why) => Self::invalid(why),
             NodeError::Unknown(why) => Self::not_found(why),
+            NodeError::Taken(why) => Self::new(StatusCode::CONFLICT, why),
             NodeError::Store(fault) => fault.into(),
         }
     }
 }
 
-pub(super) async fn register(shared: State, body: Bytes) -> Answer<(StatusCode, Json<Value>)> {
+fn sender(role: Role) -> Sender {
+    if role == Role::Operator { Sender::Operator } else { Sender::Caller }
+}
+
+pub(super) async fn register(shared: State, Extension(role): Extension<Role>, body: Bytes) -> Answer<(StatusCode, Json<Value>)> {
     let (body, world): (Value, _) = (parse(&body)?, shared.engine().world().await?);
     if body["id"].as_str().is_some_and(|id| is_ours(&world, id.trim())) {
         return Err(Problem::new(StatusCode::CONFLICT, "that id is not free for a node; choose another"));
     }
-    let node = shared.engine().outside.nodes.register(&body, &shared.guard()?).await?;
+    let node = shared.engine().outside.nodes.register(&body, &shared.guard()?, sender(role)).await?;
     let answer =
         json!({"success": true, "message": "Node registered", "node_id": node.id, "resolved_base_url": node.base_url});
     Ok((StatusCode::CREATED, Json(answer)))
 }
 
-async fn heard(shared: &Shared, id: &str, lifecycle: Option<&str>) -> Answer<Json<Value>> {
-    shared.engine().outside.nodes.heartbeat(id, lifecycle).await?;
+async fn heard(shared: &Shared, role: Role, id: &str, lifecycle: Option<&str>, body: &Value) -> Answer<Json<Value>> {
+    shared.engine().outside.nodes.heartbeat(id, lifecycle, sender(role), body["instance_id"].as_str()).await?;
     Ok(Json(json!({"success": true, "message": "heard", "timestamp": now()})))
 }
 
-pub(super) async fn heartbeat(shared: State, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
+pub(super) async fn heartbeat(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
     let body: Value = parse(&body)?;
-    heard(&shared, &id, ["status", "lifecycle_status", "phase"].iter().find_map(|key| body[key].as_str())).await
+    let lifecycle = ["status", "lifecycle_status", "phase"].iter().find_map(|key| body[key].as_str());
+    heard(&shared, role, &id, lifecycle, &body).await
 }
 
-pub(super) async fn shutdown(shared: State, Path(id): Path<String>) -> Answer<Json<Value>> {
-    heard(&shared, &id, Some("offline")).await
+pub(super) async fn shutdown(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
+    heard(&shared, role, &id, Some("offline"), &parse(&body)?).await
+}
+
+pub(super) async fn remove(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>) -> Answer<Json<Value>> {
+    if role != Role::Operator {
+        return Err(Problem::new(StatusCode::FORBIDDEN, "only the operator's token removes a node"));
+    }
+    shared.engine().outside.nodes.remove(&id).await?;
+    Ok(Json(json!({"success": true, "message": "Node removed", "node_id": id})))
 }
 
 fn described(state: &NodeState) -> Value {
@@ -75,9 +90,9 @@ pub(super) async fn read(shared: State, Path(id): Path<String>) -> Answer<Json<V
         .ok_or_else(|| Problem::not_found("there is no such node"))
 }
 
-pub(super) async fn report(shared: State, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
+pub(super) async fn report(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
     let body: Value = parse(&body)?;
-    match shared.engine().outside.nodes.report(&id, &body) {
+    match shared.engine().outside.nodes.report(&id, &body, sender(role)) {
         true => Ok(Json(json!({"execution_id": id, "status": body["status"]}))),
         false => Err(Problem::not_found("no execution of that id waits for a node")),
     }

@@ -15,6 +15,7 @@ use workforce_runtime::{Error, Result};
 use super::catalog::{Overview, overview};
 use crate::problem::{Answer, Problem};
 use crate::server::{Shared, State};
+use crate::streams::spawned;
 
 /// How often the inventory is read for what other processes appended.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -42,7 +43,7 @@ pub(super) async fn of_run(shared: State, Path(id): Path<String>, headers: Heade
         let data = json!(event);
         sent(data["type"].as_str().unwrap_or_default(), event.position, &data)
     });
-    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+    Ok(Sse::new(spawned(events)).keep_alive(KeepAlive::default()).into_response())
 }
 
 /// The inventory's events after `after`, and the status whenever it changes.
@@ -74,7 +75,7 @@ pub(super) async fn of_workforce(shared: State, headers: HeaderMap) -> Answer {
         None => ledger.store.head().await?,
     };
     let runs = shared.follower().follow_all().await?.map_ok(|event| sent("run", None, &json!(event)));
-    let events = stream::select(changes(shared.0.clone(), after), runs)
+    let events = stream::select(spawned(changes(shared.0.clone(), after)), spawned(runs))
         .take_until(shared.runner.drained.clone().cancelled_owned());
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
 }

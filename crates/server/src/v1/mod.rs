@@ -1,6 +1,7 @@
 //! Our own API, for the operator.
 
 mod catalog;
+mod decisions;
 mod events;
 mod operation;
 mod runs;
@@ -60,15 +61,11 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
             .takes::<runs::Start>()
             .header("Idempotency-Key", key),
     );
-    driven(api.route(
-        Method::POST,
-        "/v1/runs/{id}/approve",
-        runs::approve,
-        "Approve a run's waiting calls, or one call",
-    ));
+    let key = "The same decision with the same key decides nothing more, and gives the run again";
+    driven(api.route(Method::POST, "/v1/runs/{id}/approve", decisions::approve, "Approve a waiting call, by its id").header("Idempotency-Key", key));
     driven(
-        api.route(Method::POST, "/v1/runs/{id}/deny", runs::deny, "Deny a run's waiting calls, or one call")
-            .takes::<runs::Denial>(),
+        api.route(Method::POST, "/v1/runs/{id}/deny", decisions::deny, "Deny a waiting call, by its id")
+            .takes::<decisions::Denial>().header("Idempotency-Key", key),
     );
     driven(api.route(Method::POST, "/v1/runs/{id}/resume", runs::resume, "Resume an interrupted run"));
     api.route(Method::POST, "/v1/runs/{id}/cancel", runs::cancel, "Cancel a run and the runs under it")

@@ -67,7 +67,7 @@ impl Api {
         let document = Arc::new(json!({
             "openapi": "3.1.0",
             "info": {"title": "Workforce", "version": env!("CARGO_PKG_VERSION")},
-            "security": [{}, {"bearer": []}, {"key": []}],
+            "security": [{"bearer": []}, {"key": []}],
             "paths": self.paths,
             "components": {"schemas": schemas, "securitySchemes": tokens},
         }));

@@ -26,14 +26,19 @@ const LONGEST_WAIT: Duration = Duration::from_secs(600);
 pub(super) struct Waiting {
     /// Answer when the run is over or waits for a person, or after ten minutes.
     #[serde(default)]
-    wait: bool,
+    pub(super) wait: bool,
 }
 
-type Driven = Answer<(StatusCode, Json<Outcome>)>;
+pub(super) type Driven = Answer<(StatusCode, Json<Outcome>)>;
 
-async fn answer(started: Started, wait: bool) -> Driven {
+pub(super) async fn answer(started: Started, wait: bool) -> Driven {
     let outcome = started.outcome(Some(if wait { LONGEST_WAIT } else { Duration::ZERO })).await?;
     Ok((if outcome.status == Status::Running { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(outcome)))
+}
+
+pub(super) fn idempotency_key(headers: &HeaderMap) -> Answer<Option<String>> {
+    let key = headers.get("idempotency-key").map(|key| key.to_str().map(str::to_owned)).transpose();
+    key.map_err(|_| Problem::invalid("the Idempotency-Key must be ASCII"))
 }
 
 /// A task for a worker.
@@ -62,8 +67,6 @@ pub(super) struct Start {
 
 pub(super) async fn start(shared: State, Query(waiting): Query<Waiting>, headers: HeaderMap, body: Bytes) -> Driven {
     let Start { worker, task, conversation, temperature, max_tokens, effort, wait } = parse(&body)?;
-    let key = headers.get("idempotency-key").map(|key| key.to_str()).transpose();
-    let key = key.map_err(|_| Problem::invalid("the Idempotency-Key must be ASCII"))?;
     let mut task = match task {
         Value::Null => return Err(Problem::invalid("`task` is null")),
         Value::String(text) => Task::new(worker, text),
@@ -72,7 +75,7 @@ pub(super) async fn start(shared: State, Query(waiting): Query<Waiting>, headers
     if let Some(conversation) = conversation {
         task = task.conversation(conversation);
     }
-    if let Some(key) = key {
+    if let Some(key) = idempotency_key(&headers)? {
         task = task.key(key);
     }
     if let Some(temperature) = temperature {
@@ -124,23 +127,6 @@ pub(super) async fn read(
             tokio::time::timeout(LONGEST_WAIT, shared.runner.drained.run_until_cancelled(ledger.settled(&id))).await;
     }
     Ok(Json(ledger.outcome(&id).await?))
-}
-
-pub(super) async fn approve(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>) -> Driven {
-    answer(shared.runner.drive(shared.team.approve(&id)).await?, waiting.wait).await
-}
-
-/// A refusal of what a run waits on.
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct Denial {
-    /// What the model is told.
-    #[serde(default)]
-    reason: String,
-}
-
-pub(super) async fn deny(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>, body: Bytes) -> Driven {
-    let Denial { reason } = parse(&body)?;
-    answer(shared.runner.drive(shared.team.deny(&id, &reason)).await?, waiting.wait).await
 }
 
 pub(super) async fn resume(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>) -> Driven {

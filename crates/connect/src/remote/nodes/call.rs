@@ -13,6 +13,7 @@ use tokio::sync::oneshot;
 use workforce_core::{BoxError, Health, Performer, ToolContext};
 use workforce_roster::NetworkSettings;
 
+use super::Sender;
 use super::registration::Registration;
 use crate::net::{Guard, MAX_BODY_BYTES};
 use crate::remote::function::{Intake, answer_in, has_ended, succeeded};
@@ -26,28 +27,30 @@ pub(super) struct Calls {
     pub accepts_callbacks: AtomicBool,
     /// Guards with no exceptions: without loopback, and with it.
     plain_guards: [OnceLock<Result<Guard, String>>; 2],
-    /// By execution. A call keeps its entry until it ends, so that no other takes the id.
-    waiting: Mutex<HashMap<String, Option<oneshot::Sender<Value>>>>,
+    /// By execution, with its node's owner. A call keeps its entry until it ends, so that no other takes the id.
+    waiting: Mutex<HashMap<String, (Sender, Callback)>>,
 }
 
+type Callback = Option<oneshot::Sender<Value>>;
+
 impl Calls {
-    pub(super) fn report(&self, execution: &str, body: &Value) -> bool {
+    pub(super) fn report(&self, execution: &str, body: &Value, sender: Sender) -> bool {
         let mut waiting = lock(&self.waiting);
-        let Some(slot) = waiting.get_mut(execution) else { return false };
+        let Some((_, slot)) = waiting.get_mut(execution).filter(|(owner, _)| sender.covers(*owner)) else { return false };
         if has_ended(body) {
-            slot.take().is_some_and(|sender| sender.send(body.clone()).is_ok())
+            slot.take().is_some_and(|callback| callback.send(body.clone()).is_ok())
         } else {
             slot.is_some()
         }
     }
 
-    fn wait_for<'a>(&'a self, execution: &'a str) -> Result<Waiting<'a>, Fault> {
+    fn wait_for<'a>(&'a self, execution: &'a str, owner: Sender) -> Result<Waiting<'a>, Fault> {
         let mut waiting = lock(&self.waiting);
         let Entry::Vacant(entry) = waiting.entry(execution.to_owned()) else {
             return Err(Fault::refused(format!("the execution `{execution}` is already under way")));
         };
-        let (sender, report) = oneshot::channel();
-        entry.insert(Some(sender));
+        let (callback, report) = oneshot::channel();
+        entry.insert((owner, Some(callback)));
         Ok(Waiting { calls: self, execution, report })
     }
 
@@ -107,7 +110,7 @@ impl Target {
         // The callback may come before the 202 does.
         let mut waiting = None;
         if self.calls.accepts_callbacks.load(Ordering::Relaxed) {
-            waiting = Some(self.calls.wait_for(execution)?);
+            waiting = Some(self.calls.wait_for(execution, self.registration.owner)?);
             request = request.header("X-Execution-ID", execution);
         }
         let (status, body) = endpoint.exchange(request, MAX_BODY_BYTES).await?;

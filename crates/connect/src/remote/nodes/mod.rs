@@ -1,6 +1,7 @@
 //! AgentField nodes that register with the server.
 
 mod call;
+mod owner;
 mod registration;
 
 use std::collections::{BTreeMap, HashMap};
@@ -15,6 +16,8 @@ use workforce_core::{Health, RemoteWorker, Store, StoreError};
 use workforce_roster::NodeSettings;
 
 use self::call::{Calls, Reasoner, Target};
+pub use self::owner::Sender;
+use self::owner::instance_digest;
 pub use self::registration::Node;
 use self::registration::{Beat, Registration, heartbeat_interval};
 use super::lock;
@@ -48,6 +51,9 @@ pub enum NodeError {
     /// No node has this id.
     #[error("no node `{0}` is registered")]
     Unknown(String),
+    /// The node is not the sender's, as this says.
+    #[error("{0}")]
+    Taken(String),
     /// The store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -94,11 +100,11 @@ impl State {
     }
 
     /// The node that must go to make room for `id`: the one that has been inactive for longest.
-    fn displaced_by(&self, id: &str) -> Result<Option<String>, NodeError> {
+    fn displaced_by(&self, id: &str, sender: Sender) -> Result<Option<String>, NodeError> {
         if self.members.len() < MAX_NODES || self.members.contains_key(id) {
             return Ok(None);
         }
-        let inactive = self.healths().filter(|(_, health)| *health == Health::Inactive);
+        let inactive = self.healths().filter(|(member, health)| *health == Health::Inactive && sender.covers(member.target.registration.owner));
         match inactive.min_by_key(|(member, _)| member.beat.at) {
             Some((member, _)) => Ok(Some(member.target.registration.node.id.clone())),
             None => Err(NodeError::Invalid(format!("{MAX_NODES} live nodes are registered, which is the most"))),
@@ -123,12 +129,13 @@ impl Nodes {
         self.calls.accepts_callbacks.store(true, Ordering::Relaxed);
     }
 
-    /// Registers the node that `body` describes, in place of any with its id.
+    /// Registers the node that `body` describes, in place of one with its id that `sender` may replace.
     ///
     /// # Errors
     ///
-    /// If `body` is wrong or too large, `guard` refuses its address, there is no room, or the store fails.
-    pub async fn register(&self, body: &Value, guard: &Guard) -> Result<Arc<Node>, NodeError> {
+    /// If `body` is wrong or too large, `guard` refuses its address, its id is taken, there is no room, or the store
+    /// fails.
+    pub async fn register(&self, body: &Value, guard: &Guard, sender: Sender) -> Result<Arc<Node>, NodeError> {
         let node = Arc::new(Node::read(body).map_err(NodeError::Invalid)?);
         guard.vet(&node.base_url).await.map_err(|why| NodeError::Invalid(format!("`base_url` is refused: {why}")))?;
         let beat = Beat::now(body["lifecycle_status"].as_str(), "").map_err(NodeError::Invalid)?;
@@ -137,14 +144,24 @@ impl Nodes {
             node: node.clone(),
             loopback: guard.check("http://127.0.0.1/").is_ok(),
             interval: heartbeat_interval(body),
+            owner: sender,
+            instance: instance_digest(body["instance_id"].as_str()),
         };
+        if sender == Sender::Caller {
+            // Another process may have registered this id within the last second.
+            lock(&self.state).read_at = None;
+        }
         self.refresh().await?;
         let _turn = self.turn.lock().await;
-        let displaced = lock(&self.state).displaced_by(&node.id)?;
+        let displaced = {
+            let state = lock(&self.state);
+            if let Some((held, health)) = state.healths().find(|(held, _)| held.target.registration.node.id == node.id) {
+                held.target.registration.check_replacement(&registration, health)?;
+            }
+            state.displaced_by(&node.id, sender)?
+        };
         if let Some(id) = displaced {
-            self.store.put_item(REGISTRATIONS, &id, None).await?;
-            self.store.put_item(BEATS, &id, None).await?;
-            lock(&self.state).members.remove(&id);
+            self.forget(&id).await?;
         }
         self.store.put_item(BEATS, &node.id, Some(json!(beat))).await?;
         self.store.put_item(REGISTRATIONS, &node.id, Some(json!(registration))).await?;
@@ -153,14 +170,34 @@ impl Nodes {
         Ok(node)
     }
 
+    /// Removes the node `id`, which frees its id.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such node, or the store fails.
+    pub async fn remove(&self, id: &str) -> Result<(), NodeError> {
+        self.refresh().await?;
+        let _turn = self.turn.lock().await;
+        self.member(id, |_| ())?;
+        Ok(self.forget(id).await?)
+    }
+
+    async fn forget(&self, id: &str) -> Result<(), StoreError> {
+        self.store.put_item(REGISTRATIONS, id, None).await?;
+        self.store.put_item(BEATS, id, None).await?;
+        lock(&self.state).members.remove(id);
+        Ok(())
+    }
+
     /// Notes that the node `id` is alive, and what it says of itself. `offline` is a shutdown.
     ///
     /// # Errors
     ///
-    /// If there is no such node or lifecycle, or the store fails.
-    pub async fn heartbeat(&self, id: &str, lifecycle: Option<&str>) -> Result<(), NodeError> {
+    /// If there is no such node or lifecycle, the node is not the sender's, or the store fails.
+    pub async fn heartbeat(&self, id: &str, lifecycle: Option<&str>, sender: Sender, instance: Option<&str>) -> Result<(), NodeError> {
         self.refresh().await?;
         let _turn = self.turn.lock().await;
+        self.member(id, |member| member.target.registration.check_heartbeat(sender, lifecycle, instance))??;
         let last = self.member(id, |member| member.beat.lifecycle.clone())?;
         let beat = Beat::now(lifecycle, &last).map_err(NodeError::Invalid)?;
         self.store.put_item(BEATS, id, Some(json!(beat))).await?;
@@ -219,9 +256,9 @@ impl Nodes {
  Ok(report["result"].take())
     }
 
-    /// Takes a node's report on an execution, and says whether anything waits for it.
-    pub fn report(&self, execution: &str, body: &Value) -> bool {
-        self.calls.report(execution, body)
+    /// Takes a node's report on an execution, and says whether anything waits for it from `sender`.
+    pub fn report(&self, execution: &str, body: &Value, sender: Sender) -> bool {
+        self.calls.report(execution, body, sender)
     }
 
     fn member<T>(&self, id: &str, act: impl FnOnce(&mut Member) -> T) -> Result<T, NodeError> {

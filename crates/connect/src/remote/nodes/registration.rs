@@ -9,6 +9,7 @@ use serde_json::Value;
 use workforce_core::Health;
 use workforce_core::text::one_line;
 
+use super::Sender;
 use crate::remote::Function;
 use crate::remote::offer::{checked_id, items};
 
@@ -90,6 +91,11 @@ pub(super) struct Registration {
     pub loopback: bool,
     /// The seconds between its heartbeats, or 0 if it did not say.
     pub interval: f64,
+    /// Who registered it.
+    #[serde(default)]
+    pub owner: Sender,
+    /// The digest of its `instance_id`, if it sent one.
+    pub instance: Option<String>,
 }
 
 /// The interval in a registration's `body`: a number of seconds, or a text such as `5s`.

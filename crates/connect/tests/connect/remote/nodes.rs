@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use workforce_connect::net::Guard;
 use workforce_connect::remote::{NodeError, Nodes};
+use workforce_connect::remote::Sender::Operator;
 use workforce_core::{Health, Store};
 use workforce_roster::{NetworkSettings, NodeSettings};
 use workforce_store::MemoryStore;
@@ -32,7 +33,7 @@ fn body(mock: &Mock) -> Value {
 async fn registered(body: &Value) -> (Nodes, Arc<dyn Store>) {
     let store: Arc<dyn Store> = Arc::new(MemoryStore::default());
     let nodes = Nodes::new(store.clone());
-    nodes.register(body, &guard(true)).await.unwrap();
+    nodes.register(body, &guard(true), Operator).await.unwrap();
     (nodes, store)
 }
 
@@ -85,11 +86,11 @@ async fn a_wrong_registration_is_refused_with_its_place() {
     ] {
         let mut wrong = body(&mock);
         wrong[key] = value;
-        let fault = nodes.register(&wrong, &guard(true)).await.unwrap_err();
+        let fault = nodes.register(&wrong, &guard(true), Operator).await.unwrap_err();
         assert!(matches!(&fault, NodeError::Invalid(why) if why.contains(expected)), "{fault}");
     }
-    assert!(nodes.register(&body(&mock), &guard(false)).await.unwrap_err().to_string().contains("is refused"));
-    assert_eq!(nodes.heartbeat("ml", None).await, Err(NodeError::Unknown("ml".into())));
+    assert!(nodes.register(&body(&mock), &guard(false), Operator).await.unwrap_err().to_string().contains("is refused"));
+    assert_eq!(nodes.heartbeat("ml", None, Operator, None).await, Err(NodeError::Unknown("ml".into())));
 }
 
 #[tokio::test]
@@ -112,7 +113,7 @@ async fn health_decays_when_the_beats_stop() {
         let nodes = Nodes::new(store);
         nodes.configure(&NodeSettings { timeout, ..NodeSettings::default() }, guard(false));
         assert_eq!(nodes.workers().await.unwrap()[0].health, expected, "{interval} {silence}");
-        nodes.heartbeat("ml", None).await.unwrap();
+        nodes.heartbeat("ml", None, Operator, None).await.unwrap();
         assert_eq!(health(&nodes).await, Health::Active);
     }
 }
@@ -122,19 +123,19 @@ async fn the_list_changes_only_with_a_registration_or_a_health() {
     let mut mock = Mock::new();
     let (nodes, _) = registered(&body(&mock)).await;
     let workers = nodes.workers().await.unwrap();
-    nodes.heartbeat("ml", Some("ready")).await.unwrap();
+    nodes.heartbeat("ml", Some("ready"), Operator, None).await.unwrap();
     assert!(Arc::ptr_eq(&workers, &nodes.workers().await.unwrap()));
     for (lifecycle, expected) in
         [("degraded", Health::Degraded), ("offline", Health::Inactive), ("ready", Health::Active)]
     {
-        nodes.heartbeat("ml", Some(lifecycle)).await.unwrap();
+        nodes.heartbeat("ml", Some(lifecycle), Operator, None).await.unwrap();
         assert_eq!(nodes.workers().await.unwrap()[0].health, expected);
     }
     mock.stop().await;
     ask(&workers[0], "hi").await.unwrap_err();
     assert_eq!(health(&nodes).await, Health::Inactive);
     nodes
-        .register(&json!({"id": "ml", "base_url": mock.url, "reasoners": [{"id": "new"}]}), &guard(true))
+        .register(&json!({"id": "ml", "base_url": mock.url, "reasoners": [{"id": "new"}]}), &guard(true), Operator)
         .await
         .unwrap();
     let workers = nodes.workers().await.unwrap();
@@ -149,7 +150,7 @@ async fn another_process_sees_a_node_and_can_call_it() {
     let other = Nodes::new(store);
     other.configure(&NodeSettings::default(), guard(false));
     assert_eq!(ask(&other.workers().await.unwrap()[0], "hi").await.unwrap(), "[1]");
-    server.heartbeat("ml", Some("offline")).await.unwrap();
+    server.heartbeat("ml", Some("offline"), Operator, None).await.unwrap();
     until(async || (other.list().await.unwrap()[0].lifecycle == "offline").then_some(())).await;
 }
 
@@ -165,8 +166,8 @@ async fn a_202_waits_for_the_callback() {
     nodes.accept_callbacks();
     let call_back = async |path, report: Value| {
         assert_eq!(mock.wait_for(path).await.headers["x-execution-id"], "run-1");
-        assert!(nodes.report("run-1", &json!({"status": "running"})) && !nodes.report("run-2", &report));
-        assert!(nodes.report("run-1", &report));
+        assert!(nodes.report("run-1", &json!({"status": "running"}), Operator) && !nodes.report("run-2", &report, Operator));
+        assert!(nodes.report("run-1", &report, Operator));
     };
     let succeeded = json!({"status": "succeeded", "result": "late"});
     assert_eq!(tokio::join!(ask(&workers[0], "hi"), call_back("/reasoners/any", succeeded.clone())).0.unwrap(), "late");
@@ -174,7 +175,7 @@ async fn a_202_waits_for_the_callback() {
     assert!(
         tokio::join!(ask(&workers[1], "hi"), call_back("/reasoners/text", failed)).0.unwrap_err().contains("no luck")
     );
-    assert!(!nodes.report("run-1", &succeeded));
+    assert!(!nodes.report("run-1", &succeeded, Operator));
 }
 
 #[tokio::test]
@@ -182,12 +183,12 @@ async fn a_full_list_makes_room_only_by_dropping_a_dead_node() {
     let (mock, guard) = (Mock::new(), guard(true));
     let nodes = Nodes::new(Arc::new(MemoryStore::default()));
     let register =
-        async |number: u32| nodes.register(&json!({"id": number.to_string(), "base_url": mock.url}), &guard).await;
+        async |number: u32| nodes.register(&json!({"id": number.to_string(), "base_url": mock.url}), &guard, Operator).await;
     for number in 0..1000 {
         register(number).await.unwrap();
     }
     assert!(matches!(register(1000).await, Err(NodeError::Invalid(_))));
-    nodes.heartbeat("7", Some("offline")).await.unwrap();
+    nodes.heartbeat("7", Some("offline"), Operator, None).await.unwrap();
     register(1000).await.unwrap();
-    assert_eq!(nodes.heartbeat("7", None).await, Err(NodeError::Unknown("7".into())));
+    assert_eq!(nodes.heartbeat("7", None, Operator, None).await, Err(NodeError::Unknown("7".into())));
 }

@@ -95,9 +95,7 @@ function askForToken(event) {
   /** @type {(event: Event) => void} */
   const submit = (event) => {
     event.preventDefault();
-    setToken(input.value.trim());
-    isLocked = false;
-    start();
+    signIn(input.value.trim());
   };
   fill(
     main,
@@ -105,7 +103,7 @@ function askForToken(event) {
       "form",
       { class: "card stack lock", submit },
       h("h1", "", "This server needs a token"),
-      h("p", "muted", prose("Enter the value of `WORKFORCE_TOKEN`. It is kept in this tab only.")),
+      h("p", "muted", prose("Enter what `workforce token` prints. It is kept in this tab only.")),
       hasToken() && failure(/** @type {CustomEvent} */ (event).detail),
       input,
       h("button", "primary", "Unlock"),
@@ -120,6 +118,25 @@ async function start() {
   await get("status").catch(() => {});
   showPage();
   listen();
+}
+
+/** @param {string} token */
+function signIn(token) {
+  setToken(token);
+  isLocked = false;
+  start();
+}
+
+/**
+ * Signs in with the link that `workforce dev` prints, and takes the token out of the address.
+ * @returns {boolean} Whether the address was such a link.
+ */
+function followSignInLink() {
+  const token = location.hash.match(/^#token=(.+)/)?.[1];
+  if (!token) return false;
+  history.replaceState(null, "", "#/");
+  signIn(decoded(token));
+  return true;
 }
 
 /** @returns {void} */
@@ -143,6 +160,6 @@ part("theme").addEventListener("click", switchTheme);
 news.addEventListener("locked", askForToken);
 news.addEventListener("change", countProblems);
 document.addEventListener("visibilitychange", listen);
-addEventListener("hashchange", showPage);
+addEventListener("hashchange", () => followSignInLink() || showPage());
 addEventListener("keydown", focusSearch);
-start();
+if (!followSignInLink()) start();

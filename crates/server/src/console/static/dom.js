@@ -72,9 +72,9 @@ export const statusBadges = ({ status = "", failure, truncated }) => [
 export const link = (page, id, label = id, classes) =>
   h("a", { href: `#/${page}/${encodeURIComponent(id)}`, class: classes, "data-key": `${page}/${id}` }, label);
 
-/** @type {(label: string, click: (event: Event) => unknown, classes?: string) => HTMLButtonElement} */
-export const button = (label, click, classes) =>
-  h("button", { type: "button", click, class: classes, "data-key": label }, label);
+/** @type {(label: string, click: (event: Event) => unknown, classes?: string, key?: string) => HTMLButtonElement} */
+export const button = (label, click, classes, key = label) =>
+  h("button", { type: "button", click, class: classes, "data-key": key }, label);
 
 /**
  * Text in which `backticks` mark code.

@@ -15,10 +15,16 @@ import { coalesced, poll, redraw } from "./view.js";
  */
 /** @typedef {(id: string, action: string, body?: object) => Promise<void>} Act */
 
+/** How long buttons rest after the cards have moved. It is longer than the gap within a double click. */
+const REST_MILLIS = 800;
+
 /** @type {(outcome: Outcome) => boolean} */
 const isOver = ({ status }) => ["completed", "failed", "cancelled"].includes(status);
 
-/** @type {(approval: Approval, act: Act) => HTMLElement} */
+/**
+ * A call's card. Its controls are keyed by the call, so that a redraw never moves the focus to another call's.
+ * @type {(approval: Approval, act: Act) => HTMLElement}
+ */
 function question({ id, worker, tool, arguments: input, warning }, act) {
   const reason = h("input", { placeholder: "Reason, if you deny", "aria-label": "Reason" });
   return h(
@@ -30,8 +36,8 @@ function question({ id, worker, tool, arguments: input, warning }, act) {
     h(
       "div",
       "row",
-      button("Approve", () => act(id, "approve"), "primary"),
-      button("Deny", () => act(id, "deny", { reason: reason.value })),
+      button("Approve", () => act(id, "approve"), "primary", `approve ${id}`),
+      button("Deny", () => act(id, "deny", { reason: reason.value }), "", `deny ${id}`),
       reason,
     ),
   );
@@ -70,6 +76,21 @@ export function runView(outcome, signal, showsSteps) {
   const events = [];
   let [after, frame] = [0, 0];
 
+  // A decided card gives its place to the next one, or to Cancel, which the rest of a double click must not hit.
+  let isSending = false;
+  let restTimer = 0;
+  const updateButtons = () => {
+    for (const it of state.querySelectorAll("button")) it.disabled = isSending || restTimer !== 0;
+  };
+  const rest = () => {
+    clearTimeout(restTimer);
+    restTimer = setTimeout(() => {
+      restTimer = 0;
+      updateButtons();
+    }, REST_MILLIS);
+    updateButtons();
+  };
+
   /** @type {(type: string, event: import("./timeline.js").RunEvent) => void} */
   const heard = (type, event) => {
     if (type === "text") return event.run === run ? draft.append(event.text) : undefined;
@@ -81,8 +102,11 @@ export function runView(outcome, signal, showsSteps) {
     if (["resumed", "approval_needed"].includes(type)) read().catch(() => {});
   };
   const read = coalesced(async () => {
+    /** @type {Outcome} */
     const now = await get(path`runs/${run}`);
     if (JSON.stringify(now) !== JSON.stringify(outcome)) redraw(state, ...standing(now, act));
+    if (outcome.approvals.some(({ id }, at) => now.approvals[at]?.id !== id)) rest();
+    updateButtons();
     outcome = now;
   });
   let isBehind = true;
@@ -101,7 +125,11 @@ export function runView(outcome, signal, showsSteps) {
   /** @type {Act} */
   const act = async (id, action, body) => {
     fill(fault).dataset.from = action;
+    isSending = true;
+    updateButtons();
     await post(path`runs/${id}/${action}`, body).catch((error) => fill(fault, failure(error)));
+    isSending = false;
+    rest();
     follow();
   };
 
