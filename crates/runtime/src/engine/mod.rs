@@ -219,6 +219,11 @@ impl Engine {
         self.app.models.has_price(model, &self.edition().catalog.roster.config)
     }
 
+    /// Where the state is kept.
+    pub fn state(&self) -> &Location {
+        &self.app.state
+    }
+
     /// Whether runs outlive the process.
     pub fn is_durable(&self) -> bool {
         self.app.state != Location::Memory

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::Json;
+use axum::{Extension, Json};
 use axum::body::Bytes;
 use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode};
@@ -14,13 +14,15 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use workforce_core::{RunRecord, Status, new_run_id, now};
+use workforce_core::{Failure, RunRecord, Status, new_run_id, now};
 use workforce_runtime::{Error, Result, Task};
 
 use super::directory::Call;
 use super::webhook::{Webhook, WebhookRequest};
+use crate::access::Role;
 use crate::problem::{Answer, Problem, parse};
 use crate::server::{Shared, State};
+use crate::sessions;
 
 const CHANNEL: &str = "agentfield";
 /// The channel of a node's reasoner, whose answer is JSON that the run holds as text.
@@ -39,6 +41,9 @@ pub(super) struct Execution {
     pub(super) result: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) failure: Option<Failure>,
+    pub(super) truncated: bool,
     started_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) completed_at: Option<Timestamp>,
@@ -57,6 +62,8 @@ impl Execution {
             status,
             result,
             error,
+            failure: None,
+            truncated: false,
             started_at,
             completed_at,
             duration_ms,
@@ -70,6 +77,7 @@ impl Execution {
         Self {
             status,
             error: outcome.as_ref().err().cloned(),
+            failure: outcome.is_err().then_some(Failure::Other),
             result: outcome.ok(),
             completed_at: Some(at),
             duration_ms,
@@ -89,7 +97,7 @@ impl Execution {
         };
         let (completed_at, duration_ms) = run.status.is_finished().then_some((run.updated_at, run.worked_ms)).unzip();
         let (result, error, started_at) = (run.output.map(unwrapped), run.error, run.started_at);
-        Self { status, result, error, started_at, completed_at, duration_ms, ..Self::begun(run.id) }
+        Self { status, result, error, failure: run.failure, truncated: run.truncated, started_at, completed_at, duration_ms, ..Self::begun(run.id) }
     }
 }
 
@@ -160,18 +168,21 @@ struct Begun {
 
 async fn start_run(
     shared: &Shared,
-    task: Task,
+    role: Role,
+    mut task: Task,
     worker: &str,
     headers: &HeaderMap,
 ) -> Answer<(String, BoxFuture<'static, ()>)> {
     let is_node = shared.engine().world().await?.profile(worker).is_some_and(|profile| profile.remote.is_some());
     let session = headers.get("x-session-id").and_then(|id| id.to_str().ok()).filter(|id| !id.is_empty() && !is_node);
-    let task = session.into_iter().fold(task, |task, id| task.conversation(format!("{CHANNEL}:{worker}:{id}")));
+    if let Some(session) = session {
+        task = task.conversation(sessions::conversation(role, CHANNEL, worker, "`X-Session-ID`", session)?);
+    }
     let started = shared.runner.start_for(if is_node { NODE_CHANNEL } else { CHANNEL }, task).await?;
     Ok((started.id.clone(), started.outcome(None).map(drop).boxed()))
 }
 
-async fn begin(shared: &Arc<Shared>, target: &str, headers: &HeaderMap, body: &Bytes) -> Answer<Begun> {
+async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderMap, body: &Bytes) -> Answer<Begun> {
     let Request { input, webhook } = parse(body)?;
     // The control plane answers 400 for a target that it does not know.
     let refused = |fault| if let Error::NotFound(why) = fault { Problem::invalid(why) } else { fault.into() };
@@ -182,7 +193,7 @@ async fn begin(shared: &Arc<Shared>, target: &str, headers: &HeaderMap, body: &B
     };
     let kind = if matches!(call, Call::Run(..)) { "reasoner" } else { "skill" };
     let (id, settled) = match call {
-        Call::Run(task, worker) => start_run(shared, *task, &worker, headers).await?,
+        Call::Run(task, worker) => start_run(shared, role, *task, &worker, headers).await?,
         Call::Body(body) => {
             let execution = Execution::begun(new_run_id()).ended(Ok(body.into()));
             shared.executions.keep(execution.clone());
@@ -218,21 +229,21 @@ fn unknown() -> Problem {
     Problem::not_found("there is no such execution")
 }
 
-pub(super) async fn sync(shared: State, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
-    let Begun { id, settled, .. } = begin(&shared, &target, &headers, &body).await?;
+pub(super) async fn sync(shared: State, Extension(role): Extension<Role>, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
+    let Begun { id, settled, .. } = begin(&shared, role, &target, &headers, &body).await?;
     let _ = tokio::time::timeout(SYNC_WAIT, settled).await;
-    let Execution { status, result, error, completed_at, duration_ms, .. } =
+    let Execution { status, result, error, failure, truncated, completed_at, duration_ms, .. } =
         find(&shared, &id).await?.ok_or_else(unknown)?;
     let mut answer = json!({
         "execution_id": id, "run_id": id, "status": status, "result": result, "error_message": error,
-        "duration_ms": duration_ms, "finished_at": completed_at,
+        "failure": failure, "truncated": truncated, "duration_ms": duration_ms, "finished_at": completed_at,
     });
     answer.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     with_ids(if completed_at.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, &id, answer)
 }
 
-pub(super) async fn detached(shared: State, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
-    let (Begun { id, kind, webhook_registered, .. }, at) = (begin(&shared, &target, &headers, &body).await?, now());
+pub(super) async fn detached(shared: State, Extension(role): Extension<Role>, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
+    let (Begun { id, kind, webhook_registered, .. }, at) = (begin(&shared, role, &target, &headers, &body).await?, now());
     let answer = json!({
         "execution_id": id, "run_id": id, "workflow_id": id, "status": "queued", "target": target, "type": kind,
         "created_at": at, "enqueued_at": at, "webhook_registered": webhook_registered,

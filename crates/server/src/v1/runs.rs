@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use workforce_core::{RunFilter, Status};
+use workforce_roster::Effort;
 use workforce_runtime::{Outcome, Task};
 
 use crate::problem::{Answer, Problem, parse};
@@ -25,14 +26,19 @@ const LONGEST_WAIT: Duration = Duration::from_secs(600);
 pub(super) struct Waiting {
     /// Answer when the run is over or waits for a person, or after ten minutes.
     #[serde(default)]
-    wait: bool,
+    pub(super) wait: bool,
 }
 
-type Driven = Answer<(StatusCode, Json<Outcome>)>;
+pub(super) type Driven = Answer<(StatusCode, Json<Outcome>)>;
 
-async fn answer(started: Started, wait: bool) -> Driven {
+pub(super) async fn answer(started: Started, wait: bool) -> Driven {
     let outcome = started.outcome(Some(if wait { LONGEST_WAIT } else { Duration::ZERO })).await?;
     Ok((if outcome.status == Status::Running { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(outcome)))
+}
+
+pub(super) fn idempotency_key(headers: &HeaderMap) -> Answer<Option<String>> {
+    let key = headers.get("idempotency-key").map(|key| key.to_str().map(str::to_owned)).transpose();
+    key.map_err(|_| Problem::invalid("the Idempotency-Key must be ASCII"))
 }
 
 /// A task for a worker.
@@ -46,21 +52,47 @@ pub(super) struct Start {
     task: Value,
     /// Makes it the next turn of this conversation.
     conversation: Option<String>,
+    /// The model's temperature in this run, whatever the worker's file says.
+    #[schemars(range(min = 0))]
+    temperature: Option<f64>,
+    /// The most tokens in one reply of this run.
+    #[schemars(range(min = 1))]
+    max_tokens: Option<u32>,
+    /// How much the model reasons in this run.
+    effort: Option<Effort>,
     /// The same as the query's `wait`.
     #[serde(default)]
     wait: bool,
 }
 
 pub(super) async fn start(shared: State, Query(waiting): Query<Waiting>, headers: HeaderMap, body: Bytes) -> Driven {
-    let Start { worker, task, conversation, wait } = parse(&body)?;
-    let key = headers.get("idempotency-key").map(|key| key.to_str()).transpose();
-    let key = key.map_err(|_| Problem::invalid("the Idempotency-Key must be ASCII"))?;
-    let task = match task {
+    let Start { worker, task, conversation, temperature, max_tokens, effort, wait } = parse(&body)?;
+    let mut task = match task {
         Value::Null => return Err(Problem::invalid("`task` is null")),
         Value::String(text) => Task::new(worker, text),
         json => Task::new(worker, json.to_string()),
     };
-    let task = key.into_iter().fold(conversation.into_iter().fold(task, Task::conversation), Task::key);
+    if let Some(conversation) = conversation {
+        task = task.conversation(conversation);
+    }
+    if let Some(key) = idempotency_key(&headers)? {
+        task = task.key(key);
+    }
+    if let Some(temperature) = temperature {
+        if temperature < 0.0 {
+            return Err(Problem::invalid("`temperature` must be 0 or more"));
+        }
+        task = task.temperature(temperature);
+    }
+    if let Some(max_tokens) = max_tokens {
+        if max_tokens == 0 {
+            return Err(Problem::invalid("`max_tokens` must be 1 or more"));
+        }
+        task = task.max_tokens(max_tokens);
+    }
+    if let Some(effort) = effort {
+        task = task.effort(effort);
+    }
     answer(shared.runner.start(task).await?, wait || waiting.wait).await
 }
 
@@ -95,23 +127,6 @@ pub(super) async fn read(
             tokio::time::timeout(LONGEST_WAIT, shared.runner.drained.run_until_cancelled(ledger.settled(&id))).await;
     }
     Ok(Json(ledger.outcome(&id).await?))
-}
-
-pub(super) async fn approve(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>) -> Driven {
-    answer(shared.runner.drive(shared.team.approve(&id)).await?, waiting.wait).await
-}
-
-/// A refusal of what a run waits on.
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct Denial {
-    /// What the model is told.
-    #[serde(default)]
-    reason: String,
-}
-
-pub(super) async fn deny(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>, body: Bytes) -> Driven {
-    let Denial { reason } = parse(&body)?;
-    answer(shared.runner.drive(shared.team.deny(&id, &reason)).await?, waiting.wait).await
 }
 
 pub(super) async fn resume(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>) -> Driven {

@@ -8,15 +8,16 @@ use std::sync::{Arc, Mutex, OnceLock};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use reqwest::StatusCode;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use workforce_core::{BoxError, Health, Performer, ToolContext};
 use workforce_roster::NetworkSettings;
 
+use super::Sender;
 use super::registration::Registration;
 use crate::net::{Guard, MAX_BODY_BYTES};
-use crate::remote::function::{Intake, has_ended, result_of};
-use crate::remote::http::{Cause, Endpoint, Fault, TASK_TIMEOUT, as_text, within};
+use crate::remote::function::{Intake, answer_in, has_ended, succeeded};
+use crate::remote::http::{Cause, Endpoint, Fault, TASK_TIMEOUT, performed, within};
 use crate::remote::lock;
 
 /// What the calls to all nodes share.
@@ -26,28 +27,30 @@ pub(super) struct Calls {
     pub accepts_callbacks: AtomicBool,
     /// Guards with no exceptions: without loopback, and with it.
     plain_guards: [OnceLock<Result<Guard, String>>; 2],
-    /// By execution. A call keeps its entry until it ends, so that no other takes the id.
-    waiting: Mutex<HashMap<String, Option<oneshot::Sender<Value>>>>,
+    /// By execution, with its node's owner. A call keeps its entry until it ends, so that no other takes the id.
+    waiting: Mutex<HashMap<String, (Sender, Callback)>>,
 }
 
+type Callback = Option<oneshot::Sender<Value>>;
+
 impl Calls {
-    pub(super) fn report(&self, execution: &str, body: &Value) -> bool {
+    pub(super) fn report(&self, execution: &str, body: &Value, sender: Sender) -> bool {
         let mut waiting = lock(&self.waiting);
-        let Some(slot) = waiting.get_mut(execution) else { return false };
+        let Some((_, slot)) = waiting.get_mut(execution).filter(|(owner, _)| sender.covers(*owner)) else { return false };
         if has_ended(body) {
-            slot.take().is_some_and(|sender| sender.send(body.clone()).is_ok())
+            slot.take().is_some_and(|callback| callback.send(body.clone()).is_ok())
         } else {
             slot.is_some()
         }
     }
 
-    fn wait_for<'a>(&'a self, execution: &'a str) -> Result<Waiting<'a>, Fault> {
+    fn wait_for<'a>(&'a self, execution: &'a str, owner: Sender) -> Result<Waiting<'a>, Fault> {
         let mut waiting = lock(&self.waiting);
         let Entry::Vacant(entry) = waiting.entry(execution.to_owned()) else {
             return Err(Fault::refused(format!("the execution `{execution}` is already under way")));
         };
-        let (sender, report) = oneshot::channel();
-        entry.insert(Some(sender));
+        let (callback, report) = oneshot::channel();
+        entry.insert((owner, Some(callback)));
         Ok(Waiting { calls: self, execution, report })
     }
 
@@ -94,11 +97,11 @@ impl Target {
         (at > heartbeat && health != Health::Active).then_some(health)
     }
 
-    /// `kind` is `reasoners` or `skills`.
-    pub(super) async fn call(&self, kind: &str, id: &str, input: &Value, execution: &str) -> Result<Value, String> {
+    /// Gives the report on the execution, with its `result`. `kind` is `reasoners` or `skills`.
+    pub(super) async fn call(&self, kind: &str, id: &str, input: &Value, execution: &str) -> Result<Value, Fault> {
         let outcome = within(TASK_TIMEOUT, self.exchange(&[kind, id], input, execution)).await;
         *lock(&self.last_call) = (Timestamp::now(), outcome.as_ref().map_or_else(Fault::health, |_| Health::Active));
-        outcome.map_err(|fault| format!("`{}.{id}`: {fault}", self.registration.node.id))
+        outcome.map_err(|fault| fault.of_worker(&format!("{}.{id}", self.registration.node.id)))
     }
 
     async fn exchange(&self, path: &[&str], input: &Value, execution: &str) -> Result<Value, Fault> {
@@ -107,16 +110,17 @@ impl Target {
         // The callback may come before the 202 does.
         let mut waiting = None;
         if self.calls.accepts_callbacks.load(Ordering::Relaxed) {
-            waiting = Some(self.calls.wait_for(execution)?);
+            waiting = Some(self.calls.wait_for(execution, self.registration.owner)?);
             request = request.header("X-Execution-ID", execution);
         }
         let (status, body) = endpoint.exchange(request, MAX_BODY_BYTES).await?;
         if status != StatusCode::ACCEPTED {
-            return Ok(serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into()));
+            let result: Value = serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
+ return Ok(json!({"result": result}));
         }
         let unheard = || endpoint.fault(Cause::Refused, "will answer by a callback, which only a server receives", "");
         let report = &mut waiting.as_mut().ok_or_else(unheard)?.report;
-        result_of(report.await.map_err(|_| unheard())?, &endpoint)
+        succeeded(report.await.map_err(|_| unheard())?, &endpoint)
     }
 }
 
@@ -130,6 +134,7 @@ pub(super) struct Reasoner {
 impl Performer for Reasoner {
     async fn perform(&self, task: &str, context: &ToolContext) -> Result<String, BoxError> {
         let input = self.intake.input(task)?;
-        Ok(as_text(&self.target.call("reasoners", &self.id, &input, &context.run).await?))
+        let execution = self.target.call("reasoners", &self.id, &input, &context.run).await;
+ performed(execution.map(|execution| answer_in(&execution)))
     }
 }

@@ -8,7 +8,7 @@
 const TONES = Object.fromEntries(
   Object.entries({
     good: "active completed registered hired approved",
-    warn: "degraded waiting interrupted warning changed",
+    warn: "degraded waiting interrupted warning changed truncated",
     bad: "inactive failed error retired fired denied",
     busy: "running",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
@@ -58,13 +58,23 @@ export function h(tag, attributes = {}, ...children) {
 /** @type {(word: string) => HTMLElement} */
 export const badge = (word) => h("span", `badge ${Object.hasOwn(TONES, word) ? TONES[word] : ""}`, word);
 
+/**
+ * How a run stands: its status, the kind of its failure, and whether its answer was cut short.
+ * @type {(run: {status?: string, failure?: ?string, truncated?: boolean}) => Leaf[]}
+ */
+export const statusBadges = ({ status = "", failure, truncated }) => [
+  badge(status),
+  failure && h("span", { class: "badge bad", title: "The kind of failure" }, failure),
+  truncated && badge("truncated"),
+];
+
 /** @type {(page: string, id: string, label?: string, classes?: string) => HTMLElement} */
 export const link = (page, id, label = id, classes) =>
   h("a", { href: `#/${page}/${encodeURIComponent(id)}`, class: classes, "data-key": `${page}/${id}` }, label);
 
-/** @type {(label: string, click: (event: Event) => unknown, classes?: string) => HTMLButtonElement} */
-export const button = (label, click, classes) =>
-  h("button", { type: "button", click, class: classes, "data-key": label }, label);
+/** @type {(label: string, click: (event: Event) => unknown, classes?: string, key?: string) => HTMLButtonElement} */
+export const button = (label, click, classes, key = label) =>
+  h("button", { type: "button", click, class: classes, "data-key": key }, label);
 
 /**
  * Text in which `backticks` mark code.

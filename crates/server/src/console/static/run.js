@@ -1,35 +1,42 @@
 // One run, live: its steps, its answer, and what a person can do about it.
 
 import { get, news, path, post, stream } from "./api.js";
-import { badge, button, code, failure, fill, fold, h, link, spent } from "./dom.js";
+import { button, code, failure, fill, fold, h, link, spent, statusBadges, warnings } from "./dom.js";
 import { answer } from "./markdown.js";
 import { timeline } from "./timeline.js";
 import { coalesced, poll, redraw } from "./view.js";
 
-/** @typedef {{id: string, worker: string, tool: string, arguments: unknown}} Approval */
+/** @typedef {{id: string, worker: string, tool: string, arguments: unknown, warning: ?string}} Approval */
 /**
  * @typedef {{run: string, worker: string, status: string, parent: ?string, conversation: ?string, task: string,
- *   output: unknown, error: ?string, usage: import("./dom.js").Usage,
+ *   output: unknown, error: ?string, failure: ?string, truncated: boolean, usage: import("./dom.js").Usage,
  *   approvals: Approval[], started_at: string, millis: number}} Outcome
  */
 /** @typedef {(id: string, action: string, body?: object) => Promise<void>} Act */
 
+/** How long buttons rest after the cards have moved. It is longer than the gap within a double click. */
+const REST_MILLIS = 800;
+
 /** @type {(outcome: Outcome) => boolean} */
 const isOver = ({ status }) => ["completed", "failed", "cancelled"].includes(status);
 
-/** @type {(approval: Approval, act: Act) => HTMLElement} */
-function question({ id, worker, tool, arguments: input }, act) {
+/**
+ * A call's card. Its controls are keyed by the call, so that a redraw never moves the focus to another call's.
+ * @type {(approval: Approval, act: Act) => HTMLElement}
+ */
+function question({ id, worker, tool, arguments: input, warning }, act) {
   const reason = h("input", { placeholder: "Reason, if you deny", "aria-label": "Reason" });
   return h(
     "div",
     "approval stack",
     h("p", "", h("strong", "", worker), " wants to call ", h("code", "", tool)),
+    warnings(warning ? [warning] : []),
     code(input),
     h(
       "div",
       "row",
-      button("Approve", () => act(id, "approve"), "primary"),
-      button("Deny", () => act(id, "deny", { reason: reason.value })),
+      button("Approve", () => act(id, "approve"), "primary", `approve ${id}`),
+      button("Deny", () => act(id, "deny", { reason: reason.value }), "", `deny ${id}`),
       reason,
     ),
   );
@@ -37,15 +44,16 @@ function question({ id, worker, tool, arguments: input }, act) {
 
 /** @type {(outcome: Outcome, act: Act) => import("./dom.js").Child[]} */
 function standing(outcome, act) {
-  const { run, status, output, error, approvals, usage, millis } = outcome;
+  const { run, status, output, error, truncated, approvals, usage, millis } = outcome;
   return [
     output != null && answer(output),
+    warnings(truncated ? ["A limit cut this answer short, so it may be incomplete."] : []),
     error && failure(error),
     approvals.map((approval) => question(approval, act)),
     h(
       "div",
       "row small",
-      badge(status),
+      statusBadges(outcome),
       h("span", "muted", spent(usage, millis)),
       link("runs", run, run, "muted"),
       status === "interrupted" && button("Resume", () => act(run, "resume"), "primary"),
@@ -67,10 +75,25 @@ export function runView(outcome, signal, showsSteps) {
   const events = [];
   let [after, frame] = [0, 0];
 
+  // A decided card gives its place to the next one, or to Cancel, which the rest of a double click must not hit.
+  let isSending = false;
+  let restTimer = 0;
+  const updateButtons = () => {
+    for (const it of state.querySelectorAll("button")) it.disabled = isSending || restTimer !== 0;
+  };
+  const rest = () => {
+    clearTimeout(restTimer);
+    restTimer = setTimeout(() => {
+      restTimer = 0;
+      updateButtons();
+    }, REST_MILLIS);
+    updateButtons();
+  };
+
   /** @type {(type: string, event: import("./timeline.js").RunEvent) => void} */
   const heard = (type, event) => {
     if (type === "text") return event.run === run ? draft.append(event.text) : undefined;
-    if (event.run === run && ["replied", "retrying"].includes(type)) fill(draft);
+    if (event.run === run && ["replied", "retrying", "discarded", "ended"].includes(type)) fill(draft);
     after = event.position ?? after;
     events.push(event);
     cancelAnimationFrame(frame);
@@ -78,8 +101,11 @@ export function runView(outcome, signal, showsSteps) {
     if (["resumed", "approval_needed"].includes(type)) read().catch(() => {});
   };
   const read = coalesced(async () => {
+    /** @type {Outcome} */
     const now = await get(path`runs/${run}`);
     if (JSON.stringify(now) !== JSON.stringify(outcome)) redraw(state, ...standing(now, act));
+    if (outcome.approvals.some(({ id }, at) => now.approvals[at]?.id !== id)) rest();
+    updateButtons();
     outcome = now;
   });
   let isBehind = true;
@@ -98,7 +124,11 @@ export function runView(outcome, signal, showsSteps) {
   /** @type {Act} */
   const act = async (id, action, body) => {
     fill(fault).dataset.from = action;
+    isSending = true;
+    updateButtons();
     await post(path`runs/${id}/${action}`, body).catch((error) => fill(fault, failure(error)));
+    isSending = false;
+    rest();
     follow();
   };
 
