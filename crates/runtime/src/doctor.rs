@@ -168,7 +168,8 @@ impl Doctor<'_> {
         let Some(embedder) = crate::search::make(&setting, roster) else {
             return Finding::new("embeddings", Status::Ok, "off, so ranking is by words");
         };
-        let embed = async || match timeout(LIVE_TIMEOUT, embedder.embed(&["A short text.".to_owned()])).await {
+        let texts = ["A short text.".to_owned()];
+        let embed = async || match timeout(LIVE_TIMEOUT, embedder.embed(&texts)).await {
             Ok(Ok(vectors)) if let [vector] = &vectors[..] => Ok(format!("gives {} dimensions", vector.len())),
             Ok(Ok(vectors)) => Err(format!("it gave {} vectors for one text", vectors.len())),
             Ok(Err(fault)) => Err(fault.to_string()),

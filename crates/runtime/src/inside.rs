@@ -107,3 +107,8 @@ pub fn intercept_tools(mut builder: Builder, intercept: Box<InterceptTools>) -> 
     builder.intercept_tools = Some(intercept);
     builder
 }
+
+/// Hides the secrets that `workforce` knows of, in something that is about to be stored.
+pub fn redact(workforce: &Workforce, json: &mut serde_json::Value) {
+    workforce.0.edition().secrets.redact_json(json);
+}

@@ -101,7 +101,9 @@ fn authorize(role: Role, parts: &Parts, protocol: Protocol, settings: &ServeSett
             StatusCode::UNAUTHORIZED,
             "send a valid token, as `Authorization: Bearer` or as `X-API-Key`; `workforce token` prints the operator's",
         )),
-        Role::Caller if protocol == Protocol::Own => Err(forbidden("the caller's token opens only the protocol routes")),
+        Role::Caller if protocol == Protocol::Own => {
+            Err(forbidden("the caller's token opens only the protocol routes"))
+        }
         Role::Caller | Role::Operator => Ok(()),
     }
 }

@@ -55,7 +55,8 @@ impl Pool {
         open.anonymous.insert(open.accepted, close);
         if open.anonymous.len() + open.callers.len() + open.operators.len() > self.limit {
             // Each group keeps a share, so that a new connection has the time to show its token.
-            let crowded = [&mut open.anonymous, &mut open.callers].into_iter().find(|group| group.len() > self.limit / 4);
+            let crowded =
+                [&mut open.anonymous, &mut open.callers].into_iter().find(|group| group.len() > self.limit / 4);
             if let Some((_, oldest)) = crowded.and_then(BTreeMap::pop_first) {
                 oldest.cancel();
             }

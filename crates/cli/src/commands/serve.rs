@@ -66,7 +66,10 @@ async fn tell_of_reloads(global: &Global, team: &Workforce) -> Done {
 }
 
 pub(super) async fn serve(global: &Global, options: Options) -> Done {
-    with_reloads(global, global.driving(Role::Node)?, async |team| listen(global, team, &options.listen, SignIn::Command).await).await
+    with_reloads(global, global.driving(Role::Node)?, async |team| {
+        listen(global, team, &options.listen, SignIn::Command).await
+    })
+    .await
 }
 
 pub(super) async fn dev(global: &Global, options: DevOptions) -> Done {

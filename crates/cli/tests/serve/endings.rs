@@ -108,9 +108,11 @@ async fn a_run_takes_model_settings_and_refuses_wrong_ones() {
     let model = Scripted::new().say("Hello.");
     let site = Site::serving(Server::new(&project.builder().model(model.clone()).open().await.unwrap())).await;
     let task = json!({"worker": "desk", "task": "hi", "temperature": 0.25, "max_tokens": 64, "effort": "low"});
-    for (key, wrong, says) in
-        [("temperature", json!(-1), "`temperature`"), ("max_tokens", json!(0), "`max_tokens`"), ("effort", json!("x"), "`low`")]
-    {
+    for (key, wrong, says) in [
+        ("temperature", json!(-1), "`temperature`"),
+        ("max_tokens", json!(0), "`max_tokens`"),
+        ("effort", json!("x"), "`low`"),
+    ] {
         let mut task = task.clone();
         task[key] = wrong;
         let refused = site.post("/v1/runs", task).await;

@@ -100,7 +100,8 @@ async fn shop(package: &Path, ranker: Option<&Arc<Ranker>>) -> Result<Tally, Box
     let options = LoadOptions { root: package.join("../../workforce"), ..LoadOptions::default() };
     let mut texts = Vec::new();
     for resource in &Loader::new(options).load()?.roster.resources {
-        let document = Document { id: resource.own_name(), description: &resource.description, ..Document::default() };
+        let name = resource.id.rsplit('/').next().unwrap_or_default();
+        let document = Document { id: name, description: &resource.description, ..Document::default() };
         texts.push(Arc::new(IndexedText::new(document, resource.body.clone())));
     }
     let all = Subset::all(texts.len());

@@ -7,9 +7,13 @@ use crate::engine::ledger::Ledger;
 use crate::{Approval, Error, Result};
 
 /// What a person says of the calls that wait.
-pub(crate) struct Decision {
-    pub(crate) approved: bool,
-    pub(crate) reason: Option<String>,
+pub struct Decision {
+    /// Whether they may run.
+    pub approved: bool,
+    /// What the model is told of a denial.
+    pub reason: Option<String>,
+    /// The idempotency key that it came with, which is stored with it.
+    pub key: Option<String>,
 }
 
 /// The calls among `waiting` that `id` stands for. It fails if there are none.

@@ -172,7 +172,11 @@ async fn go_on(engine: &Engine, top: &str, waiting: &[Approval], decision: Optio
         reason.iter_mut().for_each(|reason| engine.edition().secrets.redact(reason));
         records.extend(waiting.iter().filter_map(|approval| {
             let (run, call) = approval.id.rsplit_once('.')?;
-            Some(Record::new(run, 0, Step::Decided { call: call.parse().ok()?, approved, reason: reason.clone(), key: key.clone() }))
+            Some(Record::new(
+                run,
+                0,
+                Step::Decided { call: call.parse().ok()?, approved, reason: reason.clone(), key: key.clone() },
+            ))
         }));
     }
     let mut stored = Vec::new();

@@ -24,8 +24,8 @@ use workforce_core::{
     UserMessage, tree_counter,
 };
 
-pub(crate) use self::decision::Decision;
-pub(crate) use self::entry::{resume, start};
+pub use self::decision::Decision;
+pub(crate) use self::entry::{rejoin, resume, start};
 use self::journal::Log;
 pub use self::stepper::{Due, Stepper};
 pub use self::tool_step::read_resource;

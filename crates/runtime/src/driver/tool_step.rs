@@ -8,8 +8,8 @@ use tracing::Instrument;
 use workforce_core::reply::{Repetition, repetition};
 use workforce_core::text::{clip, page};
 use workforce_core::{
-    AcceptedCall, ApprovalState, Bounds, CallNote, Failure, Handler, OpenCall, Reach, Reading, Shortfall, Step, ToolCall,
-    ToolContext, ToolResult, guarded, transcript, wording,
+    AcceptedCall, ApprovalState, Bounds, CallNote, Failure, Handler, OpenCall, Reach, Reading, Shortfall, Step,
+    ToolCall, ToolContext, ToolResult, guarded, transcript, wording,
 };
 
 use super::{Driver, Halt, millis};

@@ -103,7 +103,7 @@ impl Evidence {
 
         let detected = detect(text).filter(|&it| candidates.contains(it));
         let confirmed = detected.filter(|&it| leaders.contains(it) && votes(it) >= TELLING_VOTES.max(english + 1));
-        let stemmers = if is_short || (most < DECISIVE_VOTES && most >= TELLING_VOTES) {
+        let stemmers = if is_short || (TELLING_VOTES..DECISIVE_VOTES).contains(&most) {
             leaders | detected.into_iter().collect()
         } else if detected.is_none() && script != Script::Latin {
             candidates

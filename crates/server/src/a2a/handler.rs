@@ -151,8 +151,7 @@ impl RequestHandler for Handler {
             Sent::New(started) => {
                 // It may be over by now, and its updates are told from the start all the same.
                 let run = self.run(&started.id).await?;
-                let run =
-                    RunRecord { updated_at: run.started_at, ..unfinished(run, Status::Running) };
+                let run = RunRecord { updated_at: run.started_at, ..unfinished(run, Status::Running) };
                 updates(&self.0, follower, run, 0, Until::Settled).await
             }
         }
@@ -178,10 +177,16 @@ impl RequestHandler for Handler {
             .map(|token| read(token).ok_or_else(|| A2AError::invalid_params("that pageToken was not given out here")))
             .transpose()?;
 
-        let context = request.context_id.as_deref().filter(|context| !context.is_empty()).map(conversation).transpose()?;
+        let context =
+            request.context_id.as_deref().filter(|context| !context.is_empty()).map(conversation).transpose()?;
         // Callers cannot be told apart, so a task is listed only to one that holds its context's id.
         if context.is_none() && role() != Role::Operator {
-            return Ok(ListTasksResponse { tasks: Vec::new(), next_page_token: String::new(), page_size, total_size: 0 });
+            return Ok(ListTasksResponse {
+                tasks: Vec::new(),
+                next_page_token: String::new(),
+                page_size,
+                total_size: 0,
+            });
         }
         let filter = RunFilter {
             channel: Some(CHANNEL.to_owned()),

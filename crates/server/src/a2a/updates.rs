@@ -41,7 +41,8 @@ pub(super) async fn updates(
     let streams = world.profile(&run.worker).is_some_and(|profile| profile.output.is_none());
     let (first, events) = (StreamResponse::Task(task_of(&run, None)), follower.follow(run.id.clone(), after, until));
     let mut teller = Teller { run, streams, sent: String::new(), held: String::new(), is_cut: false };
-    let rest = spawned(events).map_err(internal).map_ok(move |event| stream::iter(teller.tell(event)).map(Ok)).try_flatten();
+    let rest =
+        spawned(events).map_err(internal).map_ok(move |event| stream::iter(teller.tell(event)).map(Ok)).try_flatten();
     Ok(stream::once(future::ok(first)).chain(rest).boxed())
 }
 
@@ -62,7 +63,12 @@ impl Teller {
     fn status(&mut self, status: Status, event: &Event) -> StreamResponse {
         (self.run.status, self.run.updated_at) = (status, event.at);
         let (task_id, context_id, status) = (self.run.id.clone(), context_of(&self.run), status_of(&self.run));
-        StreamResponse::StatusUpdate(TaskStatusUpdateEvent { task_id, context_id, status, metadata: metadata_of(&self.run) })
+        StreamResponse::StatusUpdate(TaskStatusUpdateEvent {
+            task_id,
+            context_id,
+            status,
+            metadata: metadata_of(&self.run),
+        })
     }
 
     /// The rest of the answer, or all of it again if what was sent is not how it starts.

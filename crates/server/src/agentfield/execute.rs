@@ -4,11 +4,11 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::{Extension, Json};
 use axum::body::Bytes;
 use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
+use axum::{Extension, Json};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use jiff::Timestamp;
@@ -97,7 +97,17 @@ impl Execution {
         };
         let (completed_at, duration_ms) = run.status.is_finished().then_some((run.updated_at, run.worked_ms)).unzip();
         let (result, error, started_at) = (run.output.map(unwrapped), run.error, run.started_at);
-        Self { status, result, error, failure: run.failure, truncated: run.truncated, started_at, completed_at, duration_ms, ..Self::begun(run.id) }
+        Self {
+            status,
+            result,
+            error,
+            failure: run.failure,
+            truncated: run.truncated,
+            started_at,
+            completed_at,
+            duration_ms,
+            ..Self::begun(run.id)
+        }
     }
 }
 
@@ -229,7 +239,13 @@ fn unknown() -> Problem {
     Problem::not_found("there is no such execution")
 }
 
-pub(super) async fn sync(shared: State, Extension(role): Extension<Role>, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
+pub(super) async fn sync(
+    shared: State,
+    Extension(role): Extension<Role>,
+    Path(target): Path<String>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Answer {
     let Begun { id, settled, .. } = begin(&shared, role, &target, &headers, &body).await?;
     let _ = tokio::time::timeout(SYNC_WAIT, settled).await;
     let Execution { status, result, error, failure, truncated, completed_at, duration_ms, .. } =
@@ -242,8 +258,15 @@ pub(super) async fn sync(shared: State, Extension(role): Extension<Role>, Path(t
     with_ids(if completed_at.is_some() { StatusCode::OK } else { StatusCode::ACCEPTED }, &id, answer)
 }
 
-pub(super) async fn detached(shared: State, Extension(role): Extension<Role>, Path(target): Path<String>, headers: HeaderMap, body: Bytes) -> Answer {
-    let (Begun { id, kind, webhook_registered, .. }, at) = (begin(&shared, role, &target, &headers, &body).await?, now());
+pub(super) async fn detached(
+    shared: State,
+    Extension(role): Extension<Role>,
+    Path(target): Path<String>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Answer {
+    let (Begun { id, kind, webhook_registered, .. }, at) =
+        (begin(&shared, role, &target, &headers, &body).await?, now());
     let answer = json!({
         "execution_id": id, "run_id": id, "workflow_id": id, "status": "queued", "target": target, "type": kind,
         "created_at": at, "enqueued_at": at, "webhook_registered": webhook_registered,

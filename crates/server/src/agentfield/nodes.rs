@@ -1,9 +1,9 @@
 //! Outside nodes: registering, heartbeats, and reporting a result.
 
-use axum::{Extension, Json};
 use axum::body::Bytes;
 use axum::extract::Path;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use serde_json::{Value, json};
 use workforce_connect::remote::{Function, NodeError, NodeState, Sender};
 use workforce_core::now;
@@ -28,7 +28,11 @@ fn sender(role: Role) -> Sender {
     if role == Role::Operator { Sender::Operator } else { Sender::Caller }
 }
 
-pub(super) async fn register(shared: State, Extension(role): Extension<Role>, body: Bytes) -> Answer<(StatusCode, Json<Value>)> {
+pub(super) async fn register(
+    shared: State,
+    Extension(role): Extension<Role>,
+    body: Bytes,
+) -> Answer<(StatusCode, Json<Value>)> {
     let (body, world): (Value, _) = (parse(&body)?, shared.engine().world().await?);
     if body["id"].as_str().is_some_and(|id| is_ours(&world, id.trim())) {
         return Err(Problem::new(StatusCode::CONFLICT, "that id is not free for a node; choose another"));
@@ -44,17 +48,31 @@ async fn heard(shared: &Shared, role: Role, id: &str, lifecycle: Option<&str>, b
     Ok(Json(json!({"success": true, "message": "heard", "timestamp": now()})))
 }
 
-pub(super) async fn heartbeat(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
+pub(super) async fn heartbeat(
+    shared: State,
+    Extension(role): Extension<Role>,
+    Path(id): Path<String>,
+    body: Bytes,
+) -> Answer<Json<Value>> {
     let body: Value = parse(&body)?;
     let lifecycle = ["status", "lifecycle_status", "phase"].iter().find_map(|key| body[key].as_str());
     heard(&shared, role, &id, lifecycle, &body).await
 }
 
-pub(super) async fn shutdown(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
+pub(super) async fn shutdown(
+    shared: State,
+    Extension(role): Extension<Role>,
+    Path(id): Path<String>,
+    body: Bytes,
+) -> Answer<Json<Value>> {
     heard(&shared, role, &id, Some("offline"), &parse(&body)?).await
 }
 
-pub(super) async fn remove(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>) -> Answer<Json<Value>> {
+pub(super) async fn remove(
+    shared: State,
+    Extension(role): Extension<Role>,
+    Path(id): Path<String>,
+) -> Answer<Json<Value>> {
     if role != Role::Operator {
         return Err(Problem::new(StatusCode::FORBIDDEN, "only the operator's token removes a node"));
     }
@@ -90,7 +108,12 @@ pub(super) async fn read(shared: State, Path(id): Path<String>) -> Answer<Json<V
         .ok_or_else(|| Problem::not_found("there is no such node"))
 }
 
-pub(super) async fn report(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> Answer<Json<Value>> {
+pub(super) async fn report(
+    shared: State,
+    Extension(role): Extension<Role>,
+    Path(id): Path<String>,
+    body: Bytes,
+) -> Answer<Json<Value>> {
     let body: Value = parse(&body)?;
     match shared.engine().outside.nodes.report(&id, &body, sender(role)) {
         true => Ok(Json(json!({"execution_id": id, "status": body["status"]}))),

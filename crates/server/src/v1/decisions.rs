@@ -13,7 +13,12 @@ use super::runs::{Driven, Waiting, answer, idempotency_key};
 use crate::problem::parse;
 use crate::server::{Shared, State};
 
-pub(super) async fn approve(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>, headers: HeaderMap) -> Driven {
+pub(super) async fn approve(
+    shared: State,
+    Path(id): Path<String>,
+    Query(waiting): Query<Waiting>,
+    headers: HeaderMap,
+) -> Driven {
     let decision = Decision { approved: true, reason: None, key: idempotency_key(&headers)? };
     answer(shared.runner.drive(decide_once(&shared, &id, decision)).await?, waiting.wait).await
 }
@@ -26,7 +31,13 @@ pub(super) struct Denial {
     reason: String,
 }
 
-pub(super) async fn deny(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>, headers: HeaderMap, body: Bytes) -> Driven {
+pub(super) async fn deny(
+    shared: State,
+    Path(id): Path<String>,
+    Query(waiting): Query<Waiting>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Driven {
     let Denial { reason } = parse(&body)?;
     let reason = Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty());
     let decision = Decision { approved: false, reason, key: idempotency_key(&headers)? };
@@ -50,8 +61,8 @@ async fn decide_once(shared: &Shared, id: &str, decision: Decision) -> Result<Ru
         Some((call, approved)) if approved == decision.approved && is_within(&call, id) => {
             inside::rejoin(&shared.team, top).await
         }
-        Some((call, _)) => {
-            Err(Error::Conflict(format!("the idempotency key `{key}` was used for another decision, on the call {call}")))
-        }
+        Some((call, _)) => Err(Error::Conflict(format!(
+            "the idempotency key `{key}` was used for another decision, on the call {call}"
+        ))),
     }
 }

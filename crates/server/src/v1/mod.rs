@@ -62,10 +62,14 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
             .header("Idempotency-Key", key),
     );
     let key = "The same decision with the same key decides nothing more, and gives the run again";
-    driven(api.route(Method::POST, "/v1/runs/{id}/approve", decisions::approve, "Approve a waiting call, by its id").header("Idempotency-Key", key));
+    driven(
+        api.route(Method::POST, "/v1/runs/{id}/approve", decisions::approve, "Approve a waiting call, by its id")
+            .header("Idempotency-Key", key),
+    );
     driven(
         api.route(Method::POST, "/v1/runs/{id}/deny", decisions::deny, "Deny a waiting call, by its id")
-            .takes::<decisions::Denial>().header("Idempotency-Key", key),
+            .takes::<decisions::Denial>()
+            .header("Idempotency-Key", key),
     );
     driven(api.route(Method::POST, "/v1/runs/{id}/resume", runs::resume, "Resume an interrupted run"));
     api.route(Method::POST, "/v1/runs/{id}/cancel", runs::cancel, "Cancel a run and the runs under it")

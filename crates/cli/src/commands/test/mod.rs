@@ -5,7 +5,6 @@ mod junit;
 mod recording;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Instant;
 
 use clap::Args;
@@ -13,10 +12,10 @@ use serde::Serialize;
 use serde_json::json;
 use workforce_core::text::suggest;
 use workforce_roster::{Case, Severity, read_cases};
+use workforce_runtime::Workforce;
 use workforce_runtime::inside::{self, CASES_FILE};
-use workforce_runtime::{Builder, Workforce};
 
-use self::recording::Tape;
+use self::recording::{Recorder, Recording};
 use crate::args::Global;
 use crate::failure::{Done, Exit, Failure};
 use crate::output::{self, BOLD, DIM, ERROR, GOOD, brief, safe};
@@ -142,50 +141,61 @@ async fn test_worker(
     cases: &[Case],
     add: &mut impl FnMut(Verdict),
 ) -> Result<(), Failure> {
-    let tape = match options {
-        Options { record: true, .. } => Some(Tape::blank(global.model.clone())),
+    let recorder = match options {
+        Options { record: true, .. } => Some(Recorder::recording(global.model.clone())),
         Options { live: true, .. } => None,
-        Options { .. } => Tape::read(path)?.filter(|tape| global.model.is_none() || global.model == tape.model),
+        Options { .. } => {
+            let is_of_this_model = |recording: &Recording| global.model.is_none() || global.model == recording.model;
+            Recording::read(path)?.filter(is_of_this_model).map(Recorder::replaying)
+        }
     };
-    let tape = tape.map(Arc::new);
     let mut builder = global.builder().state("memory");
-    if let Some(tape) = &tape {
-        builder = inside::intercept(tape.model.iter().fold(builder, Builder::model), tape.intercept());
+    if let Some(recorder) = &recorder {
+        builder = recorder.attach(builder);
     }
     let team = builder.wait_for_vectors().open().await?;
     Global::warm(&team).await?;
-    let mut all_ran = true;
+    if let Some(recorder) = &recorder {
+        let requests: Vec<&str> = cases.iter().map(|case| case.request.as_str()).collect();
+        recorder.prepare(&team, worker, &requests).await;
+    }
+    let mut has_failed_run = false;
     for case in cases {
-        let (verdict, ran) = test_case(&team, worker, path, case, tape.as_deref()).await;
-        all_ran &= ran;
+        let (verdict, has_failed) = test_case(&team, worker, path, case, recorder.as_deref()).await;
+        has_failed_run |= has_failed;
         add(verdict);
     }
-    match tape.filter(|_| options.record) {
-        Some(tape) if all_ran => {
-            output::progress(format_args!("Recorded {}", safe(&tape.write(path)?.to_string_lossy())))
-        }
-        Some(_) => output::warn(format_args!("a run of `{worker}` failed, so its recording was left as it was")),
-        None => {}
-    }
-    Ok(())
+    recorder.map_or(Ok(()), |recorder| recorder.save(&team, worker, path, has_failed_run))
 }
 
-/// The verdict on one case, and whether its run got to an answer or an approval.
-async fn test_case(team: &Workforce, worker: &str, path: &Path, case: &Case, tape: Option<&Tape>) -> (Verdict, bool) {
+/// The verdict on one case, and whether its run failed for another reason than a stale recording.
+async fn test_case(
+    team: &Workforce,
+    worker: &str,
+    path: &Path,
+    case: &Case,
+    recorder: Option<&Recorder>,
+) -> (Verdict, bool) {
     let started = Instant::now();
+    if let Some(recorder) = recorder {
+        recorder.start_case(&case.request);
+    }
     let seen = judge::observe(team, worker, &case.request).await;
-    let failures = match (tape.and_then(Tape::take_staleness), &seen) {
-        (Some(stale), _) => vec![stale],
+    let has_failed = !seen.as_ref().is_ok_and(|seen| seen.outcome.error.is_none());
+    let staleness = recorder.and_then(|recorder| recorder.finish_case(has_failed));
+    let failures = match (&staleness, &seen) {
+        (Some(stale), _) => vec![stale.clone()],
         (None, Ok(seen)) => judge::failures(team, case, seen).await,
         (None, Err(fault)) => vec![fault.to_string()],
     };
     // A replay answers under the name of today's default model, which need not be the one that was recorded.
-    let recorded = tape.filter(|tape| tape.replays()).map(Tape::models).filter(|models| !models.is_empty());
+    let replaying = recorder.filter(|recorder| recorder.replays());
+    let recorded = replaying.map(Recorder::models).filter(|models| !models.is_empty());
     let verdict = Verdict {
         models: recorded.unwrap_or_else(|| seen.as_ref().map(judge::Seen::models).unwrap_or_default()),
-        replayed: tape.is_some_and(Tape::replays),
+        replayed: replaying.is_some(),
         seconds: started.elapsed().as_secs_f64(),
         ..Verdict::new(worker, &case.name, path, failures)
     };
-    (verdict, seen.is_ok_and(|seen| seen.outcome.error.is_none()))
+    (verdict, has_failed && staleness.is_none())
 }

@@ -36,7 +36,9 @@ type Callback = Option<oneshot::Sender<Value>>;
 impl Calls {
     pub(super) fn report(&self, execution: &str, body: &Value, sender: Sender) -> bool {
         let mut waiting = lock(&self.waiting);
-        let Some((_, slot)) = waiting.get_mut(execution).filter(|(owner, _)| sender.covers(*owner)) else { return false };
+        let Some((_, slot)) = waiting.get_mut(execution).filter(|(owner, _)| sender.covers(*owner)) else {
+            return false;
+        };
         if has_ended(body) {
             slot.take().is_some_and(|callback| callback.send(body.clone()).is_ok())
         } else {
@@ -116,7 +118,7 @@ impl Target {
         let (status, body) = endpoint.exchange(request, MAX_BODY_BYTES).await?;
         if status != StatusCode::ACCEPTED {
             let result: Value = serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
- return Ok(json!({"result": result}));
+            return Ok(json!({"result": result}));
         }
         let unheard = || endpoint.fault(Cause::Refused, "will answer by a callback, which only a server receives", "");
         let report = &mut waiting.as_mut().ok_or_else(unheard)?.report;
@@ -135,6 +137,6 @@ impl Performer for Reasoner {
     async fn perform(&self, task: &str, context: &ToolContext) -> Result<String, BoxError> {
         let input = self.intake.input(task)?;
         let execution = self.target.call("reasoners", &self.id, &input, &context.run).await;
- performed(execution.map(|execution| answer_in(&execution)))
+        performed(execution.map(|execution| answer_in(&execution)))
     }
 }

@@ -104,7 +104,9 @@ impl State {
         if self.members.len() < MAX_NODES || self.members.contains_key(id) {
             return Ok(None);
         }
-        let inactive = self.healths().filter(|(member, health)| *health == Health::Inactive && sender.covers(member.target.registration.owner));
+        let inactive = self
+            .healths()
+            .filter(|(member, health)| *health == Health::Inactive && sender.covers(member.target.registration.owner));
         match inactive.min_by_key(|(member, _)| member.beat.at) {
             Some((member, _)) => Ok(Some(member.target.registration.node.id.clone())),
             None => Err(NodeError::Invalid(format!("{MAX_NODES} live nodes are registered, which is the most"))),
@@ -155,7 +157,8 @@ impl Nodes {
         let _turn = self.turn.lock().await;
         let displaced = {
             let state = lock(&self.state);
-            if let Some((held, health)) = state.healths().find(|(held, _)| held.target.registration.node.id == node.id) {
+            if let Some((held, health)) = state.healths().find(|(held, _)| held.target.registration.node.id == node.id)
+            {
                 held.target.registration.check_replacement(&registration, health)?;
             }
             state.displaced_by(&node.id, sender)?
@@ -194,7 +197,13 @@ impl Nodes {
     /// # Errors
     ///
     /// If there is no such node or lifecycle, the node is not the sender's, or the store fails.
-    pub async fn heartbeat(&self, id: &str, lifecycle: Option<&str>, sender: Sender, instance: Option<&str>) -> Result<(), NodeError> {
+    pub async fn heartbeat(
+        &self,
+        id: &str,
+        lifecycle: Option<&str>,
+        sender: Sender,
+        instance: Option<&str>,
+    ) -> Result<(), NodeError> {
         self.refresh().await?;
         let _turn = self.turn.lock().await;
         self.member(id, |member| member.target.registration.check_heartbeat(sender, lifecycle, instance))??;
@@ -253,7 +262,7 @@ impl Nodes {
             return Err(format!("the node `{node}` has no skill `{}`", one_line(skill, 128)));
         }
         let mut report = target.call("skills", skill, input, execution).await.map_err(|fault| fault.message)?;
- Ok(report["result"].take())
+        Ok(report["result"].take())
     }
 
     /// Takes a node's report on an execution, and says whether anything waits for it from `sender`.

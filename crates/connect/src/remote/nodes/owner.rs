@@ -51,7 +51,9 @@ impl Registration {
             self.refuse("is the operator's; choose another id")
         } else if self.node.base_url != new.node.base_url {
             let id = &self.node.id;
-            self.refuse(&format!("is at another address; the operator can free its id with `DELETE /api/v1/nodes/{id}`"))
+            self.refuse(&format!(
+                "is at another address; the operator can free its id with `DELETE /api/v1/nodes/{id}`"
+            ))
         } else if health != Health::Inactive && !is_same_instance {
             self.refuse("is alive; send its `instance_id`, or try again once it is inactive")
         } else {
@@ -60,7 +62,12 @@ impl Registration {
     }
 
     /// Refuses a heartbeat that is not the node's own. The SDK's bare one, with no `lifecycle`, names no instance.
-    pub(super) fn check_heartbeat(&self, sender: Sender, lifecycle: Option<&str>, instance: Option<&str>) -> Result<(), NodeError> {
+    pub(super) fn check_heartbeat(
+        &self,
+        sender: Sender,
+        lifecycle: Option<&str>,
+        instance: Option<&str>,
+    ) -> Result<(), NodeError> {
         let is_own = self.instance.is_none() || lifecycle.is_none() || self.instance == instance_digest(instance);
         if !sender.covers(self.owner) {
             self.refuse("is the operator's; send the operator's token")

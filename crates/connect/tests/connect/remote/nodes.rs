@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use workforce_connect::net::Guard;
-use workforce_connect::remote::{NodeError, Nodes};
 use workforce_connect::remote::Sender::Operator;
+use workforce_connect::remote::{NodeError, Nodes};
 use workforce_core::{Health, Store};
 use workforce_roster::{NetworkSettings, NodeSettings};
 use workforce_store::MemoryStore;
@@ -89,7 +89,9 @@ async fn a_wrong_registration_is_refused_with_its_place() {
         let fault = nodes.register(&wrong, &guard(true), Operator).await.unwrap_err();
         assert!(matches!(&fault, NodeError::Invalid(why) if why.contains(expected)), "{fault}");
     }
-    assert!(nodes.register(&body(&mock), &guard(false), Operator).await.unwrap_err().to_string().contains("is refused"));
+    assert!(
+        nodes.register(&body(&mock), &guard(false), Operator).await.unwrap_err().to_string().contains("is refused")
+    );
     assert_eq!(nodes.heartbeat("ml", None, Operator, None).await, Err(NodeError::Unknown("ml".into())));
 }
 
@@ -166,7 +168,9 @@ async fn a_202_waits_for_the_callback() {
     nodes.accept_callbacks();
     let call_back = async |path, report: Value| {
         assert_eq!(mock.wait_for(path).await.headers["x-execution-id"], "run-1");
-        assert!(nodes.report("run-1", &json!({"status": "running"}), Operator) && !nodes.report("run-2", &report, Operator));
+        assert!(
+            nodes.report("run-1", &json!({"status": "running"}), Operator) && !nodes.report("run-2", &report, Operator)
+        );
         assert!(nodes.report("run-1", &report, Operator));
     };
     let succeeded = json!({"status": "succeeded", "result": "late"});
@@ -182,8 +186,9 @@ async fn a_202_waits_for_the_callback() {
 async fn a_full_list_makes_room_only_by_dropping_a_dead_node() {
     let (mock, guard) = (Mock::new(), guard(true));
     let nodes = Nodes::new(Arc::new(MemoryStore::default()));
-    let register =
-        async |number: u32| nodes.register(&json!({"id": number.to_string(), "base_url": mock.url}), &guard, Operator).await;
+    let register = async |number: u32| {
+        nodes.register(&json!({"id": number.to_string(), "base_url": mock.url}), &guard, Operator).await
+    };
     for number in 0..1000 {
         register(number).await.unwrap();
     }
