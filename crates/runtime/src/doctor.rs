@@ -170,7 +170,7 @@ impl Doctor<'_> {
         };
         let texts = ["A short text.".to_owned()];
         let embed = async || match timeout(LIVE_TIMEOUT, embedder.embed(&texts)).await {
-            Ok(Ok(vectors)) if let [vector] = &vectors[..] => Ok(format!("gives {} dimensions", vector.len())),
+            Ok(Ok(vectors)) if vectors.len() == 1 => Ok(format!("gives {} dimensions", vectors[0].len())),
             Ok(Ok(vectors)) => Err(format!("it gave {} vectors for one text", vectors.len())),
             Ok(Err(fault)) => Err(fault.to_string()),
             Err(_) => Err(too_slow()),

@@ -289,7 +289,7 @@ mod tests {
         let one = || vec![task(REFUND, None)];
         let two = || vec![task(REFUND, None), task(PARCEL, None)];
         let numbered = || vec![task(REFUND, Some(0)), task(PARCEL, Some(1))];
-        let table: Vec<(&str, Vec<Task<'_>>, Vec<Piece>, Vec<Option<Vec<usize>>>)> = vec![
+        let table = vec![
             (
                 "one task is ordered by tokens",
                 one(),
