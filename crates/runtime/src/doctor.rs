@@ -73,7 +73,7 @@ pub struct Doctor<'a> {
 impl Doctor<'_> {
     /// Makes every check that can be made of `builder`.
     pub async fn examine(&self, builder: Builder) -> Vec<Finding> {
-        let location = match builder.location() {
+        let location = match builder.check_state().await.and_then(|()| builder.location()) {
             Ok(location) => location,
             Err(fault) => return vec![unusable_state(fault)],
         };

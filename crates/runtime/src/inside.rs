@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use workforce_core::{PlannedEvent, Standing};
-use workforce_roster::Watcher;
+use workforce_core::{PlannedEvent, Store};
+use workforce_roster::{Trust, Watcher};
 use workforce_store::MemoryStore;
 
 use crate::api::builder::Reading;
@@ -72,27 +72,56 @@ pub fn read_on_save(
 
 /// The runs and the inventory, with no files read. A state that is not there reads as empty.
 pub async fn ledger(builder: &Builder) -> Result<Ledger> {
+    builder.check_state().await?;
     Ok(Ledger::new(builder.location()?.open_existing().await?))
 }
 
-async fn standing(location: &workforce_store::Location) -> Result<Standing> {
+/// Refuses a default state that came with a clone, or is a link, unless it is trusted.
+pub async fn check_state(builder: &Builder) -> Result<()> {
+    builder.check_state().await
+}
+
+/// The trust that the default state needs, if that is the one in use.
+pub async fn state_trust(builder: &Builder) -> Option<Trust> {
+    Some(builder.default_state()?.trust().await)
+}
+
+/// The standing of the inventory and the registered nodes, in memory.
+async fn copy_of(location: &workforce_store::Location) -> Result<MemoryStore> {
     let store = location.open_existing().await?;
-    let standing = store.standing().await;
+    let copy = async {
+        let copy = MemoryStore::standing_as(store.standing().await?);
+        for kind in Outside::ITEM_KINDS {
+            for (id, item) in store.items(kind).await? {
+                copy.put_item(kind, &id, Some(item)).await?;
+            }
+        }
+        Ok(copy)
+    };
+    let copy = copy.await;
     store.close().await;
-    Ok(standing?)
+    copy
 }
 
 /// What opening would append to the inventory, and the files that it follows from.
 pub async fn plan(builder: Builder) -> Result<(Vec<PlannedEvent>, Edition)> {
+    builder.check_state().await?;
     let reading = builder.read()?;
-    Ok((standing(&reading.app.state).await?.reconcile(&reading.edition.catalog), reading.edition))
+    let standing = copy_of(&reading.app.state).await?.standing().await?;
+    Ok((standing.reconcile(&reading.edition.catalog), reading.edition))
 }
 
-/// Opens on a copy of the inventory in memory, so that hires are there and nothing is written.
+/// Opens on a copy of the inventory in memory, so that hires are there and nothing is written. A stranger's state is
+/// left out, so that a clone can be looked at before it is trusted.
 pub async fn open_copy(builder: Builder) -> Result<Workforce> {
+    let refusal = builder.check_state().await.err();
     let reading = Reading { cluster: None, ..builder.read()? };
-    let copy = MemoryStore::standing_as(standing(&reading.app.state).await?);
-    Ok(Workforce(Engine::open(reading, Arc::new(copy)).await?))
+    let copy = if refusal.is_some() { MemoryStore::default() } else { copy_of(&reading.app.state).await? };
+    let engine = Engine::open(reading, Arc::new(copy)).await?;
+    if let Some(refusal) = refusal {
+        engine.add_news(format!("the state is left out: {refusal}"));
+    }
+    Ok(Workforce(engine))
 }
 
 /// Has every model pass through `intercept`.

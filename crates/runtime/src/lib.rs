@@ -5,6 +5,7 @@
 mod api;
 mod app;
 mod cluster;
+mod default_state;
 #[cfg(all(feature = "connect", feature = "embeddings"))]
 pub mod doctor;
 mod driver;

@@ -96,11 +96,18 @@ async fn only_its_hirer_and_the_operator_see_or_fire_a_hire_and_it_goes_when_its
     let everyone = Query::all().domain("workers");
     assert_eq!(ids(&team.discover(&everyone).await.unwrap()), ["hired.own", "hired.temp", "rival", "solo"]);
 
-    std::fs::remove_dir_all(project.root().join("org/workers/solo")).unwrap();
+    let (folder, aside) = (project.root().join("org/workers/solo"), project.folder().join("solo"));
+    std::fs::rename(&folder, &aside).unwrap();
     let team = opened(&project).await;
     assert_eq!(ids(&team.discover(&everyone).await.unwrap()), ["hired.own", "rival"]);
     let last = team.inventory(0, 10).await.unwrap().pop().unwrap();
-    assert_eq!((last.event.as_str(), &*last.worker), ("fired", "hired.temp"));
+    assert_eq!((last.event.as_str(), &*last.worker), ("retired", "solo"));
+    let refusal = team.run("hired.temp", "Go").await.unwrap_err().to_string();
+    assert!(refusal.contains("until `solo`, which hired it, is back"), "{refusal}");
+
+    std::fs::rename(&aside, &folder).unwrap();
+    let team = opened(&project).await;
+    assert_eq!(listed(&team, "solo", "workers").await, ["hired.temp", "rival"]);
 }
 
 #[tokio::test]

@@ -34,7 +34,15 @@ pub(crate) struct Options {
     offset: usize,
 }
 
-pub(super) async fn run(global: &Global, team: &Workforce, options: Options) -> Done {
+pub(super) async fn run(global: &Global, options: Options) -> Done {
+    let team = inside::open_copy(global.builder().wait_for_vectors()).await?;
+    global.mention(&team.diagnostics());
+    let done = search(global, &team, options).await;
+    team.close().await;
+    done
+}
+
+async fn search(global: &Global, team: &Workforce, options: Options) -> Done {
     let mut query = if options.detail == "full" { Query::all().full() } else { Query::all() };
     (query.query, query.domain, query.tags) = (options.query, options.domain, options.tags);
     (query.limit, query.offset) = (options.limit, options.offset);

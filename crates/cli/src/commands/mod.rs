@@ -38,7 +38,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Test(options) => test::run(global, options).await,
         Command::Ls => ls::run(global),
         Command::Prompt { worker, task } => prompt::run(global, &worker, task.as_deref()).await,
-        Command::Discover(options) => with_team(global, async |team| discover::run(global, team, options).await).await,
+        Command::Discover(options) => discover::run(global, options).await,
         Command::Find(options) => find::run(global, options).await,
         Command::Run(options) => {
             with_team(global, async |team| {

@@ -26,7 +26,10 @@ pub(crate) enum Action {
 pub(super) async fn run(global: &Global, Action::Copy { from, to }: Action) -> Done {
     let from = match from {
         Some(from) => Location::parse(&from).map_err(Error::from)?,
-        None => inside::location(&global.builder())?,
+        None => {
+            inside::check_state(&global.builder()).await?;
+            inside::location(&global.builder())?
+        }
     };
     let to = Location::parse(&to).map_err(Error::from)?;
     let (Location::File(file), Location::Postgres(url)) = (&from, &to) else {

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 use workforce_connect::services::{Places, resolve};
-use workforce_roster::describe_mcp_server;
+use workforce_roster::{Trust, describe_mcp_server};
 use workforce_runtime::inside;
 
 use crate::args::Global;
@@ -37,23 +37,26 @@ async fn services(global: &Global) -> Result<Vec<String>, Failure> {
 
 pub(super) async fn run(global: &Global, options: Options) -> Done {
     let edition = inside::read(Global { trust: false, ..global.clone() }.builder())?;
-    let trust = &edition.catalog.roster.trust;
+    let state = inside::state_trust(&global.builder()).await;
+    let parts: Vec<&Trust> = [&edition.catalog.roster.trust].into_iter().chain(&state).collect();
     if options.revoke {
-        trust.revoke().map_err(Failure::said)?;
+        parts.iter().try_for_each(|part| part.revoke().map(drop)).map_err(Failure::said)?;
     }
+    let needed: Vec<&Trust> = parts.into_iter().filter(|part| !part.settings.is_empty()).collect();
     let (trusted, heading) = match options {
-        _ if trust.settings.is_empty() => (true, "Nothing in this project needs trust."),
+        _ if needed.is_empty() => (true, "Nothing in this project needs trust."),
         Options { revoke: true, .. } => (false, "These settings are now off:"),
-        Options { show: true, .. } if !trust.trusted => {
+        Options { show: true, .. } if needed.iter().any(|part| !part.trusted) => {
             (false, "These settings are off until you run `workforce trust`:")
         }
         Options { show: true, .. } => (true, "These settings are trusted:"),
-        Options { .. } => (
-            trust.record().map(|_| true).map_err(Failure::said)?,
-            "These settings are trusted until one of them changes:",
-        ),
+        Options { .. } => {
+            needed.iter().try_for_each(|part| part.record().map(drop)).map_err(Failure::said)?;
+            (true, "These settings are trusted until one of them changes:")
+        }
     };
-    let settings = [trust.settings.clone(), services(global).await.unwrap_or_default()].concat();
+    let mut settings: Vec<String> = needed.iter().flat_map(|part| part.settings.clone()).collect();
+    settings.extend(services(global).await.unwrap_or_default());
     if global.json {
         output::json(&json!({"trusted": trusted, "settings": settings}));
     } else {

@@ -21,7 +21,7 @@ pub enum InventoryChange {
     Retired,
     /// It was hired.
     Hired,
-    /// It was fired, or its hirer went.
+    /// It was fired, or its hirer was.
     Fired,
 }
 

@@ -68,10 +68,10 @@ impl Standing {
         self.hires().filter(move |(.., hire)| hire.hirer.as_deref() == Some(hirer)).map(|(id, held, _)| (id, held))
     }
 
-    /// `worker` departs, and its hires go with it.
-    fn departures(&self, worker: &str, held: &Registration, event: InventoryChange) -> Vec<PlannedEvent> {
+    /// The hire `worker` is fired, and its own hires go with it.
+    fn firings(&self, worker: &str, held: &Registration) -> Vec<PlannedEvent> {
         let hires = self.hires_of(worker).map(|(id, hire)| hire.departure(id, InventoryChange::Fired));
-        std::iter::once(held.departure(worker, event)).chain(hires).collect()
+        std::iter::once(held.departure(worker, InventoryChange::Fired)).chain(hires).collect()
     }
 
     /// The events that bring the inventory in line with `catalog`.
@@ -92,7 +92,8 @@ impl Standing {
         for (id, held) in &self.workers {
             // A worker that is declared but kept out is broken, not gone.
             if !roster.workers.contains_key(id.as_str()) && roster.is_gone(&held.origin, id) {
-                events.extend(self.departures(id, held, InventoryChange::Retired));
+                // Its hires stay, out of reach, since its file may be back with the next branch.
+                events.push(held.departure(id, InventoryChange::Retired));
             }
         }
         events
@@ -106,7 +107,7 @@ impl Standing {
             (_, None) if self.workers.get(worker).is_some_and(|held| held.hire.is_none()) => Err(Refusal::Conflict(
                 format!("`{worker}` is declared by a file, so it cannot be fired; remove its file to retire it"),
             )),
-            (Some((id, held, _)), _) => Ok(self.departures(id, held, InventoryChange::Fired)),
+            (Some((id, held, _)), _) => Ok(self.firings(id, held)),
             (None, _) => {
                 let others = suggest(worker, theirs.iter().map(|(id, ..)| id.as_str()));
                 Err(Refusal::Unknown(format!("there is no hire `{}`: {others}", one_line(worker, 80))))

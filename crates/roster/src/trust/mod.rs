@@ -12,6 +12,8 @@ use crate::{Config, Place, digest};
 
 /// The key of a link that leads out of the project. No setting has it, since theirs all hold a dot.
 const LINK: &str = "link";
+/// The key of a default state that Workforce did not make.
+const STATE: &str = "state";
 
 /// One thing that is off until the project is trusted.
 #[derive(Clone)]
@@ -68,6 +70,19 @@ impl Trust {
             trust.record().ok();
         }
         trust
+    }
+
+    /// The trust that the state in `folder` needs. Each of `reasons` is a fact that trust covers, and how it is shown.
+    pub fn of_state(folder: &Path, reasons: Vec<(String, String)>) -> Self {
+        let [location, _] = crate::load::spellings(folder);
+        let request = |(fact, shown): (String, String)| Request {
+            place: Place::file(folder),
+            key: STATE.to_owned(),
+            value: json!(fact),
+            summary: format!("use the hires and runs in {} ({shown})", folder.display()),
+        };
+        let requests: Vec<Request> = reasons.into_iter().map(request).collect();
+        Self::decide(&location, &Config::default(), &requests, user_folder().as_deref())
     }
 
     /// Trusts exactly these settings from now on, and returns the file that says so.

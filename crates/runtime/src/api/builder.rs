@@ -13,6 +13,7 @@ use workforce_search::{Embedder, Patience};
 use workforce_store::Location;
 
 use crate::app::{App, Edition, InterceptTools};
+use crate::default_state::DefaultState;
 use crate::engine::Engine;
 use crate::error::unloadable;
 use crate::models::{Models, names};
@@ -239,8 +240,8 @@ impl Builder {
     /// Loads the files, and reconciles them with the inventory. One bad file does not fail this: see
     /// [`Workforce::diagnostics`].
     pub async fn open(self) -> Result<Workforce> {
-        let own_folder = self.state.is_none().then(|| beside(&self.load.root).join(".workforce"));
-        let new_folder = own_folder.filter(|folder| !folder.exists());
+        self.check_state().await?;
+        let default_state = self.default_state();
         let reading = tokio::task::spawn_blocking(|| self.read()).await;
         let reading = reading.map_err(|fault| Error::System(format!("loading stopped: {fault}")))??;
         if reading.cluster.is_some() && reading.app.state == Location::Memory {
@@ -248,19 +249,31 @@ impl Builder {
                 "the nodes of a cluster cannot share a state in memory; name a `postgres://` URL or a SQLite file";
             return Err(Error::Invalid(why.to_owned()));
         }
+        // A folder that cannot be written is reported by the store, which names the cause.
+        let _ = default_state.as_ref().map(DefaultState::claim);
         let store = reading.app.state.open().await?;
-        // The state holds conversations, which `git add` must not pick up. A state in memory made no folder.
-        let _ = new_folder.map(|folder| std::fs::write(folder.join(".gitignore"), "*\n"));
         Ok(Workforce(Engine::open(reading, store).await?))
     }
 
     /// Where the state is kept.
     pub(crate) fn location(&self) -> Result<Location> {
-        Ok(match &self.state {
-            Some(state) => Location::parse(state)?,
-            None if cfg!(feature = "sqlite") => Location::File(beside(&self.load.root).join(".workforce/state.db")),
-            None => Location::Memory,
-        })
+        match &self.state {
+            Some(state) => Ok(Location::parse(state)?),
+            None => Ok(self.default_state().map_or(Location::Memory, |state| Location::File(state.file()))),
+        }
+    }
+
+    /// The state beside the root, if that is the one in use.
+    pub(crate) fn default_state(&self) -> Option<DefaultState> {
+        (self.state.is_none() && cfg!(feature = "sqlite")).then(|| DefaultState::of(&self.load.root))
+    }
+
+    /// Refuses a default state that is a stranger's.
+    pub(crate) async fn check_state(&self) -> Result<()> {
+        match self.default_state() {
+            Some(state) if !self.load.trust => state.check().await,
+            _ => Ok(()),
+        }
     }
 
     /// Sets the app up, with a loader that has yet to load.

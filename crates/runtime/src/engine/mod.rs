@@ -193,6 +193,10 @@ impl Engine {
         Ok(world)
     }
 
+    pub(crate) fn add_news(&self, news: String) {
+        self.untold.lock().unwrap_or_else(PoisonError::into_inner).insert(news);
+    }
+
     /// What went wrong outside while no run was listening.
     pub fn take_news(&self) -> Vec<String> {
         let of_ranking = self.edition().catalog.grants.ranker.as_ref().and_then(|ranker| ranker.take_warning());
@@ -273,6 +277,10 @@ impl Engine {
                 && (declared.is_some_and(|worker| *worker.path == *fault.path())
                     || parent.is_some_and(|parent| parent.ends_with(&folder) || parent.ends_with(&team)))
         };
+        if let Some(hirer) = world.standing.workers.get(id).and_then(|held| held.hire.as_ref()?.hirer.as_ref()) {
+            let why = format!("`{id}` is out of reach until `{hirer}`, which hired it, is back");
+            return Err(Error::NotFound(why));
+        }
         Err(Error::NotFound(match self.edition().diagnostics.iter().find(is_its_fault) {
             Some(fault) => format!("the worker `{id}` is kept out by {fault}"),
             None if declared.is_some() => format!("another process retired `{id}`; run `workforce inventory sync`"),

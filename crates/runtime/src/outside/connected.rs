@@ -42,6 +42,9 @@ pub(crate) fn standard_flow(roster: &Roster, diagnostics: &mut Vec<Diagnostic>) 
 }
 
 impl Outside {
+    /// The kinds of item that it reads from the state.
+    pub(crate) const ITEM_KINDS: [&str; 2] = Nodes::ITEM_KINDS;
+
     pub(crate) fn new(store: Arc<dyn Store>) -> Self {
         Self {
             nodes: Nodes::new(store),

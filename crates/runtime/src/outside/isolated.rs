@@ -30,6 +30,8 @@ pub(crate) fn standard_flow(roster: &Roster, diagnostics: &mut Vec<Diagnostic>) 
 }
 
 impl Outside {
+    pub(crate) const ITEM_KINDS: [&str; 0] = [];
+
     pub(crate) fn new(_: Arc<dyn Store>) -> Self {
         Self
     }

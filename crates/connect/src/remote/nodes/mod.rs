@@ -115,6 +115,9 @@ impl State {
 }
 
 impl Nodes {
+    /// The kinds of item that they are stored as.
+    pub const ITEM_KINDS: [&str; 2] = [REGISTRATIONS, BEATS];
+
     /// The nodes that `store` holds.
     pub fn new(store: Arc<dyn Store>) -> Self {
         Self { store, calls: Arc::default(), state: Mutex::default(), turn: tokio::sync::Mutex::default() }
