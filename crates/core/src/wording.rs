@@ -180,6 +180,10 @@ pub(crate) fn malformed_arguments(tool: &str, sent: &str) -> String {
     format!("The arguments were not a whole, valid JSON object: {sent}\nCall {tool} again.")
 }
 
+pub(crate) fn denied_command(pattern: &str) -> String {
+    format!("This command was not run: the project's permissions deny `{pattern}`.")
+}
+
 /// A call would pass on the mark that stands for a secret.
 pub const REDACTED_ARGUMENT: &str = "This call was not made. `[redacted]` stands for a secret that is hidden from you, \
     and the tool would get that word in place of the secret. Leave it out: to change a file that holds a secret, \

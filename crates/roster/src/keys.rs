@@ -91,7 +91,7 @@ pub(crate) const TEAM: Keys = Keys {
 
 pub(crate) const SKILL: Keys = Keys {
     labels: &["name", "description", "when_to_use", "argument-hint", "tags", "examples"],
-    restrictions: &["disable-model-invocation", "context"],
+    restrictions: &["disable-model-invocation", "user-invocable", "disallowed-tools", "context"],
     misplaced: &[(RESOURCE.restrictions, HIDE_FROM_MODELS)],
     ..NONE
 };
@@ -114,6 +114,20 @@ const FOREIGN: &[&str] = &[
     "homepage", "hooks", "icon", "infer", "initialPrompt", "isolation", "keywords", "license", "mcpServers", "memory",
     "metadata", "mode", "models", "modes", "paths", "permissionMode", "source", "sources", "target", "title",
     "user-invocable", "user-invokable", "version",
+];
+
+/// The keys of other products that restrict a worker or a skill.
+const FOREIGN_RESTRICTIONS: &[&str] = &[
+    "allowed-tools",
+    "disable",
+    "disabled",
+    "hooks",
+    "isolation",
+    "permission",
+    "permissionMode",
+    "permissions",
+    "readonly",
+    "user-invocable",
 ];
 
 impl Keys {
@@ -156,7 +170,7 @@ pub(crate) fn is_among(key: &str, keys: &[&str]) -> bool {
 }
 
 pub(crate) fn is_foreign(key: &str) -> bool {
-    is_among(key, FOREIGN)
+    is_among(key, FOREIGN) || is_among(key, FOREIGN_RESTRICTIONS)
 }
 
 /// Whether the key holds free text.
@@ -175,5 +189,6 @@ pub(crate) fn is_known(key: &str) -> bool {
 pub(crate) fn may_restrict(key: &str) -> bool {
     let key = key.split('.').next().unwrap_or(key);
     let restricts = |keys: &Keys| keys.meant(key).is_some_and(|meant| keys.restrictions.contains(&meant));
-    !is_foreign(key) && (TOP_LEVEL.iter().any(restricts) || restricts(&WORKER_SKILLS))
+    is_among(key, FOREIGN_RESTRICTIONS)
+        || (!is_foreign(key) && (TOP_LEVEL.iter().any(restricts) || restricts(&WORKER_SKILLS)))
 }

@@ -50,8 +50,8 @@ pub use fix::{apply_fixes, is_fixable, write_atomically};
 pub use links::broken_links;
 pub use load::{LoadError, LoadOptions, Loaded, Loader, project_folder};
 pub use model::{
-    CatalogContext, Effort, Limits, ModelSettings, Patterns, Resource, Roster, Routing, Scope, Skill, SkillSettings,
-    Team, Worker, WorkerId, digest, pattern_matches,
+    CatalogContext, Effort, Guards, Limits, ModelSettings, Patterns, Resource, Roster, Routing, Scope, Skill,
+    SkillSettings, Team, Worker, WorkerId, digest, pattern_matches,
 };
 pub use schema::{SchemaKind, schema};
 pub use syntax::fence::split_front_matter;

@@ -171,6 +171,10 @@ struct SkillFile {
     examples: Option<List>,
     /// Hides it from every model. A person can still start a message with `/name`.
     disable_model_invocation: Option<bool>,
+    /// With `false`, a person cannot invoke it with `/name`.
+    user_invocable: Option<bool>,
+    /// Tools that a worker loses for the rest of the turn in which it has the skill.
+    disallowed_tools: Option<List>,
     /// Only an inline skill can be loaded.
     #[schemars(extend("enum" = ["inline", "fork"]))]
     context: Option<String>,

@@ -69,7 +69,10 @@ impl DefaultState {
         for path in entries.chain([self.folder.clone()]) {
             if let Ok(target) = path.read_link() {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
-                reasons.push((format!("{name} -> {}", target.display()), format!("`{name}` links to {}", target.display())));
+                reasons.push((
+                    format!("{name} -> {}", target.display()),
+                    format!("`{name}` links to {}", target.display()),
+                ));
             }
         }
         if self.folder.exists() && self.came_with_clone().await {

@@ -55,6 +55,8 @@ async fn a_servers_tool_waits_unless_it_only_reads_or_is_unattended_and_restrict
         ("tools: mcp__s\napprove: mcp__s__files_read*", "", "read! wipe! send!"),
         ("tools: mcp__s\ndisallowedTools: mcp__s__files.wipe", whole_server, "read send"),
         ("tools: mcp__s__files.read", "", "read"),
+        ("tools: mcp__s\npermissionMode: plan", whole_server, "read"),
+        ("tools: mcp__s\npermission: {s_send: deny, 's_*wipe': ask}", whole_server, "read wipe!"),
     ];
     for (keys, settings, expected) in cases {
         assert_eq!(held(staged(&served(keys, settings))).await, expected, "{keys} with {settings}");

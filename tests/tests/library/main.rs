@@ -17,6 +17,7 @@ mod endings;
 mod files;
 mod flows;
 mod hiring;
+mod imported_guards;
 mod inventory;
 mod journal;
 mod models;

@@ -129,7 +129,8 @@ async fn variables_names_and_default_files_mean_what_they_do_to_psql() {
     let database = Database::start().await;
     let (right, wrong) = (database.file("ca.pem"), database.file("wrong.pem"));
     let other_name = "host=other.test&hostaddr=127.0.0.1&sslrootcert=@/ca.pem";
-    let cases: &[(&[(&str, &str)], &str, bool)] = &[
+    type Variables<'a> = &'a [(&'a str, &'a str)];
+    let cases: &[(Variables<'_>, &str, bool)] = &[
         (&[("PGSSLMODE", "require"), ("PGSSLROOTCERT", &right)], "", true),
         (&[("PGSSLMODE", "require"), ("PGSSLROOTCERT", &wrong)], "", false),
         (&[("PGSSLMODE", "disable"), ("PGSSLROOTCERT", &wrong)], "sslmode=verify-ca&sslrootcert=@/ca.pem", true),

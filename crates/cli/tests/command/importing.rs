@@ -82,8 +82,6 @@ fn check_says_what_does_not_carry_over_and_what_to_do() {
          hooks: {PreToolUse: [{matcher: Bash}]}",
     );
     [
-        "`hooks` has no effect here",
-        "`isolation` has no effect here",
         "grant `shell` under [tools]",
         "for `mcp__github__search`, add the server",
         "nothing like `WebFetch`",

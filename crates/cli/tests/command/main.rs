@@ -5,6 +5,7 @@ mod authoring;
 mod cases;
 mod chat;
 mod check;
+mod default_state;
 mod doctor;
 #[cfg(unix)]
 mod durability;

@@ -81,6 +81,7 @@ impl Profile {
         let picked = granted.iter().filter(|tool| flow.flow.tools.allows(&tool.spec.name));
         let picked = picked.filter(|tool| worker.tools.matches(&tool.spec.name));
         let tools = picked.chain(&flow.own_tools).filter(|tool| !worker.disallowed_tools.matches(&tool.spec.name));
+        let tools = tools.filter(|tool| tool.spec.read_only || !worker.guards.read_only);
         let sees = |domain: &&String| worker.discover.as_ref().is_none_or(|named| named.contains(domain));
         Self {
             routing: flow.flow.coordinates.then(|| worker.routing.unwrap_or(Routing::Judgment)),
@@ -203,6 +204,7 @@ impl Profile {
                 patterns.iter().filter(|pattern| may_pick_from(pattern, server)).collect::<Vec<_>>()
             };
             !other.servers.contains(server)
+                || (other.seat.guards.read_only && !self.seat.guards.read_only)
                 || from_server(&self.seat.tools).iter().any(|pattern| !other.picks_served(&[pattern]))
                 || from_server(&other.seat.disallowed_tools)
                     .iter()
@@ -236,7 +238,9 @@ impl Profile {
 
     /// Whether both the app and the file allow `skill`.
     pub(crate) fn is_allowed(&self, skill: &Skill) -> bool {
-        self.is_granted(skill) && self.seat.skills.allowed.as_ref().is_none_or(|allowed| allowed.matches(&skill.name))
+        self.is_granted(skill)
+            && self.seat.skills.allowed.as_ref().is_none_or(|allowed| allowed.matches(&skill.name))
+            && !self.seat.guards.denied_skills.matches(&skill.name)
     }
 
     pub(crate) fn active_skills(&self, library: &Library) -> Vec<usize> {
@@ -326,6 +330,7 @@ impl Profile {
     /// Whether `delegates`, or its absence, takes in `other`.
     pub(crate) fn file_admits(&self, other: &Self) -> bool {
         match &self.seat.delegates {
+            _ if self.seat.guards.denied_workers.matches(other.id()) => false,
             Some(named) => named.matches(other.id()),
             None => self.sees(crate::door::WORKERS) && other.powers_beyond(self).next().is_none(),
         }

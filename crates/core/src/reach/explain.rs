@@ -102,6 +102,7 @@ impl Reach {
             () if profile.file_admits(other) && other.remote.is_some() => Rule::NodeNotOptedIn,
             () if profile.file_admits(other) => Rule::NotGranted,
             () if profile.seat.delegates.is_some() => Rule::NotNamed,
+            () if profile.seat.guards.denied_workers.matches(other.id()) => Rule::NotNamed,
             () if !profile.sees(WORKERS) => Rule::NoDomain,
             () => Rule::SideEffects,
         }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod explain;
+mod guards;
 mod note;
 mod offer;
 mod placement;
@@ -34,6 +35,8 @@ pub struct Situation {
     pub at_delegation_limit: bool,
     /// The skills that a person invoked with `/name`, whose bundled files it may then read.
     pub invoked: Vec<String>,
+    /// The skills that this turn has loaded, or was started with.
+    pub loaded: Vec<String>,
     /// The patterns of `approve` in the files of the workers above it.
     pub approve: Vec<String>,
 }
@@ -99,10 +102,10 @@ impl Reach {
     }
 
     fn delegate_set(&self) -> Arc<Subset> {
-        match self.withdrawn || self.situation.at_delegation_limit {
-            true => Arc::default(),
-            false => self.world.delegates_of(&self.profile),
+        if self.withdrawn || self.situation.at_delegation_limit || self.skill_denies("delegate") {
+            return Arc::default();
         }
+        self.world.delegates_of(&self.profile)
     }
 
     fn skill_set(&self) -> Option<&SkillSet> {
@@ -110,7 +113,7 @@ impl Reach {
     }
 
     fn loadable_set(&self) -> Option<&Arc<Subset>> {
-        self.skill_set().map(|skills| &skills.loadable)
+        self.skill_set().filter(|_| !self.skill_denies("loadSkill")).map(|skills| &skills.loadable)
     }
 
     fn resource_set(&self) -> Option<&Arc<Subset>> {
@@ -161,7 +164,7 @@ impl Reach {
     pub fn invocable_skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
         let skills = &self.library().skills;
         let near = skills.unshadowed(&self.profile.scopes).map(|number| &skills.items[number]);
-        near.filter(|skill| !self.withdrawn && self.profile.is_allowed(skill))
+        near.filter(|skill| !self.withdrawn && skill.user_invocable && self.profile.is_allowed(skill))
     }
 
     /// The resources that `readResource` accepts, in order of id.
@@ -194,6 +197,17 @@ impl Reach {
     /// The patterns of `approve` that bind the runs which it starts: its own, and those that bind it.
     pub fn approve_for_delegates(&self) -> Vec<String> {
         let mut patterns: Vec<String> = self.approve_patterns().iter().map(str::to_owned).collect();
+        // A delegate does not have the skill, but must not be a way around it.
+        for guards in self.skill_guards() {
+            patterns.extend(guards.denied_tools.iter().map(str::to_owned));
+            let of_files = [&guards.denied_reads, &guards.denied_writes].iter().any(|paths| !paths.is_empty());
+            if of_files {
+                patterns.extend(["readFile", "searchFiles", "writeFile", "editFile"].map(str::to_owned));
+            }
+            if of_files || !guards.denied_commands.is_empty() {
+                patterns.push("shell".to_owned());
+            }
+        }
         patterns.sort();
         patterns.dedup();
         patterns
@@ -203,6 +217,7 @@ impl Reach {
     fn approve_patterns(&self) -> Patterns {
         let above = self.situation.chain.iter().filter_map(|id| self.world.profile(id));
         let in_files = above.chain([&self.profile]).flat_map(|profile| profile.seat.approve.iter());
-        in_files.chain(self.situation.approve.iter().map(String::as_str)).collect()
+        let in_skills = self.skill_guards().flat_map(|guards| guards.approve.iter());
+        in_files.chain(in_skills).chain(self.situation.approve.iter().map(String::as_str)).collect()
     }
 }

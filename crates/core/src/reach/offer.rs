@@ -154,7 +154,7 @@ impl Reach {
         }
         let names = tool.spec.names();
         let is_unattended = picks_any(&self.world.catalog.grants.unattended, &names);
-        let needs_approval = tool.spec.needs_approval
+        let mut needs_approval = tool.spec.needs_approval
             || picks_any(&self.world.catalog.grants.approve, &names)
             || picks_any(&self.approve_patterns(), &names);
         // A model that has not seen the tool's schema needs it to try again.
@@ -162,6 +162,9 @@ impl Reach {
             if inner.is_some() { wording::with_parameters(&fault, &tool.spec.parameters) } else { fault }
         };
         let mut arguments = tool.accept(&call.arguments).map_err(with_schema)?;
+        if tool.spec.name == "shell" {
+            needs_approval |= self.vet_command(arguments["command"].as_str().unwrap_or_default())?;
+        }
         if let Handler::Delegate = tool.handler
             && let Some(worker) = arguments["worker"].as_str().and_then(|name| self.delegate_named(name))
         {

@@ -24,7 +24,8 @@ pub enum Placement {
 impl Reach {
     /// Where its skills are, if it has any to load.
     pub fn skill_placement(&self) -> Option<Placement> {
-        let skills = self.skill_set().filter(|skills| !skills.loadable.is_empty())?;
+        self.loadable_set().filter(|loadable| !loadable.is_empty())?;
+        let skills = self.skill_set()?;
         Some(self.place(SKILLS, self.profile.skills_catalog_context(), || skills.within_budget))
     }
 

@@ -31,7 +31,8 @@ impl Reach {
             .iter()
             .filter_map(|server| self.world.beyond.toolsets.get(server))
             .flat_map(|tools| &**tools);
-        own.chain(served.filter(|tool| profile.picks_served(&tool.spec.names()))).cloned().collect()
+        let picked = own.chain(served.filter(|tool| profile.picks_served(&tool.spec.names())));
+        picked.filter(|tool| self.guards_allow(&tool.spec)).cloned().collect()
     }
 
     /// Warnings of the restrictions that name one of its MCP servers and match none of that server's tools. Those are

@@ -1,6 +1,7 @@
 //! From the text of one file to one declaration. Nothing here touches the disk.
 
 mod document;
+mod guards;
 mod jinja;
 mod skill;
 pub(crate) mod summary;
@@ -96,7 +97,7 @@ pub(crate) fn declare(
             Some(Declaration::Team(Arc::new(team), document.body(reader.flag(table.get("template")))))
         }
         Role::Worker { id, team } => Some(worker::declared(&document, &mut reader, id, team.as_ref(), flows)),
-        Role::Agent { origin } => Some(worker::imported(&document, &mut reader, origin)),
+        Role::Agent { origin } => worker::imported(&document, &mut reader, origin),
         Role::Skill { name, scope, folder, .. } => skill::skill(&document, &mut reader, name, scope, folder),
         Role::Resource { id, scope, .. } => Some(skill::resource(&document, &mut reader, id, scope)),
     };

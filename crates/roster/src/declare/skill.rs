@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::tools::{self, Dialect};
 use super::{Declaration, Document, id_prefix, summary};
 use crate::reader::{Reader, Strangers};
-use crate::{Code, Resource, Scope, Skill, keys};
+use crate::{Code, Guards, Resource, Scope, Skill, keys};
 
 pub(super) fn skill(
     document: &Document<'_>,
@@ -23,6 +24,11 @@ pub(super) fn skill(
         ));
         return None;
     }
+    let mut guards = Guards::default();
+    for item in tools::items(reader, table.get("disallowed-tools"), Dialect::Imported) {
+        guards.deny_item(&item);
+    }
+    guards.add_hooks(table.extra().get("hooks").unwrap_or_default());
     Some(Declaration::Skill(Arc::new(Skill {
         name: name.clone(),
         id: if *scope == Scope::Org { name.clone() } else { format!("{}{name}", id_prefix(scope)).into() },
@@ -36,6 +42,8 @@ pub(super) fn skill(
         examples: reader.sentences(table.get("examples")),
         body: document.body.clone(),
         disable_model_invocation: reader.flag(table.get("disable-model-invocation")).unwrap_or(false),
+        user_invocable: reader.flag(table.get("user-invocable")).unwrap_or(true),
+        guards,
         files: Vec::new(),
         extra: table.extra(),
         places: reader.places.clone(),

@@ -1,7 +1,5 @@
 //! Lists of tools, in our own names and in those of Claude Code and Copilot.
 
-use std::collections::HashSet;
-
 use crate::reader::{Field, Reader, Table};
 use crate::syntax::split_list;
 use crate::{Code, Patterns, Severity, Worker};
@@ -13,18 +11,19 @@ pub(super) enum Dialect {
 }
 
 /// The tool that hands work on. Naming it in a list is about `delegates`.
-const DELEGATE: &str = "delegate";
+pub(super) const DELEGATE: &str = "delegate";
+pub(super) const LOAD_SKILL: &str = "loadSkill";
 
 /// One item of a list, such as `Read` or `Bash(git add:*)`.
-struct Item {
+pub(super) struct Item {
     written: String,
-    tools: Vec<String>,
+    pub(super) tools: Vec<String>,
     /// What stood in brackets, unless that allows everything.
-    pattern: Option<String>,
+    pub(super) pattern: Option<String>,
 }
 
 impl Item {
-    fn parse(written: &str, dialect: Dialect) -> Option<Self> {
+    pub(super) fn parse(written: &str, dialect: Dialect) -> Option<Self> {
         let (name, pattern) = match written.split_once('(') {
             Some((name, rest)) => (name, Some(rest.strip_suffix(')')?.trim())),
             None => (written, None),
@@ -65,6 +64,7 @@ fn built_in(name: &str, dialect: Dialect) -> &'static [&'static str] {
         "Edit" | "MultiEdit" => &["editFile"],
         "Bash" => &["shell"],
         "Agent" | "Task" => &[DELEGATE],
+        "Skill" => &[LOAD_SKILL],
         _ if dialect == Dialect::Own => &[],
         "read" | "view" | "read/readFile" => &["readFile"],
         "glob" | "fileSearch" | "listDirectory" | "search/fileSearch" | "search/listDirectory" => &["listFiles"],
@@ -81,7 +81,8 @@ fn built_in(name: &str, dialect: Dialect) -> &'static [&'static str] {
 
 /// Sets `tools`, `disallowed_tools` and `approve`, and `delegates` where those lists speak of it.
 pub(super) fn read(reader: &mut Reader, table: &Table<'_>, dialect: Dialect, worker: &mut Worker) {
-    match table.get("tools") {
+    // OpenCode's `tools` is a table of switches, which is read with its permissions.
+    match table.get("tools").filter(|field| dialect == Dialect::Own || field.node().entries().is_empty()) {
         Some(field) => read_used(reader, field, dialect, worker),
         None if dialect == Dialect::Imported => worker.tools = Patterns::all(),
         None => {}
@@ -95,8 +96,19 @@ pub(super) fn read(reader: &mut Reader, table: &Table<'_>, dialect: Dialect, wor
     worker.approve = patterns(restricted(reader, table.get("approve"), dialect));
 }
 
+/// Narrows `worker` to the tools in `field`, which is another product's name for `tools`. It never grants.
+pub(super) fn narrow(reader: &mut Reader, field: Field<'_>, dialect: Dialect, worker: &mut Worker) {
+    let mut listed = Worker::new("", "", "");
+    read_used(reader, field, dialect, &mut listed);
+    worker.tools = worker.tools.within(&listed.tools);
+    worker.delegates = match (worker.delegates.take(), listed.delegates) {
+        (Some(own), Some(listed)) => Some(own.within(&listed)),
+        (own, listed) => own.or(listed),
+    };
+}
+
 fn read_used(reader: &mut Reader, field: Field<'_>, dialect: Dialect, worker: &mut Worker) {
-    let (agents, tools): (Vec<_>, Vec<_>) = items(reader, field, dialect).into_iter().partition(Item::delegates);
+    let (agents, tools): (Vec<_>, Vec<_>) = items(reader, Some(field), dialect).into_iter().partition(Item::delegates);
     let (whole, narrowed): (Vec<_>, Vec<_>) = tools.into_iter().partition(|item| item.pattern.is_none());
     for item in narrowed {
         warn_of_pattern(reader, field, &item, "grants nothing");
@@ -119,7 +131,7 @@ fn read_used(reader: &mut Reader, field: Field<'_>, dialect: Dialect, worker: &m
 
 fn restricted(reader: &mut Reader, field: Option<Field<'_>>, dialect: Dialect) -> Vec<Item> {
     let Some(field) = field else { return Vec::new() };
-    let items = items(reader, field, dialect);
+    let items = items(reader, Some(field), dialect);
     for item in items.iter().filter(|item| item.pattern.is_some()) {
         warn_of_pattern(reader, field, item, "covers the whole tool");
     }
@@ -132,8 +144,8 @@ fn warn_of_pattern(reader: &mut Reader, field: Field<'_>, item: &Item, outcome: 
     reader.diagnostics.push(reader.places.item(field.name, &item.written).warning(Code::ToolPattern, message, help));
 }
 
-fn items(reader: &mut Reader, field: Field<'_>, dialect: Dialect) -> Vec<Item> {
-    let Some(list) = reader.list(Some(field)) else { return Vec::new() };
+pub(super) fn items(reader: &mut Reader, field: Option<Field<'_>>, dialect: Dialect) -> Vec<Item> {
+    let Some((field, list)) = field.zip(reader.list(field)) else { return Vec::new() };
     // In `[Agent(a, b)]`, YAML splits at the comma.
     let text = list.join(", ");
     let written = split_list(&text, |character| character == ',' || character.is_whitespace());
@@ -144,8 +156,9 @@ fn items(reader: &mut Reader, field: Field<'_>, dialect: Dialect) -> Vec<Item> {
 }
 
 fn patterns(items: Vec<Item>) -> Patterns {
-    let mut seen = HashSet::new();
-    items.into_iter().flat_map(|item| item.tools).filter(|tool| seen.insert(tool.clone())).collect()
+    let mut patterns = Patterns::default();
+    patterns.extend(items.into_iter().flat_map(|item| item.tools));
+    patterns
 }
 
 /// The id of the agent that another agent's file names. Patterns and the ids of team workers pass as they are.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::tools::{self, Dialect, slug};
-use super::{Declaration, Document, FlowKeys};
+use super::{Declaration, Document, FlowKeys, guards};
 use crate::keys::{self, same};
 use crate::reader::{Field, Reader, Strangers, Table, as_flag};
 use crate::syntax::{Entry, Kind, Node};
@@ -13,8 +13,6 @@ use crate::{CatalogContext, Code, Patterns, Routing, Severity, SkillSettings, Wo
 
 /// The origin of the workers that the tree declares.
 pub(crate) const TREE: &str = "tree";
-
-const WITHHELD_IN_PLAN_MODE: [&str; 5] = ["writeFile", "editFile", "shell", "hire", "fire"];
 
 const ROUTINGS: [(&str, Routing); 4] = [
     ("judgment", Routing::Judgment),
@@ -36,7 +34,7 @@ pub(super) fn declared(
     // Nobody knows the keys of a flow that does not exist.
     let strangers = if own.is_none() && flow.is_some() { Strangers::Keep } else { Strangers::Warn };
     let table = reader.table(&entries, keys::WORKER, strangers, own.map_or(&[], Vec::as_slice));
-    let worker = Worker {
+    let mut worker = Worker {
         id: id.clone(),
         team: team.cloned(),
         origin: TREE.into(),
@@ -47,11 +45,22 @@ pub(super) fn declared(
         fallback: reader.text(table.get("fallback")),
         ..shared(document, reader, &table, Dialect::Own)
     };
+    // A flow may use one of these words for a key of its own.
+    let is_flows = |entry: &&Entry| own.is_some_and(|own| own.iter().any(|key| same(key, &entry.key)));
+    let others: Vec<Entry> = entries.iter().filter(|entry| !is_flows(entry)).cloned().collect();
+    guards::restrict(&others, reader, &mut worker);
     Declaration::Worker(Arc::new(worker), document.body(reader.flag(table.get("template"))))
 }
 
-pub(super) fn imported(document: &Document<'_>, reader: &mut Reader, origin: &Arc<str>) -> Declaration {
+pub(super) fn imported(document: &Document<'_>, reader: &mut Reader, origin: &Arc<str>) -> Option<Declaration> {
     let entries = nest_dotted_keys(&document.entries);
+    let is_switched_off =
+        |entry: &&Entry| keys::is_among(&entry.key, &["disable", "disabled"]) && as_flag(&entry.value) == Some(true);
+    if let Some(entry) = entries.iter().find(is_switched_off) {
+        let message = format!("this agent is left out, since it has `{}: true`", entry.key);
+        reader.report(Severity::Note, Code::IgnoredKey, &entry.key_span, message, "remove that line to use it");
+        return None;
+    }
     let table = reader.table(&entries, keys::IMPORTED_AGENT, Strangers::Keep, &[]);
     let mut worker = shared(document, reader, &table, Dialect::Imported);
     let stem = document.path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -59,7 +68,7 @@ pub(super) fn imported(document: &Document<'_>, reader: &mut Reader, origin: &Ar
     if copilot_stem.is_some() {
         copilot_restrictions(&entries, reader, &mut worker);
     }
-    claude_code_restrictions(&entries, reader, &mut worker);
+    guards::restrict(&entries, reader, &mut worker);
     let ids = [worker.name.as_deref().unwrap_or_default(), copilot_stem.unwrap_or(&stem)];
     match ids.into_iter().map(slug).find(|id| !id.is_empty()) {
         Some(id) => worker.id = id.into(),
@@ -69,7 +78,7 @@ pub(super) fn imported(document: &Document<'_>, reader: &mut Reader, origin: &Ar
             "give it a `name`",
         )),
     }
-    Declaration::Worker(Arc::new(Worker { origin: origin.clone(), imported: true, ..worker }), document.body(None))
+    Some(Declaration::Worker(Arc::new(Worker { origin: origin.clone(), ..worker }), document.body(None)))
 }
 
 /// Copilot's `agents` is `delegates`, and its `infer: false` is `disable-model-invocation`.
@@ -81,32 +90,16 @@ fn copilot_restrictions(entries: &[Entry], reader: &mut Reader, worker: &mut Wor
     }
 }
 
-/// Claude Code's plan mode only reads. Its other guards have no counterpart, and the author must not count on them.
-fn claude_code_restrictions(entries: &[Entry], reader: &mut Reader, worker: &mut Worker) {
-    for entry in entries {
-        if same(&entry.key, "permissionMode") && entry.value.scalar().map(str::trim) == Some("plan") {
-            worker.disallowed_tools = worker.disallowed_tools.iter().chain(WITHHELD_IN_PLAN_MODE).collect();
-        } else if keys::is_among(&entry.key, &["hooks", "isolation"]) {
-            let message = format!("`{}` has no effect here, so it guards nothing", entry.key);
-            let help = "narrow `tools`, or name a tool under `approve` so that it waits for a person";
-            reader.report(Severity::Warning, Code::IgnoredKey, &entry.key_span, message, help);
-        }
-    }
-}
-
 /// The keys that both kinds of file have.
 fn shared(document: &Document<'_>, reader: &mut Reader, table: &Table<'_>, dialect: Dialect) -> Worker {
     let limits = reader.section(table.get("limits"), keys::LIMITS);
     let mut limits = reader.limits(&limits);
     limits.steps = limits.steps.into_iter().chain(reader.count(table.get("maxTurns"), 1)).min();
-    if let Some(entry) = document.entries.iter().find(|entry| same(&entry.key, "allowed-tools")) {
-        let message = format!("`{}` neither grants nor restricts", entry.key);
-        reader.report(Severity::Warning, Code::IgnoredKey, &entry.key_span, message, "list the tools under `tools`");
-    }
     let model_settings = reader.section(table.get("modelSettings"), keys::MODEL_SETTINGS);
     let description = document.description(table.get("description"), reader);
     let mut worker = Worker {
         path: document.path.clone(),
+        imported: dialect == Dialect::Imported,
         name: reader.text(table.get("name")),
         version: reader.text(table.get("version")),
         tags: reader.list(table.get("tags")).unwrap_or_default(),
@@ -125,6 +118,19 @@ fn shared(document: &Document<'_>, reader: &mut Reader, table: &Table<'_>, diale
         ..Worker::new("", description, document.body.clone())
     };
     tools::read(reader, table, dialect, &mut worker);
+    for entry in document.entries.iter().filter(|entry| same(&entry.key, "allowed-tools")) {
+        if worker.tools.is_empty() {
+            let message = format!("`{}` grants nothing", entry.key);
+            reader.report(
+                Severity::Warning,
+                Code::IgnoredKey,
+                &entry.key_span,
+                message,
+                "list the tools under `tools`",
+            );
+        }
+        tools::narrow(reader, Field::named(entry), dialect, &mut worker);
+    }
     worker
 }
 

@@ -1,6 +1,7 @@
 //! One load: settings, then a walk, then the files that changed, then the roster.
 
 mod assemble;
+mod claude_settings;
 mod files;
 mod site;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use self::assemble::Assembler;
+use self::claude_settings::ClaudeSettings;
 use self::files::Files;
 use self::site::Site;
 pub use self::site::project_folder;
@@ -80,6 +82,7 @@ pub struct Loader {
     pub(crate) disk: Disk,
     files: Files,
     assembler: Assembler,
+    claude_settings: ClaudeSettings,
     /// The paths outside the listed folders that the last load depended on, whether or not they exist.
     pub(crate) landmarks: BTreeSet<PathBuf>,
     pub(crate) last: Option<Result<Loaded, LoadError>>,
@@ -100,6 +103,7 @@ impl Loader {
             disk: Disk::default(),
             files: Files::new(cache_folder()),
             assembler: Assembler::default(),
+            claude_settings: ClaudeSettings::default(),
             landmarks: BTreeSet::new(),
             last: None,
         }
@@ -167,6 +171,8 @@ impl Loader {
         };
         let files = self.files.read(&survey.files, &self.options.flow_keys);
         diagnostics.extend(self.assembler.fill(&mut roster, survey, files, &variables));
+        let settings = self.claude_settings.apply(&mut roster, &site.in_project(Path::new("")), &mut diagnostics);
+        self.landmarks.extend(settings.iter().flat_map(|file| spellings(file)));
         diagnostic::sort(&mut diagnostics);
         let roster = previous.filter(|old| old.is_same(&roster)).cloned().unwrap_or_else(|| Arc::new(roster));
         Ok(Loaded { roster, diagnostics })

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 /// A list of names in which `*` stands for any run of characters. Matching is anchored and case-sensitive.
@@ -24,6 +26,22 @@ impl Patterns {
     /// Whether the list is empty, and so matches nothing.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// The patterns of each list that the other covers, and so no name that either lacks.
+    pub(crate) fn within(&self, other: &Self) -> Self {
+        let mut both = Self::default();
+        both.extend(self.iter().filter(|pattern| other.matches(pattern)));
+        both.extend(other.iter().filter(|pattern| self.matches(pattern)));
+        both
+    }
+}
+
+/// A pattern that the list has is not added again.
+impl<S: Into<String>> Extend<S> for Patterns {
+    fn extend<I: IntoIterator<Item = S>>(&mut self, patterns: I) {
+        let mut known: HashSet<String> = self.0.iter().cloned().collect();
+        self.0.extend(patterns.into_iter().map(Into::into).filter(|pattern| known.insert(pattern.clone())));
     }
 }
 

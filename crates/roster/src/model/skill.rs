@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::syntax::encoding::{ReadError, read_text};
-use crate::{Places, Scope, nearest};
+use crate::{Guards, Places, Scope, nearest};
 
 /// A skill in the Agent Skills format.
 #[derive(Clone, Debug)]
@@ -33,6 +33,10 @@ pub struct Skill {
     pub body: Arc<str>,
     /// Whether it is absent from everything that a model sees.
     pub disable_model_invocation: bool,
+    /// Whether a person may invoke it with `/name`.
+    pub user_invocable: bool,
+    /// What binds a worker while the skill is loaded.
+    pub guards: Guards,
     /// The folder's other files: relative, with `/`, sorted.
     pub files: Vec<String>,
     /// The keys of other products, as they were spelt.

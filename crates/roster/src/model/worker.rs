@@ -168,6 +168,8 @@ pub struct Worker {
     pub disallowed_tools: Patterns,
     /// Tools that wait for a person.
     pub approve: Patterns,
+    /// What another product's keys and settings deny it, beyond that.
+    pub guards: crate::Guards,
     /// The workers that it may hand work to.
     pub delegates: Option<Patterns>,
     /// The discovery domains that it sees.
@@ -216,6 +218,7 @@ impl Worker {
             tools: Patterns::default(),
             disallowed_tools: Patterns::default(),
             approve: Patterns::default(),
+            guards: crate::Guards::default(),
             delegates: None,
             discover: None,
             resources: None,
@@ -253,6 +256,7 @@ impl Worker {
             ("tools", unless_empty(&self.tools)),
             ("disallowedTools", unless_empty(&self.disallowed_tools)),
             ("approve", unless_empty(&self.approve)),
+            ("guards", json!((!self.guards.is_empty()).then_some(&self.guards))),
             ("delegates", json!(self.delegates)),
             ("discover", json!(self.discover)),
             ("resources", json!(self.resources)),

@@ -174,9 +174,20 @@ impl Driver {
             chain: self.run.setup.chain.clone(),
             at_delegation_limit: at_delegation_limit(&world.catalog.grants.bounds),
             invoked: earlier.chain(self.task().skill).collect(),
+            loaded: self.loaded_skills(),
             approve: self.run.setup.approve.clone(),
         };
         Ok(Reach::new(world, &self.profile, situation))
+    }
+
+    /// The skills that this turn was started with, or has asked for.
+    fn loaded_skills(&self) -> Vec<String> {
+        let skill_of = |step: &Step| match step {
+            Step::Asked(task) => task.skill.clone(),
+            Step::Called(call) if call.tool == "loadSkill" => call.arguments["name"].as_str().map(str::to_owned),
+            _ => None,
+        };
+        self.log().steps.iter().filter_map(skill_of).collect()
     }
 
     fn task(&self) -> UserMessage {

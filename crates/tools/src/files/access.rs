@@ -5,7 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use cap_std::fs::Dir;
+use workforce_core::Reach;
 
+use super::denials::DeniedPaths;
 use crate::names::{Protection, protection_of_name, protection_of_path};
 use crate::project::{Project, leaves_by_link, real, real_or_same, without_dots};
 
@@ -25,6 +27,8 @@ pub(super) struct Access {
     readable: Vec<PathBuf>,
     /// An import takes in the whole project, so any Markdown file in it is a declaration.
     protects_markdown: bool,
+    denied_reads: DeniedPaths,
+    denied_writes: DeniedPaths,
 }
 
 /// A path that the tools may use.
@@ -42,7 +46,7 @@ fn folded(path: &Path) -> PathBuf {
 }
 
 impl Access {
-    pub(super) fn new(project: Arc<Project>) -> Result<Self, String> {
+    pub(super) fn new(project: Arc<Project>, reach: Option<&Reach>) -> Result<Self, String> {
         let folder = project.folder();
         let entries = folder.read_dir().map_err(|fault| format!("the project folder cannot be opened: {fault}"))?;
         // What a protected name at the top links to is protected too.
@@ -54,7 +58,10 @@ impl Access {
 
         let readable = project.roster.config.tools.read.iter().map(|path| project.expand(path));
         let readable = readable.filter(|path| !leaves_by_link(path, folder)).map(|path| real_or_same(&path)).collect();
-        Ok(Self { project, protected, readable, protects_markdown })
+        let guards = || reach.into_iter().flat_map(Reach::guards);
+        let denied_reads = DeniedPaths::new(&project, guards().flat_map(|guards| guards.denied_reads.iter()))?;
+        let denied_writes = DeniedPaths::new(&project, guards().flat_map(|guards| guards.denied_writes.iter()))?;
+        Ok(Self { project, protected, readable, protects_markdown, denied_reads, denied_writes })
     }
 
     /// Why `path` is off limits to someone who may use `base`, which holds it. Neither has a link in it.
@@ -80,8 +87,13 @@ impl Access {
     /// Whether `path`, which is absolute and has no link in it, may be read.
     pub(super) fn may_read(&self, path: &Path) -> bool {
         let project = self.project.folder();
-        (path.starts_with(project) && self.protection(path, project).is_none())
-            || self.opened_by_settings(path).is_some()
+        let is_open = (path.starts_with(project) && self.protection(path, project).is_none())
+            || self.opened_by_settings(path).is_some();
+        is_open && !self.denied_reads.cover(path)
+    }
+
+    fn is_denied(&self, path: &Path, purpose: Purpose) -> bool {
+        self.denied_reads.cover(path) || (purpose == Purpose::Write && self.denied_writes.cover(path))
     }
 
     /// How `path` is named to a model, and in the journal.
@@ -105,6 +117,11 @@ impl Access {
         let leaves = spelt.is_absolute() || spelt.components().any(|part| part == Component::ParentDir);
         let path = real(&joined).map_err(|fault| if leaves { outside() } else { format!("{given}: {fault}") })?;
         let unopened = |fault: io::Error| format!("{given}: {fault}");
+        if self.is_denied(&path, purpose) || self.is_denied(&without_dots(&joined), purpose) {
+            return Err(format!(
+                "{given} is denied by the permissions of an imported agent, skill or `.claude` folder"
+            ));
+        }
 
         if let Some(base) = self.opened_by_settings(&path).filter(|_| purpose == Purpose::Read) {
             let base = if base.is_dir() { base } else { base.parent().unwrap_or(base) };

@@ -1,6 +1,7 @@
 //! The file tools: `readFile`, `writeFile` and `editFile` here, and the two that search.
 
 mod access;
+mod denials;
 mod search;
 mod versions;
 
@@ -80,7 +81,10 @@ where
     let call = move |arguments: A, context: ToolContext| {
         let project = project.clone();
         async move {
-            let done = tokio::task::spawn_blocking(move || work(&Access::new(project)?, arguments, &context)).await;
+            let done = tokio::task::spawn_blocking(move || {
+                work(&Access::new(project, context.reach.as_ref())?, arguments, &context)
+            })
+            .await;
             done.map_err(|fault| fault.to_string())?
         }
     };
@@ -103,7 +107,7 @@ impl Tool for WritingTool {
         let project = self.project.clone();
         let path = arguments["path"].as_str().unwrap_or_default().to_owned();
         let look = tokio::task::spawn_blocking(move || {
-            let access = Access::new(project).ok()?;
+            let access = Access::new(project, None).ok()?;
             let place = access.locate(&path, Purpose::Write).ok()?;
             let version = version_of(&place, &text_of(&place.dir, &place.path));
             Some((access.display(&place.absolute()), version))
