@@ -101,6 +101,27 @@ def a_person_decides(page: Page) -> None:
     expect(page.get_by_role("log")).to_contain_text("5 to 7 business days", use_inner_text=True)
 
 
+def a_double_click_decides_one_call(page: Page, root: Path) -> None:
+    save(root, "approve: [readResource]\nmodel: openai/test", "Read twice.")
+    go(page, "Inventory")
+    expect(page.locator("summary", has_text="changed")).to_have_count(2)
+    say(page, "wrapper", "Read both.")
+    approve = page.get_by_role("button", name="Approve")
+    expect(page.locator(".approval")).to_contain_text("resource://contact")
+    approve.click(click_count=2, delay=150)
+    expect(page.locator(".approval")).to_contain_text("resource://opening-hours")
+    expect(approve).to_be_enabled()
+    expect(page.locator(".approval")).to_contain_text("resource://opening-hours")
+    approve.click()
+    expect(page.locator(".markdown")).to_contain_text("Both are read.")
+
+
+def the_link_signs_in(page: Page, url: str, token: str) -> None:
+    page.goto(f"{url}/#token={token}")
+    expect(page.get_by_role("status")).to_have_text("Live")
+    assert token not in page.url
+
+
 def main(url: str, token: str, root: str) -> None:
     chromium = shutil.which("chromium")
     assert chromium, "chromium is not on PATH; .ci/install-browser installs it"
@@ -114,7 +135,8 @@ def main(url: str, token: str, root: str) -> None:
 
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=FLAGS).new_page()
+        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        page = browser.new_page()
         page.on("console", logged)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("load", lambda loaded: loads.append(loaded))
@@ -124,6 +146,8 @@ def main(url: str, token: str, root: str) -> None:
         reach_and_rankings_are_explained(page)
         a_chat_delegates(page)
         a_person_decides(page)
+        a_double_click_decides_one_call(page, Path(root))
+        the_link_signs_in(browser.new_page(), url, token)
     assert not faults, faults
     assert len(loads) == 1, "the page was loaded again"
 

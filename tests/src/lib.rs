@@ -11,7 +11,9 @@ pub use binary::{Binary, Ran};
 pub use project::{Project, eventually, peers};
 pub use provider::{Answer, Provider};
 pub use servers::{Servers, unique_name};
-pub use site::{Answered, Process, Site, each, events_in, read_until, send};
+pub use site::{
+    Answered, CALLER_TOKEN_VARIABLE, OPERATOR_TOKEN, Process, Site, caller_token, each, events_in, read_until, send,
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/library.md")]

@@ -12,6 +12,16 @@ use workforce::Server;
 
 use crate::Binary;
 
+/// The operator's token of every server that [`Site::serving`] or [`Process::start`] starts.
+pub const OPERATOR_TOKEN: &str = "a-token-for-the-operator";
+/// The variable that holds their callers' token. A test cannot set one in its own process, so it is one of Cargo's.
+pub const CALLER_TOKEN_VARIABLE: &str = "CARGO_MANIFEST_DIR";
+
+/// The callers' token of those servers.
+pub fn caller_token() -> String {
+    std::env::var(CALLER_TOKEN_VARIABLE).unwrap()
+}
+
 /// A whole response.
 pub struct Answered {
     /// Its status code.
@@ -76,12 +86,20 @@ pub struct Site {
     /// Its address, with no `/` at the end.
     pub url: String,
     client: Client,
+    token: Option<String>,
 }
 
 impl Site {
-    /// The server at `url`.
+    /// The server at `url`, as its operator asks it.
     pub fn at(url: String) -> Self {
-        Self { url, client: Client::builder().no_proxy().tls_certs_only([]).build().unwrap() }
+        let client = Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        Self { url, client, token: Some(OPERATOR_TOKEN.to_owned()) }
+    }
+
+    /// The same server, asked with this token, or with none.
+    #[must_use]
+    pub fn with_token(&self, token: Option<&str>) -> Self {
+        Self { token: token.map(str::to_owned), ..self.clone() }
     }
 
     /// Serves `router` in this process.
@@ -96,13 +114,18 @@ impl Site {
     pub async fn serving(server: Server) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let site = Self::at(format!("http://{}", listener.local_addr().unwrap()));
+        let server = server.token(OPERATOR_TOKEN).caller_token(&caller_token());
         tokio::spawn(async move { server.serve(listener, std::future::pending()).await.unwrap() });
         site
     }
 
     /// A request that has yet to be sent.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}{path}", self.url))
+        let request = self.client.request(method, format!("{}{path}", self.url));
+        match &self.token {
+            Some(token) => request.bearer_auth(token),
+            None => request,
+        }
     }
 
     /// Gets `path`.
@@ -127,6 +150,13 @@ pub struct Process {
 impl Process {
     /// Starts `serve` or `dev` on a free port, and waits until it listens.
     pub fn start(binary: &Binary, command: &str) -> Self {
+        let binary =
+            binary.clone().env("WORKFORCE_TOKEN", OPERATOR_TOKEN).env("WORKFORCE_CALLER_TOKEN", caller_token());
+        Self::start_as_set(&binary, command)
+    }
+
+    /// The same, with only the tokens that `binary` has.
+    pub fn start_as_set(binary: &Binary, command: &str) -> Self {
         let mut command = binary.command(&[command, "--listen", "127.0.0.1:0", "--json", "--trust"]);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
         let first =

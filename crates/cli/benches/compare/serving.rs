@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use workforce_tests::OPERATOR_TOKEN;
 
 use crate::Row;
 use crate::measure::{Running, binary, median};
@@ -16,7 +17,9 @@ const TIME: Duration = Duration::from_secs(2);
 /// Asks for `path` over one connection until the time is up, and counts the answers. Each must hold `wanted`.
 async fn ask(address: &str, path: &str, wanted: &str) -> usize {
     let mut stream = TcpStream::connect(address).await.unwrap();
-    let (request, start, mut count) = (format!("GET {path} HTTP/1.1\r\nhost: {address}\r\n\r\n"), Instant::now(), 0);
+    let request = format!("GET {path} HTTP/1.1\r\nhost: {address}\r\nx-api-key: {OPERATOR_TOKEN}\r\n\r\n");
+    let start = Instant::now();
+    let mut count = 0;
     let mut answer = Vec::with_capacity(8192);
     while start.elapsed() < TIME {
         stream.write_all(request.as_bytes()).await.unwrap();
@@ -33,7 +36,8 @@ async fn ask(address: &str, path: &str, wanted: &str) -> usize {
 
 pub(crate) fn capabilities() -> Vec<Row> {
     let project = tree(5000, 5000, 0).0;
-    let server = Running::start(&mut binary(&project).command(&["serve", "--listen", "127.0.0.1:0", "--json"]));
+    let binary = binary(&project).env("WORKFORCE_TOKEN", OPERATOR_TOKEN);
+    let server = Running::start(&mut binary.command(&["serve", "--listen", "127.0.0.1:0", "--json"]));
     let said: Value = serde_json::from_str(&server.1).unwrap();
     let address = said["url"].as_str().unwrap().trim_start_matches("http://");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();

@@ -15,6 +15,7 @@ mod limits;
 mod manual;
 mod meaning;
 mod prices;
+mod recordings;
 mod runs;
 #[cfg(target_os = "linux")]
 mod sandbox;

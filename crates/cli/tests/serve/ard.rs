@@ -60,11 +60,9 @@ async fn search_ranks_filters_and_pages() {
 
 #[tokio::test]
 async fn federation_merges_refers_or_stays_at_home() {
-    let far = workforce_tests::Project::new(&[("workforce.toml", "[serve]\ndomain = \"far.test\"")]).worker(
-        "zoo",
-        "Feeds the zebra.",
-        "",
-    );
+    let far =
+        workforce_tests::Project::new(&[("workforce.toml", "[serve]\ndomain = \"far.test\"\npublic = [\"ard\"]")])
+            .worker("zoo", "Feeds the zebra.", "");
     let (far_site, ..) = serve(&far).await;
     let near = shop();
     near.write(

@@ -5,7 +5,7 @@ use std::path::Path;
 use axum::Router;
 use serde_json::{Value, json};
 use workforce::Server;
-use workforce_tests::{Project, peers};
+use workforce_tests::{Answer, Project, Provider, peers};
 
 use crate::peers::passes;
 use crate::support::*;
@@ -182,10 +182,13 @@ async fn a_service_that_is_not_in_use_is_listed_and_never_started() {
 #[test]
 #[ignore = "needs .ci/install-browser"]
 fn peer_console_follows_saves_chats_and_approves_in_chromium() {
-    let (project, token) = (example(), "a-token-for-the-operator");
-    let binary = binary(&project).env("WORKFORCE_TOKEN", token);
+    let project = example();
+    let provider = Provider::start([]);
+    let binary = provider.serving(binary(&project)).env("WORKFORCE_MODEL", "offline");
     let server = Process::start(&binary, "dev");
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/peers/console.py");
     let mut python = binary.program(peers().join("browser/bin/python"));
-    passes(python.arg(script).args([&server.site.url, token]).arg(project.root()));
+    let read = |uri| Answer::Call("readResource".to_owned(), json!({"uri": uri}).to_string());
+    provider.then([read("resource://contact"), read("resource://opening-hours"), Answer::say("Both are read.")]);
+    passes(python.arg(script).args([&server.site.url, OPERATOR_TOKEN]).arg(project.root()));
 }

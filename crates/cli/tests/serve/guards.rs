@@ -1,6 +1,5 @@
 use reqwest::Method;
 use serde_json::json;
-use workforce::Server;
 
 use crate::support::*;
 
@@ -12,15 +11,14 @@ const PROTOCOL_ROUTES: [&str; 5] = [
     "/mcp/server-card",
 ];
 
-async fn with_tokens(project: &workforce_tests::Project) -> Site {
-    Site::serving(Server::new(&scripted(project).0.open().await.unwrap()).token("operator").caller_token("caller"))
-        .await
+async fn anonymous(project: &workforce_tests::Project) -> Site {
+    serve(project).await.0.with_token(None)
 }
 
 #[tokio::test]
 async fn the_callers_token_opens_the_protocols_and_never_the_operators_routes() {
     let project = shop();
-    let site = with_tokens(&project).await;
+    let site = anonymous(&project).await;
     let status = async |method, path: &str, header: &str, value: &str| {
         send(site.request(method, path).header(header, value)).await.status
     };
@@ -28,22 +26,26 @@ async fn the_callers_token_opens_the_protocols_and_never_the_operators_routes() 
     for path in PROTOCOL_ROUTES {
         assert_eq!(site.get(path).await.headers["www-authenticate"], "Bearer", "{path}");
         assert_eq!(status(Method::GET, path, "authorization", "Bearer calle").await, 401, "{path}");
-        assert_eq!(status(Method::GET, path, "x-api-key", "caller").await, 200, "{path}");
-        assert_eq!(status(Method::GET, path, "authorization", "bearer operator").await, 200, "{path}");
+        assert_eq!(status(Method::GET, path, "x-api-key", &caller_token()).await, 200, "{path}");
+        assert_eq!(
+            status(Method::GET, path, "authorization", &format!("bearer {OPERATOR_TOKEN}")).await,
+            200,
+            "{path}"
+        );
     }
     for (method, path) in
         [(Method::GET, "/v1/status"), (Method::POST, "/v1/workers"), (Method::POST, "/v1/runs/x/approve")]
     {
-        assert_eq!(status(method, path, "x-api-key", "caller").await, 403, "{path}");
+        assert_eq!(status(method, path, "x-api-key", &caller_token()).await, 403, "{path}");
     }
-    assert_eq!(status(Method::GET, "/v1/status", "x-api-key", "operator").await, 200);
+    assert_eq!(status(Method::GET, "/v1/status", "x-api-key", OPERATOR_TOKEN).await, 200);
 }
 
 #[tokio::test]
 async fn only_what_the_config_marks_public_answers_with_no_token() {
     let project = shop();
     project.write("workforce.toml", "[serve]\npublic = [\"cards\"]");
-    let site = with_tokens(&project).await;
+    let site = anonymous(&project).await;
     assert!(site.get("/a2a/desk/.well-known/agent-card.json").await.is(200)["securitySchemes"].is_object());
     site.get("/agents/desk/card").await.is(200);
     assert!(site.post("/agents/desk/run", json!({"input": "hi"})).await.is(401)["error"].is_string());

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use workforce::model::{Message, Reply, Request, Scripted, ToolCall};
 use workforce::{Query, Workforce};
-use workforce_tests::{Project, eventually, peers};
+use workforce_tests::{CALLER_TOKEN_VARIABLE, Project, eventually, peers};
 
 use crate::support::*;
 
@@ -28,10 +28,13 @@ pub(crate) async fn user(config: &str, keys: &str) -> (Project, Workforce) {
 /// Settings that name `site` in each protocol, as `one`, `two` and `three`. Over A2A, it is its `worker` alone.
 pub(crate) fn remotes(site: &Site, worker: &str) -> String {
     let url = &site.url;
-    format!(
-        "[remotes.one]\nurl = \"{url}/a2a/{worker}\"\n[remotes.two]\nprotocol = \"agentium\"\nurl = \"{url}\"\n\
-         [remotes.three]\nprotocol = \"agentfield\"\nurl = \"{url}\""
-    )
+    let remote = |name: &str, protocol: &str, path: &str| {
+        format!(
+            "[remotes.{name}]\nprotocol = '{protocol}'\nurl = '{url}{path}'\ntoken_env = '{CALLER_TOKEN_VARIABLE}'\n"
+        )
+    };
+    [remote("one", "a2a", &format!("/a2a/{worker}")), remote("two", "agentium", ""), remote("three", "agentfield", "")]
+        .concat()
 }
 
 async fn call(team: &Workforce, tool: &str, arguments: Value) -> String {
@@ -91,9 +94,12 @@ async fn an_mcp_servers_tools_are_picked_by_pattern_and_start_only_when_needed()
 #[tokio::test(flavor = "multi_thread")]
 async fn of_three_servers_one_finds_a_worker_through_a_referral_verifies_it_and_hands_it_a_task() {
     let far = example();
-    far.write("workforce.toml", "[serve]\nsigning_key_env = \"KEY\"");
+    far.write("workforce.toml", "[serve]\nsigning_key_env = \"KEY\"\npublic = ['ard', 'a2a']");
     let far = (Process::start(&binary(&far).env("KEY", "22".repeat(32)), "serve"), far);
-    let middle = Project::new(&[("workforce.toml", &format!("[registries.far]\nurl = \"{}/ard\"", far.0.site.url))]);
+    let middle = Project::new(&[(
+        "workforce.toml",
+        &format!("serve.public = ['ard']\n[registries.far]\nurl = \"{}/ard\"", far.0.site.url),
+    )]);
     let middle = (Process::start(&binary(&middle), "serve"), middle);
     let config = |referrals: &str| {
         format!(

@@ -187,7 +187,9 @@ async fn a_server_resumes_the_runs_that_a_server_accepted_and_no_others() {
 async fn the_router_works_nested_in_an_app() {
     let project = shop();
     let team = scripted(&project).0.open().await.unwrap();
-    let site = Site::of(axum::Router::new().nest("/team", Server::new(&team).router().await.unwrap())).await;
+    let site =
+        Site::of(axum::Router::new().nest("/team", Server::new(&team).token(OPERATOR_TOKEN).router().await.unwrap()))
+            .await;
     let card = site.get("/team/a2a/desk/.well-known/agent-card.json").await.is(200);
     assert_eq!(card["supportedInterfaces"][0]["url"], format!("{}/team/a2a/desk", site.url));
     assert_eq!(site.post("/team/agents/desk/run", json!({"input": "hi"})).await.is(200)["text"], "desk heard 1: hi");

@@ -8,8 +8,6 @@ use workforce_tests::peers;
 
 use crate::support::*;
 
-const TOKEN: &str = "a-token-for-callers";
-
 #[track_caller]
 pub(crate) fn passes(command: &mut Command) -> String {
     let output = command.output().unwrap();
@@ -21,12 +19,12 @@ pub(crate) fn passes(command: &mut Command) -> String {
 /// Runs a script of `tests/peers` against the example team, behind a token.
 fn client(script: &str) {
     let project = example();
-    let binary = binary(&project).env("WORKFORCE_CALLER_TOKEN", TOKEN).env("LITELLM_LOCAL_MODEL_COST_MAP", "True");
+    let binary = binary(&project).env("LITELLM_LOCAL_MODEL_COST_MAP", "True");
     let server = Process::start(&binary, "serve");
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/peers").join(script);
     let said = passes(binary.program(peers().join("python/bin/python")).arg(script).args([
         &server.site.url,
-        TOKEN,
+        &caller_token(),
         env!("CARGO_BIN_EXE_workforce"),
     ]));
     assert!(said.contains("5 to 7 business days"), "{said}");
@@ -55,7 +53,7 @@ fn peer_mcp_client_uses_the_team_over_http_and_stdio() {
 fn peer_hf_discover_validates_a_search() {
     let project = example();
     let binary = binary(&project).env("KEY", "11".repeat(32));
-    project.write("workforce.toml", "[serve]\nsigning_key_env = \"KEY\"");
+    project.write("workforce.toml", "[serve]\nsigning_key_env = \"KEY\"\npublic = ['ard']");
     let server = Process::start(&binary, "serve");
     let arguments =
         ["search", "--registry-url", &format!("{}/ard", server.site.url), "--federation", "none", "--json", "refund"];
@@ -69,6 +67,7 @@ fn peer_hf_discover_validates_a_search() {
 #[ignore = "needs .ci/install-peers"]
 fn peer_mcp_conformance_scenarios_that_apply() {
     let project = example();
+    project.write("workforce.toml", "serve.public = ['mcp']");
     let server = Process::start(&binary(&project), "serve");
     let legacy = [
         "server-initialize",

@@ -27,9 +27,28 @@ async fn on_a_slow_model(project: &Project) -> (Binary, mpsc::UnboundedReceiver<
     )
 }
 
-#[test]
-fn it_refuses_another_address_without_a_token_before_it_binds() {
-    binary(&example()).run(&["serve", "--listen", "0.0.0.0:0"]).exits(1).says("WORKFORCE_TOKEN");
+#[tokio::test(flavor = "multi_thread")]
+async fn with_no_token_set_it_makes_one_that_only_its_owner_can_read_and_keeps_it() {
+    let project = example();
+    project.write("workforce.toml", "serve.url = 'https://team.example.com'");
+    let binary = binary(&project);
+    let token = binary.run(&["token"]).exits(0).stdout.trim().to_owned();
+    for command in ["serve", "dev"] {
+        let server = Process::start_as_set(&binary, command);
+        for path in ["/v1/runs", "/metrics", "/agents", "/console/api/team"] {
+            assert!(server.site.with_token(None).get(path).await.text.contains("workforce token"), "{path}");
+            server.site.get(path).await.is(401);
+            server.site.with_token(Some(&token)).get(path).await.is(200);
+        }
+    }
+    #[cfg(unix)]
+    {
+        let find = "find \"$XDG_CONFIG_HOME/workforce/tokens\" -type f -perm 600 -exec cat {} +";
+        workforce_tests::Ran::from(binary.program("sh").args(["-c", find]).output().unwrap()).prints(&token);
+    }
+    let other = example();
+    let of_other = binary.run(&["token", "--root", other.root().to_str().unwrap()]).exits(0);
+    assert_ne!(of_other.stdout.trim(), token);
 }
 
 #[tokio::test(flavor = "multi_thread")]

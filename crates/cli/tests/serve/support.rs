@@ -6,7 +6,9 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 use workforce::model::{Message, Reply, Request, Scripted, ToolCall};
 use workforce::{Builder, Server, Workforce, tool};
-pub(crate) use workforce_tests::{Answered, Process, Site, each, events_in, read_until, send};
+pub(crate) use workforce_tests::{
+    Answered, OPERATOR_TOKEN, Process, Site, caller_token, each, events_in, read_until, send,
+};
 use workforce_tests::{Binary, Project};
 
 pub(crate) fn binary(project: &Project) -> Binary {

@@ -10,7 +10,6 @@ use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::{KeyValue, any_value};
 use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, Span, span::SpanKind, status::StatusCode as SpanStatus};
 use prost::Message;
-use reqwest::Method;
 use serde_json::{Value, json};
 use workforce::Server;
 use workforce_tests::{Binary, Project, eventually};
@@ -231,9 +230,9 @@ async fn metrics_follow_approvals_and_cancellations_of_their_own_workforce() {
 async fn metrics_take_the_operators_token() {
     let project = shop();
     let team = scripted(&project).0.open().await.unwrap();
-    let site = Site::serving(Server::new(&team).token("operator").caller_token("caller")).await;
-    for (token, status) in [("wrong", 401), ("caller", 403), ("operator", 200)] {
-        send(site.request(Method::GET, "/metrics").bearer_auth(token)).await.is(status);
+    let site = Site::serving(Server::new(&team)).await;
+    for (token, status) in [("wrong", 401), (&caller_token(), 403), (OPERATOR_TOKEN, 200)] {
+        site.with_token(Some(token)).get("/metrics").await.is(status);
     }
 }
 
@@ -246,6 +245,7 @@ async fn a_server_logs_json_alone_and_no_content() {
     let (project, collector) = (example(), Collector::start().await);
     project.write("org/workers/broken/WORKER.md", "---\ndescription: [\n---\n");
     let binary = collector.watching(&project).env(CAPTURE, "true").env("OTEL_BSP_SCHEDULE_DELAY", "20");
+    let binary = binary.env("WORKFORCE_TOKEN", OPERATOR_TOKEN);
     let mut child = binary.command(&["serve", "--listen", "127.0.0.1:0", "--log-format", "json"]).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(|line| json_line(&line.unwrap()));
     let mut log = Vec::new();

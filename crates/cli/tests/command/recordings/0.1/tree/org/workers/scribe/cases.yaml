@@ -1,0 +1,2 @@
+- request: Note that the pump is broken.
+  tool-called: writeFile
