@@ -10,6 +10,7 @@ use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::{KeyValue, any_value};
 use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, Span, span::SpanKind, status::StatusCode as SpanStatus};
 use prost::Message;
+use reqwest::Method;
 use serde_json::{Value, json};
 use workforce::Server;
 use workforce_tests::{Binary, Project, eventually};

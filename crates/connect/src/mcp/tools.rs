@@ -27,7 +27,7 @@ pub(super) fn spec(tool: &Value) -> Option<ToolSpec> {
     // A hint is the server's own word. It spares an approval, but never gives the wider reach of a read-only tool.
     let hints = |hint: &str| tool["annotations"][hint] == true;
     let only_reads = hints("readOnlyHint") && !hints("destructiveHint");
-    spec.needs_approval = !only_reads;
+    spec.read_only_hint = only_reads;
     spec.idempotent = only_reads || hints("idempotentHint");
     Some(spec)
 }
@@ -46,7 +46,7 @@ pub(super) fn grant(server: &Arc<Server>, listed: &[ToolSpec]) -> (Toolset, Vec<
         let approving: Vec<&String> = server.settings.approve.iter().filter(is_named).collect();
         idle.retain(|pattern| !approving.contains(pattern));
         spec.needs_approval = !approving.is_empty();
-        let wait = if own.needs_approval { Wait::UnlessUnattended } else { Wait::IfNamed };
+        let wait = if own.has_effects() { Wait::UnlessUnattended } else { Wait::IfNamed };
         let compile = |spec| {
             GrantedTool::of(Arc::new(McpTool {
                 spec,

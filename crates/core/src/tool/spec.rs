@@ -28,6 +28,10 @@ pub struct ToolSpec {
     #[doc(hidden)]
     #[serde(skip)]
     pub original_name: Option<String>,
+    /// An MCP server says that it changes nothing.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub read_only_hint: bool,
 }
 
 impl ToolSpec {
@@ -42,6 +46,7 @@ impl ToolSpec {
             idempotent: false,
             needs_approval: false,
             original_name: None,
+            read_only_hint: false,
         }
     }
 
@@ -49,6 +54,12 @@ impl ToolSpec {
     #[doc(hidden)]
     pub fn names(&self) -> Vec<&str> {
         [&self.name].into_iter().chain(&self.original_name).map(String::as_str).collect()
+    }
+
+    /// Whether it may change something, by its own word or its server's.
+    #[doc(hidden)]
+    pub fn has_effects(&self) -> bool {
+        !self.read_only && !self.read_only_hint
     }
 
     /// Says that it changes nothing, and so is idempotent too.

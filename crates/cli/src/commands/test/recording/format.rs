@@ -16,7 +16,7 @@ pub(super) const FILE: &str = "cases.recorded.json";
 const VERSION: u32 = 2;
 
 /// The replies and results of the cases of one worker.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(in crate::commands::test) struct Recording {
     version: u32,
     /// What `--model` said when it was recorded.
@@ -24,6 +24,9 @@ pub(in crate::commands::test) struct Recording {
     /// The digest of all the workers, skills and resources of the tree.
     #[serde(default)]
     pub(super) tree: String,
+    /// The tools whose calls waited for a person whatever the settings said, as commands do with no sandbox.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) always_waiting: BTreeSet<String>,
     /// By their requests, so that a case can be renamed or moved.
     #[serde(default)]
     pub(super) cases: BTreeMap<String, RecordedCase>,
@@ -187,7 +190,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 impl Recording {
     pub(in crate::commands::test) fn blank(model: Option<String>) -> Self {
-        Self { version: VERSION, model, tree: String::new(), cases: BTreeMap::new(), unordered: BTreeMap::new() }
+        Self { version: VERSION, model, ..Self::default() }
     }
 
     /// The recording beside `cases`, if there is one.

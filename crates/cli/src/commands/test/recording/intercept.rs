@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 use workforce_core::{
     BoxError, Caller, Message, Model, ModelError, OnProgress, Reach, Reply, Request, Review, Tool, ToolContext,
-    ToolSpec,
+    ToolSpec, Wait,
 };
 use workforce_models::{OFFLINE, Offline};
 use workforce_runtime::inside::{Intercept, InterceptTools};
@@ -217,11 +217,24 @@ impl Tool for RecordedTool {
     }
 
     async fn review(&self, arguments: &Value) -> Review {
-        self.real.review(arguments).await
+        let mut review = self.real.review(arguments).await;
+        let name = self.real.spec().name;
+        let always_waiting = &mut self.recorder.state.lock().recording.always_waiting;
+        let always_waits = matches!(review.wait, Wait::Always);
+        // Whether a command waits for want of a sandbox is the recording machine's matter, since a replay runs none.
+        if !self.recorder.replays() {
+            always_waiting.extend(always_waits.then_some(name));
+        } else if always_waiting.contains(&name) {
+            review.wait = Wait::Always;
+        } else if always_waits {
+            review.wait = Wait::UnlessUnattended;
+        }
+        review
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<String, BoxError> {
-        let ToolSpec { name, read_only, .. } = self.real.spec();
+        let spec = self.real.spec();
+        let name = &spec.name;
         let worker = &context.caller.worker;
         let run = run_key(&context.run, &context.caller);
         let number = context.call_id.rsplit('.').next().unwrap_or_default();
@@ -229,7 +242,7 @@ impl Tool for RecordedTool {
         if let Some(outcome) = recorded.clone().and_then(RecordedResult::outcome) {
             return outcome;
         }
-        if self.recorder.replays() && !read_only {
+        if self.recorder.replays() && spec.has_effects() {
             return Err(self.stale(format!(
                 "it lacks what `{name}` returned to `{worker}`, and a replay does not repeat a call with effects"
             )));
@@ -239,7 +252,7 @@ impl Tool for RecordedTool {
         let result = RecordedResult::new(&outcome);
         if self.recorder.mode != Mode::Replay {
             let mut state = self.recorder.state.lock();
-            state.has_had_effects |= !read_only;
+            state.has_had_effects |= spec.has_effects();
             state.run_to_record(&run).results.insert(number.to_owned(), result);
         } else if recorded != Some(result.digested()) {
             return Err(self.stale(format!("`{name}` returns something else to `{worker}` than was recorded")));
