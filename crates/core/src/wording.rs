@@ -67,6 +67,10 @@ pub(crate) fn output_schema(schema: &Value) -> String {
 pub(crate) const PASSAGES_HEADING: &str = "Passages from your resources that may answer the request:";
 pub(crate) const MATCHING_SKILLS_HEADING: &str = "Skills that may fit the request, for loadSkill:";
 pub(crate) const MATCHING_WORKERS_HEADING: &str = "Colleagues who may fit the request, for delegate:";
+pub(crate) const USE_PASSAGES: &str = "If a passage answers the request, answer from it.";
+/// A small model delegates only if it is told how its reply is to start.
+pub(crate) const SHOULD_DELEGATE: &str = "Your colleagues know facts that you do not. Unless the request is off topic \
+    or needs no facts, start your reply with the tool call to delegate, and write nothing else.";
 pub(crate) const MAY_DELEGATE: &str = "If the request is a colleague's field, call delegate.";
 pub(crate) const MAY_DISCOVER: &str = "If you need facts that you lack, discover can search for them.";
 pub(crate) const NO_GUESSING: &str = "Do not make facts up. If you cannot find out, say so.";
@@ -120,8 +124,11 @@ pub(crate) fn delegate(placement: Placement) -> String {
     format!("Hand a task to a colleague and get the answer. {ids}")
 }
 
-pub(crate) fn read_resource(placement: Placement, has_skill_files: bool) -> String {
+pub(crate) fn read_resource(placement: Placement, quotes_passages: bool, has_skill_files: bool) -> String {
     let uris = match placement {
+        Placement::Prompt if quotes_passages => {
+            "The uris are listed in the system context. Passages that match are quoted after the user's message."
+        }
         Placement::Prompt => "The uris are listed in the system context.",
         Placement::Door => "Call discover first to get the ids.",
         Placement::Shortlist => "Passages that match are quoted after the user's message; call discover for others.",

@@ -47,6 +47,21 @@ impl Stem {
         let stem = fold_word(if stem.is_empty() { word } else { &stem });
         Self { term: Term(hash((language, &*stem))), is_short: stem.chars().count() < SHORTEST_GUESSED_STEM }
     }
+
+    /// The stems that other forms of `word` may have. A stemmer often cuts a word's plain form further than its others:
+    /// Swedish "leverans" becomes "leveran", and "leveranserna" becomes "leverans".
+    pub(crate) fn sought_for(word: &str, language: Language) -> Vec<Term> {
+        let mut terms = vec![Self::of(word, language).term];
+        let whole = fold_word(word);
+        let last_letter = whole.char_indices().last().map_or(0, |(at, _)| at);
+        for stem in [&whole[..], &whole[..last_letter]] {
+            let term = Term(hash((language, stem)));
+            if stem.chars().count() > SHORTEST_GUESSED_STEM && !terms.contains(&term) {
+                terms.push(term);
+            }
+        }
+        terms
+    }
 }
 
 fn hash(value: impl Hash) -> u64 {

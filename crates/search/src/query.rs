@@ -37,7 +37,8 @@ impl Word {
     /// Its base term and its terms in `languages`, each with what an occurrence counts for.
     pub(crate) fn terms(&self, languages: Languages) -> impl Iterator<Item = (Term, f32)> {
         let stemmers = self.facts.stemmers(languages).iter().filter(|&it| !self.facts.stop_word_in.contains(it));
-        let stems = stemmers.map(|language| (Stem::of(&self.spelling, language).term, OTHER_FORM_WEIGHT));
+        let stems = stemmers.flat_map(|language| Stem::sought_for(&self.spelling, language));
+        let stems = stems.map(|term| (term, OTHER_FORM_WEIGHT));
         self.facts.base.map(|base| (base, 1.0)).into_iter().chain(stems)
     }
 }

@@ -12,6 +12,7 @@ pub(crate) fn is_stop_word(word: &str) -> bool {
         | "i" | "me" | "my" | "mine" | "myself" | "we" | "us" | "our" | "ours" | "ourselves" | "you" | "your" | "yours"
         | "yourself" | "he" | "him" | "his" | "himself" | "she" | "her" | "hers" | "herself" | "it" | "its" | "itself"
         | "they" | "them" | "their" | "theirs" | "themselves" | "something" | "anything" | "someone" | "anyone"
+        | "somebody" | "anybody"
         // Question words.
         | "what" | "which" | "who" | "whom" | "whose" | "when" | "where" | "why" | "how" | "whether"
         // Auxiliaries, and what is left of them without `'t`.

@@ -10,7 +10,7 @@ pub(crate) fn for_each_word(text: &str, mut emit: impl FnMut(&str)) {
     let text = normalize(text);
     let mut buffer = String::new();
     let mut rest = &*text;
-    while let Some(start) = rest.find(char::is_alphanumeric) {
+    while let Some(start) = rest.find(|c: char| c.is_alphanumeric() && !is_accent(c)) {
         rest = &rest[start..];
         let unspaced = rest.starts_with(is_unspaced);
         let end = if unspaced { rest.find(|c| !is_unspaced(c)) } else { rest.find(|c| !continues_word(c)) };

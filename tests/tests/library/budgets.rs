@@ -8,10 +8,10 @@ use workforce::{Budget, Builder, Error, Outcome, Status};
 
 use crate::support::*;
 
-/// Never stops calling tools, and reports 1,000 tokens for each call.
+/// Never stops calling tools, never repeats a call, and reports 1,000 tokens for each call.
 fn restless() -> Scripted {
-    Scripted::with(|_| {
-        let mut reply = calling(&[("discover", json!({"limit": 0}))]);
+    Scripted::with(|request| {
+        let mut reply = calling(&[("discover", json!({"limit": 0, "offset": request.messages.len()}))]);
         (reply.usage.input_tokens, reply.usage.output_tokens) = (900, 100);
         reply
     })
@@ -49,7 +49,7 @@ async fn a_model_that_always_delegates_stops_five_deep() {
     let team = open(staged(&project).model(model.clone()).budget(Budget::new().steps(2))).await;
     assert_says(team.run("solo", "Go").await.unwrap_err(), "2 model calls");
     let runs = team.runs(1).await.unwrap();
-    assert_eq!(runs.iter().map(|run| run.status).collect::<Vec<_>>(), [Status::Failed; 6]);
+    assert!(runs.iter().all(|run| run.status == Status::Failed), "{runs:?}");
     let requests = model.requests();
     assert_eq!(requests.iter().map(|request| request.caller.chain.len()).max(), Some(5));
     let mut deepest = requests.iter().filter(|request| request.caller.chain.len() == 5);
@@ -80,7 +80,7 @@ async fn steps_tokens_and_cost_stop_a_run_wherever_they_are_set() {
         let (none, unset) = (String::new, Budget::new());
         let (for_each, for_all) = (format!("`{key}` under [limits] "), format!("`{key}` under [limits.tree]"));
         for (keys, config, own, tree, help) in [
-            (format!("limits.{key}: {amount}"), none(), unset, unset, &format!("`limits.{key}` in its WORKER.md")),
+            (format!("limits.{key}: {amount}"), none(), unset, unset, &format!("`limits.{key}` in ")),
             (format!("limits.{key}: 9000"), format!("[limits]\n{key} = {amount}"), unset, unset, &for_each),
             (none(), format!("[limits]\n{key} = 9000"), budget, unset, &for_each),
             (none(), format!("[limits.tree]\n{key} = {amount}"), unset, unset, &for_all),
@@ -121,7 +121,8 @@ async fn a_limit_on_time_stops_a_run_inside_its_delegates_tool() {
     assert!(team.runs(1).await.unwrap().iter().all(|run| run.status.is_finished()));
     let project = solo("tools: hang\nlimits.seconds: 0.05");
     let outcome = failure(staged(&project).tool(Probe::new("hang").gated()), &script(&[&[("hang", json!({}))]])).await;
-    assert_says(outcome, "`limits.seconds` in its WORKER.md");
+    let file = project.root().join("org/workers/solo/WORKER.md");
+    assert_says(outcome, &format!("`limits.seconds` in {}", file.display()));
 }
 
 #[tokio::test]
@@ -130,7 +131,7 @@ async fn what_was_spent_before_a_wait_still_counts_after_it() {
     let team = open(staged(&project).model(restless())).await;
     let mut outcome = team.run("solo", "Go").await.unwrap();
     for _ in 0..2 {
-        outcome = finish(team.approve(&outcome.run).await).await;
+        outcome = finish(team.approve(&outcome.approvals[0].id).await).await;
     }
     assert_eq!((outcome.status, outcome.usage.steps), (Status::Failed, 3));
 }

@@ -59,7 +59,7 @@ async fn everyone_works_in_parallel_and_one_failure_does_not_lose_the_other_answ
     meet.release();
     let answer = finish(run).await.to_string();
     assert_eq!(answer.matches("meet done").count(), 2);
-    assert_says(answer, "## general\n\nThe delegate failed: ill");
+    assert_says(answer, "## general\n\nThe delegate failed (model): ill");
     let team = open(staged(&project).model(Scripted::new())).await;
     assert_says(team.run("desk", "Go").await.unwrap_err(), "no reply left");
 }

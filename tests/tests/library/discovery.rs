@@ -76,7 +76,8 @@ async fn nothing_is_spent_until_the_agent_asks_and_a_source_is_read_at_that_mome
     let source = Listed("tickets", move || {
         Ok(vec![Entry::new(format!("ticket-{}", counter.fetch_add(1, Ordering::SeqCst)), "ticket", "Open.")])
     });
-    let team = open(staged(&project()).flow("agent", Flow::standard().uses(Discovery::new().source(source)))).await;
+    let flow = Flow::standard().uses(Discovery::new().source(source)).catalog_context(false);
+    let team = open(staged(&project()).flow("agent", flow)).await;
     team.run("lead", "Hello").await.unwrap();
     let system = team.prompt("lead").await.unwrap().system;
     assert!(!system.contains("reviewer") && !system.contains("handbook"), "{system}");

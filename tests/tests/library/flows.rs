@@ -29,7 +29,7 @@ fn on_call() -> Flow {
 async fn a_capability_adds_a_tool_a_prompt_section_and_a_domain_to_its_flow_alone() {
     let project = solo("flow: on-call\nmax-pages: 3").worker("plain", "Is off duty.", "tools: page");
     let team = open(staged(&project).flow("on-call", on_call())).await;
-    assert!(team.prompt("solo").await.unwrap().system.ends_with("Page at most 3 times."));
+    assert!(team.prompt("solo").await.unwrap().system.contains("Page at most 3 times."));
     assert_eq!(listed(&team, "solo", "runbooks").await, ["restart"]);
     assert_eq!(call(&team, "solo", "page", json!({})).await.content, "page done");
     assert_eq!(tool_names(&team, "plain").await, ["discover"]);

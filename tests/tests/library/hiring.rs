@@ -61,8 +61,9 @@ async fn a_hire_has_its_hirers_present_reach_approvals_and_limits_and_cannot_hir
     assert_eq!(listed(&team, "hired.temp", "skills").await, ["greet"]);
     let paying = team.run("hired.temp", &script(&[&[("pay", json!({}))]])).await.unwrap();
     assert_eq!(paying.status, Status::Waiting);
-    let send = [("send", json!({}))];
-    assert_says(team.run("hired.temp", &script(&[&send[..]; 7])).await.unwrap_err(), "6 model calls");
+    let sends: Vec<_> = (0..7).map(|number| [("send", json!({"number": number}))]).collect();
+    let sends: Vec<_> = sends.iter().map(|reply| &reply[..]).collect();
+    assert_says(team.run("hired.temp", &script(&sends)).await.unwrap_err(), "6 model calls");
 
     let project = project.worker("solo", "Lost its tools.", "tools: hire\ndelegates: []\nskills.allowed: []");
     assert_eq!(tool_names(&opened(&project).await, "hired.temp").await, ["discover"]);
@@ -84,7 +85,7 @@ async fn a_hire_cannot_be_given_a_tool_that_its_hirer_lacks() {
 }
 
 #[tokio::test]
-async fn only_its_hirer_and_the_operator_see_or_fire_a_hire_and_it_goes_when_its_hirer_does() {
+async fn only_its_hirer_and_the_operator_see_or_fire_a_hire_and_it_outlasts_its_hirers_absence() {
     let project = firm();
     let team = opened(&project).await;
     call_all(&team, "solo", &[hire("temp")]).await;
@@ -107,7 +108,7 @@ async fn only_its_hirer_and_the_operator_see_or_fire_a_hire_and_it_goes_when_its
 
     std::fs::rename(&aside, &folder).unwrap();
     let team = opened(&project).await;
-    assert_eq!(listed(&team, "solo", "workers").await, ["hired.temp", "rival"]);
+    assert_eq!(listed(&team, "solo", "workers").await, ["hired.temp"]);
 }
 
 #[tokio::test]

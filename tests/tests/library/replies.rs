@@ -41,6 +41,7 @@ async fn a_whole_call_that_is_written_as_text_is_made_and_is_never_shown() {
         r#"{"name": "lookup", "parameters": {"number": 7}}"#,
         "```json\n{\"name\": \"lookup\", \"arguments\": {\"number\": 7}}\n```",
         "<tool_call>\n{\"name\": \"lookup\", \"arguments\": {\"number\": 7}}\n</tool_call>",
+        "<tools>\n{\"name\": \"lookup\", \"arguments\": {\"number\": 7}}\n</tools>\n\n</think>\n{\"name",
         "<think>I need it.</think>\n<tool_call>{\"name\": \"lookup\", \"arguments\": \"{\\\"number\\\": 7}\"}</tool_call>",
         r#"<|python_tag|>{"name": "lookup", "parameters": {"number": 7}}"#,
         r#"[TOOL_CALLS][{"name": "lookup", "arguments": {"number": 7}}]"#,

@@ -37,7 +37,7 @@ async fn a_wrong_answer_is_shown_its_mistake_and_the_right_one_deserialises() {
     let outcome = outcome.unwrap();
     assert_eq!((&outcome.output, outcome.parse::<Wait>().unwrap()), (&Some(json!({"days": 5})), Wait { days: 5 }));
     assert_says(outcome.parse::<Vec<u8>>().unwrap_err(), "is not a");
-    assert_says(this_turn(&model.requests()[1]).0, "at /days");
+    assert_says(last_message(&model.requests()[1]), "at /days");
 }
 
 #[tokio::test]

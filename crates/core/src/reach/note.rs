@@ -1,7 +1,6 @@
 //! The note that follows a request: the date, and whatever in reach matches the request.
 
 use jiff::ZonedDateTime;
-use workforce_roster::CatalogContext;
 
 use super::calls::unfold;
 use super::prompt::{list, paragraphs, worker_line};
@@ -33,7 +32,7 @@ impl Reach {
             note.push(self.matching_skills(text).await);
             note.push(self.matching_workers(text).await);
             note.push(self.matching_passages(text, &mut message.passages).await);
-            note.push(self.advice());
+            note.push(self.advice(text, !message.passages.is_empty()).await);
         }
         message.note = Some(paragraphs(note));
         message
@@ -59,12 +58,14 @@ impl Reach {
 
     /// The passages that match `request` well. The ids of their resources are added to `quoted`.
     async fn matching_passages(&self, request: &str, quoted: &mut Vec<String>) -> String {
-        if self.profile.catalog_context() != CatalogContext::Auto {
+        if !self.quotes_passages() {
             return String::new();
         }
         let mut passages = Vec::new();
         for (resource, hit) in self.passages(request, MAX_PASSAGES).await {
-            if !hit.matches_well {
+            // Its caller chose it for this task, so its best passage needs less to go on.
+            let is_delegates_best = passages.is_empty() && !self.situation.chain.is_empty();
+            if !hit.matches_well && !is_delegates_best {
                 continue;
             }
             passages.push(wording::passage(&format!("{RESOURCE_SCHEME}{}", resource.id), hit.offset, &hit.excerpt));
@@ -80,13 +81,19 @@ impl Reach {
     }
 
     /// Small models answer from nothing, unless the last thing that they read says what else they can do.
-    fn advice(&self) -> String {
+    async fn advice(&self, request: &str, has_passages: bool) -> String {
         let placements = [self.worker_placement(), self.skill_placement(), self.resource_placement()];
         let knows_colleagues = matches!(placements[0], Some(Placement::Prompt | Placement::Shortlist));
+        if knows_colleagues && !has_passages && self.is_for_a_colleague(request).await {
+            return wording::SHOULD_DELEGATE.to_owned();
+        }
         let has_more_behind_door = placements.iter().flatten().any(|placement| *placement != Placement::Prompt)
             || self.are_behind_the_door(&self.held_tools())
             || self.domains().iter().any(|domain| !BUILT_IN_DOMAINS.contains(&domain.as_str()));
         let mut advice = Vec::new();
+        if has_passages {
+            advice.push(wording::USE_PASSAGES);
+        }
         if knows_colleagues {
             advice.push(wording::MAY_DELEGATE);
         }
@@ -97,5 +104,17 @@ impl Reach {
             advice.push(wording::NO_GUESSING);
         }
         advice.join(" ")
+    }
+
+    /// Whether it has no tool to do `request` with, and no better claim to it than a colleague.
+    async fn is_for_a_colleague(&self, request: &str) -> bool {
+        if !self.held_tools().is_empty() {
+            return false;
+        }
+        let own_fit = self.own_fit(request).await;
+        let best = self.world.index().find(request, &self.delegate_set(), 1).await.hits.first().map(|hit| hit.fit);
+        // A delegate that passed on whatever it did not recognise would send tasks round in circles.
+        let is_top = self.situation.chain.is_empty();
+        best.is_some_and(|fit| fit > own_fit) || (is_top && own_fit == 0.0)
     }
 }

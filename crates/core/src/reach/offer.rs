@@ -130,7 +130,7 @@ impl Reach {
         let has_files = self.skill_set().is_some_and(|skills| skills.has_files)
             || self.invoked_skills().any(|skill| !skill.files.is_empty());
         match self.resource_placement() {
-            Some(placement) => Some(wording::read_resource(placement, has_files)),
+            Some(placement) => Some(wording::read_resource(placement, self.quotes_passages(), has_files)),
             None => has_files.then(|| wording::READ_SKILL_FILES.to_owned()),
         }
     }

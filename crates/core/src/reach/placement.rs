@@ -48,6 +48,11 @@ impl Reach {
         Some(self.place(RESOURCES, self.profile.catalog_context(), || false))
     }
 
+    /// Whether the passages that match a request follow it.
+    pub(super) fn quotes_passages(&self) -> bool {
+        self.profile.catalog_context() == CatalogContext::Auto
+    }
+
     fn place(&self, domain: &str, setting: CatalogContext, is_within_budget: impl FnOnce() -> bool) -> Placement {
         match setting {
             // With no door to it, the prompt is the only place left.

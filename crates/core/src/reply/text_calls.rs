@@ -8,8 +8,10 @@ use serde_json::{Map, Value};
 use crate::ToolCall;
 
 /// How a call starts in the markup of Hermes and Qwen, Llama, Mistral, Claude, DeepSeek, Kimi, gpt-oss, Granite, Phi
-/// and Gemma.
-pub(super) const MARKUP_OPENERS: [&str; 15] = [
+/// and Gemma. Small models also use the tag that their tools were listed in.
+pub(super) const MARKUP_OPENERS: [&str; 17] = [
+    "<tools>\n{",
+    "<tools>{",
     "<tool_call>",
     "<tool_calls>",
     "<function_call>",
@@ -94,9 +96,13 @@ fn in_markup(markup: &str, offered: &[&str]) -> Option<Vec<ToolCall>> {
             break;
         }
         let (json, after) = leading_json(&rest[open..])?;
-        match last_tool_named(lead_in, offered) {
-            Some(name) => calls.push(ToolCall::new("", name, json)),
-            None => calls.extend(as_calls(&json)?),
+        let found = match last_tool_named(lead_in, offered) {
+            Some(name) => vec![ToolCall::new("", name, json)],
+            None => as_calls(&json)?,
+        };
+        // A model whose server does not stop it at the end of a call may write the same call again.
+        if !calls.ends_with(&found) {
+            calls.extend(found);
         }
         rest = after;
     }
@@ -104,7 +110,8 @@ fn in_markup(markup: &str, offered: &[&str]) -> Option<Vec<ToolCall>> {
 }
 
 fn leads_to_another_call(lead_in: &str) -> bool {
-    matches!(lead_in.trim(), "" | "," | ";") || MARKUP_OPENERS.iter().any(|opener| lead_in.contains(opener))
+    matches!(lead_in.trim(), "" | "," | ";")
+        || MARKUP_OPENERS.iter().any(|opener| lead_in.contains(opener.trim_end_matches('{')))
 }
 
 /// The JSON value at the start of `text`, and what follows it.

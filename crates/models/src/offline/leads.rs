@@ -32,10 +32,15 @@ pub(super) fn quote(passage: &str, source: &str) -> String {
 pub(super) async fn leads(reach: &Reach, found: &Discovered, task: &str, own_fit: f32) -> Vec<Lead> {
     let chain = reach.caller().chain;
     let mut leads = Vec::new();
+    // A skill that is declared for the request wins a tie with a resource that only mentions its words.
+    let mut mentions = Vec::new();
     for (entry, fit) in best_entries(found, RESOURCES, &[]) {
-        leads.extend(resource_lead(reach, entry, fit, task, own_fit).await);
+        let is_declared_for_it = best_passage(&format!("{} {}", entry.id, entry.purpose), task).is_some();
+        let list = if is_declared_for_it { &mut leads } else { &mut mentions };
+        list.extend(resource_lead(reach, entry, fit, task, own_fit).await);
     }
     leads.extend(best_entries(found, SKILLS, &[]).filter_map(|(entry, fit)| skill_lead(reach, entry, fit, task)));
+    leads.append(&mut mentions);
     let colleagues = best_entries(found, WORKERS, &chain).map(|(entry, fit)| {
         let call = ToolCall::new("", "delegate", json!({"worker": entry.id, "task": task}));
         Lead { call, quote: None, fit }

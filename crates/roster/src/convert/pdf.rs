@@ -105,7 +105,10 @@ fn pages(bytes: &[u8]) -> Result<Vec<Page>, PdfError> {
     for result in extract_text_in_regions_mem(bytes, &withheld)? {
         let readable = result.regions.into_iter().find(|region| !region.needs_ocr);
         if let Some((page, region)) = pages.get_mut(result.page as usize).zip(readable) {
-            *page = Page::Text(region.text);
+            // The library names each picture on a line of its own.
+            let lines: Vec<&str> = region.text.lines().filter(|line| !line.starts_with("[Image: ")).collect();
+            let text = lines.join("\n");
+            *page = if text.trim().is_empty() { Page::Unreadable } else { Page::Text(text) };
         }
     }
     Ok(pages)

@@ -60,7 +60,7 @@ pub(super) fn convert(path: &Path, bytes: Vec<u8>, usual_delimiter: u8) -> Resul
     let titles: Vec<String> = sample[..header].iter().map(|row| row.joined(" ")).collect();
     let columns = format!("Columns: {}", sample[header].joined(", "));
     let description = match titles.first() {
-        Some(title) => format!("{}. {columns}", title.trim_end_matches(['.', ':'])),
+        Some(title) => format!("{}. {columns}", title.trim_start_matches(['#', ' ']).trim_end_matches(['.', ':'])),
         None => columns,
     };
     let markdown = table.markdown(&titles).ok_or_else(|| too_much_text(path))?;

@@ -91,7 +91,11 @@ fn a_case_is_stale_when_what_its_author_showed_the_model_changes_and_only_then()
         ("org/skills/greet/SKILL.md", "---\ndescription: Greet a customer.\n---\nWave.", "pass"),
         ("org/workers/desk/cases.yaml", "- name: renamed\n  request: When do you open?\n  answer-contains: At", "pass"),
         ("org/workers/desk/cases.yaml", "- request: And close?\n  answer-contains: nine", "no case with this request"),
-        ("org/workers/desk/WORKER.md", "---\ndescription: Greets visitors.\n---\nBe curt.", "`desk` has changed"),
+        (
+            "org/workers/desk/WORKER.md",
+            "---\ndescription: Greets visitors.\ntools: [readFile]\n---\nBe curt.",
+            "`desk` has changed",
+        ),
         ("org/workers/parcels/WORKER.md", "---\ndescription: Traces parcels.\n---\nBe curt.", "`parcels` has changed"),
         ("org/workers/returns/WORKER.md", "---\ndescription: Takes returns.\n---\nHelp.", "`returns` is new"),
         ("org/skills/greet/SKILL.md", "---\ndescription: Wave.\n---\nBody of greet.", "`greet` has changed"),

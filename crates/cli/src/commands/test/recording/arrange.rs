@@ -46,9 +46,9 @@ pub(super) fn arrange(tasks: &[Task<'_>], pieces: &[Piece]) -> Vec<Option<Vec<us
     let certain = tasks.iter().filter(|task| task.is_certain).count();
     // Fewer runs than tasks mean that a case was added after the recording, or that a delegation was refused.
     let run_counts = (certain.max(finals)..=tasks.len()).chain((finals..certain).rev());
-    for runs in run_counts.filter(|runs| *runs > 0) {
-        // A server may count tokens in a way that has nothing to do with size.
-        for uses_sizes in [true, false] {
+    // A server may count tokens in a way that has nothing to do with size.
+    for uses_sizes in [true, false] {
+        for runs in run_counts.clone().filter(|runs| *runs > 0) {
             let rules = Rules {
                 tasks,
                 pieces,
