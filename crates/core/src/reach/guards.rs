@@ -27,8 +27,9 @@ impl Reach {
 
     pub(super) fn guards_allow(&self, tool: &ToolSpec) -> bool {
         let names = tool.names();
-        self.guards()
-            .all(|guards| !(guards.read_only && tool.has_effects()) && !picks_any(&guards.denied_tools, &names))
+        let denies =
+            |guards: &Guards| (guards.read_only && tool.has_effects()) || picks_any(&guards.denied_tools, &names);
+        !self.guards().any(denies)
     }
 
     /// Whether a person must look at `command`, since it may do what is denied. It is an error if it plainly does.
