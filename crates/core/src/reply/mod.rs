@@ -12,7 +12,7 @@ mod text_calls;
 pub use self::ending::{Conclusion, Reask, conclude, is_summing_up};
 pub use self::repetition::{Repetition, repetition};
 pub use self::stream::StreamFilter;
-use self::text_calls::TextCalls;
+use self::text_calls::{MARKUP_OPENERS, TextCalls};
 use crate::{InlineReasoning, Message, Reply, Request, Schema};
 
 const THINK_OPEN: &str = "<think>";
@@ -75,7 +75,9 @@ fn reasoning_length(text: &str) -> usize {
         let stands_alone = |end: &usize| {
             let before = &text[..end - THINK_CLOSE.len()];
             let starts_line = before.is_empty() || before.ends_with('\n');
-            starts_line && !before.contains(THINK_OPEN) && !before.contains("```")
+            // A small model may write a stray one after its call.
+            let is_call = MARKUP_OPENERS.iter().any(|opener| before.trim_start().starts_with(opener));
+            starts_line && !is_call && !before.contains(THINK_OPEN) && !before.contains("```")
         };
         let Some(end) = end.filter(stands_alone) else { return 0 };
         end
