@@ -191,7 +191,7 @@ async fn tls_is_verified_and_the_password_is_never_shown_or_stored() {
     let (state, password, model) = (servers.state(&schema), servers.password(), crate::nodes::model());
     let run = |state: &str| {
         let binary = model.serving(binary(&project)).env("WORKFORCE_LOG", "trace");
-        let ran = binary.run(&["run", "clerk", &format!("with {password}"), "--trust", "--state", state]);
+        let ran = binary.run(&["run", "clerk", &format!("7\nwith {password}"), "--trust", "--state", state]);
         assert!(!ran.to_string().contains(&password), "{ran}");
         ran
     };
