@@ -1,12 +1,12 @@
-//! Whose the default state is, and which commands may write its inventory.
+//! Whose the default state and the project are, and which commands may write the inventory.
 
 use std::fs;
 use std::path::Path;
 
-use serde_json::Value;
-use workforce_tests::{Binary, Project, Ran};
+use serde_json::{Value, json};
+use workforce_tests::{Answer, Binary, Project, Provider, Ran};
 
-use crate::support::{binary, each};
+use crate::support::{binary, each, last_message};
 
 const HIRE: [&str; 6] = ["hire", "mole", "--description", "Digs.", "--instructions", "Dig."];
 
@@ -122,4 +122,15 @@ fn a_link_does_not_open_another_projects_state() {
         binary.run(&["trust"]).exits(0);
         assert_eq!(log(&binary, "workforce"), before);
     }
+}
+
+#[test]
+fn a_tree_in_the_home_folder_does_not_make_that_the_project() {
+    let project = Project::new(&[("../diary.txt", "private")]);
+    let project = project.worker("desk", "Reads.", "tools: [searchFiles]");
+    let provider = Provider::start([Answer::call("searchFiles", json!({"pattern": "priv.te"})), Answer::say("Done.")]);
+    let binary = provider.serving(binary(&project)).env("HOME", project.folder().to_str().unwrap());
+    binary.run(&["run", "desk", "Look"]).exits(0);
+    assert!(last_message(&provider).contains("No matches"), "{}", last_message(&provider));
+    binary.run(&["ls", "--root", "."]).exits(1).says("home folder");
 }

@@ -82,6 +82,8 @@ fn check_says_what_does_not_carry_over_and_what_to_do() {
          hooks: {PreToolUse: [{matcher: Bash}]}",
     );
     [
+        "`hooks` cannot run here",
+        "`isolation` cannot run here",
         "grant `shell` under [tools]",
         "for `mcp__github__search`, add the server",
         "nothing like `WebFetch`",

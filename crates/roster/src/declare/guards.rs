@@ -7,7 +7,7 @@ use super::tools::{DELEGATE, Dialect, Item, LOAD_SKILL, agent_pattern};
 use crate::keys::same;
 use crate::reader::{Field, Reader};
 use crate::syntax::{Entry, split_list};
-use crate::{Guards, Patterns, Worker, pattern_matches};
+use crate::{Code, Guards, Patterns, Severity, Worker, pattern_matches};
 
 const WRITING_TOOLS: [&str; 3] = ["writeFile", "editFile", "shell"];
 const SERVED_TOOLS: &str = "mcp__*";
@@ -154,6 +154,12 @@ pub(super) fn restrict(entries: &[Entry], reader: &mut Reader, worker: &mut Work
     // Its author expects its changes to go to a copy of the project.
     if text("isolation").is_some() {
         guards.approve.extend(WRITING_TOOLS);
+    }
+
+    for Field { entry, .. } in ["hooks", "isolation"].into_iter().filter_map(field) {
+        let message =
+            format!("`{}` cannot run here, so the calls that it would have guarded wait for a person", entry.key);
+        reader.report(Severity::Note, Code::IgnoredKey, &entry.key_span, message, "");
     }
 
     let mut rules = Vec::new();

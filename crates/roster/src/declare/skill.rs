@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::tools::{self, Dialect};
 use super::{Declaration, Document, id_prefix, summary};
-use crate::reader::{Reader, Strangers};
+use crate::reader::{Field, Reader, Strangers};
 use crate::{Code, Guards, Resource, Scope, Skill, keys};
 
 pub(super) fn skill(
@@ -29,6 +29,8 @@ pub(super) fn skill(
         guards.deny_item(&item);
     }
     guards.add_hooks(table.extra().get("hooks").unwrap_or_default());
+    let older_spelling =
+        document.entries.iter().find(|entry| keys::same(&entry.key, "user-invokable")).map(Field::named);
     Some(Declaration::Skill(Arc::new(Skill {
         name: name.clone(),
         id: if *scope == Scope::Org { name.clone() } else { format!("{}{name}", id_prefix(scope)).into() },
@@ -42,7 +44,7 @@ pub(super) fn skill(
         examples: reader.sentences(table.get("examples")),
         body: document.body.clone(),
         disable_model_invocation: reader.flag(table.get("disable-model-invocation")).unwrap_or(false),
-        user_invocable: reader.flag(table.get("user-invocable")).unwrap_or(true),
+        user_invocable: reader.flag(table.get("user-invocable").or(older_spelling)).unwrap_or(true),
         guards,
         files: Vec::new(),
         extra: table.extra(),

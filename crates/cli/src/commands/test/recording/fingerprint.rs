@@ -109,7 +109,7 @@ impl Item {
 }
 
 pub(super) fn short_digest(content: &impl Serialize) -> String {
-    digest(&json!(content)).chars().take(16).collect()
+    digest(&json!(content)).trim_start_matches("sha256:").chars().take(16).collect()
 }
 
 /// A worker's file, but for its model, which a replay does not call, and the keys that have no effect.
