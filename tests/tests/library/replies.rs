@@ -39,6 +39,7 @@ async fn a_whole_call_that_is_written_as_text_is_made_and_is_never_shown() {
     for reply in [
         r#"{"name": "lookup", "arguments": {"number": 7}}"#,
         r#"{"name": "lookup", "parameters": {"number": 7}}"#,
+        "{\"name\": \"lookup\", \"arguments\": {\"number\": 7}} \n\nThe order has shipped.",
         "```json\n{\"name\": \"lookup\", \"arguments\": {\"number\": 7}}\n```",
         "<tool_call>\n{\"name\": \"lookup\", \"arguments\": {\"number\": 7}}\n</tool_call>",
         "<tools>\n{\"name\": \"lookup\", \"arguments\": {\"number\": 7}}\n</tools>\n\n</think>\n{\"name",

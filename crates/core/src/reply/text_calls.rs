@@ -174,7 +174,8 @@ fn with_tagged_parameters(markup: &str, offered: &[&str]) -> Option<Vec<ToolCall
 }
 
 /// Calls as bare JSON, in a code block or not. They count only at the end of a reply, since JSON that is followed by
-/// more words is being talked about.
+/// more words is being talked about. A call that opens the reply on a line of its own counts too: what follows it is a
+/// result that the model made up.
 fn bare_json(text: &str, offered: &[&str]) -> Option<(usize, Option<Vec<ToolCall>>)> {
     let mut from = 0;
     for _ in 0..MAX_JSON_STARTS {
@@ -196,10 +197,13 @@ fn bare_json(text: &str, offered: &[&str]) -> Option<(usize, Option<Vec<ToolCall
             calls.extend(as_calls(&next)?);
             rest = after;
         }
+        let starts_new_line = rest.trim_start_matches([' ', '\r']).starts_with('\n');
         let rest = rest.trim().trim_start_matches("</tool_call>").trim();
         let is_alone = text[..start].trim().is_empty();
         let names_a_tool = calls.iter().any(|call| offered.contains(&call.name.as_str()));
-        return (matches!(rest, "" | "```") && (is_alone || names_a_tool)).then_some((start, Some(calls)));
+        let ends_reply = matches!(rest, "" | "```") && (is_alone || names_a_tool);
+        let opens_reply = before.is_empty() && names_a_tool && starts_new_line;
+        return (ends_reply || opens_reply).then_some((start, Some(calls)));
     }
     None
 }
