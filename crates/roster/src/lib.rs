@@ -48,7 +48,7 @@ pub use declare::tools::claude_code_tool;
 pub use diagnostic::{Code, Diagnostic, Place, Places, Severity, nearest, render};
 pub use fix::{apply_fixes, is_fixable, write_atomically};
 pub use links::broken_links;
-pub use load::{LoadError, LoadOptions, Loaded, Loader, project_folder};
+pub use load::{LoadError, LoadOptions, Loaded, Loader, is_tree, project_folder};
 pub use model::{
     CatalogContext, Effort, Guards, Limits, ModelSettings, Patterns, Resource, Roster, Routing, Scope, Skill,
     SkillSettings, Team, Worker, WorkerId, digest, pattern_matches,

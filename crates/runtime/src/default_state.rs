@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use tokio::io::AsyncReadExt;
-use workforce_roster::Trust;
+use workforce_roster::{Trust, is_tree};
 use workforce_tools::launcher::{INHERITED_VARIABLES, Program};
 
 use crate::api::builder::beside;
@@ -44,8 +44,7 @@ impl DefaultState {
             return owner.trim() == self.tree.trim();
         }
         // Nobody has claimed it yet, as with a state of release 0.1. The usual root comes first.
-        let usual = self.folder.with_file_name(USUAL_ROOT);
-        self.tree == USUAL_ROOT || !["org", "teams", "workforce.toml"].iter().any(|part| usual.join(part).exists())
+        self.tree == USUAL_ROOT || !is_tree(&self.folder.with_file_name(USUAL_ROOT))
     }
 
     /// Makes the folder, and records whose `state.db` is.

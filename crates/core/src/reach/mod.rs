@@ -18,6 +18,7 @@ use workforce_search::{PassageHit, Subset};
 
 pub use self::calls::{Reading, SKILL_SCHEME, with_arguments};
 pub use self::explain::{Exclusion, Rule, TermMatch};
+pub use self::note::SHORTLIST_LENGTH;
 pub use self::offer::{AcceptedCall, OWN_TOOL_NAMES, staffing_tools};
 pub use self::placement::Placement;
 pub use self::toolbox::{CALL_TOOL, MAX_TOOL_BYTES_IN_PROMPT, MAX_TOOLS_IN_PROMPT};

@@ -11,7 +11,7 @@ use crate::door::BUILT_IN_DOMAINS;
 use crate::{UserMessage, wording};
 
 /// How many skills, or workers, are suggested when their list is too long for the prompt.
-const SHORTLIST_LENGTH: usize = 5;
+pub const SHORTLIST_LENGTH: usize = 5;
 /// How many passages may follow a request.
 const MAX_PASSAGES: usize = 3;
 

@@ -16,7 +16,7 @@ use self::assemble::Assembler;
 use self::claude_settings::ClaudeSettings;
 use self::files::Files;
 use self::site::Site;
-pub use self::site::project_folder;
+pub use self::site::{is_tree, project_folder};
 pub(crate) use self::site::{resolve, spellings};
 use crate::declare::FlowKeys;
 use crate::scan::{Disk, Survey, Walk};

@@ -96,9 +96,8 @@ impl Site {
 
     /// The same root from a folder above, for someone who has gone down into the project or the tree.
     fn tree_above(&self) -> Option<PathBuf> {
-        let is_tree = |root: &PathBuf| ["org", "teams", config::FILE_NAME].iter().any(|part| root.join(part).exists());
         let levels = 1..self.above_root().ancestors().count();
-        levels.map(|up| std::iter::repeat_n("..", up).collect::<PathBuf>().join(&self.root)).find(is_tree)
+        levels.map(|up| std::iter::repeat_n("..", up).collect::<PathBuf>().join(&self.root)).find(|root| is_tree(root))
     }
 
     fn above_root(&self) -> &Path {
@@ -201,6 +200,11 @@ pub fn project_folder(root: &Path) -> PathBuf {
         Some(above) if !is_repository && !holds_home(above) => above.to_owned(),
         _ => real,
     }
+}
+
+/// Whether `folder` holds anything that the root of a tree does.
+pub fn is_tree(folder: &Path) -> bool {
+    ["org", "teams", config::FILE_NAME].iter().any(|part| folder.join(part).exists())
 }
 
 fn holds_home(folder: &Path) -> bool {

@@ -6,13 +6,10 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Value, json};
 use workforce_core::{
-    Discovered, Message, Placement, Query, RESOURCE_SCHEME, RESOURCES, Reach, Request, SKILL_SCHEME, SKILLS, ToolCall,
-    ToolResult, WORKERS,
+    Discovered, Message, Placement, Query, RESOURCE_SCHEME, RESOURCES, Reach, Request, SHORTLIST_LENGTH, SKILL_SCHEME,
+    SKILLS, ToolCall, ToolResult, WORKERS,
 };
 use workforce_roster::{Roster, Worker, digest};
-
-/// How many matches of a shortlist are taken as shown.
-const SHORTLIST_LENGTH: usize = 5;
 
 /// The digest of each thing that was shown, by the name that [`Item`] displays.
 pub(super) type Fingerprint = BTreeMap<String, String>;
