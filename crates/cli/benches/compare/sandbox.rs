@@ -1,6 +1,6 @@
 //! What the sandbox adds to a command.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use workforce::model::{Message, Reply, Scripted, ToolCall};
@@ -17,6 +17,8 @@ fn command_millis(files: usize, is_sandboxed: bool) -> f64 {
     let project = Project::new(&[("workforce.toml", &settings), ("../.env", ""), ("../.git/config", "")]);
     let project = project.worker("clerk", "Runs commands.", "tools: [shell]").skill("total", "Adds up.", "");
     (0..files).for_each(|number| project.write(&format!("../src/{}/{number}.rs", number / 20), ""));
+    // A folder that has only just changed is read again for each command.
+    std::thread::sleep(Duration::from_secs(3));
     let model = Scripted::with(|request| match request.messages.last() {
         Some(Message::Tool(result)) => Reply::text(&result.content),
         _ => Reply::calls([ToolCall::new("", "shell", json!({"command": "true"}))]),

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::listings::{Entry, Listings, is_markdown};
 use super::mounts::{Mount, Mounts};
 use super::scratch::{self, Scratch};
 use super::sentinel::Sentinel;
@@ -37,6 +38,7 @@ const UNSEARCHED: [&str; 3] = ["node_modules", "site-packages", "__pycache__"];
 
 pub(super) struct Layout<'a> {
     pub(super) project: &'a Project,
+    listings: &'a Listings,
     pub(super) mounts: Mounts,
     pub(super) sentinel: Sentinel,
     /// Each `.git` in what the command can see.
@@ -73,9 +75,15 @@ fn is_imported_whole(project: &Project) -> bool {
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn new(project: &'a Project, scratch: &Scratch, env: &BTreeMap<String, OsString>) -> io::Result<Self> {
+    pub(super) fn new(
+        project: &'a Project,
+        listings: &'a Listings,
+        scratch: &Scratch,
+        env: &BTreeMap<String, OsString>,
+    ) -> io::Result<Self> {
         let mut layout = Self {
             project,
+            listings,
             mounts: system(),
             sentinel: Sentinel::default(),
             repositories: Vec::new(),
@@ -197,23 +205,21 @@ impl<'a> Layout<'a> {
             if !self.mounts.is_visible(&folder) {
                 continue;
             }
-            let Ok(entries) = folder.read_dir() else {
+            let Ok(entries) = self.listings.of(&folder) else {
                 // What cannot be searched cannot be vouched for, and a command could make it readable again.
                 if folder.is_dir() {
                     self.mounts.hide(&folder);
                 }
                 continue;
             };
-            for entry in entries.flatten() {
-                let Ok(kind) = entry.file_type() else { continue };
-                let path = entry.path();
+            for Entry { path, kind } in entries.iter() {
                 let is_special = !(kind.is_file() || kind.is_dir() || kind.is_symlink());
-                if entry.file_name() == ".git" {
-                    self.repositories.push(path);
-                } else if self.is_protected(&path, is_special) {
-                    self.protect(&path);
-                } else if kind.is_dir() && depth > 1 && !is_unsearched(&path) {
-                    pending.push((path, depth - 1));
+                if path.ends_with(".git") {
+                    self.repositories.push(path.clone());
+                } else if self.is_protected(path, is_special) {
+                    self.protect(path);
+                } else if kind.is_dir() && depth > 1 && !is_unsearched(path) {
+                    pending.push((path.clone(), depth - 1));
                 }
             }
         }
@@ -225,7 +231,7 @@ impl<'a> Layout<'a> {
             Some(Protection::Settings) => true,
             Some(Protection::Credentials) => !is_opened(),
             None if is_special => !is_opened(),
-            None => self.hides_markdown && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md")),
+            None => self.hides_markdown && is_markdown(path),
         }
     }
 }

@@ -4,6 +4,7 @@
 
 mod git;
 mod layout;
+mod listings;
 mod mounts;
 mod scratch;
 mod sentinel;
@@ -23,6 +24,7 @@ use workforce_core::ToolContext;
 use workforce_core::text::one_line;
 
 use self::layout::Layout;
+use self::listings::Listings;
 use self::mounts::Mounts;
 use self::scratch::Scratch;
 pub use self::scratch::remove_scratch;
@@ -49,6 +51,7 @@ pub(crate) enum Confinement<'a> {
 pub(crate) struct Sandbox {
     project: Arc<Project>,
     skills: SkillFolders,
+    listings: Listings,
     /// A bubblewrap that has been seen to work, or why there is none.
     bubblewrap: OnceCell<Result<PathBuf, String>>,
 }
@@ -69,7 +72,7 @@ impl Confined {
 
 impl Sandbox {
     pub(crate) fn new(project: Arc<Project>) -> Self {
-        Self { project, skills: SkillFolders::default(), bubblewrap: OnceCell::new() }
+        Self { project, skills: SkillFolders::default(), listings: Listings::default(), bubblewrap: OnceCell::new() }
     }
 
     pub(crate) async fn confinement(&self) -> Confinement<'_> {
@@ -125,7 +128,7 @@ impl Sandbox {
         };
         let scratch = Scratch::of_run(&context.run)?;
         let support = scratch.support_folder()?;
-        let mut layout = Layout::new(&self.project, &scratch, &program.env)?;
+        let mut layout = Layout::new(&self.project, &self.listings, &scratch, &program.env)?;
         if let Some(reach) = &context.reach {
             self.skills.show(reach, &self.project, &mut layout);
         }
