@@ -6,7 +6,10 @@ use std::sync::{Arc, LazyLock};
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::json;
-use workforce_core::{Catalog, Flow, Flows, Grants, Reach, Reading, Standing, World};
+use workforce_core::catalog::{Catalog, Flows, Grants};
+use workforce_core::flow::Flow;
+use workforce_core::inventory::InventoryState;
+use workforce_core::reach::{Reach, Reading, World};
 use workforce_fuzz::Project;
 
 const OPEN: &str = "Öpen.";
@@ -35,7 +38,7 @@ static SCENE: LazyLock<(Project, Reach)> = LazyLock::new(|| {
     let flows = Arc::new(Flows::new(Default::default(), Flow::standard()).unwrap());
     let grants = Grants::new(flows, Vec::new(), Default::default(), Default::default()).unwrap();
     let catalog = Arc::new(Catalog::new(project.loader().load().unwrap().roster, grants, None));
-    let mut standing = Standing::default();
+    let mut standing = InventoryState::default();
     standing.reconcile(&catalog).iter().for_each(|event| standing.apply(event));
     let world = World::new(catalog, Arc::new(standing), Default::default());
     let reach = Reach::new(world.clone(), world.profile("w").unwrap(), Default::default());

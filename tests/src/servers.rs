@@ -83,6 +83,11 @@ impl Servers {
         format!("{}?schema={schema}", self.read("postgres.url"))
     }
 
+    /// The same state, through PgBouncer. Only the shared servers have one.
+    pub fn pooled_state(&self, schema: &str) -> String {
+        format!("{}?schema={schema}", self.read("pgbouncer.url"))
+    }
+
     /// Connects to `schema` as another program would.
     pub async fn connect(&self, schema: &str) -> PgConnection {
         let mut connection = PgConnection::connect(&self.read("postgres.url")).await.unwrap();

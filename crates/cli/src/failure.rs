@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use workforce_runtime::Error;
 
-use crate::output::{self, ERROR};
+use crate::output::{
+    ERROR, {self},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
@@ -36,7 +38,7 @@ pub(crate) enum Failure {
     #[error(transparent)]
     Workforce(#[from] Error),
     #[error(transparent)]
-    Store(#[from] workforce_core::StoreError),
+    Store(#[from] workforce_core::store::StoreError),
     #[error("{0}")]
     Other(String),
 }

@@ -1,16 +1,20 @@
 //! Following a run at the terminal: its steps, its answer, and the approvals that it asks for.
 
-use std::io::{self, IsTerminal};
+use std::io::{
+    IsTerminal, {self},
+};
 
 use rustyline::DefaultEditor;
 use rustyline::config::{Behavior, Config};
-use workforce_core::Status;
+use workforce_core::run::Status;
 use workforce_models::OFFLINE;
-use workforce_runtime::{Approval, EventKind, Outcome, Run, Workforce};
+use workforce_runtime::{Approval, EventKind, Outcome, Question, Run, Workforce};
 
 use crate::args::Global;
 use crate::failure::{Exit, Failure};
-use crate::output::{self, BOLD, DIM, ERROR, WARNING, safe};
+use crate::output::{
+    BOLD, DIM, ERROR, WARNING, safe, {self},
+};
 use crate::steps::Steps;
 
 pub(crate) const OFFLINE_NOTE: &str = "`offline` is no language model: it routes by ranking and quotes the passage that fits best.\n\
@@ -90,19 +94,41 @@ impl<'a> Follower<'a> {
         loop {
             let outcome = self.watch(run, &mut steps).await?;
             let can_ask = !self.global.json && io::stdin().is_terminal() && io::stderr().is_terminal();
-            let Some(approval) = outcome.approvals.first().filter(|_| can_ask && outcome.status == Status::Waiting)
-            else {
+            if !can_ask || outcome.status != Status::Waiting {
                 return Ok(outcome);
+            }
+            let continued = match (outcome.approvals.first(), outcome.questions.first()) {
+                (Some(approval), _) => self.put_call_to_person(approval).await?,
+                (None, Some(question)) => self.put_question_to_person(question).await?,
+                (None, None) => None,
             };
-            run = match while_reading(|| ask(approval)) {
-                Some(Ok(())) => self.team.approve(&approval.id).await?,
-                Some(Err(reason)) => self.team.deny(&approval.id, &reason).await?,
-                None => {
-                    self.put_off = Some(approval.id.clone());
-                    return Ok(outcome);
-                }
-            };
+            let Some(continued) = continued else { return Ok(outcome) };
+            run = continued;
         }
+    }
+
+    async fn put_call_to_person(&mut self, approval: &Approval) -> Result<Option<Run>, Failure> {
+        Ok(match while_reading(|| ask(approval)) {
+            Some(Ok(())) => Some(self.team.approve(&approval.id).await?),
+            Some(Err(reason)) => Some(self.team.deny(&approval.id, &reason).await?),
+            None => {
+                self.put_off = Some(approval.id.clone());
+                None
+            }
+        })
+    }
+
+    async fn put_question_to_person(&mut self, question: &Question) -> Result<Option<Run>, Failure> {
+        // In a chat, the next message is the answer.
+        if self.is_series {
+            return Ok(None);
+        }
+        output::progress(describe_question(question));
+        let Some(answer) = while_reading(read_answer) else {
+            self.put_off = Some(question.id.clone());
+            return Ok(None);
+        };
+        Ok(Some(self.team.answer(&question.id, &answer).await?))
     }
 
     async fn watch(&mut self, mut run: Run, steps: &mut Steps) -> Result<Outcome, Failure> {
@@ -141,7 +167,7 @@ impl<'a> Follower<'a> {
                 }
             }
         }
-        run.outcome().await.map_err(|fault| {
+        run.stopped().await.map_err(|fault| {
             let resume = self.global.command(&format!("runs resume {id}"));
             Failure::said(format_args!("{fault}\nThe run stopped at its last stored step. To go on: {resume}"))
         })
@@ -165,6 +191,11 @@ impl<'a> Follower<'a> {
         } else if outcome.status == Status::Completed && streamed != outcome.text() {
             output::verbatim(&format!("{}\n", outcome.text()));
         }
+        if let Some(outage) = outcome.outage.as_ref().filter(|_| !outcome.needs_person()) {
+            output::progress(format_args!("{ERROR}error{ERROR:#}: {}", safe(outage)));
+            output::progress(format_args!("Nothing is lost. When the provider is back: {}", command("resume")));
+            return Exit::Failed;
+        }
         match outcome.status {
             Status::Completed => {
                 if outcome.truncated {
@@ -181,6 +212,26 @@ impl<'a> Follower<'a> {
                     let allow = command_for("approve", &approval.id);
                     let refuse = command_for("deny", &approval.id);
                     output::progress(format_args!("To allow: {allow}\nTo refuse: {refuse}"));
+                }
+                if self.is_series
+                    && let Some(question) = outcome.questions.first()
+                {
+                    if !self.global.json {
+                        output::line(safe(&with_choices(question)));
+                    }
+                    return Exit::Success;
+                }
+                for question in &outcome.questions {
+                    if shown.as_ref() != Some(&question.id) {
+                        output::progress(describe_question(question));
+                    }
+                    output::progress(format_args!(
+                        "To answer: {}",
+                        command_for("answer", &format!("{} TEXT", question.id))
+                    ));
+                }
+                if outcome.retry_at.is_some() {
+                    output::progress(format_args!("To look whether it still waits: {}", command("resume")));
                 }
                 Exit::Waiting
             }
@@ -232,4 +283,19 @@ fn ask(approval: &Approval) -> Option<Result<(), String>> {
             _ => {}
         }
     }
+}
+
+fn with_choices(question: &Question) -> String {
+    let choices: String = question.choices.iter().map(|choice| format!("\n  - {choice}")).collect();
+    format!("{}{choices}", question.question)
+}
+
+pub(crate) fn describe_question(question: &Question) -> String {
+    format!("{} asks {DIM}({}){DIM:#}: {}", safe(&question.worker), question.id, safe(&with_choices(question)))
+}
+
+/// The person's answer, or `None` to leave the question waiting.
+fn read_answer() -> Option<String> {
+    let mut editor = DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).build()).ok()?;
+    editor.readline("Your answer, or nothing to give it later: ").ok().filter(|answer| !answer.trim().is_empty())
 }

@@ -17,11 +17,11 @@ use crate::failure::Failure;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let arguments = args::Arguments::read();
+    let arguments = commands::arguments::Arguments::read();
     let runtime =
         tokio::runtime::Runtime::new().map_err(|fault| Failure::said(format!("cannot start threads: {fault}")));
     let done = runtime.and_then(|runtime| {
-        let export = telemetry::start(&arguments, runtime.handle());
+        let export = telemetry::start(arguments.command.activity(), arguments.global.log_format, runtime.handle());
         let done = runtime.block_on(commands::dispatch(arguments));
         drop(export);
         // A tool may be stuck in a blocking call, and its run is already stored.

@@ -1,11 +1,14 @@
 //! Writing to the terminal: results to stdout, and progress to stderr.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{
+    IsTerminal, Write, {self},
+};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
-use workforce_core::Usage;
+use workforce_core::model::Usage;
 use workforce_core::text::one_line;
 
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -48,7 +51,7 @@ pub(crate) fn json_line(value: &impl Serialize) {
 
 pub(crate) fn progress(text: impl Display) {
     let text = text.to_string();
-    if crate::telemetry::took_as_json(&text) {
+    if took_as_json(&text) {
         return;
     }
     // There is nowhere left to report a failure to write here.
@@ -117,4 +120,26 @@ pub(crate) fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item =
         };
         line(format_args!("{indent}{}", row.iter().enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end()));
     }
+}
+
+/// The target of what a command would have said to a person.
+pub(crate) const SAID: &str = "workforce::command";
+
+pub(crate) static LOGS_JSON: AtomicBool = AtomicBool::new(false);
+
+/// Logs `text`, which was styled for a person, if stderr is for JSON alone. It says whether it did.
+pub(crate) fn took_as_json(text: &str) -> bool {
+    if !LOGS_JSON.load(Ordering::Relaxed) {
+        return false;
+    }
+    let plain = anstream::adapter::strip_str(text).to_string();
+    let plain = plain.trim();
+    if text.starts_with(&ERROR.to_string()) || plain.starts_with("error[") {
+        tracing::error!(target: SAID, "{}", plain.trim_start_matches("error: "));
+    } else if text.starts_with(&WARNING.to_string()) || plain.starts_with("warning[") {
+        tracing::warn!(target: SAID, "{}", plain.trim_start_matches("warning: "));
+    } else {
+        tracing::info!(target: SAID, "{plain}");
+    }
+    true
 }

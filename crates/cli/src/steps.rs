@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use workforce_core::{Discovered, Status, Usage, is_within};
+use workforce_core::discovery::Discovered;
+use workforce_core::model::Usage;
+use workforce_core::run::{RunId, Status};
 use workforce_models::OFFLINE;
 use workforce_runtime::{Event, EventKind};
 
@@ -24,7 +26,7 @@ pub(crate) struct Steps {
 fn gist(tool: &str, arguments: &Value) -> String {
     let text = |field: &str| arguments[field].as_str();
     match (tool, arguments.as_object()) {
-        ("delegate", _) => format!("→ {}", text("worker").unwrap_or_default()),
+        ("delegate", _) => format!("→ {}: {}", text("worker").unwrap_or_default(), text("task").unwrap_or_default()),
         ("readResource", _) => text("uri").unwrap_or_default().to_owned(),
         ("loadSkill", _) => text("name").unwrap_or_default().to_owned(),
         ("discover", _) => {
@@ -64,8 +66,9 @@ impl Steps {
     pub(crate) fn line(&mut self, event: &Event) -> Option<String> {
         let (branch, text) = self.describe(event)?;
         // Delegates that run at once take turns on the screen, so a line that follows another's says whose it is.
-        let follows_on =
-            is_within(&event.run, &self.last_run) || is_within(&self.last_run, &event.run) || event.depth() == 0;
+        let run = RunId::from(&event.run);
+        let last = RunId::from(&self.last_run);
+        let follows_on = run.is_within(&last) || last.is_within(&run) || run.is_top();
         let whose =
             if follows_on { String::new() } else { format!("{DIM}{}:{DIM:#} ", brief(&event.worker, SHOWN_CHARS)) };
         self.last_run.clone_from(&event.run);
@@ -133,6 +136,11 @@ impl Steps {
             EventKind::ApprovalDecided { approved, call, .. } => {
                 step(format!("call {call} was {}", if *approved { "approved" } else { "denied" }))
             }
+            EventKind::QuestionAsked { question, .. } => step(format!("{WARNING}asks{WARNING:#} {}", short(question))),
+            EventKind::QuestionAnswered { call, answer, .. } => {
+                step(format!("call {call} was answered: {}", short(answer)))
+            }
+            EventKind::Delayed => Some(("└─ ", format!("{WARNING}waiting for the provider{WARNING:#}"))),
             EventKind::ToolCalled { tool, arguments, .. } => step(call(tool, arguments)),
             EventKind::ToolReturned { call, tool, result, is_error, millis, .. } => {
                 let is_adjacent = self.last_call == Some(*call) && self.last_run == event.run;

@@ -4,9 +4,8 @@
 
 pub mod ard;
 
-mod lock;
-
 pub mod mcp;
+pub mod mcp_servers;
 
 pub mod net;
 

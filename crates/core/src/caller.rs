@@ -23,7 +23,7 @@ pub struct Caller {
 impl Caller {
     /// The values that its file gives to its flow's own keys, or `None` if they are not a `T`.
     ///
-    /// They always are for the type that the flow named in [`Flow::keys`](crate::Flow::keys).
+    /// They always are for the type that the flow named in [`Flow::keys`](crate::flow::Flow::keys).
     pub fn keys<T: DeserializeOwned>(&self) -> Option<T> {
         T::deserialize(&self.keys).ok()
     }

@@ -9,7 +9,16 @@ use std::fmt::Display;
 use jiff::civil::Date;
 use serde_json::Value;
 
-use crate::reach::Placement;
+/// Where a model learns what one domain holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// The system prompt lists it all.
+    Prompt,
+    /// Only `discover` does.
+    Door,
+    /// The best matches follow each request, and `discover` has the rest.
+    Shortlist,
+}
 
 /// The tag around whatever the framework adds to a message.
 const FENCE_TAG: &str = "system-note";
@@ -96,6 +105,8 @@ pub(crate) const DELEGATE_TASK: &str = "The whole request: the colleague sees no
 pub(crate) const READ_SKILL_FILES: &str = "Read a file of a skill, by the uri that the skill lists.";
 pub(crate) const CALL_TOOL: &str =
     "Call one of your other tools. Get its name and parameters from discover, with domain tools and detail full.";
+pub(crate) const ASK_USER: &str = "Ask the user for something that only they know, and get the answer.";
+pub(crate) const ASK_USER_CHOICES: &str = "Answers to offer, if there are few";
 pub(crate) const HIRE: &str = "Hire a new worker, which you can then delegate to.";
 pub(crate) const HIRE_NAME: &str = "Letters, digits and hyphens";
 pub(crate) const HIRE_DESCRIPTION: &str = "One line on what it is for";
@@ -232,7 +243,7 @@ pub(crate) fn skill_already_loaded(name: &str, input: &str) -> String {
 }
 
 /// The result of `delegate` when the child failed.
-pub fn delegate_failed(failure: crate::Failure, error: &str) -> String {
+pub fn delegate_failed(failure: crate::failure::Failure, error: &str) -> String {
     format!("The delegate failed ({failure}): {error}")
 }
 

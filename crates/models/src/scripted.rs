@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
-use workforce_core::{Model, ModelError, OnProgress, Progress, Reply, Request, ToolCall};
+use workforce_core::model::{Model, ModelError, OnProgress, Progress, Reply, Request, ToolCall};
 
 type Outcome = Result<Reply, ModelError>;
 type Answer = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
@@ -111,7 +112,7 @@ impl Scripted {
     }
 
     fn script(&self) -> MutexGuard<'_, Script> {
-        self.script.lock().unwrap_or_else(PoisonError::into_inner)
+        self.script.lock()
     }
 }
 

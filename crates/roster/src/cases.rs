@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::diagnostic::listed;
 use crate::keys::{Keys, NONE};
-use crate::reader::{Field, Reader, Strangers, listed};
+use crate::reader::{Field, Reader, Strangers};
 use crate::syntax::encoding::read_text;
 use crate::syntax::{Kind, Node, yaml};
 use crate::{Code, Diagnostic, Place, Places, Severity};

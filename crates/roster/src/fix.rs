@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 
 use crate::Diagnostic;
 use crate::diagnostic::Fix;
-use crate::syntax::encoding::{decode, read_bytes};
+use crate::syntax::encoding::{decode, encode_like, read_bytes};
 
 /// Whether [`apply_fixes`] can mend this problem.
 pub fn is_fixable(diagnostic: &Diagnostic) -> bool {
@@ -38,9 +40,10 @@ pub fn apply_fixes(diagnostics: &[Diagnostic]) -> io::Result<Vec<PathBuf>> {
 
 fn fix_file(path: &Path, fixes: &BTreeMap<usize, &Fix>) -> io::Result<bool> {
     let real = path.canonicalize()?;
-    let decoded = read_bytes(&real).and_then(decode).map_err(|error| io::Error::other(format!("the file {error}")))?;
-    let lines = lines_and_ends(&decoded.text);
-    let mut text = String::with_capacity(decoded.text.len());
+    let bytes = read_bytes(&real).map_err(|error| io::Error::other(format!("the file {error}")))?;
+    let before = decode(&bytes).map_err(|error| io::Error::other(format!("the file {error}")))?;
+    let lines = lines_and_ends(&before);
+    let mut text = String::with_capacity(before.len());
     let mut next = 0;
     while let Some(&(line, end)) = lines.get(next) {
         let applicable = fixes.get(&(next + 1)).and_then(|fix| {
@@ -58,10 +61,10 @@ fn fix_file(path: &Path, fixes: &BTreeMap<usize, &Fix>) -> io::Result<bool> {
             }
         }
     }
-    if text == decoded.text {
+    if text == before {
         return Ok(false);
     }
-    write_atomically(&real, &decoded.encode(&text))?;
+    write_atomically(&real, &encode_like(&bytes, &text))?;
     Ok(true)
 }
 

@@ -29,9 +29,14 @@ pub mod limits;
 mod links;
 mod load;
 mod model;
+mod paths;
+mod places;
 mod reader;
+mod roster;
+mod routing;
 mod scan;
 mod schema;
+mod summary;
 mod syntax;
 mod trust;
 mod watch;
@@ -45,15 +50,20 @@ pub use config::{
 };
 pub use convert::cache_folder;
 pub use declare::tools::claude_code_tool;
-pub use diagnostic::{Code, Diagnostic, Place, Places, Severity, nearest, render};
+pub use diagnostic::{Code, Diagnostic, Place, Severity, nearest, render};
 pub use fix::{apply_fixes, is_fixable, write_atomically};
 pub use links::broken_links;
 pub use load::{LoadError, LoadOptions, Loaded, Loader, is_tree, project_folder};
 pub use model::{
-    CatalogContext, Effort, Guards, Limits, ModelSettings, Patterns, Resource, Roster, Routing, Scope, Skill,
-    SkillSettings, Team, Worker, WorkerId, digest, pattern_matches,
+    CatalogContext, Effort, Guards, Limits, ModelSettings, Patterns, Resource, Scope, Skill, SkillSettings, Team,
+    Worker, WorkerId, digest, pattern_matches,
 };
 pub use schema::{SchemaKind, schema};
+pub use syntax::encoding::{NotText, decode};
 pub use syntax::fence::split_front_matter;
 pub use trust::{Trust, user_folder};
 pub use watch::{Watcher, watch};
+
+pub use crate::places::Places;
+pub use crate::roster::Roster;
+pub use crate::routing::Routing;

@@ -18,6 +18,8 @@ pub const MAX_YAML_DEPTH: usize = 32;
 pub const MAX_YAML_ALIASES: usize = 100;
 /// The most bytes that anchors and aliases may copy in one YAML document.
 pub const MAX_YAML_COPIED_BYTES: usize = 1024 * 1024;
+/// The most bytes in all the files of a tree and its imports. A file counts once for each link to it.
+pub const MAX_TREE_BYTES: u64 = 512 * 1024 * 1024;
 /// The most declarations in a tree and its imports.
 pub const MAX_DECLARATIONS: usize = 200_000;
 /// The most files and folders that one load looks at.

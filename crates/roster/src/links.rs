@@ -53,7 +53,7 @@ fn in_skill(skill: &Skill) -> Vec<Diagnostic> {
     let (mut offset, mut line) = (0, first_line);
     let warn = |(file, span): (String, Range<usize>)| {
         // Counting on from the last link keeps a body with thousands of them linear.
-        let start = crate::syntax::whole_lines(&skill.body, span.start..span.start).start.max(offset);
+        let start = crate::diagnostic::whole_lines(&skill.body, span.start..span.start).start.max(offset);
         line += skill.body[offset..start].matches('\n').count();
         offset = start;
         let place = Place::within(

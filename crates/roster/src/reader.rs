@@ -5,10 +5,12 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value};
 
-use crate::diagnostic::{Fix, did_you_mean};
-use crate::keys::{self, Keys};
+use crate::diagnostic::{Fix, did_you_mean, listed, whole_lines};
+use crate::keys::{
+    Keys, {self},
+};
 use crate::syntax::repair::quote;
-use crate::syntax::{Entry, Kind, Node, one_line, split_list, whole_lines};
+use crate::syntax::{Entry, Kind, Node, one_line, split_list};
 use crate::{Code, Diagnostic, Effort, ModelSettings, Places, Severity};
 
 const EFFORTS: [(&str, Effort); 4] =
@@ -296,18 +298,18 @@ impl Reader {
 
     pub(crate) fn model_settings(&mut self, table: &Table<'_>) -> ModelSettings {
         ModelSettings {
-            temperature: self.amount(table.get("temperature")),
-            max_tokens: self.count(table.get("max_tokens"), 1),
-            effort: self.choice(table.get("effort"), &EFFORTS),
+            temperature: self.amount(table.get(keys::model_settings::TEMPERATURE)),
+            max_tokens: self.count(table.get(keys::model_settings::MAX_TOKENS), 1),
+            effort: self.choice(table.get(keys::model_settings::EFFORT), &EFFORTS),
         }
     }
 
     pub(crate) fn limits(&mut self, table: &Table<'_>) -> crate::Limits {
         crate::Limits {
-            steps: self.count(table.get("steps"), 1),
-            tokens: self.count(table.get("tokens"), 1),
-            cost: self.amount(table.get("cost")),
-            seconds: self.seconds(table.get("seconds")),
+            steps: self.count(table.get(keys::limits::STEPS), 1),
+            tokens: self.count(table.get(keys::limits::TOKENS), 1),
+            cost: self.amount(table.get(keys::limits::COST)),
+            seconds: self.seconds(table.get(keys::limits::SECONDS)),
         }
     }
 }
@@ -322,9 +324,4 @@ pub(crate) fn as_flag(node: &Node) -> Option<bool> {
 
 fn as_number<T: FromStr>(node: &Node) -> Option<T> {
     node.scalar()?.trim().replace('_', "").parse().ok()
-}
-
-/// Names in backticks, with commas between them.
-pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }

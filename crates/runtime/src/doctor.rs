@@ -7,14 +7,15 @@ use futures::future::join_all;
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::timeout;
-use workforce_connect::mcp::Servers;
+use workforce_connect::mcp_servers::Servers;
+use workforce_core::model::{Message, Model, Request, UserMessage};
 use workforce_core::reply::interpret;
-use workforce_core::{Message, Model, Request, ToolSpec, UserMessage};
+use workforce_core::tool::ToolSpec;
 use workforce_models::{OFFLINE, Providers};
 use workforce_roster::{Embeddings, Roster, Severity};
 use workforce_store::{Condition, Location};
 
-use crate::api::builder::Reading;
+use crate::world::AppWithFiles;
 use crate::{Builder, Error};
 
 /// Long enough for a local server to load its model.
@@ -77,18 +78,18 @@ impl Doctor<'_> {
             Ok(location) => location,
             Err(fault) => return vec![unusable_state(fault)],
         };
-        let reading = match builder.read() {
-            Ok(reading) => reading,
+        let loaded = match builder.load() {
+            Ok(loaded) => loaded,
             Err(fault) => return vec![self.unloadable(&fault), state(&location).await],
         };
-        let roster = &reading.edition.catalog.roster;
+        let roster = &loaded.snapshot.catalog.roster;
         let (models, servers, embeddings, state) =
-            tokio::join!(self.models(&reading), mcp_servers(roster), self.embeddings(&reading), state(&location));
-        let mut findings = vec![self.files(&reading), self.trust(roster)];
+            tokio::join!(self.models(&loaded), mcp_servers(roster), self.embeddings(&loaded), state(&location));
+        let mut findings = vec![self.files(&loaded), self.trust(roster)];
         findings.extend(models.into_iter().chain(servers).chain([embeddings, state]));
         for finding in &mut findings {
             let texts = finding.subject.iter_mut().chain([&mut finding.message]).chain(&mut finding.help);
-            texts.for_each(|text| reading.edition.secrets.redact(text));
+            texts.for_each(|text| loaded.snapshot.secrets.redact(text));
         }
         findings
     }
@@ -104,9 +105,9 @@ impl Doctor<'_> {
         }
     }
 
-    fn files(&self, reading: &Reading) -> Finding {
+    fn files(&self, loaded: &AppWithFiles) -> Finding {
         // Trust has a check of its own.
-        let problems: Vec<_> = reading.edition.lint().into_iter().filter(|it| it.code() != "needs-trust").collect();
+        let problems: Vec<_> = loaded.snapshot.lint().into_iter().filter(|it| it.code() != "needs-trust").collect();
         let count = |severity| problems.iter().filter(|problem| problem.severity() == severity).count();
         let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
         if errors + warnings == 0 {
@@ -130,8 +131,8 @@ impl Doctor<'_> {
             .help(format!("read them with `{show}`, and then run `{grant}`"))
     }
 
-    async fn models(&self, reading: &Reading) -> Vec<Finding> {
-        let (models, catalog) = (&reading.app.models, &reading.edition.catalog);
+    async fn models(&self, loaded: &AppWithFiles) -> Vec<Finding> {
+        let (models, catalog) = (&loaded.app.models, &loaded.snapshot.catalog);
         let config = &catalog.roster.config;
         let default = models.default_names(config);
         let list_of = |profile: &std::sync::Arc<_>| models.choose(profile, config, &models.forced, &default, &default);
@@ -162,10 +163,10 @@ impl Doctor<'_> {
         findings.into_values().collect()
     }
 
-    async fn embeddings(&self, reading: &Reading) -> Finding {
-        let roster = &reading.edition.catalog.roster;
-        let setting = reading.app.search.setting(roster).unwrap_or(Embeddings::Off);
-        let Some(embedder) = crate::search::make(&setting, roster) else {
+    async fn embeddings(&self, loaded: &AppWithFiles) -> Finding {
+        let roster = &loaded.snapshot.catalog.roster;
+        let setting = loaded.app.search.setting(roster).unwrap_or(Embeddings::Off);
+        let Some(embedder) = crate::world::search::make(&setting, roster) else {
             return Finding::new("embeddings", Status::Ok, "off, so ranking is by words");
         };
         let texts = ["A short text.".to_owned()];

@@ -2,7 +2,11 @@
 
 use std::fmt;
 
-use workforce_core::{ModelError, Refusal, SetupError, StoreError};
+use serde::de::DeserializeOwned;
+use workforce_core::error::SetupError;
+use workforce_core::inventory::Refusal;
+use workforce_core::model::ModelError;
+use workforce_core::store::StoreError;
 use workforce_roster::{Diagnostic, LoadError};
 
 use crate::Outcome;
@@ -46,7 +50,7 @@ pub enum Error {
     /// The request goes against what stands, such as an id that is taken or a run that another process drives.
     #[error("{0}")]
     Conflict(String),
-    /// The run gave no answer: it failed or was cancelled, or an answer was needed and it waits for approval.
+    /// The run gave no answer: it failed or was cancelled, or an answer was needed and it waits or was interrupted.
     #[error("{}", .0.why_unanswered())]
     Run(Box<Outcome>),
     /// The operating system refused something that the workforce needs, such as a thread.
@@ -74,5 +78,20 @@ pub(crate) fn refused(refusal: Refusal) -> Error {
         Refusal::Invalid(why) => Error::Invalid(why),
         Refusal::Conflict(why) => Error::Conflict(why),
         Refusal::Unknown(why) => Error::NotFound(why),
+    }
+}
+
+// This is the one method of an outcome that can fail, and an error can hold an outcome.
+impl Outcome {
+    /// Its answer as a `T`.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        let output = self.output.as_ref().ok_or_else(|| Error::Run(Box::new(self.clone())))?;
+        T::deserialize(output).map_err(|fault| {
+            Error::Invalid(format!(
+                "the answer of `{}` is not a `{}`: {fault}",
+                self.worker,
+                std::any::type_name::<T>()
+            ))
+        })
     }
 }

@@ -1,28 +1,27 @@
-//! The builder and the in-process driver of a Workforce.
+//! Opens a workforce and drives its runs.
+//!
+//! The layers, from the bottom: `world` keeps the files and the inventory live, `events` tells what runs do, `runs`
+//! reads and writes the journal, `step` takes one step of a run, `scheduler` decides where and when, and `api` is what
+//! an app holds.
 //!
 //! This crate is internal. Apps use the `workforce` crate.
 
 mod api;
-mod app;
-mod cluster;
-mod default_state;
 #[cfg(all(feature = "connect", feature = "embeddings"))]
 pub mod doctor;
-mod driver;
-mod engine;
 mod error;
-pub mod inside;
-mod models;
-mod outside;
-mod search;
+mod events;
+mod outcome;
+pub mod runs;
+pub mod scheduler;
 mod secrets;
-mod telemetry;
-mod tools;
+mod step;
+pub mod telemetry;
+pub mod world;
 
 pub use api::builder::{Builder, IntoModelChoice};
-pub use api::event::{Event, EventKind};
-pub use api::outcome::{Approval, Outcome};
-pub use api::run::{Run, Task};
-pub use api::workforce::{Prompt, Workforce};
-pub use cluster::Cluster;
+pub use api::workforce::{Host, Prompt, Workforce};
 pub use error::{Error, Result};
+pub use events::{Event, EventKind};
+pub use outcome::{Approval, Outcome, Question};
+pub use scheduler::{Cluster, Run, Task};

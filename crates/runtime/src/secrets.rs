@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use serde_json::{Value, json};
+use workforce_core::model::{AssistantMessage, ToolCall};
 use workforce_core::text::REDACTED;
-use workforce_core::{AssistantMessage, ToolCall, wording};
+use workforce_core::wording;
 use workforce_roster::{Config, digest};
 use workforce_store::Location;
 

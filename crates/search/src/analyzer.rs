@@ -10,7 +10,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use crate::index::{Document, ID_WEIGHT};
+use crate::document::{Document, ID_WEIGHT};
 use crate::language::{Evidence, Language, Languages, Reading, Script};
 use crate::stop_words::is_stop_word;
 use crate::terms::{LONGEST_STEMMED_WORD, base_term};

@@ -82,7 +82,7 @@ pub(crate) struct Matches<'a, C> {
 impl<'a, C: Corpus> Matches<'a, C> {
     pub(crate) fn new(corpus: &'a C, query: &str, within: &Subset) -> Self {
         let query = Query::parse(query);
-        let statistics = within.statistics(corpus);
+        let statistics = within.statistics(corpus.identity(), corpus.lengths());
         let is_whole = statistics.documents == corpus.lengths().len();
         let postings_of = |word| {
             let postings = postings_of_any_form(corpus, word);

@@ -8,31 +8,16 @@ use foldhash::HashMap;
 
 use crate::analyzer::{Analyzer, Term};
 use crate::bm25::{Corpus, Matches, Posting, Ranking, best, new_identity};
+use crate::document::{Document, ID_WEIGHT};
 use crate::language::{Language, Languages};
 use crate::meaning::{EmbeddedText, Mode, Ranker, Similarity, Table};
 use crate::subset::Subset;
-
-/// A word of an id counts this many times: a name is chosen with more care than a sentence.
-pub(crate) const ID_WEIGHT: u32 = 2;
 
 /// Bodies are some forty times the size of descriptions, so a larger collection goes without them.
 const MOST_BODIES: usize = 1000;
 const MOST_BODY_BYTES: usize = 16 << 10;
 /// The part of a score that comes from the document read with its body, where the index has bodies.
 const BODY_SHARE: f32 = 0.5;
-
-/// The searchable text of one entry.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Document<'a> {
-    /// Its name, in any identifier style.
-    pub id: &'a str,
-    /// What it is for.
-    pub description: &'a str,
-    /// Its labels.
-    pub tags: &'a [String],
-    /// Requests that it should get.
-    pub examples: &'a [String],
-}
 
 /// An immutable BM25 index. It holds raw counts only, so that each search can take its statistics from its own subset.
 #[derive(Default)]

@@ -20,6 +20,9 @@
 
 mod analyzer;
 mod bm25;
+mod document;
+#[cfg(feature = "embeddings")]
+pub mod embeddings;
 mod index;
 mod language;
 mod meaning;
@@ -31,8 +34,10 @@ mod terms;
 mod words;
 
 pub use bm25::{Hit, Ranking};
-pub use index::{Document, Index};
+pub use index::Index;
 pub use meaning::{BoxError, Embedder, Mode, Patience, Ranker};
 pub use passages::{IndexedText, Passage, PassageHit, PassageIndex, PassageResults, best_passage, passages};
 pub use subset::Subset;
 pub use terms::{Vocabulary, terms};
+
+pub use crate::document::Document;

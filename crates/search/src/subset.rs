@@ -1,11 +1,8 @@
 //! The documents that a search may see.
 
+use std::any::Any;
 use std::iter;
 use std::sync::{Arc, OnceLock};
-
-use crate::bm25::Corpus;
-use crate::meaning::Centre;
-use crate::passages::Selection;
 
 const WORD_BITS: usize = u64::BITS as usize;
 
@@ -16,10 +13,20 @@ pub struct Subset {
     members: usize,
     /// For the first index that it was used with. Summing lengths would otherwise outweigh a short query.
     statistics: OnceLock<Statistics>,
-    /// Likewise.
-    pub(crate) centre: OnceLock<Arc<Centre>>,
-    /// Likewise.
-    pub(crate) selection: OnceLock<Arc<Selection>>,
+    /// Likewise, for ranking by meaning.
+    pub(crate) centre: Memo,
+    /// Likewise, for the passages of its documents.
+    pub(crate) selection: Memo,
+}
+
+/// A value that an index has worked out from a subset, and keeps with it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Memo(OnceLock<Arc<dyn Any + Send + Sync>>);
+
+impl Memo {
+    pub(crate) fn get_or_init<T: Any + Send + Sync>(&self, make: impl Fn() -> Arc<T>) -> Arc<T> {
+        self.0.get_or_init(|| make()).clone().downcast().unwrap_or_else(|_| make())
+    }
 }
 
 /// What BM25 needs to know of the members that one index holds.
@@ -75,14 +82,15 @@ impl Subset {
         self.members == 0
     }
 
-    pub(crate) fn statistics(&self, index: &impl Corpus) -> Statistics {
+    /// Those of the index with this identity, whose documents have these `lengths`.
+    pub(crate) fn statistics(&self, index: u64, lengths: &[u32]) -> Statistics {
         let measure = || {
-            let lengths = self.iter().map_while(|document| index.lengths().get(document));
+            let lengths = self.iter().map_while(|document| lengths.get(document));
             let (documents, total_length) =
                 lengths.fold((0, 0), |(count, sum), &length| (count + 1, sum + u64::from(length)));
-            Statistics { index: index.identity(), documents, total_length }
+            Statistics { index, documents, total_length }
         };
         let cached = *self.statistics.get_or_init(measure);
-        if cached.index == index.identity() { cached } else { measure() }
+        if cached.index == index { cached } else { measure() }
     }
 }

@@ -1,12 +1,11 @@
 //! What every request passes first: its `Host` and `Origin`, its token, and the limits on its body.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use aws_lc_rs::{constant_time, digest};
 use axum::body::{Body, to_bytes};
-use axum::extract::{FromRequestParts, OriginalUri, Request};
+use axum::extract::{FromRequestParts, OriginalUri, Request, State};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
@@ -19,7 +18,8 @@ use workforce_roster::ServeSettings;
 
 use crate::connections::Slot;
 use crate::problem::{Answer, Problem, Protocol};
-use crate::server::{Shared, State};
+use crate::role::Role;
+use crate::shared::{Shared, is_loopback, public_host};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// How much of a body that is too large is read all the same, so that its sender gets to hear why it was refused.
@@ -39,15 +39,6 @@ impl Token {
     }
 }
 
-/// Who sent a request, by its token. The guard puts it among the request's extensions.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    /// It has no valid token. On a public route, it may do what a caller may.
-    Anonymous,
-    Caller,
-    Operator,
-}
-
 pub(crate) struct Access {
     pub(crate) token: Token,
     pub(crate) caller_token: Option<Token>,
@@ -64,19 +55,8 @@ fn authority(parts: &Parts) -> Option<Authority> {
     sent.filter(|authority| !authority.as_str().contains('@'))
 }
 
-fn is_loopback(host: &str) -> bool {
-    let is_address =
-        host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback());
-    is_address || host.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case("localhost"))
-}
-
 fn forbidden(message: &str) -> Problem {
     Problem::new(StatusCode::FORBIDDEN, message)
-}
-
-/// The host of `[serve] url`.
-fn public_host(settings: &ServeSettings) -> Option<String> {
-    Url::parse(settings.url.as_deref()?).ok()?.host_str().map(str::to_owned)
 }
 
 /// Whether the route answers with no token.
@@ -109,11 +89,6 @@ fn authorize(role: Role, parts: &Parts, protocol: Protocol, settings: &ServeSett
 }
 
 impl Access {
-    /// Whether every caller is on this machine, and so may name its loopback addresses. Behind a proxy, they are not.
-    pub(crate) fn has_only_local_callers(&self, settings: &ServeSettings) -> bool {
-        self.is_local && public_host(settings).is_none_or(|host| is_loopback(&host))
-    }
-
     /// A page whose name has been pointed at this machine still sends its own name as `Host`.
     fn check_host(&self, parts: &Parts, settings: &ServeSettings) -> Answer<Authority> {
         let authority = authority(parts).ok_or_else(|| Problem::invalid("the request has no valid Host"))?;
@@ -199,18 +174,22 @@ async fn unshaped(mut response: Response) -> Result<Response, Problem> {
     Err(Problem::new(status, said))
 }
 
-pub(crate) async fn guard(shared: State, request: Request, next: Next) -> Response {
+pub(crate) async fn guard(
+    State((shared, access)): State<(Arc<Shared>, Arc<Access>)>,
+    request: Request,
+    next: Next,
+) -> Response {
     let (mut parts, body) = request.into_parts();
-    let role = shared.access.role_of(&parts.headers);
+    let role = access.role_of(&parts.headers);
     parts.extensions.insert(role);
     if let Some(connection) = parts.extensions.get::<Arc<Slot>>() {
         connection.identify(role);
     }
-    let (protocol, edition) = (Protocol::of(parts.uri.path()), shared.engine().edition());
-    let settings = &edition.catalog.roster.config.serve;
+    let (protocol, snapshot) = (Protocol::of(parts.uri.path()), shared.host().world.snapshot());
+    let settings = &snapshot.catalog.roster.config.serve;
     let mut foreign_origin = None;
     let answered = async {
-        foreign_origin = check_origin(&parts, &shared.access.check_host(&parts, settings)?, settings)?;
+        foreign_origin = check_origin(&parts, &access.check_host(&parts, settings)?, settings)?;
         if foreign_origin.is_some() && parts.method == Method::OPTIONS {
             let asked = parts
                 .headers
@@ -251,7 +230,7 @@ impl FromRequestParts<Arc<Shared>> for Base {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> Answer<Self> {
-        if let Some(url) = &shared.engine().edition().catalog.roster.config.serve.url {
+        if let Some(url) = &shared.host().world.snapshot().catalog.roster.config.serve.url {
             return Ok(Self(url.trim_end_matches('/').to_owned()));
         }
         let host = authority(parts).ok_or_else(|| Problem::invalid("the request has no valid Host"))?;

@@ -13,15 +13,16 @@ use axum::{Extension, Json, Router};
 use futures::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use workforce_core::{Profile, Status};
+use workforce_core::catalog::Profile;
+use workforce_core::run::Status;
 use workforce_runtime::{EventKind, Outcome, Task};
 
-use crate::access::Role;
 use crate::problem::{Answer, CAUSE_WITHHELD, parse};
 use crate::published::{DEFAULT_VERSION, Published, segment};
+use crate::role::Role;
 use crate::runner::Started;
-use crate::server::{Shared, State};
 use crate::sessions;
+use crate::shared::{Shared, State};
 use crate::streams::spawned;
 
 const CHANNEL: &str = "agentium";
@@ -37,9 +38,9 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
 }
 
 fn card(shared: &Shared, published: &Published, profile: &Arc<Profile>) -> Value {
-    let (engine, reach, worker) = (shared.engine(), published.reach_of(profile), &profile.worker);
+    let (host, reach, worker) = (shared.host(), published.reach_of(profile), &profile.worker);
     let tools = if profile.thinks() { reach.tool_specs() } else { Vec::new() };
-    let models = engine.models_of(profile);
+    let models = host.world.models_of(profile);
     let first = models.first().map_or("unknown", String::as_str);
     let (provider, model) =
         first.split_once('/').unwrap_or((if first == "offline" { "workforce" } else { "unknown" }, first));
@@ -48,9 +49,9 @@ fn card(shared: &Shared, published: &Published, profile: &Arc<Profile>) -> Value
         ("tools", !tools.is_empty()),
         ("structured_output", profile.output.is_some()),
         ("handoff", !reach.delegates().is_empty()),
-        ("cost_tracking", first != "offline" && engine.has_price(first)),
+        ("cost_tracking", first != "offline" && host.world.has_price(first)),
         ("context_compaction", profile.thinks()),
-        ("checkpointing", engine.is_durable()),
+        ("checkpointing", host.world.is_durable()),
         ("streaming", true),
     ];
     let mut card = json!({
@@ -137,6 +138,7 @@ async fn run(shared: State, Extension(role): Extension<Role>, Path(id): Path<Str
         "usage": {"promptTokens": usage.input_tokens, "completionTokens": usage.output_tokens, "totalTokens": usage.tokens()},
         "runId": outcome.run,
         "status": outcome.status,
+        "questions": outcome.questions,
         "truncated": outcome.truncated,
     });
     let status = match (outcome.status, &outcome.output) {
@@ -164,7 +166,10 @@ fn chunks(outcome: &Outcome) -> Vec<Value> {
             vec![json!({"type": "text", "text": outcome.text()}), finish(reason)]
         }
         Status::Failed => vec![json!({"type": "error", "error": outcome.error, "failure": outcome.failure})],
-        status => vec![finish(status.as_str())],
+        status => {
+            let asked = outcome.questions.first().map(|asked| json!({"type": "text", "text": asked.question}));
+            asked.into_iter().chain([finish(status.as_str())]).collect()
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::access::Role;
+use crate::role::Role;
 
 /// The most connections, however many files the process may open.
 const MOST_CONNECTIONS: usize = 16_384;

@@ -9,7 +9,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use crate::server::{Shared, State};
+use crate::shared::{Shared, State};
 
 pub(crate) const ROUTES: [&str; 3] = ["/health", "/health/live", "/health/ready"];
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -20,11 +20,11 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
 }
 
 async fn ready(shared: State) -> (StatusCode, Json<Value>) {
-    let engine = shared.engine();
-    let cluster = async { if let Some(cluster) = engine.cluster.get() { cluster.check().await } else { Ok(()) } };
-    let (state, cluster) = tokio::join!(timeout(PATIENCE, engine.ledger.store.head()), timeout(PATIENCE, cluster));
+    let host = shared.host();
+    let cluster = async { if let Some(cluster) = host.scheduler.cluster() { cluster.check().await } else { Ok(()) } };
+    let (state, cluster) = tokio::join!(timeout(PATIENCE, host.runs.is_healthy()), timeout(PATIENCE, cluster));
     let checks = [
-        ("state", matches!(state, Ok(Ok(_)))),
+        ("state", state == Ok(true)),
         ("temporal", matches!(cluster, Ok(Ok(())))),
         ("stopping", !shared.runner.is_stopping()),
     ];

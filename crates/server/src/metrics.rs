@@ -2,24 +2,27 @@
 
 use std::collections::HashSet;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
+use axum::Extension;
 use axum::extract::{MatchedPath, Request};
 use axum::http::header::CONTENT_TYPE;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use prometheus_client::encoding::text;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
-use workforce_runtime::Error;
-use workforce_runtime::inside::{Engine, Measure, Observer, Work};
+use workforce_runtime::telemetry::{Measure, Observer, Work};
+use workforce_runtime::world::LiveWorld;
+use workforce_runtime::{Error, Host};
 
 use crate::problem::Answer;
-use crate::server::State;
+use crate::shared::State;
 
 const PREFIX: &str = "workforce";
 const FORMAT: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -39,7 +42,7 @@ struct Names(Mutex<HashSet<String>>);
 
 impl Names {
     fn admit(&self, name: &str) -> String {
-        let mut seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut seen = self.0.lock();
         let fits = seen.contains(name) || (seen.len() < MOST_NAMES && seen.insert(name.to_owned()));
         if fits { name } else { OTHER }.to_owned()
     }
@@ -72,7 +75,7 @@ impl Timed {
 }
 
 pub(crate) struct Metrics {
-    engine: Weak<Engine>,
+    world: Weak<LiveWorld>,
     registry: Registry,
     runs: Timed,
     model_calls: Timed,
@@ -87,11 +90,11 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    /// Counts the work of `engine` from now on.
-    pub(crate) fn of(engine: &Arc<Engine>) -> Arc<Self> {
+    /// Counts the work of `host` from now on.
+    pub(crate) fn of(host: &Host) -> Arc<Self> {
         let mut registry = Registry::with_prefix(PREFIX);
         let metrics = Arc::new(Self {
-            engine: Arc::downgrade(engine),
+            world: Arc::downgrade(&host.world),
             runs: Timed::new(&mut registry, "run", "Runs that ended or stopped to wait"),
             model_calls: Timed::new(&mut registry, "model_call", "Model calls"),
             tool_calls: Timed::new(&mut registry, "tool_call", "Tool calls"),
@@ -109,13 +112,13 @@ impl Metrics {
             models: Names::default(),
             tools: Names::default(),
         });
-        engine.telemetry.attach(Arc::<Self>::downgrade(&metrics));
+        host.telemetry.attach(Arc::<Self>::downgrade(&metrics));
         metrics
     }
 
     /// A worker with no file was named by a model or a caller, so its name is no label.
     fn worker(&self, id: &str) -> (&'static str, String) {
-        let has_file = self.engine.upgrade().is_some_and(|engine| engine.edition().catalog.profile(id).is_some());
+        let has_file = self.world.upgrade().is_some_and(|world| world.snapshot().catalog.profile(id).is_some());
         ("worker", if has_file { self.workers.admit(id) } else { OTHER.to_owned() })
     }
 }
@@ -152,20 +155,20 @@ impl Observer for Metrics {
 }
 
 /// Counts a request under its route's template, since a path is the caller's to make up.
-pub(crate) async fn count(shared: State, request: Request, next: Next) -> Response {
+pub(crate) async fn count(metrics: axum::extract::State<Arc<Metrics>>, request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map_or(OTHER, MatchedPath::as_str).to_owned();
     let started = Instant::now();
     let response = next.run(request).await;
     let status = response.status();
-    shared.metrics.requests.add(("route", route), ("status", status.as_str()), started.elapsed().as_secs_f64());
+    metrics.requests.add(("route", route), ("status", status.as_str()), started.elapsed().as_secs_f64());
     response
 }
 
-pub(crate) async fn scrape(shared: State) -> Answer<Response> {
-    let world = shared.engine().world().await?;
+pub(crate) async fn scrape(shared: State, Extension(metrics): Extension<Arc<Metrics>>) -> Answer<Response> {
+    let world = shared.host().world.current().await?;
     let mut gauges = Registry::with_prefix(PREFIX);
     for (name, help, count) in [
-        ("runs_in_flight", "Runs that this process is driving", shared.engine().telemetry.runs_in_flight()),
+        ("runs_in_flight", "Runs that this process is driving", shared.host().telemetry.runs_in_flight()),
         ("catalog_workers", "Workers on the staff", world.staff().len()),
         ("catalog_skills", "Skills that are loaded", world.catalog.roster.skills.len()),
         ("catalog_resources", "Resources that are loaded", world.catalog.roster.resources.len()),
@@ -175,7 +178,7 @@ pub(crate) async fn scrape(shared: State) -> Answer<Response> {
         gauges.register(name, help, ConstGauge::new(count as i64));
     }
     let mut page = String::new();
-    text::encode_registry(&mut page, &shared.metrics.registry)
+    text::encode_registry(&mut page, &metrics.registry)
         .and_then(|()| text::encode(&mut page, &gauges))
         .map_err(|fault| Error::System(format!("the metrics cannot be written: {fault}")))?;
     Ok(([(CONTENT_TYPE, FORMAT)], page).into_response())

@@ -6,7 +6,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use workforce_core::StoreError;
+use workforce_core::store::StoreError;
 use workforce_runtime::Error;
 
 /// What an outside caller is told of an internal fault.

@@ -1,16 +1,19 @@
 //! What outside callers may see and use. It belongs to one world, and goes with it, so it is never stale.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use workforce_core::catalog::Profile;
+use workforce_core::reach::{Reach, RunContext};
+use workforce_core::run::now;
 use workforce_core::text::{one_line, suggest};
-use workforce_core::{Profile, Reach, Situation, now};
 use workforce_roster::Config;
-use workforce_runtime::{Result, Workforce, inside};
+use workforce_runtime::{Result, Workforce};
 
+use crate::memo::Memo;
 use crate::problem::{Answer, Problem};
-use crate::{agentfield, ard};
 
 /// The version of a worker whose file gives none.
 pub(crate) const DEFAULT_VERSION: &str = "1.0.0";
@@ -22,8 +25,8 @@ pub(crate) struct Published {
     pub(crate) reach: Reach,
     /// When this server first saw it.
     pub(crate) since: Timestamp,
-    pub(crate) agentfield: OnceLock<agentfield::Local>,
-    pub(crate) ard: Mutex<Option<Arc<ard::Entries>>>,
+    /// What each protocol has made of it.
+    pub(crate) memo: Memo,
 }
 
 impl Published {
@@ -41,7 +44,7 @@ impl Published {
 
     /// What a published worker itself can use.
     pub(crate) fn reach_of(&self, profile: &Arc<Profile>) -> Reach {
-        Reach::new(self.reach.world().clone(), profile, Situation::default())
+        Reach::new(self.reach.world().clone(), profile, RunContext::default())
     }
 }
 
@@ -56,15 +59,10 @@ impl Publisher {
     }
 
     pub(crate) async fn now(&self) -> Result<Arc<Published>> {
-        let world = inside::engine(&self.team).world().await?;
-        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let world = self.team.host().world.current().await?;
+        let mut latest = self.latest.lock();
         let current = latest.take().filter(|latest| Arc::ptr_eq(latest.reach.world(), &world)).unwrap_or_else(|| {
-            Arc::new(Published {
-                reach: Reach::outside(world),
-                since: now(),
-                agentfield: OnceLock::new(),
-                ard: Mutex::new(None),
-            })
+            Arc::new(Published { reach: Reach::outside(world), since: now(), memo: Memo::default() })
         });
         Ok(latest.insert(current).clone())
     }

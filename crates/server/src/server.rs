@@ -5,18 +5,20 @@ use std::time::Duration;
 
 use axum::extract::DefaultBodyLimit;
 use axum::routing::get;
-use axum::{Router, middleware};
+use axum::{Extension, Router, middleware};
 use tokio::net::TcpListener;
-use workforce_connect::ard::Signer;
-use workforce_connect::net::Guard;
-use workforce_runtime::inside::{self, Engine, Follower};
 use workforce_runtime::{Error, Result, Workforce};
 
-use crate::access::{self, Access, Token};
-use crate::agentfield::{self, Directory, Executions};
-use crate::metrics::{self, Metrics};
-use crate::published::{Published, Publisher};
+use crate::access::{
+    Access, Token, {self},
+};
+use crate::agentfield::{self};
+use crate::metrics::{
+    Metrics, {self},
+};
+use crate::published::Publisher;
 use crate::runner::Runner;
+use crate::shared::Shared;
 use crate::{a2a, agentium, ard, health, listen, mcp, token, v1};
 
 /// How long runs may go on after the server is told to stop. Most supervisors kill at 30 seconds.
@@ -30,45 +32,6 @@ pub struct Server {
     /// The operator's token, where one was chosen.
     token: Option<String>,
     caller_token: Option<String>,
-}
-
-/// What every route has.
-pub(crate) struct Shared {
-    pub(crate) team: Workforce,
-    pub(crate) runner: Arc<Runner>,
-    pub(crate) access: Access,
-    pub(crate) directory: Directory,
-    pub(crate) executions: Executions,
-    pub(crate) signer: Option<Signer>,
-    pub(crate) metrics: Arc<Metrics>,
-    /// Held while a decision with an idempotency key is looked up and stored.
-    pub(crate) deciding: tokio::sync::Mutex<()>,
-    publisher: Arc<Publisher>,
-}
-
-pub(crate) type State = axum::extract::State<Arc<Shared>>;
-
-impl Shared {
-    pub(crate) fn engine(&self) -> &Arc<Engine> {
-        inside::engine(&self.team)
-    }
-
-    /// A place in the feed of runs, whose streams end when the server has drained.
-    pub(crate) fn follower(&self) -> Follower {
-        Follower::new(self.engine(), self.runner.drained.clone())
-    }
-
-    /// What outside callers may see and use now.
-    pub(crate) async fn published(&self) -> Result<Arc<Published>> {
-        self.publisher.now().await
-    }
-
-    /// The guard on every address that a caller supplies.
-    pub(crate) fn guard(&self) -> Result<Guard> {
-        let edition = self.engine().edition();
-        let config = &edition.catalog.roster.config;
-        Guard::new(&config.network, self.access.has_only_local_callers(&config.serve)).map_err(Error::Invalid)
-    }
 }
 
 impl Server {
@@ -95,10 +58,10 @@ impl Server {
     ///
     /// The console signs in with it at the address `/#token=` followed by the token.
     pub fn operator_token(&self) -> Result<String> {
-        let engine = inside::engine(&self.team);
+        let host = self.team.host();
         match &self.token {
             Some(token) => Ok(token.clone()),
-            None => token::kept_token(&engine.edition().catalog.roster.root, engine.state()),
+            None => token::kept_token(&host.world.snapshot().catalog.roster.root, host.world.state()),
         }
     }
 
@@ -135,7 +98,7 @@ impl Server {
     }
 
     async fn routes(&self, is_local: bool) -> Result<Router> {
-        let (team, engine) = (&self.team, inside::engine(&self.team));
+        let (team, host) = (&self.team, self.team.host());
         let token = self.operator_token()?;
         if self.caller_token.as_ref() == Some(&token) {
             return Err(Error::Invalid(format!(
@@ -143,7 +106,7 @@ impl Server {
                 token::CALLER_VARIABLE
             )));
         }
-        if self.token.is_none() && engine.is_node() {
+        if self.token.is_none() && host.scheduler.is_node() {
             tracing::warn!(
                 "this node made its own token, which nodes on other machines do not know; give them all one {}",
                 token::OPERATOR_VARIABLE
@@ -154,20 +117,19 @@ impl Server {
         let shared = Arc::new(Shared {
             team: team.clone(),
             runner: self.runner.clone(),
-            access: Access { token: Token::new(&token), caller_token, is_local },
-            directory: Directory::sharing(team, publisher.clone()),
-            executions: Executions::default(),
-            signer: ard::signer(&engine.edition().catalog.roster.config)?,
-            metrics: Metrics::of(engine),
-            deciding: Default::default(),
+            signer: ard::signer(&host.world.snapshot().catalog.roster.config)?,
             publisher,
+            is_local,
+            memo: Default::default(),
         });
+        let access = Arc::new(Access { token: Token::new(&token), caller_token, is_local });
+        let metrics = Metrics::of(host);
         shared.guard()?;
-        engine.outside.nodes.accept_callbacks();
-        self.runner.resume_accepted().await?;
+        host.world.clients.nodes.accept_callbacks();
+        self.runner.recover().await?;
         Ok(Router::new()
             .merge(health::routes())
-            .route("/metrics", get(metrics::scrape))
+            .route("/metrics", get(metrics::scrape).layer(Extension(metrics.clone())))
             .merge(v1::routes())
             .merge(crate::console::routes())
             .merge(agentfield::routes())
@@ -177,8 +139,8 @@ impl Server {
             .merge(mcp::routes(&shared))
             // `access` has read each body by now, within the limit.
             .layer(DefaultBodyLimit::disable())
-            .layer(middleware::from_fn_with_state(shared.clone(), access::guard))
-            .layer(middleware::from_fn_with_state(shared.clone(), metrics::count))
+            .layer(middleware::from_fn_with_state((shared.clone(), access), access::guard))
+            .layer(middleware::from_fn_with_state(metrics, metrics::count))
             .with_state(shared))
     }
 }

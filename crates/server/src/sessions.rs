@@ -2,8 +2,8 @@
 //!
 //! Callers share one token, so all that keeps one out of another's conversation is an id that it cannot guess.
 
-use crate::access::Role;
 use crate::problem::{Answer, Problem};
+use crate::role::Role;
 
 /// 64 bits, as a run's id has.
 const FEWEST_HEX_DIGITS: usize = 16;

@@ -3,7 +3,9 @@
 //! It is not kept in the state, which may have come with a clone, or in the project, which workers read.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::Path;
 
 use serde_json::json;

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use futures::TryStreamExt;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Postgres, QueryBuilder, SqliteConnection, query, query_scalar};
-use workforce_core::{RunFilter, Status, Store, Stored, store_error};
+use workforce_core::run::Status;
+use workforce_core::store::{JournalStore, RunFilter, Store, StoreResult, store_error};
 
 use self::Kind::{Integer, Real, Text};
 use crate::DatabaseUrl;
@@ -54,7 +55,7 @@ struct Copying<'a> {
 }
 
 /// Copies the state in the file `from` into the empty state `to`, and gives the number of rows in each table.
-pub async fn copy(from: &Path, to: &DatabaseUrl) -> Stored<Vec<(&'static str, u64)>> {
+pub async fn copy(from: &Path, to: &DatabaseUrl) -> StoreResult<Vec<(&'static str, u64)>> {
     if !from.is_file() {
         return Err(store_error(format!("there is no state file {} to copy", from.display())));
     }
@@ -64,7 +65,7 @@ pub async fn copy(from: &Path, to: &DatabaseUrl) -> Stored<Vec<(&'static str, u6
     copied
 }
 
-async fn copy_from(source: &SqliteStore, target: &Database) -> Stored<Vec<(&'static str, u64)>> {
+async fn copy_from(source: &SqliteStore, target: &Database) -> StoreResult<Vec<(&'static str, u64)>> {
     let running = RunFilter { top_only: true, statuses: vec![Status::Running], ..RunFilter::default() };
     if let Some(run) = source.runs(&running).await?.iter().find(|run| !run.in_cluster) {
         return Err(store_error(format!("the run {} is being driven; stop every process of the state first", run.id)));
@@ -132,7 +133,7 @@ impl Table {
 
 impl Copying<'_> {
     /// The columns are the file's own, so none can be forgotten. No process of the file owns a run in the copy.
-    async fn describe(&mut self, name: &'static str, key: &'static str) -> Stored<Table> {
+    async fn describe(&mut self, name: &'static str, key: &'static str) -> StoreResult<Table> {
         let sql = "SELECT name, type FROM pragma_table_info(?) WHERE name != 'owner'";
         let found: Vec<(String, String)> =
             self.source.explained(sqlx::query_as(sql).bind(name).fetch_all(&mut *self.from).await)?;
@@ -148,7 +149,7 @@ impl Copying<'_> {
         }
     }
 
-    async fn write(&mut self, table: &Table) -> Stored<()> {
+    async fn write(&mut self, table: &Table) -> StoreResult<()> {
         let mut rows = query(table.select()).try_map(|row| table.cells(&row)).fetch(&mut *self.from);
         let (mut batch, mut bytes) = (Vec::new(), 0);
         loop {
@@ -167,7 +168,7 @@ impl Copying<'_> {
         }
     }
 
-    async fn compare(&mut self, table: &Table) -> Stored<u64> {
+    async fn compare(&mut self, table: &Table) -> StoreResult<u64> {
         let mut originals = query(table.select()).try_map(|row| table.cells(&row)).fetch(&mut *self.from);
         let mut copies = query(table.select()).try_map(|row| table.cells(&row)).fetch(&mut *self.to);
         let mut count = 0;

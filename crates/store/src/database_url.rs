@@ -4,7 +4,7 @@ use std::fmt;
 
 use percent_encoding::percent_decode_str;
 use url::Url;
-use workforce_core::{Stored, store_error};
+use workforce_core::store::{StoreResult, store_error};
 
 const DEFAULT_SCHEMA: &str = "workforce";
 const DEFAULT_CONNECTIONS: u32 = 10;
@@ -39,7 +39,7 @@ pub struct DatabaseUrl {
 }
 
 impl DatabaseUrl {
-    pub(crate) fn parse(text: &str) -> Stored<Self> {
+    pub(crate) fn parse(text: &str) -> StoreResult<Self> {
         let wrong = |why: &str| store_error(format!("the state's `postgres://` URL {why}"));
         let encode = "write `/`, `?`, `#` and `@` in a password as %2F, %3F, %23 and %40, or set PGPASSWORD";
         let mut url = Url::parse(text).map_err(|fault| wrong(&format!("cannot be read: {fault}; {encode}")))?;

@@ -1,16 +1,17 @@
 //! The top runs that this process drives.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use workforce_core::Claim;
+use parking_lot::{Mutex, MutexGuard};
+use workforce_core::store::Claim;
 
 #[derive(Clone, Default)]
 pub(crate) struct Held(Arc<Mutex<HashSet<String>>>);
 
 impl Held {
     fn runs(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub(crate) fn contains(&self, run: &str) -> bool {

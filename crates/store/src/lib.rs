@@ -2,6 +2,7 @@
 //!
 //! This crate is internal. Apps use the `workforce` crate.
 
+mod condition;
 #[cfg(all(feature = "postgres", feature = "sqlite"))]
 mod copy;
 mod database_url;
@@ -15,8 +16,9 @@ mod sql;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
+pub use crate::condition::Condition;
 #[cfg(all(feature = "postgres", feature = "sqlite"))]
 pub use crate::copy::copy;
 pub use crate::database_url::DatabaseUrl;
-pub use crate::location::{Condition, Location};
+pub use crate::location::Location;
 pub use crate::memory::MemoryStore;

@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use workforce_core::{Store, Stored, store_error};
+use workforce_core::store::{Store, StoreResult, store_error};
 
-use crate::{DatabaseUrl, MemoryStore};
+use crate::{Condition, DatabaseUrl, MemoryStore};
 
 const CHOICES: &str = "name a SQLite file, a `postgres://` URL, or `memory`";
 
@@ -21,32 +21,9 @@ pub enum Location {
     Postgres(DatabaseUrl),
 }
 
-/// What opening a state would do to it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Condition {
-    /// It would be created.
-    Absent,
-    /// It would be migrated.
-    Older,
-    /// It would be used as it is.
-    Current,
-}
-
-impl Condition {
-    /// Of a state that has had `applied` of the `known` migrations.
-    #[cfg(any(feature = "postgres", feature = "sqlite"))]
-    pub(crate) fn of(applied: usize, known: usize) -> Self {
-        match applied {
-            0 => Self::Absent,
-            _ if applied < known => Self::Older,
-            _ => Self::Current,
-        }
-    }
-}
-
 impl Location {
     /// Reads what `--state` takes. No error quotes it, since it may hold a password.
-    pub fn parse(state: &Path) -> Stored<Self> {
+    pub fn parse(state: &Path) -> StoreResult<Self> {
         let text = state.to_string_lossy();
         let refuse = |why: &str| Err(store_error(format!("{why}; {CHOICES}")));
         match (&*text, text.split_once("://").map(|(scheme, _)| scheme)) {
@@ -74,7 +51,7 @@ impl Location {
     }
 
     /// Opens the state, and creates it if it is not there.
-    pub async fn open(&self) -> Stored<Arc<dyn Store>> {
+    pub async fn open(&self) -> StoreResult<Arc<dyn Store>> {
         #[allow(unused_variables, reason = "only a build that lacks a feature needs it")]
         let lacking = |feature: &str| {
             store_error(format!("cannot keep the state in {self}: turn on the `{feature}` feature, or use `memory`"))
@@ -93,7 +70,7 @@ impl Location {
     }
 
     /// Finds out whether the state can be opened, and writes nothing to it.
-    pub async fn inspect(&self) -> Stored<Condition> {
+    pub async fn inspect(&self) -> StoreResult<Condition> {
         match self {
             #[cfg(feature = "sqlite")]
             Self::File(path) => crate::sqlite::inspect(path).await,
@@ -104,7 +81,7 @@ impl Location {
     }
 
     /// Opens the state for reading. One that is not there reads as empty, and is not created.
-    pub async fn open_existing(&self) -> Stored<Arc<dyn Store>> {
+    pub async fn open_existing(&self) -> StoreResult<Arc<dyn Store>> {
         match self {
             Self::File(path) if path.try_exists().is_ok_and(|exists| !exists) => Self::Memory.open().await,
             #[cfg(feature = "postgres")]

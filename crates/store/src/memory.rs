@@ -1,14 +1,17 @@
 //! A store that lasts as long as its process.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
-use workforce_core::{
-    Bookmark, Claim, Ending, InventoryEvent, PlannedEvent, Record, RunFilter, RunRecord, Standing, Status, Step, Store,
-    Stored, now, store_error, top_run_id,
+use workforce_core::inventory::{InventoryEvent, InventoryState, PlannedEvent};
+use workforce_core::run::{Ending, Record, RunId, RunRecord, Status, Step, now};
+use workforce_core::store::{
+    Bookmark, Claim, CoordinationStore, InventoryStore, ItemStore, JournalStore, RunFilter, Started, Store,
+    StoreResult, store_error,
 };
 
 use crate::held::Held;
@@ -23,24 +26,40 @@ pub struct MemoryStore {
 #[derive(Default)]
 struct State {
     events: Vec<InventoryEvent>,
-    standing: Standing,
+    inventory_state: InventoryState,
     definitions: HashMap<String, Value>,
-    runs: BTreeMap<String, (RunRecord, Vec<Record>)>,
+    runs: BTreeMap<RunId, (RunRecord, Vec<Record>)>,
     keys: HashSet<String>,
-    turns: HashSet<(String, u32)>,
+    turns: BTreeMap<(String, u32), RunId>,
+    unfinished: BTreeSet<RunId>,
     position: u64,
-    to_cancel: BTreeSet<String>,
+    to_cancel: BTreeSet<RunId>,
     counters: HashMap<String, u64>,
     items: HashMap<String, BTreeMap<String, Value>>,
 }
 
 impl State {
     fn within(&self, run: &str) -> impl Iterator<Item = &(RunRecord, Vec<Record>)> + use<'_> {
-        self.runs.range(run.to_owned()..format!("{run}/")).map(|(_, run)| run)
+        self.runs.range(RunId::from(run)..format!("{run}/").into()).map(|(_, run)| run)
+    }
+
+    /// The runs that `filter` may keep. The turns of a conversation come latest first.
+    fn candidates(&self, filter: &RunFilter) -> Box<dyn Iterator<Item = &(RunRecord, Vec<Record>)> + '_> {
+        let only_unfinished = !filter.statuses.is_empty() && !filter.statuses.iter().any(|status| status.is_finished());
+        if let Some(id) = &filter.conversation {
+            let turns = self.turns.range((id.clone(), 0)..(id.clone(), filter.before_turn.unwrap_or(u32::MAX)));
+            Box::new(turns.rev().map(|(_, run)| &self.runs[run]))
+        } else if let Some(top) = &filter.within {
+            Box::new(self.within(top))
+        } else if only_unfinished || filter.wakes_by.is_some() {
+            Box::new(self.unfinished.iter().map(|run| &self.runs[run]))
+        } else {
+            Box::new(self.runs.values())
+        }
     }
 
     fn is_unfinished(&self, run: &str) -> bool {
-        self.runs.get(run).is_some_and(|(run, _)| !run.status.is_finished())
+        self.unfinished.contains(run)
     }
 
     fn append(&mut self, mut record: Record) -> Option<&Record> {
@@ -50,6 +69,7 @@ impl State {
         run.apply(&record);
         if run.status.is_finished() {
             self.to_cancel.remove(&run.id);
+            self.unfinished.remove(&run.id);
         }
         steps.push(record);
         steps.last()
@@ -58,17 +78,31 @@ impl State {
 
 impl MemoryStore {
     /// A store whose inventory stands as another's does, with none of its events.
-    pub fn standing_as(standing: Standing) -> Self {
-        Self { state: Mutex::new(State { standing, ..State::default() }), held: Held::default() }
+    pub fn with_inventory(inventory_state: InventoryState) -> Self {
+        Self { state: Mutex::new(State { inventory_state, ..State::default() }), held: Held::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 
     fn status(&self, run: &RunRecord) -> Status {
-        let abandoned = run.status == Status::Running && !self.held.contains(top_run_id(&run.id));
+        let abandoned = run.status == Status::Running && !self.held.contains(&run.id.top());
         if abandoned { Status::Interrupted } else { run.status }
+    }
+
+    fn is_kept(&self, run: &RunRecord, filter: &RunFilter) -> bool {
+        let is = |wanted: &Option<String>, actual: Option<&String>| wanted.is_none() || wanted.as_ref() == actual;
+        let since = filter.by_change.as_ref().and_then(|range| range.since);
+        (!filter.top_only || run.id.is_top())
+            && filter.within.as_ref().is_none_or(|above| run.id.is_within(above))
+            && is(&filter.key, run.key.as_ref())
+            && is(&filter.worker, Some(&run.worker))
+            && is(&filter.channel, run.channel.as_ref())
+            && (filter.statuses.is_empty() || filter.statuses.contains(&self.status(run)))
+            && (run.status != Status::Waiting || filter.needs_person.is_none_or(|wanted| wanted == run.needs_person))
+            && filter.wakes_by.is_none_or(|time| run.wake_at.is_some_and(|wake_at| wake_at <= time))
+            && since.is_none_or(|since| run.changed_at >= since)
     }
 
     fn reported(&self, run: &RunRecord) -> RunRecord {
@@ -77,55 +111,59 @@ impl MemoryStore {
 }
 
 #[async_trait]
-impl Store for MemoryStore {
-    async fn head(&self) -> Stored<u64> {
-        Ok(self.state().standing.head)
+impl InventoryStore for MemoryStore {
+    async fn head(&self) -> StoreResult<u64> {
+        Ok(self.state().inventory_state.head)
     }
 
-    async fn standing(&self) -> Stored<Standing> {
-        Ok(self.state().standing.clone())
+    async fn inventory_state(&self) -> StoreResult<InventoryState> {
+        Ok(self.state().inventory_state.clone())
     }
 
-    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> Stored<Option<Vec<InventoryEvent>>> {
+    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> StoreResult<Option<Vec<InventoryEvent>>> {
         let mut state = self.state();
-        if state.standing.head != head {
+        if state.inventory_state.head != head {
             return Ok(None);
         }
         let (first, at) = (state.events.len(), now());
         for event in events {
-            state.standing.apply(&event);
-            let appended = event.appended(state.standing.head, at);
+            state.inventory_state.apply(&event);
+            let appended = event.appended(state.inventory_state.head, at);
             state.events.push(appended);
             state.definitions.extend(event.definition.map(|definition| (event.digest, definition)));
         }
         Ok(Some(state.events[first..].to_vec()))
     }
 
-    async fn events(&self, after: u64, limit: usize) -> Stored<Vec<InventoryEvent>> {
+    async fn events(&self, after: u64, limit: usize) -> StoreResult<Vec<InventoryEvent>> {
         let events = &self.state().events;
         Ok(events[events.partition_point(|event| event.seq <= after)..].iter().take(limit).cloned().collect())
     }
 
-    async fn definition(&self, digest: &str) -> Stored<Option<Value>> {
+    async fn definition(&self, digest: &str) -> StoreResult<Option<Value>> {
         Ok(self.state().definitions.get(digest).cloned())
     }
+}
 
-    async fn start_run(&self, run: RunRecord, first: Record) -> Stored<Option<(u64, Option<Claim>)>> {
+#[async_trait]
+impl JournalStore for MemoryStore {
+    async fn start_run(&self, run: RunRecord, first: Record) -> StoreResult<Option<Started>> {
         let mut state = self.state();
         let taken = state.runs.contains_key(&run.id)
             || run.key.as_ref().is_some_and(|key| state.keys.contains(key))
-            || run.conversation.as_ref().is_some_and(|turn| state.turns.contains(turn));
-        if taken || run.parent().is_some_and(|parent| !state.is_unfinished(parent)) {
+            || run.conversation.as_ref().is_some_and(|turn| state.turns.contains_key(turn));
+        if taken || run.id.parent().is_some_and(|parent| !state.is_unfinished(&parent)) {
             return Ok(None);
         }
-        let claim = if run.parent().is_none() { self.held.take(&run.id, |_| ()) } else { None };
+        let claim = if run.id.is_top() { self.held.take(&run.id, |_| ()) } else { None };
         state.keys.extend(run.key.clone());
-        state.turns.extend(run.conversation.clone());
+        state.turns.extend(run.conversation.clone().map(|turn| (turn, run.id.clone())));
+        state.unfinished.insert(run.id.clone());
         state.runs.insert(run.id.clone(), (run, Vec::new()));
-        Ok(state.append(first).map(|record| (record.position, claim)))
+        Ok(state.append(first).map(|record| Started { position: record.position, claim }))
     }
 
-    async fn append_step(&self, record: Record, knows: Option<u32>) -> Stored<Option<u64>> {
+    async fn append_step(&self, record: Record, knows: Option<u32>) -> StoreResult<Option<u64>> {
         let mut state = self.state();
         let length = state.runs.get(&record.run).map_or(0, |(_, steps)| steps.len());
         if knows.is_some_and(|known| known as usize != length) {
@@ -134,42 +172,46 @@ impl Store for MemoryStore {
         Ok(state.append(record).map(|record| record.position))
     }
 
-    async fn cancel_under(&self, run: &str) -> Stored<Vec<Record>> {
+    async fn cancel_under(&self, run: &RunId) -> StoreResult<Vec<Record>> {
         let mut state = self.state();
-        let under = state.within(run).filter(|(under, _)| under.id != run);
+        let under = state.within(run).filter(|(under, _)| under.id != *run);
         let endings: Vec<_> =
             under.map(|(run, _)| Record::new(&run.id, run.worked_ms, Step::Ended(Ending::Cancelled))).collect();
         Ok(endings.into_iter().rev().filter_map(|ending| state.append(ending).cloned()).collect())
     }
 
-    async fn run(&self, id: &str) -> Stored<Option<RunRecord>> {
+    async fn run(&self, id: &RunId) -> StoreResult<Option<RunRecord>> {
         Ok(self.state().runs.get(id).map(|(run, _)| self.reported(run)))
     }
 
-    async fn runs(&self, filter: &RunFilter) -> Stored<Vec<RunRecord>> {
+    async fn runs(&self, filter: &RunFilter) -> StoreResult<Vec<RunRecord>> {
         let state = self.state();
-        let is = |wanted: &Option<String>, actual: Option<&String>| wanted.is_none() || wanted.as_ref() == actual;
-        let mut runs: Vec<_> = match &filter.within {
-            Some(top) => state.within(top).collect(),
-            None => state.runs.values().collect(),
-        };
-        runs.retain(|(run, _)| {
-            (!filter.top_only || run.parent().is_none())
-                && is(&filter.conversation, run.conversation.as_ref().map(|(id, _)| id))
-                && is(&filter.key, run.key.as_ref())
-                && is(&filter.worker, Some(&run.worker))
-                && is(&filter.channel, run.channel.as_ref())
-                && (filter.statuses.is_empty() || filter.statuses.contains(&self.status(run)))
-        });
-        runs.sort_by_key(|(_, steps)| std::cmp::Reverse(steps.first().map(|step| step.position)));
-        Ok(runs.into_iter().take(filter.limit.unwrap_or(usize::MAX)).map(|(run, _)| self.reported(run)).collect())
+        let limit = filter.limit.unwrap_or(usize::MAX);
+        let candidates = state.candidates(filter).filter(|(run, _)| self.is_kept(run, filter));
+        if filter.conversation.is_some() && filter.by_change.is_none() {
+            return Ok(candidates.take(limit).map(|(run, _)| self.reported(run)).collect());
+        }
+        let mut runs: Vec<_> = candidates.collect();
+        match &filter.by_change {
+            Some(range) => {
+                let place = |run: &RunRecord| (run.changed_at, run.id.clone());
+                runs.retain(|(run, _)| range.before.as_ref().is_none_or(|before| place(run) < *before));
+                runs.sort_by_key(|(run, _)| Reverse(place(run)));
+            }
+            None => runs.sort_by_key(|(_, steps)| Reverse(steps.first().map(|step| step.position))),
+        }
+        Ok(runs.into_iter().take(limit).map(|(run, _)| self.reported(run)).collect())
     }
 
-    async fn steps(&self, run: &str) -> Stored<Vec<Record>> {
+    async fn count_runs(&self, filter: &RunFilter) -> StoreResult<u64> {
+        Ok(self.state().candidates(filter).filter(|(run, _)| self.is_kept(run, filter)).count() as u64)
+    }
+
+    async fn steps(&self, run: &RunId) -> StoreResult<Vec<Record>> {
         Ok(self.state().runs.get(run).map(|(_, steps)| steps.clone()).unwrap_or_default())
     }
 
-    async fn steps_within(&self, run: &str, after: u64) -> Stored<Vec<Record>> {
+    async fn steps_within(&self, run: &RunId, after: u64) -> StoreResult<Vec<Record>> {
         let state = self.state();
         let mut steps: Vec<_> =
             state.within(run).flat_map(|(_, steps)| steps).filter(|step| step.position > after).cloned().collect();
@@ -177,7 +219,7 @@ impl Store for MemoryStore {
         Ok(steps)
     }
 
-    async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> Stored<Vec<Record>> {
+    async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> StoreResult<Vec<Record>> {
         let (state, after) = (self.state(), bookmark.position);
         let runs = state.runs.values().filter(|_| state.position > after);
         let mut steps: Vec<_> =
@@ -188,58 +230,19 @@ impl Store for MemoryStore {
         Ok(steps.into_iter().cloned().collect())
     }
 
-    async fn bookmark(&self) -> Stored<Bookmark> {
+    async fn bookmark(&self) -> StoreResult<Bookmark> {
         Ok(Bookmark { position: self.state().position, ..Bookmark::default() })
     }
 
-    async fn hand_over(&self, _: &str) -> Stored<()> {
-        Err(store_error("a cluster cannot drive a run that is kept in memory"))
-    }
-
-    async fn claim(&self, top_run: &str) -> Stored<Option<Claim>> {
-        Ok(self.state().runs.get(top_run).and_then(|_| self.held.take(top_run, |_| ())))
-    }
-
-    async fn request_cancel(&self, run: &str) -> Stored<()> {
+    async fn prune(&self, before: Timestamp) -> StoreResult<u64> {
         let mut state = self.state();
-        if state.is_unfinished(run) {
-            state.to_cancel.insert(run.to_owned());
-        }
-        Ok(())
-    }
-
-    async fn cancel_requests(&self) -> Stored<Vec<String>> {
-        Ok(self.state().to_cancel.iter().cloned().collect())
-    }
-
-    async fn count(&self, counter: &str) -> Stored<u64> {
-        let mut state = self.state();
-        let count = state.counters.entry(counter.to_owned()).or_default();
-        *count += 1;
-        Ok(*count - 1)
-    }
-
-    async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> Stored<()> {
-        let mut state = self.state();
-        let items = state.items.entry(kind.to_owned()).or_default();
-        items.remove(id);
-        items.extend(item.map(|item| (id.to_owned(), item)));
-        Ok(())
-    }
-
-    async fn items(&self, kind: &str) -> Stored<Vec<(String, Value)>> {
-        Ok(self.state().items.get(kind).cloned().into_iter().flatten().collect())
-    }
-
-    async fn prune(&self, before: Timestamp) -> Stored<u64> {
-        let mut state = self.state();
-        let tops = || state.runs.values().map(|(run, _)| run).filter(|run| run.parent().is_none());
+        let tops = || state.runs.values().map(|(run, _)| run).filter(|run| run.id.is_top());
         let is_old = |run: &RunRecord| run.status.is_finished() && run.updated_at < before;
         let in_use: HashSet<_> =
             tops().filter(|run| !is_old(run)).filter_map(|run| Some(&run.conversation.as_ref()?.0)).collect();
         let doomed =
             tops().filter(|run| is_old(run) && run.conversation.as_ref().is_none_or(|(id, _)| !in_use.contains(id)));
-        let doomed: Vec<String> = doomed.flat_map(|top| state.within(&top.id)).map(|(run, _)| run.id.clone()).collect();
+        let doomed: Vec<RunId> = doomed.flat_map(|top| state.within(&top.id)).map(|(run, _)| run.id.clone()).collect();
         for id in &doomed {
             let Some((run, _)) = state.runs.remove(id) else { continue };
             run.key.map(|key| state.keys.remove(&key));
@@ -247,6 +250,54 @@ impl Store for MemoryStore {
         }
         Ok(doomed.len() as u64)
     }
+}
 
+#[async_trait]
+impl CoordinationStore for MemoryStore {
+    async fn claim(&self, top_run: &RunId) -> StoreResult<Option<Claim>> {
+        Ok(self.state().runs.get(top_run).and_then(|_| self.held.take(top_run, |_| ())))
+    }
+
+    async fn hand_over(&self, _: &RunId) -> StoreResult<()> {
+        Err(store_error("a cluster cannot drive a run that is kept in memory"))
+    }
+
+    async fn request_cancel(&self, run: &RunId) -> StoreResult<()> {
+        let mut state = self.state();
+        if state.is_unfinished(run) {
+            state.to_cancel.insert(run.to_owned());
+        }
+        Ok(())
+    }
+
+    async fn cancel_requests(&self) -> StoreResult<Vec<RunId>> {
+        Ok(self.state().to_cancel.iter().cloned().collect())
+    }
+
+    async fn count(&self, counter: &str) -> StoreResult<u64> {
+        let mut state = self.state();
+        let count = state.counters.entry(counter.to_owned()).or_default();
+        *count += 1;
+        Ok(*count - 1)
+    }
+}
+
+#[async_trait]
+impl ItemStore for MemoryStore {
+    async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> StoreResult<()> {
+        let mut state = self.state();
+        let items = state.items.entry(kind.to_owned()).or_default();
+        items.remove(id);
+        items.extend(item.map(|item| (id.to_owned(), item)));
+        Ok(())
+    }
+
+    async fn items(&self, kind: &str) -> StoreResult<Vec<(String, Value)>> {
+        Ok(self.state().items.get(kind).cloned().into_iter().flatten().collect())
+    }
+}
+
+#[async_trait]
+impl Store for MemoryStore {
     async fn close(&self) {}
 }

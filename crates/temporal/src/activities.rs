@@ -12,15 +12,16 @@ use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
-use workforce_runtime::inside::{Due, Stepper};
+use workforce_core::run::RunId;
+use workforce_runtime::scheduler::{Due, Stepper, Work};
 use workforce_runtime::{Error, Result};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Which step to take.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Order {
-    pub run: String,
+pub struct StepRequest {
+    pub run: RunId,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<u32>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -39,25 +40,34 @@ pub struct Steps {
 #[activities]
 impl Steps {
     #[activity(name = "model_call")]
-    pub async fn model_call(self: Arc<Self>, context: ActivityContext, order: Order) -> Result<Due, ActivityError> {
-        self.take(&context, |stepper| async move { stepper.advance(&order.run, order.last_try).await }).await
+    pub async fn model_call(
+        self: Arc<Self>,
+        context: ActivityContext,
+        request: StepRequest,
+    ) -> Result<Due, ActivityError> {
+        self.take(&context, |stepper| async move { stepper.step(&request.run, Work::Advance, request.last_try).await })
+            .await
     }
 
     #[activity(name = "tool_call")]
-    pub async fn tool_call(self: Arc<Self>, context: ActivityContext, order: Order) -> Result<Due, ActivityError> {
+    pub async fn tool_call(
+        self: Arc<Self>,
+        context: ActivityContext,
+        request: StepRequest,
+    ) -> Result<Due, ActivityError> {
         self.take(&context, |stepper| async move {
-            stepper.call(&order.run, order.call.unwrap_or_default(), order.last_try).await
+            stepper.step(&request.run, Work::Call(request.call.unwrap_or_default()), request.last_try).await
         })
         .await
     }
 
     #[activity(name = "look")]
-    pub async fn look(self: Arc<Self>, context: ActivityContext, run: String) -> Result<Due, ActivityError> {
+    pub async fn look(self: Arc<Self>, context: ActivityContext, run: RunId) -> Result<Due, ActivityError> {
         self.take(&context, |stepper| async move { stepper.look(&run).await }).await
     }
 
     #[activity(name = "cancel")]
-    pub async fn cancel(self: Arc<Self>, context: ActivityContext, run: String) -> Result<(), ActivityError> {
+    pub async fn cancel(self: Arc<Self>, context: ActivityContext, run: RunId) -> Result<(), ActivityError> {
         self.take(&context, |stepper| async move { stepper.cancel(&run).await }).await
     }
 }

@@ -3,7 +3,7 @@
 //! This crate is internal. Apps use the `workforce` crate, with its `temporal` feature.
 
 mod activities;
-mod conductor;
+mod client;
 mod settings;
 mod worker;
 mod workflow;

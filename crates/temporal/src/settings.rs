@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use temporalio_client::{ClientTlsOptions, ConnectionOptions, TlsOptions};
 use url::Url;
-use workforce_runtime::{Cluster, Error, Result, inside};
+use workforce_runtime::{Error, Result};
 
 const DEFAULT_PORT: u16 = 7233;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -182,11 +182,5 @@ impl Temporal {
         }
         let cause = self.api_key.iter().fold(causes.join(": "), |text, key| text.replace(key, "[redacted]"));
         Error::System(format!("Temporal at {} {what}: {cause}", self.address))
-    }
-}
-
-impl From<Temporal> for Cluster {
-    fn from(settings: Temporal) -> Self {
-        inside::cluster(crate::conductor::Connector(settings))
     }
 }

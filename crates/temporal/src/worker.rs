@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use workforce_runtime::inside::Stepper;
+use workforce_runtime::scheduler::Stepper;
 use workforce_runtime::{Error, Result};
 
 use crate::Temporal;
@@ -29,8 +29,8 @@ const RESTART_AFTER: Duration = Duration::from_secs(5);
 /// How long steps that are dropped have to say so, so that another node takes them at once.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
-/// The time in which this process takes steps.
-pub(crate) struct Shift {
+/// The thread on which this process takes steps.
+pub(crate) struct WorkerThread {
     settings: Arc<Temporal>,
     client: Client,
     steps: Steps,
@@ -39,7 +39,7 @@ pub(crate) struct Shift {
     thread: TaskTracker,
 }
 
-impl Shift {
+impl WorkerThread {
     pub(crate) fn new(settings: Arc<Temporal>, client: Client, stepper: Stepper) -> Self {
         let steps = Steps { stepper, app: tokio::runtime::Handle::current(), dropping: CancellationToken::new() };
         Self { settings, client, steps, retiring: CancellationToken::new(), thread: TaskTracker::new() }
@@ -51,10 +51,10 @@ impl Shift {
         let until = self.retiring.child_token();
         let told = until.clone();
         let no_thread = |why: String| Error::System(format!("the Temporal worker cannot start: {why}"));
-        let (shift, running, (started, outcome)) = (self.clone(), self.thread.token(), oneshot::channel());
+        let (worker, running, (started, outcome)) = (self.clone(), self.thread.token(), oneshot::channel());
         let work = move || {
             match tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build() {
-                Ok(runtime) => runtime.block_on(shift.work(started, told)),
+                Ok(runtime) => runtime.block_on(worker.work(started, told)),
                 Err(fault) => drop(started.send(Err(no_thread(fault.to_string())))),
             }
             drop(running);

@@ -1,7 +1,7 @@
 //! A run, as a workflow. It follows what the turn says is due, and its history holds ids and numbers alone.
 //!
-//! Histories outlive an upgrade. A change to the commands that this makes needs `patched`, and the recorded histories
-//! in `tests/` must still replay. The example `record` adds one.
+//! Histories outlive an upgrade, so the recorded ones in `tests/` must still replay. New behaviour therefore follows
+//! only from a signal or an activity's result that no old history holds. The example `record` adds a history.
 #![allow(unreachable_pub, missing_docs, reason = "the SDK's macros make public items")]
 
 use std::time::Duration;
@@ -13,10 +13,10 @@ use temporalio_sdk::{
     ActivityOptions, CancellableFuture, ChildWorkflowOptions, ContinueAsNewOptions, SyncWorkflowContext,
     WorkflowCancellationToken, WorkflowContext, WorkflowResult, WorkflowTermination,
 };
-use workforce_core::Status;
-use workforce_runtime::inside::Due;
+use workforce_core::run::{RunId, Status};
+use workforce_runtime::scheduler::Due;
 
-use crate::activities::{Order, Steps};
+use crate::activities::{StepRequest, Steps};
 
 /// How long a node may be silent before its step, or its turn at a workflow, goes to another.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -39,15 +39,19 @@ const LONGEST_LOOK: Duration = Duration::from_secs(24 * 3600);
 #[derive(Default)]
 pub struct Run {
     is_told_to_go_on: bool,
+    /// How often it has been told that a wait has ended while its calls run.
+    waits_ended: u64,
+    /// How many of those calls are neither done nor waiting.
+    busy: usize,
 }
 
 type Context = WorkflowContext<Run>;
 
 #[workflow_methods]
 impl Run {
-    /// A delegate's workflow ends as `waiting` when it needs a person, and its parent starts it again.
+    /// A delegate's workflow ends as `waiting` when it must wait, and its parent starts it again.
     #[run(name = "workforce_run")]
-    pub async fn drive(context: &mut WorkflowContext<Self>, run: String) -> WorkflowResult<Status> {
+    pub async fn drive(context: &mut WorkflowContext<Self>, run: RunId) -> WorkflowResult<Status> {
         match drive(context, &run).await {
             _ if context.cancellation_token().is_cancelled() => {
                 let mut options = options();
@@ -65,6 +69,12 @@ impl Run {
     pub fn go_on(&mut self, _context: &mut SyncWorkflowContext<Self>, _input: ()) {
         self.is_told_to_go_on = true;
     }
+
+    /// The journal has a decision for a call that waits beside others which run.
+    #[signal(name = "wait_ended")]
+    pub fn wait_ended(&mut self, _context: &mut SyncWorkflowContext<Self>, _input: ()) {
+        self.waits_ended += 1;
+    }
 }
 
 fn options() -> ActivityOptions {
@@ -74,22 +84,23 @@ fn options() -> ActivityOptions {
     options.retry_policy(retries).do_not_eagerly_execute(true).build()
 }
 
-async fn drive(context: &Context, run: &str) -> WorkflowResult<Status> {
+async fn drive(context: &Context, run: &RunId) -> WorkflowResult<Status> {
     loop {
         if context.history_length() > LONGEST_HISTORY || context.continue_as_new_suggested() {
-            context.continue_as_new(run.to_owned(), ContinueAsNewOptions::default())?;
+            context.continue_as_new(run.clone(), ContinueAsNewOptions::default())?;
         }
         // A signal comes after its decision is stored, so the next step sees whatever one has said so far.
         context.state_mut(|run| run.is_told_to_go_on = false);
         match step(context, run, None).await? {
             Due::Calls(calls) => {
                 for calls in calls.chunks(CALLS_AT_ONCE) {
+                    context.state_mut(|run| run.busy = calls.len());
                     let settled = join_all(calls.iter().map(|call| settle(context, run, *call))).await;
                     settled.into_iter().collect::<WorkflowResult<()>>()?;
                 }
             }
-            Due::Person if context.info().parent().is_some() => return Ok(Status::Waiting),
-            Due::Person => wait(context, run).await?,
+            Due::Wait if context.info().parent().is_some() => return Ok(Status::Waiting),
+            Due::Wait => wait(context, run).await?,
             Due::Nothing(status) => return Ok(status),
             Due::Advance | Due::Delegate(_) | Due::Elsewhere => {}
         }
@@ -97,14 +108,14 @@ async fn drive(context: &Context, run: &str) -> WorkflowResult<Status> {
 }
 
 /// Has some node take a step: the model's, or that of one call.
-async fn step(context: &Context, run: &str, call: Option<u32>) -> WorkflowResult<Due> {
+async fn step(context: &Context, run: &RunId, call: Option<u32>) -> WorkflowResult<Due> {
     let mut tries = 0;
     loop {
         tries += 1;
-        let order = Order { run: run.to_owned(), call, last_try: tries == TRIES_ELSEWHERE };
+        let request = StepRequest { run: run.clone(), call, last_try: tries == TRIES_ELSEWHERE };
         let due = match call {
-            Some(_) => context.execute_activity(Steps::tool_call, order, options()).await?,
-            None => context.execute_activity(Steps::model_call, order, options()).await?,
+            Some(_) => context.execute_activity(Steps::tool_call, request, options()).await?,
+            None => context.execute_activity(Steps::model_call, request, options()).await?,
         };
         if due != Due::Elsewhere {
             return Ok(due);
@@ -113,26 +124,46 @@ async fn step(context: &Context, run: &str, call: Option<u32>) -> WorkflowResult
     }
 }
 
-async fn settle(context: &Context, run: &str, call: u32) -> WorkflowResult<()> {
-    while let Due::Delegate(child) = step(context, run, Some(call)).await? {
-        let mut options = ChildWorkflowOptions::workflow_id(child.clone());
+/// Works on a call until it is done. One that waits is taken up again if a wait ends while a sibling is busy.
+async fn settle(context: &Context, run: &RunId, call: u32) -> WorkflowResult<()> {
+    loop {
+        let seen = context.state(|run| run.waits_ended);
+        let due = work_on(context, run, call).await;
+        context.state_mut(|run| run.busy -= 1);
+        if due? != Due::Wait {
+            return Ok(());
+        }
+        context.wait_condition(move |run| run.busy == 0 || run.waits_ended > seen).await?;
+        if context.state(|run| run.waits_ended) == seen {
+            return Ok(());
+        }
+        context.state_mut(|run| run.busy += 1);
+    }
+}
+
+async fn work_on(context: &Context, run: &RunId, call: u32) -> WorkflowResult<Due> {
+    loop {
+        let child = match step(context, run, Some(call)).await? {
+            Due::Delegate(child) => child,
+            due => return Ok(due),
+        };
+        let mut options = ChildWorkflowOptions::workflow_id(child.to_string());
         options.task_timeout = Some(TASK_TIMEOUT);
         let ended = match context.start_child_workflow(Run::drive, child, options).await {
             Ok(started) => started.result().await.ok(),
             Err(_) => None,
         };
         match ended {
-            Some(Status::Waiting) => break,
+            Some(Status::Waiting) => return Ok(Due::Wait),
             Some(_) => {}
             // It was cancelled, or terminated. The journal says which, and whether to start it again.
             None => drop(context.timer(FIRST_RETRY).await),
         }
     }
-    Ok(())
 }
 
 /// Returns when there is a signal, or when the run is over.
-async fn wait(context: &Context, run: &str) -> WorkflowResult<()> {
+async fn wait(context: &Context, run: &RunId) -> WorkflowResult<()> {
     let mut pause = FIRST_LOOK;
     loop {
         let mut timer = std::pin::pin!(context.timer(pause));
@@ -143,7 +174,7 @@ async fn wait(context: &Context, run: &str) -> WorkflowResult<()> {
             }
             _ = timer => {}
         }
-        if context.execute_activity(Steps::look, run.to_owned(), options()).await? != Due::Person {
+        if context.execute_activity(Steps::look, run.clone(), options()).await? != Due::Wait {
             return Ok(());
         }
         pause = (pause * 2).min(LONGEST_LOOK);

@@ -12,7 +12,7 @@ mod shell;
 use std::path::Path;
 use std::sync::Arc;
 
-use workforce_core::Tool;
+use workforce_core::tool::Tool;
 use workforce_roster::Roster;
 
 use self::project::Project;

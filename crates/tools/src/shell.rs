@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt};
-use workforce_core::{BoxError, Review, Tool, ToolContext, ToolSpec, Wait};
+use workforce_core::tool::{BoxError, Review, Tool, ToolContext, ToolSpec, Wait};
 
 use crate::launcher::{INHERITED_VARIABLES, Pipes, Program};
 use crate::project::Project;
@@ -93,7 +93,9 @@ impl Tool for Shell {
     fn spec(&self) -> ToolSpec {
         let parameters =
             json!({"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]});
-        ToolSpec::new(NAME, DESCRIPTION, parameters)
+        let mut spec = ToolSpec::new(NAME, DESCRIPTION, parameters);
+        spec.runs_commands = true;
+        spec
     }
 
     async fn review(&self, _: &Value) -> Review {

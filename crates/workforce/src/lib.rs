@@ -58,17 +58,23 @@
 
 /// For implementing [`Tool`], [`Source`], [`Embedder`] and [`model::Model`].
 pub use async_trait::async_trait;
-pub use workforce_core::{
-    BoxError, Budget, Caller, Capability, Delegation, Detail, Discovered, Discovery, Domain, Door, Entry, Failure,
-    Flow, FunctionTool, Hire, IntoTool, InventoryChange, InventoryEvent, Listing, Parts, Query, Resources, SetupError,
-    Skills, Source, Status, StoreError, Tool, ToolContext, ToolFunction, ToolSpec, Usage, tool,
-};
+pub use workforce_core::budget::Budget;
+pub use workforce_core::caller::Caller;
+pub use workforce_core::discovery::{Detail, Discovered, Door, Entry, Listing, Query, Source};
+pub use workforce_core::error::SetupError;
+pub use workforce_core::failure::Failure;
+pub use workforce_core::flow::{Capability, Delegation, Discovery, Domain, Flow, Parts, Resources, Skills};
+pub use workforce_core::inventory::{Hire, InventoryChange, InventoryEvent};
+pub use workforce_core::model::Usage;
+pub use workforce_core::run::Status;
+pub use workforce_core::store::StoreError;
+pub use workforce_core::tool::{BoxError, FunctionTool, IntoTool, Tool, ToolContext, ToolFunction, ToolSpec, tool};
 pub use workforce_roster::{CatalogContext, Diagnostic, Effort, Severity};
 pub use workforce_runtime::{
-    Approval, Builder, Cluster, Error, Event, EventKind, IntoModelChoice, Outcome, Prompt, Result, Run, Task, Workforce,
+    Approval, Builder, Cluster, Error, Event, EventKind, IntoModelChoice, Outcome, Prompt, Question, Result, Run, Task,
+    Workforce,
 };
 pub use workforce_search::Embedder;
-
 #[cfg(feature = "server")]
 pub use workforce_server::Server;
 #[cfg(feature = "temporal")]
@@ -89,7 +95,7 @@ pub use workforce_temporal::Temporal;
 /// ```
 #[cfg(feature = "server")]
 pub mod agentfield {
-    pub use workforce_core::Health;
+    pub use workforce_core::remote::Health;
     pub use workforce_server::agentfield::{Agent, Capabilities, Directory, Filter, Function, Pagination};
 }
 
@@ -132,7 +138,7 @@ pub mod services {
         Provider, Record, Report, Service, ServiceDiscovery, ServiceError, ServiceEvent, ServiceEventKind,
         ServiceStore,
     };
-    pub use workforce_core::Health;
+    pub use workforce_core::remote::Health;
 }
 
 /// Writing a model of your own, and testing an app with a scripted one.
@@ -161,7 +167,7 @@ pub mod services {
 /// # Ok(()) }
 /// ```
 pub mod model {
-    pub use workforce_core::{
+    pub use workforce_core::model::{
         AssistantMessage, Message, Model, ModelError, OnProgress, Progress, Purpose, Reply, Request, ToolCall,
         ToolResult, UserMessage,
     };

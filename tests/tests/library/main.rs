@@ -33,4 +33,5 @@ mod shell;
 mod skills;
 mod support;
 mod turns;
+mod waits;
 mod writes;

@@ -10,6 +10,7 @@ mod runs;
 mod sandbox;
 mod serving;
 mod trees;
+mod waits;
 
 /// The binary's, so that what is measured in this process holds for it.
 #[global_allocator]
@@ -20,7 +21,7 @@ struct Row(String, String, String, &'static str, bool);
 
 type Benchmark = (&'static str, fn() -> Vec<Row>);
 
-const BENCHMARKS: [Benchmark; 12] = [
+const BENCHMARKS: [Benchmark; 15] = [
     ("cpu", runs::cpu),
     ("start", runs::start),
     ("check", catalogs::check),
@@ -32,6 +33,9 @@ const BENCHMARKS: [Benchmark; 12] = [
     ("prompt", catalogs::prompt_tokens),
     ("waiting", runs::waiting),
     ("limited", limited::runs_under_a_rate_limit),
+    ("turns", waits::long_conversation),
+    ("parked", waits::many_waiting_runs),
+    ("outage", waits::outage),
     ("sandbox", sandbox::overhead),
 ];
 

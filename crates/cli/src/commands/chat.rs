@@ -7,15 +7,18 @@ use rustyline::config::{Behavior, Config};
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{Context, Editor};
+use workforce_core::run::{RunId, Status};
+use workforce_core::store::RunFilter;
 use workforce_core::text::suggest;
-use workforce_core::{RunFilter, Status, new_run_id};
-use workforce_runtime::{Run, Task, Workforce, inside};
+use workforce_runtime::{Run, Task, Workforce};
 
 use crate::args::{Global, shell_word};
 use crate::cluster::Role;
 use crate::failure::{Done, Exit, Failure};
 use crate::follow::{Follower, while_reading};
-use crate::output::{self, DIM, safe};
+use crate::output::{
+    DIM, safe, {self},
+};
 
 const HELP: &str = "/<skill> [input] invokes a skill, /skills lists them, /new starts afresh, and /exit or Ctrl-D leaves.\n\
     End a line with \\ to go on in the next. Ctrl-C stops an answer.";
@@ -67,7 +70,7 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
 }
 
 async fn default_worker(team: &Workforce) -> Result<String, Failure> {
-    let world = inside::engine(team).world().await?;
+    let world = team.host().world.current().await?;
     let only = world.staff().first().filter(|_| world.staff().len() == 1);
     let worker = only.or(world.profile("front-desk")).map(|profile| profile.id().to_owned());
     worker.ok_or_else(|| {
@@ -77,7 +80,7 @@ async fn default_worker(team: &Workforce) -> Result<String, Failure> {
 
 /// The skills that a person can invoke now, with their descriptions.
 async fn skills(team: &Workforce, worker: &str) -> Result<Vec<[String; 2]>, Failure> {
-    let reach = inside::engine(team).reach(worker).await?;
+    let reach = team.host().world.reach(worker).await?;
     let mut skills: Vec<_> =
         reach.invocable_skills().map(|skill| [skill.name.to_string(), skill.description.clone()]).collect();
     skills.sort();
@@ -107,7 +110,7 @@ async fn converse(global: &Global, team: &Workforce, options: Options) -> Done {
         None => default_worker(team).await?,
     };
     let mut known = skills(team, &worker).await?;
-    let mut conversation = options.conversation.unwrap_or_else(new_run_id);
+    let mut conversation = options.conversation.unwrap_or_else(|| RunId::random().to_string());
     let at_terminal = std::io::IsTerminal::is_terminal(&std::io::stdin());
     let behavior = if at_terminal { Behavior::PreferTerm } else { Behavior::Stdio };
     let mut editor = Editor::with_config(Config::builder().auto_add_history(true).behavior(behavior).build())
@@ -136,7 +139,7 @@ async fn converse(global: &Global, team: &Workforce, options: Options) -> Done {
             Some("exit" | "quit") => break,
             Some("help") => output::progress(HELP),
             Some("skills") => output::table("/", known.iter().cloned()),
-            Some("new") => conversation = new_run_id(),
+            Some("new") => conversation = RunId::random().to_string(),
             Some(name) => {
                 let others = suggest(name, known.iter().map(|[name, _]| name.as_str()).chain(COMMANDS));
                 exit = Failure::said(format!("there is no skill or command `{name}`: {others}")).report();
@@ -181,8 +184,10 @@ async fn turn(
 ) -> Done {
     // A call that was left waiting holds the conversation up, so the person is asked about it again.
     let latest = RunFilter { conversation: Some(conversation.to_owned()), limit: Some(1), ..RunFilter::default() };
-    let latest = inside::engine(team).ledger.list(latest).await?;
-    if let Some(waiting) = latest.first().filter(|run| at_terminal && run.status == Status::Waiting) {
+    let latest = team.host().runs.list(latest).await?;
+    if let Some(waiting) =
+        latest.first().filter(|run| at_terminal && run.status == Status::Waiting && run.questions.is_empty())
+    {
         let exit = see_through(team, follower, team.resume(&waiting.run).await?, at_terminal).await?;
         if matches!(exit, Exit::Waiting | Exit::Interrupted) {
             output::warn("your message was not sent; /new starts another conversation");
@@ -194,7 +199,7 @@ async fn turn(
 
 async fn see_through(team: &Workforce, follower: &mut Follower<'_>, run: Run, at_terminal: bool) -> Done {
     let outcome = follower.follow(run).await?;
-    if at_terminal && outcome.status == Status::Interrupted {
+    if at_terminal && outcome.status == Status::Interrupted && outcome.outage.is_none() {
         team.cancel(&outcome.run).await?;
         output::progress(format_args!("{DIM}Stopped.{DIM:#}"));
         return Ok(Exit::Interrupted);

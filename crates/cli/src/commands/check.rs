@@ -8,12 +8,14 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 use workforce_roster::{Diagnostic, Severity, apply_fixes, is_fixable, render};
 use workforce_runtime::Error;
-use workforce_runtime::inside::{self, Edition};
+use workforce_runtime::world::Snapshot;
 
 use crate::args::Global;
 use crate::failure::{Done, Exit, Failure};
 use crate::follow::stop_signal;
-use crate::output::{self, BOLD, DIM, GOOD, WARNING, counted, safe};
+use crate::output::{
+    BOLD, DIM, GOOD, WARNING, counted, safe, {self},
+};
 
 /// On a terminal, warnings of one kind are summarised when there are more than this.
 const MOST_OF_A_KIND: usize = 10;
@@ -57,15 +59,15 @@ struct Report {
 }
 
 impl Report {
-    fn of(read: Result<Edition, Error>) -> Result<Self, Failure> {
+    fn of(read: Result<Snapshot, Error>) -> Result<Self, Failure> {
         match read {
-            Ok(edition) => {
-                let (workers, roster) = (edition.catalog.profiles().len(), &edition.catalog.roster);
+            Ok(snapshot) => {
+                let (workers, roster) = (snapshot.catalog.profiles().len(), &snapshot.catalog.roster);
                 Ok(Self {
                     workers,
                     skills: roster.skills.len(),
                     resources: roster.resources.len(),
-                    problems: edition.lint(),
+                    problems: snapshot.lint(),
                 })
             }
             Err(Error::Load(problems)) => Ok(Self { problems, ..Self::default() }),
@@ -152,7 +154,7 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
         return watch(global, options).await;
     }
     // The process is about to end, which frees a catalog faster than dropping it does.
-    let read = || inside::read(global.builder()).inspect(|edition| std::mem::forget(edition.catalog.clone()));
+    let read = || global.builder().read().inspect(|snapshot| std::mem::forget(snapshot.catalog.clone()));
     let mut report = Report::of(read())?;
     if options.fix {
         for path in apply_fixes(&report.problems).map_err(Failure::said)? {
@@ -166,7 +168,7 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
 
 async fn watch(global: &Global, options: Options) -> Done {
     let (stop, own) = (stop_signal(), global.clone());
-    let _watcher = inside::read_on_save(global.builder(), options.poll.map(Duration::from_millis), move |read| {
+    let _watcher = global.builder().read_on_save(options.poll.map(Duration::from_millis), move |read| {
         match Report::of(read) {
             // One object a line, since there will be more.
             Ok(report) if own.json => output::json_line(&report),

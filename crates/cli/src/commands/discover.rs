@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use clap::Args;
-use workforce_core::{Discovered, Entry, Query};
-use workforce_runtime::{Workforce, inside};
+use workforce_core::discovery::{Discovered, Entry, Query};
+use workforce_runtime::Workforce;
 
 use crate::args::Global;
 use crate::failure::{Done, Exit};
-use crate::output::{self, BOLD, DIM, brief, safe};
+use crate::output::{
+    BOLD, DIM, brief, safe, {self},
+};
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -35,7 +37,7 @@ pub(crate) struct Options {
 }
 
 pub(super) async fn run(global: &Global, options: Options) -> Done {
-    let team = inside::open_copy(global.builder().wait_for_vectors()).await?;
+    let team = global.builder().wait_for_vectors().open_copy().await?;
     global.mention(&team.diagnostics());
     let done = search(global, &team, options).await;
     team.close().await;
@@ -50,8 +52,9 @@ async fn search(global: &Global, team: &Workforce, options: Options) -> Done {
         Some(worker) => team.discover_as(worker, &query).await?,
         None => team.discover(&query).await?,
     };
-    let engine = inside::engine(team);
-    let news: BTreeSet<_> = engine.take_news().into_iter().chain(engine.outside.remotes.problems()).collect();
+    let host = team.host();
+    let news: BTreeSet<_> =
+        host.world.take_notices().into_iter().chain(host.world.clients.remotes.problems()).collect();
     news.iter().for_each(output::warn);
     if global.json {
         output::json(&found);

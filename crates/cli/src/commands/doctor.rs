@@ -6,7 +6,9 @@ use workforce_runtime::doctor::{Doctor, Finding, Status};
 
 use crate::args::Global;
 use crate::failure::Exit;
-use crate::output::{self, DIM, ERROR, GOOD, WARNING, safe};
+use crate::output::{
+    DIM, ERROR, GOOD, WARNING, safe, {self},
+};
 
 #[derive(Args)]
 pub(crate) struct Options {

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 use serde_json::{Value, json};
-use workforce_connect::ard::{self, Finder, Found, Hit, Kind};
-use workforce_runtime::inside;
+use workforce_connect::ard::{
+    Finder, Found, Hit, Kind, {self},
+};
 
 use crate::args::Global;
 use crate::failure::{Done, Exit, Failure};
-use crate::output::{self, DIM, ERROR, GOOD, NAME, brief};
+use crate::output::{
+    DIM, ERROR, GOOD, NAME, brief, {self},
+};
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -39,9 +42,9 @@ fn media_types(name: &str) -> Result<MediaTypes, &'static str> {
 }
 
 pub(super) async fn run(global: &Global, options: Options) -> Done {
-    let edition = inside::read(global.builder())?;
-    global.mention(&edition.diagnostics);
-    let roster = &edition.catalog.roster;
+    let snapshot = global.builder().read()?;
+    global.mention(&snapshot.diagnostics);
+    let roster = &snapshot.catalog.roster;
     let finder = ard::finder(&roster.config, &roster.project, &roster.root).map_err(Failure::said)?;
     if let Some(id) = &options.install {
         return install(global, &finder, id, options.query.as_deref()).await;

@@ -1,15 +1,24 @@
 //! `workforce init`.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
-use std::path::{self, Path, PathBuf};
+use std::fs::{
+    OpenOptions, {self},
+};
+use std::io::{
+    Write, {self},
+};
+use std::path::{
+    Path, PathBuf, {self},
+};
 
 use clap::Args;
 use serde_json::json;
+use workforce_roster::limits::MAX_FILE_BYTES;
 
 use crate::args::{Global, shell_word};
 use crate::failure::{Done, Exit, Failure};
-use crate::output::{self, counted, safe};
+use crate::output::{
+    counted, safe, {self},
+};
 
 /// The example team: each file's path in the tree, and its text.
 const TEMPLATE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/template.rs"));
@@ -35,8 +44,13 @@ pub(super) fn create(path: &Path, text: &str) -> Result<bool, Failure> {
 
 /// Adds the state's folder to a `.gitignore`, unless it is there.
 fn ignore_state(path: &Path) -> io::Result<()> {
-    let before = fs::read(path)
-        .or_else(|fault| if fault.kind() == io::ErrorKind::NotFound { Ok(Vec::new()) } else { Err(fault) })?;
+    let before = match fs::metadata(path) {
+        Ok(file) if file.len() > MAX_FILE_BYTES as u64 => {
+            return Err(io::Error::other("it is over the limit of 1 MiB"));
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+        _ => fs::read(path)?,
+    };
     let before = String::from_utf8_lossy(&before);
     if before.lines().any(|line| line.trim().trim_matches('/') == IGNORED.trim_matches('/')) {
         return Ok(());

@@ -1,14 +1,15 @@
 //! `workforce inventory`.
 
 use clap::Subcommand;
-use workforce_core::InventoryEvent;
-use workforce_runtime::inside;
+use workforce_core::inventory::InventoryEvent;
 
-use super::runs::with_ledger;
+use super::runs::with_runs;
 use super::with_team;
 use crate::args::Global;
 use crate::failure::{Done, Exit};
-use crate::output::{self, local_time};
+use crate::output::{
+    local_time, {self},
+};
 
 const UP_TO_DATE: &str = "The inventory is up to date.";
 
@@ -49,19 +50,19 @@ fn print(global: &Global, events: &[InventoryEvent], none: &str) -> Exit {
 pub(super) async fn run(global: &Global, action: Action) -> Done {
     match action {
         Action::Log { worker, after } => {
-            with_ledger(global, async |ledger| {
-                let mut events = ledger.store.events(after, usize::MAX).await?;
+            with_runs(global, async |state| {
+                let mut events = state.store.events(after, usize::MAX).await?;
                 events.retain(|event| worker.as_ref().is_none_or(|worker| event.worker == *worker));
                 Ok(print(global, &events, "No events."))
             })
             .await
         }
         Action::Sync => {
-            with_team(global, async |team| Ok(print(global, &inside::engine(team).appended_on_open, UP_TO_DATE))).await
+            with_team(global, async |team| Ok(print(global, &team.host().world.appended_on_open, UP_TO_DATE))).await
         }
         Action::Plan => {
-            let (planned, edition) = inside::plan(global.builder()).await?;
-            global.mention(&edition.diagnostics);
+            let (planned, snapshot) = global.builder().plan().await?;
+            global.mention(&snapshot.diagnostics);
             match &planned[..] {
                 _ if global.json => output::json(&planned),
                 [] => output::line(UP_TO_DATE),

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
-use workforce_runtime::inside;
 
 use crate::args::Global;
 use crate::failure::{Done, Exit};
-use crate::output::{self, BOLD};
+use crate::output::{
+    BOLD, {self},
+};
 
 #[derive(Serialize)]
 struct Item<'a> {
@@ -26,11 +27,11 @@ fn sorted<'a>(items: impl Iterator<Item = (&'a str, &'a String, &'a Path)>) -> V
 }
 
 pub(super) fn run(global: &Global) -> Done {
-    let edition = inside::read(global.builder())?;
-    global.mention(&edition.diagnostics);
-    let roster = &edition.catalog.roster;
+    let snapshot = global.builder().read()?;
+    global.mention(&snapshot.diagnostics);
+    let roster = &snapshot.catalog.roster;
     let workers = sorted(
-        edition.catalog.profiles().map(|profile| (profile.id(), &profile.worker.description, &*profile.worker.path)),
+        snapshot.catalog.profiles().map(|profile| (profile.id(), &profile.worker.description, &*profile.worker.path)),
     );
     let skills = sorted(roster.skills.iter().map(|skill| (&*skill.id, &skill.description, &*skill.path)));
     let resources =

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub(crate) mod arguments;
 pub(crate) mod chat;
 pub(crate) mod check;
 pub(crate) mod discover;
@@ -23,7 +24,8 @@ pub(crate) mod trust;
 use clap::CommandFactory;
 use workforce_runtime::Workforce;
 
-use crate::args::{Arguments, Command, Global};
+use crate::args::Global;
+use crate::commands::arguments::{Arguments, Command};
 use crate::failure::{Done, Exit};
 use crate::output;
 

@@ -8,7 +8,9 @@ use serde_json::json;
 use super::init::create;
 use crate::args::Global;
 use crate::failure::{Done, Exit, Failure};
-use crate::output::{self, brief, safe};
+use crate::output::{
+    brief, safe, {self},
+};
 
 #[derive(Subcommand)]
 pub(crate) enum Kind {

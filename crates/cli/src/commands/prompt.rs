@@ -1,19 +1,19 @@
 //! `workforce prompt`.
 
-use workforce_runtime::inside;
-
 use crate::args::Global;
 use crate::failure::{Done, Exit};
-use crate::output::{self, BOLD, DIM, NAME, safe};
+use crate::output::{
+    BOLD, DIM, NAME, safe, {self},
+};
 
 pub(super) async fn run(global: &Global, worker: &str, task: Option<&str>) -> Done {
-    let team = inside::open_copy(global.builder().wait_for_vectors()).await?;
+    let team = global.builder().wait_for_vectors().open_copy().await?;
     global.mention(&team.diagnostics());
     let prompt = match task {
         Some(task) => team.prompt_for(worker, task).await?,
         None => team.prompt(worker).await?,
     };
-    inside::engine(&team).take_news().iter().for_each(output::warn);
+    team.host().world.take_notices().iter().for_each(output::warn);
     team.close().await;
     if global.json {
         output::json(&prompt);

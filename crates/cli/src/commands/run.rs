@@ -1,7 +1,10 @@
 //! `workforce run`.
 
+use std::io::Read;
+
 use clap::Args;
 use workforce_roster::Effort;
+use workforce_runtime::scheduler::MAX_TASK_BYTES;
 use workforce_runtime::{Task, Workforce};
 
 use crate::args::Global;
@@ -34,11 +37,17 @@ fn effort(word: &str) -> Result<Effort, serde_json::Error> {
 
 /// `text`, or all of stdin if that is `-`.
 pub(super) fn or_stdin(text: String) -> Result<String, Failure> {
-    if text == "-" {
-        std::io::read_to_string(std::io::stdin()).map_err(Failure::at("stdin".as_ref()))
-    } else {
-        Ok(text)
+    if text != "-" {
+        return Ok(text);
     }
+    let mut bytes = Vec::new();
+    let mut stdin = std::io::stdin().take(MAX_TASK_BYTES as u64 + 1);
+    stdin.read_to_end(&mut bytes).map_err(Failure::at("stdin".as_ref()))?;
+    if bytes.len() > MAX_TASK_BYTES {
+        return Err(Failure::said("stdin: a text is limited to 8 MiB; put long texts in a file or a resource"));
+    }
+    let text = workforce_roster::decode(&bytes).map_err(|error| Failure::said(format_args!("stdin: {error}")))?;
+    Ok(text.into_owned())
 }
 
 pub(super) async fn run(global: &Global, team: &Workforce, options: Options) -> Done {

@@ -5,15 +5,19 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use workforce_core::{RunFilter, child_run_id};
-use workforce_runtime::inside::{self, Ledger};
+use workforce_core::run::{RunId, Status};
+use workforce_core::store::RunFilter;
+use workforce_runtime::runs::Runs;
 use workforce_runtime::{Event, EventKind, Outcome, Run, Workforce};
 
+use super::run::or_stdin;
 use super::with_team;
 use crate::args::Global;
 use crate::failure::{Done, Exit};
-use crate::follow::{Follower, describe};
-use crate::output::{self, BOLD, DIM, counted, local_time, safe};
+use crate::follow::{Follower, describe, describe_question};
+use crate::output::{
+    BOLD, DIM, counted, local_time, safe, {self},
+};
 use crate::steps::Steps;
 
 const LISTED_BY_DEFAULT: usize = 20;
@@ -25,6 +29,13 @@ pub(crate) struct Options {
     /// How many top runs to list [default: 20, or all with --json]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
+    /// List only the top runs that stand so, such as `waiting`
+    #[arg(long, value_parser = status)]
+    status: Option<Status>,
+}
+
+fn status(word: &str) -> Result<Status, serde_json::Error> {
+    serde_json::from_value(word.into())
 }
 
 #[derive(Subcommand)]
@@ -60,6 +71,13 @@ enum Action {
         #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
         reason: String,
     },
+    /// Answer the question that a run waits on, and continue it
+    Answer {
+        /// The run's id, or the question's
+        id: String,
+        /// The answer, or `-` to read it from stdin
+        text: String,
+    },
     /// Drop old finished runs. The inventory is not touched
     Prune {
         /// Such as `30d`, `12h` or `0s`
@@ -90,33 +108,37 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
         Some(Action::Deny { id, reason }) => {
             with_team(global, async |team| continued(team, team.deny(&id, &reason).await).await).await
         }
+        Some(Action::Answer { id, text }) => {
+            let text = or_stdin(text)?;
+            with_team(global, async |team| continued(team, team.answer(&id, &text).await).await).await
+        }
         Some(Action::Show { id, instructions }) => {
-            with_ledger(global, async |ledger| show(global, ledger, &id, instructions).await).await
+            with_runs(global, async |state| show(global, state, &id.into(), instructions).await).await
         }
         Some(Action::Cancel { id }) if global.cluster.is_on() => {
             with_team(global, async |team| cancelled(global, &team.cancel(&id).await?)).await
         }
         Some(Action::Cancel { id }) => {
-            with_ledger(global, async |ledger| cancelled(global, &ledger.cancel(&id).await?)).await
+            with_runs(global, async |state| cancelled(global, &state.cancel(&id.into()).await?)).await
         }
         Some(Action::Prune { older_than }) => {
-            with_ledger(global, async |ledger| prune(global, ledger, older_than).await).await
+            with_runs(global, async |state| prune(global, state, older_than).await).await
         }
-        None => with_ledger(global, async |ledger| list(global, ledger, options.limit).await).await,
+        None => with_runs(global, async |state| list(global, state, options.limit, options.status).await).await,
     }
 }
 
 /// Opens the state alone for `work`, so that it goes through even when the files are broken or gone.
-pub(super) async fn with_ledger(global: &Global, work: impl AsyncFnOnce(&Ledger) -> Done) -> Done {
-    let ledger = inside::ledger(&global.builder()).await?;
-    let done = work(&ledger).await;
-    ledger.store.close().await;
+pub(super) async fn with_runs(global: &Global, work: impl AsyncFnOnce(&Runs) -> Done) -> Done {
+    let state = global.builder().open_runs().await?;
+    let done = work(&state).await;
+    state.store.close().await;
     done
 }
 
-async fn list(global: &Global, ledger: &Ledger, limit: Option<usize>) -> Done {
+async fn list(global: &Global, state: &Runs, limit: Option<usize>, status: Option<Status>) -> Done {
     let limit = limit.or((!global.json).then_some(LISTED_BY_DEFAULT));
-    let runs = ledger.list(RunFilter { limit, ..RunFilter::default() }).await?;
+    let runs = state.list(RunFilter { limit, statuses: status.into_iter().collect(), ..RunFilter::default() }).await?;
     if global.json {
         output::json(&runs);
         return Ok(Exit::Success);
@@ -136,20 +158,20 @@ async fn list(global: &Global, ledger: &Ledger, limit: Option<usize>) -> Done {
 }
 
 /// The events of `run`, each delegate's together under the call that started it.
-fn depth_first<'a>(events: &'a [Event], run: &str, ordered: &mut Vec<&'a Event>) {
-    for event in events.iter().filter(|event| event.run == run) {
+fn depth_first<'a>(events: &'a [Event], run: &RunId, ordered: &mut Vec<&'a Event>) {
+    for event in events.iter().filter(|event| event.run == run.as_str()) {
         ordered.push(event);
         if let EventKind::ToolCalled { call, .. } = event.kind {
-            depth_first(events, &child_run_id(run, call), ordered);
+            depth_first(events, &run.child(call), ordered);
         }
     }
 }
 
-async fn show(global: &Global, ledger: &Ledger, id: &str, instructions: bool) -> Done {
-    let (outcome, events) = (ledger.outcome(id).await?, ledger.events(id, 0).await?);
+async fn show(global: &Global, state: &Runs, id: &RunId, instructions: bool) -> Done {
+    let (outcome, events) = (state.outcome(id).await?, state.events(id, 0).await?);
     let mut definitions = BTreeMap::new();
-    for run in ledger.store.runs(&RunFilter::within(id)).await? {
-        definitions.insert(run.digest.clone(), ledger.store.definition(&run.digest).await?);
+    for run in state.store.runs(&RunFilter::within(id)).await? {
+        definitions.insert(run.digest.clone(), state.store.definition(&run.digest).await?);
     }
     if global.json {
         let mut shown = json!(outcome);
@@ -166,6 +188,7 @@ async fn show(global: &Global, ledger: &Ledger, id: &str, instructions: bool) ->
     depth_first(&events, id, &mut ordered);
     ordered.into_iter().filter_map(|event| steps.line(event)).for_each(output::line);
     outcome.approvals.iter().for_each(|approval| output::line(format_args!("\n{}", describe(approval))));
+    outcome.questions.iter().for_each(|question| output::line(format_args!("\n{}", describe_question(question))));
     output::line(format_args!("\n{}", safe(&outcome.to_string())));
     Ok(Exit::Success)
 }
@@ -180,8 +203,8 @@ fn cancelled(global: &Global, outcome: &Outcome) -> Done {
     Ok(Exit::Success)
 }
 
-async fn prune(global: &Global, ledger: &Ledger, age: Duration) -> Done {
-    let pruned = ledger.prune(age).await?;
+async fn prune(global: &Global, state: &Runs, age: Duration) -> Done {
+    let pruned = state.prune(age).await?;
     match global.json {
         true => output::json(&json!({"pruned": pruned})),
         false => output::line(format_args!("Dropped {}.", counted(pruned as usize, "run"))),

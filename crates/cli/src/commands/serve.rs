@@ -6,14 +6,16 @@ use clap::Args;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use tokio::net::TcpListener;
-use workforce_runtime::{Builder, Workforce, inside};
+use workforce_runtime::{Builder, Workforce};
 use workforce_server::{Server, operator_token, serve_mcp_on_stdio};
 
 use crate::args::Global;
 use crate::cluster::Role;
 use crate::failure::{Done, Exit, Failure};
 use crate::follow::{OFFLINE_NOTE, stop_signal};
-use crate::output::{self, BOLD, DIM};
+use crate::output::{
+    BOLD, DIM, {self},
+};
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -44,8 +46,14 @@ enum SignIn {
 async fn with_reloads(global: &Global, builder: Builder, work: impl AsyncFnOnce(&Workforce) -> Done) -> Done {
     let team = builder.open().await?;
     global.mention(&team.diagnostics());
-    let engine = inside::engine(&team);
-    if engine.edition().catalog.profiles().any(|profile| engine.models_of(profile) == [workforce_models::OFFLINE]) {
+    let host = team.host();
+    if host
+        .world
+        .snapshot()
+        .catalog
+        .profiles()
+        .any(|profile| host.world.models_of(profile) == [workforce_models::OFFLINE])
+    {
         output::progress(format_args!("{DIM}{OFFLINE_NOTE}{DIM:#}"));
     }
     let done = tokio::select! {
@@ -79,7 +87,7 @@ pub(super) async fn dev(global: &Global, options: DevOptions) -> Done {
 }
 
 pub(super) fn token(global: &Global) -> Done {
-    let token = operator_token(&global.root, &inside::location(&global.builder())?)?;
+    let token = operator_token(&global.root, &global.builder().location()?)?;
     if global.json {
         output::json(&json!({"token": token}));
     } else {

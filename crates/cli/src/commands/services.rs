@@ -6,14 +6,16 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use serde_json::json;
 use workforce_connect::services::{Pinned, Places, Service, Summary, Survey, pin};
-use workforce_core::Health;
+use workforce_core::remote::Health;
 use workforce_roster::{McpServer, write_atomically};
-use workforce_runtime::inside::{self, Ledger};
+use workforce_runtime::runs::Runs;
 
-use super::runs::with_ledger;
+use super::runs::with_runs;
 use crate::args::Global;
 use crate::failure::{Done, Exit, Failure};
-use crate::output::{self, counted, safe};
+use crate::output::{
+    counted, safe, {self},
+};
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -40,14 +42,14 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
     let places = Places::new(project(global)?);
     match options.action {
         Some(Action::Use { id, name }) => adopt(global, &places, &id, name.as_deref()).await,
-        None => with_ledger(global, async |ledger| list(global, ledger, places, options.health).await).await,
+        None => with_runs(global, async |state| list(global, state, places, options.health).await).await,
     }
 }
 
 /// The folder that holds the root, which need not exist.
 fn project(global: &Global) -> Result<PathBuf, Failure> {
     let root = std::path::absolute(&global.root).map_err(Failure::at(&global.root))?;
-    Ok(inside::beside(&root))
+    Ok(workforce_runtime::Workforce::builder(root).folder())
 }
 
 /// The servers that the settings name. Settings that lack trust name none.
@@ -55,13 +57,13 @@ fn trusted_servers(global: &Global) -> Result<Vec<McpServer>, Failure> {
     if !global.root.exists() {
         return Ok(Vec::new());
     }
-    Ok(inside::read(global.builder())?.catalog.roster.config.mcp.values().cloned().collect())
+    Ok(global.builder().read()?.catalog.roster.config.mcp.values().cloned().collect())
 }
 
-async fn list(global: &Global, ledger: &Ledger, places: Places, health: bool) -> Done {
+async fn list(global: &Global, state: &Runs, places: Places, health: bool) -> Done {
     let chosen = health.then(|| trusted_servers(global)).transpose()?;
     let Survey { services, problems } =
-        Survey::take(places, ledger.store.clone(), chosen).await.map_err(Failure::said)?;
+        Survey::take(places, state.store.clone(), chosen).await.map_err(Failure::said)?;
     problems.iter().for_each(output::warn);
 
     if global.json {

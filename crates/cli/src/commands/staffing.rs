@@ -2,8 +2,8 @@
 
 use clap::Args;
 use serde_json::json;
-use workforce_core::Hire;
-use workforce_runtime::{Workforce, inside};
+use workforce_core::inventory::Hire;
+use workforce_runtime::Workforce;
 
 use super::run::or_stdin;
 use crate::args::Global;
@@ -37,7 +37,7 @@ pub(super) async fn hire(global: &Global, team: &Workforce, options: HireOptions
 
 pub(super) async fn fire(global: &Global, team: &Workforce, worker: &str) -> Done {
     let fired: Vec<String> =
-        inside::engine(team).fire(worker, None).await?.into_iter().map(|event| event.worker).collect();
+        team.host().world.fire(worker, None).await?.into_iter().map(|event| event.worker).collect();
     match global.json {
         true => output::json(&json!({"fired": fired})),
         false => output::line(format_args!("Fired {}.", fired.join(", "))),

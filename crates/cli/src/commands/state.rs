@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use serde_json::{Map, json};
-use workforce_runtime::{Error, inside};
+use workforce_runtime::Error;
 use workforce_store::Location;
 
 use crate::args::Global;
 use crate::failure::{Done, Exit, Failure};
-use crate::output::{self, safe};
+use crate::output::{
+    safe, {self},
+};
 
 #[derive(Subcommand)]
 pub(crate) enum Action {
@@ -27,8 +29,8 @@ pub(super) async fn run(global: &Global, Action::Copy { from, to }: Action) -> D
     let from = match from {
         Some(from) => Location::parse(&from).map_err(Error::from)?,
         None => {
-            inside::check_state(&global.builder()).await?;
-            inside::location(&global.builder())?
+            global.builder().check_state().await?;
+            global.builder().location()?
         }
     };
     let to = Location::parse(&to).map_err(Error::from)?;

@@ -4,7 +4,6 @@ use clap::Args;
 use serde_json::json;
 use workforce_connect::services::{Places, resolve};
 use workforce_roster::{Trust, describe_mcp_server};
-use workforce_runtime::inside;
 
 use crate::args::Global;
 use crate::failure::{Done, Exit, Failure};
@@ -22,8 +21,8 @@ pub(crate) struct Options {
 
 /// What each server that refers to a service would really do. A cloned project can bring the service's file too.
 async fn services(global: &Global) -> Result<Vec<String>, Failure> {
-    let edition = inside::read(Global { trust: true, ..global.clone() }.builder())?;
-    let (roster, mut lines) = (&edition.catalog.roster, Vec::new());
+    let snapshot = Global { trust: true, ..global.clone() }.builder().read()?;
+    let (roster, mut lines) = (&snapshot.catalog.roster, Vec::new());
     for (name, server, id) in
         roster.config.mcp.iter().filter_map(|(name, server)| Some((name, server, server.service.as_ref()?)))
     {
@@ -36,9 +35,9 @@ async fn services(global: &Global) -> Result<Vec<String>, Failure> {
 }
 
 pub(super) async fn run(global: &Global, options: Options) -> Done {
-    let edition = inside::read(Global { trust: false, ..global.clone() }.builder())?;
-    let state = inside::state_trust(&global.builder()).await;
-    let parts: Vec<&Trust> = [&edition.catalog.roster.trust].into_iter().chain(&state).collect();
+    let snapshot = Global { trust: false, ..global.clone() }.builder().read()?;
+    let state = global.builder().state_trust().await;
+    let parts: Vec<&Trust> = [&snapshot.catalog.roster.trust].into_iter().chain(&state).collect();
     if options.revoke {
         parts.iter().try_for_each(|part| part.revoke().map(drop)).map_err(Failure::said)?;
     }

@@ -2,7 +2,7 @@
 
 mod otlp;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use clap::ValueEnum;
 use tokio::runtime::Handle;
@@ -10,20 +10,25 @@ use tracing_subscriber::filter::{FilterExt, LevelFilter, Targets, filter_fn};
 use tracing_subscriber::prelude::*;
 
 use self::otlp::Export;
-use crate::args::{Arguments, Command};
-use crate::output::{self, ERROR, WARNING};
+use crate::output::{
+    LOGS_JSON, SAID, {self},
+};
 
 /// The start of every target that passes. Other crates log URLs, headers and bodies, which may hold keys.
 const OURS: &str = "workforce";
-/// The target of what a command would have said to a person.
-const SAID: &str = "workforce::command";
-
-static LOGS_JSON: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum LogFormat {
     Text,
     Json,
+}
+
+/// What a command does, which decides what is logged and traced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Activity {
+    Looks,
+    RunsWorkers,
+    Serves,
 }
 
 /// The value of a variable, where an empty one counts as unset.
@@ -32,12 +37,10 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// Sets up what the command and the environment ask for, which may be nothing. Dropping the result flushes the traces.
-pub(crate) fn start(arguments: &Arguments, runtime: &Handle) -> Option<Export> {
-    let command = &arguments.command;
-    let serves = matches!(command, Command::Serve(_) | Command::Dev(_) | Command::Mcp);
-    let runs_workers =
-        serves || matches!(command, Command::Run(_) | Command::Chat(_) | Command::Test(_) | Command::Runs(_));
-    let is_json = arguments.global.log_format == LogFormat::Json;
+pub(crate) fn start(activity: Activity, format: LogFormat, runtime: &Handle) -> Option<Export> {
+    let serves = activity == Activity::Serves;
+    let runs_workers = activity != Activity::Looks;
+    let is_json = format == LogFormat::Json;
 
     let usual = if serves || is_json { LevelFilter::INFO } else { LevelFilter::OFF };
     let asked = variable("WORKFORCE_LOG").map_or(Ok(usual), |level| level.parse());
@@ -73,21 +76,4 @@ fn subscribe(level: LevelFilter, is_json: bool, export: Option<&Export>) {
         LOGS_JSON.store(true, Ordering::Relaxed);
         std::panic::set_hook(Box::new(|panic| tracing::error!(target: SAID, "{panic}")));
     }
-}
-
-/// Logs `text`, which was styled for a person, if stderr is for JSON alone. It says whether it did.
-pub(crate) fn took_as_json(text: &str) -> bool {
-    if !LOGS_JSON.load(Ordering::Relaxed) {
-        return false;
-    }
-    let plain = anstream::adapter::strip_str(text).to_string();
-    let plain = plain.trim();
-    if text.starts_with(&ERROR.to_string()) || plain.starts_with("error[") {
-        tracing::error!(target: SAID, "{}", plain.trim_start_matches("error: "));
-    } else if text.starts_with(&WARNING.to_string()) || plain.starts_with("warning[") {
-        tracing::warn!(target: SAID, "{}", plain.trim_start_matches("warning: "));
-    } else {
-        tracing::info!(target: SAID, "{plain}");
-    }
-    true
 }

@@ -8,10 +8,13 @@ use opentelemetry::KeyValue;
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_http::{Bytes, HttpClient, HttpError, Request, Response};
 use opentelemetry_otlp::{Protocol, RetryPolicy, SpanExporter, WithExportConfig, WithHttpConfig};
+use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceResponse;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
+use prost::Message;
 use reqwest::{Client, Url};
 use tokio::runtime::Handle;
+use workforce_core::text::one_line;
 
 use super::{OURS, variable};
 use crate::output;
@@ -121,9 +124,13 @@ impl Courier {
         });
         let client = client.as_ref().map_err(ToString::to_string)?.clone();
         let sent = self.runtime.spawn(async move { client.execute(request.try_into()?).await });
-        let answer = sent.await?.map_err(reqwest::Error::without_url)?;
+        let mut answer = sent.await?.map_err(reqwest::Error::without_url)?;
         let mut response = Response::new(Bytes::new());
-        (*response.status_mut(), *response.headers_mut()) = (answer.status(), answer.headers().clone());
+        *response.status_mut() = answer.status();
+        *response.headers_mut() = answer.headers().clone();
+        // The first piece is all of any real answer, and a body that never ends is not waited for.
+        let body = self.runtime.spawn(async move { answer.chunk().await }).await?;
+        *response.body_mut() = body.ok().flatten().unwrap_or_default();
         Ok(response)
     }
 }
@@ -133,7 +140,7 @@ impl HttpClient for Courier {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         let delivered = self.deliver(request).await;
         let fault = match &delivered {
-            Ok(response) if response.status().is_success() => None,
+            Ok(response) if response.status().is_success() => rejection(response.body()),
             Ok(response) => Some(format!("it answered {}", response.status())),
             Err(fault) => {
                 let outermost: &(dyn std::error::Error + 'static) = &**fault;
@@ -146,4 +153,11 @@ impl HttpClient for Courier {
         }
         delivered
     }
+}
+
+/// What a collector says of the spans that it rejected, in an answer that is otherwise a success.
+fn rejection(body: &[u8]) -> Option<String> {
+    let partial = ExportTraceServiceResponse::decode(body).ok()?.partial_success?;
+    let why = one_line(&partial.error_message, 300);
+    (partial.rejected_spans > 0).then(|| format!("it rejected {} spans: {why}", partial.rejected_spans))
 }

@@ -91,3 +91,16 @@ async fn a_file_of_a_later_version_is_refused_untouched() {
     }
     assert!(fs::read(project.state()).unwrap() == before);
 }
+
+#[cfg(feature = "temporal")]
+#[tokio::test]
+#[ignore = "needs servers"]
+async fn on_temporal_a_waiting_run_of_each_release_goes_on_from_its_journal() {
+    for release in releases() {
+        let (project, model) = (with_file(&release), model());
+        let binary = model.serving(binary(&project)).env("WORKFORCE_TEMPORAL", Servers::shared().temporal());
+        let binary = binary.env("TEMPORAL_TASK_QUEUE", unique_name());
+        let run = binary.run(&["runs", "--status", "waiting", "--json"]).json()[0]["run"].clone();
+        binary.run(&["runs", "approve", run.as_str().unwrap(), "--trust"]).exits(0).prints("paid 7");
+    }
+}

@@ -207,3 +207,25 @@ async fn tls_is_verified_and_the_password_is_never_shown_or_stored() {
     let from_environment = binary(&project).env("PGPASSWORD", &password);
     from_environment.run(&["runs", "--state", &state.replace(&format!(":{password}"), "")]).exits(0).prints("waiting");
 }
+
+#[tokio::test]
+#[ignore = "needs servers"]
+async fn through_pgbouncer_the_tables_are_in_their_schema_and_a_killed_nodes_run_goes_on() {
+    let deployment = Deployment::on_postgres(Servers::shared());
+    let node = |project: Project| {
+        let binary =
+            deployment.binary(&project).env("WORKFORCE_STATE", deployment.servers.pooled_state(&deployment.name));
+        Node { process: Process::start(&binary, "serve"), project }
+    };
+    let (killed, steady) = (node(office()), node(office()));
+    let run = steady.invoice("7").await;
+    assert!(deployment.servers.sql(&deployment.name, "SELECT 1 / count(*) FROM runs").await.is_ok());
+    assert!(deployment.servers.sql("public", "SELECT FROM runs").await.is_err());
+
+    killed.hold(true);
+    killed.post(&format!("/v1/runs/{run}/approve"), json!({})).await.is(202);
+    eventually("it pays", async || killed.paid().pop()).await;
+    assert_eq!(steady.get(&format!("/v1/runs/{run}")).await.is(200)["status"], "running");
+    killed.signal("KILL");
+    assert!(steady.run_once(&run, "completed").await["output"].as_str().unwrap().contains("was interrupted"));
+}

@@ -120,3 +120,13 @@ fn a_full_disk_stops_a_run_that_then_resumes_with_nothing_lost() {
     binary.run(&["runs", "resume", &latest_id(&binary)]).exits(0).prints("Logged.");
     assert_eq!(fs::read_to_string(project.folder().join("log")).unwrap(), "ran\n");
 }
+
+#[test]
+fn pruning_gives_room_back() {
+    let (project, _provider, binary) = office("", [Answer::Say("word ".repeat(300_000))]);
+    binary.run(&["run", "desk", "Hi"]).exits(0);
+    let size = || fs::metadata(project.state()).unwrap().len();
+    assert!(size() > 3_000_000);
+    binary.run(&["runs", "prune", "--older-than", "0s"]).exits(0).prints("1 run");
+    assert!(size() < 300_000, "{}", size());
+}

@@ -127,3 +127,38 @@ fn delegation_is_withheld_after_a_hundred_runs() {
     ran.exits(0).prints("Done.");
     assert_eq!(could_delegate(&provider)[198..], [true, false, false]);
 }
+
+#[test]
+fn a_tree_past_its_total_size_is_refused_before_it_is_read() {
+    let project = Project::new(&[("org/resources/r.md", &"x".repeat(1 << 20))]);
+    let resources = project.folder().join("workforce/org/resources");
+    for number in 0..3000 {
+        std::os::unix::fs::symlink("r.md", resources.join(format!("r{number}.md"))).unwrap();
+    }
+    capped(&binary(&project), &["check", "--json"]).exits(1).prints("3001 MiB").prints("limit of 512 MiB");
+}
+
+#[test]
+fn a_task_on_stdin_that_never_ends_is_refused() {
+    let project = Project::new(&[]).worker("w", "Works.", "");
+    let line = r#"ulimit -d 524288 && yes | "$0" run w - --state memory"#;
+    let mut shell = binary(&project).program("sh");
+    shell.args(["-c", line, PATH]).env("TOKIO_WORKER_THREADS", "2").env("RAYON_NUM_THREADS", "2");
+    Ran::from(shell.output().unwrap()).exits(1).says("limited to 8 MiB");
+}
+
+#[test]
+fn a_huge_gitignore_is_not_read() {
+    let with_huge_gitignore = |project: Project| {
+        std::fs::create_dir_all(project.folder().join(".git")).unwrap();
+        std::fs::File::create(project.folder().join(".gitignore")).unwrap().set_len(4 << 30).unwrap();
+        project
+    };
+    let empty = with_huge_gitignore(Project::new(&[]));
+    capped(&binary(&empty), &["init"]).exits(1).says(".gitignore").says("1 MiB");
+
+    let project = with_huge_gitignore(Project::new(&[]).worker("w", "Lists.", "tools: listFiles"));
+    let (ran, provider) = run(&project, "w", [Answer::call("listFiles", json!({})), Answer::say("Done.")]);
+    ran.exits(0);
+    assert!(provider.requests()[1].to_string().contains(".gitignore is over the limit of 1 MiB"));
+}

@@ -23,4 +23,5 @@ mod shapes;
 mod shared;
 mod support;
 mod thinking;
+mod waits;
 mod wire;

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::{Json, Router, routing::post};
+use axum::routing::post;
+use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 use workforce_tests::{Binary, Project};

@@ -5,7 +5,9 @@ use workforce::model::{Message, Reply, Request, Scripted};
 use workforce::{Server, Workforce};
 use workforce_tests::Project;
 
-use crate::a2a::{self, assembled, message};
+use crate::a2a::{
+    assembled, message, {self},
+};
 use crate::mcp;
 use crate::support::*;
 

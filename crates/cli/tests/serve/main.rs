@@ -18,3 +18,4 @@ mod peers;
 mod process;
 mod support;
 mod telemetry;
+mod waits;

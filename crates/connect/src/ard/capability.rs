@@ -1,19 +1,20 @@
 //! The registries behind the door, and the two tools that use what is found there.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
+use workforce_core::caller::Caller;
+use workforce_core::discovery::{Entry, SOURCE_TIMEOUT, Source};
+use workforce_core::flow::{Capability, Parts};
 use workforce_core::text::{MAX_TOOL_RESULT_BYTES, one_line};
-use workforce_core::{
-    BoxError, Caller, Capability, Entry, Parts, Review, SOURCE_TIMEOUT, Source, Tool, ToolContext, ToolSpec, Wait,
-};
+use workforce_core::tool::{BoxError, Review, Tool, ToolContext, ToolSpec, Wait};
 
 use super::identity::publisher;
 use super::{Connected, Finder, Hit, items, text};
-use crate::lock::locked;
 
 const DOMAIN: &str = "registry";
 const HITS: usize = 20;
@@ -49,17 +50,17 @@ impl Registries {
 
     async fn connected(&self, id: &str) -> Result<Arc<Connected>, BoxError> {
         let kept = {
-            let mut connected = locked(&self.0.connected);
+            let mut connected = self.0.connected.lock();
             connected.retain(|_, (since, _)| since.elapsed() < VERIFIED_FOR);
             connected.get(id).cloned()
         };
         if let Some((_, kept)) = kept {
             return Ok(kept);
         }
-        let need = locked(&self.0.needs).get(id).cloned();
+        let need = self.0.needs.lock().get(id).cloned();
         let verified = self.0.finder.get(id, need.as_deref()).await?;
         let fresh = Arc::new(verified.connect().await.map_err(|why| format!("`{id}` cannot be used: {why}"))?);
-        let mut connected = locked(&self.0.connected);
+        let mut connected = self.0.connected.lock();
         if connected.len() < MAX_CONNECTED {
             connected.insert(id.to_owned(), (Instant::now(), fresh.clone()));
         }
@@ -90,7 +91,7 @@ impl Source for Registries {
         if entries.is_empty() && !found.problems.is_empty() {
             return Err(found.problems.join("; ").into());
         }
-        let mut needs = locked(&self.0.needs);
+        let mut needs = self.0.needs.lock();
         if needs.len() >= MAX_REMEMBERED {
             needs.clear();
         }
@@ -184,7 +185,7 @@ impl Tool for CallConnected {
         };
         Ok(outcome.map_err(|why| {
             // The connection may be dead. This call is not sent again, but the next one starts afresh.
-            locked(&self.0.0.connected).remove(id);
+            self.0.0.connected.lock().remove(id);
             format!("`{id}`: {why}")
         })?)
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use serde_json::Value;
 use tokio::time::Instant;
-use workforce_core::MAX_PURPOSE_CHARS;
+use workforce_core::discovery::MAX_PURPOSE_CHARS;
 use workforce_core::text::one_line;
 use workforce_roster::{Config, pattern_matches};
 

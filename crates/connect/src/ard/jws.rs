@@ -29,7 +29,7 @@ pub(super) fn has_digest(bytes: &[u8], claimed: &str) -> bool {
 }
 
 fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(bytes)
 }
 
 pub(super) fn encode(bytes: impl AsRef<[u8]>) -> String {

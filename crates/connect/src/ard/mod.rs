@@ -11,6 +11,7 @@ mod finder;
 mod identity;
 mod jws;
 mod keys;
+mod kind;
 mod openapi;
 mod registry;
 mod resource;
@@ -24,9 +25,11 @@ pub use error::RegistryError;
 pub use finder::{Finder, Found, Hit, finder};
 pub use jws::{canonical, digest};
 pub use registry::{Page, Search, search};
-pub use resource::{Connected, Kind};
+pub use resource::Connected;
 pub use signer::Signer;
 pub use verify::{Check, Refused, Verified};
+
+pub use crate::ard::kind::Kind;
 
 /// The items of `value` if it is a list, and otherwise none.
 fn items(value: &serde_json::Value) -> &[serde_json::Value] {

@@ -3,84 +3,25 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Serialize;
 use serde_json::{Value, json};
 use url::Url;
+use workforce_core::discovery::MAX_PURPOSE_CHARS;
+use workforce_core::remote::{RemoteClient, Shortfall};
 use workforce_core::text::{one_line, suggest};
-use workforce_core::{MAX_PURPOSE_CHARS, Performer, Shortfall, ToolContext, ToolSpec};
+use workforce_core::tool::{ToolContext, ToolSpec};
 use workforce_roster::Transport;
 
 use super::openapi::Api;
 use super::route::Route;
 use super::skill::Skill;
 use super::{RegistryError, Verified, items, quote, text};
+use crate::ard::kind::Kind;
 use crate::mcp::{Connection, connect_url};
-use crate::remote::a2a_performer;
-
-/// What an entry is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Kind {
-    /// An A2A agent, which takes a task.
-    Agent,
-    /// An MCP server, which has tools.
-    Mcp,
-    /// A skill: Markdown, or an archive.
-    Skill,
-    /// An OpenAPI description, whose operations are tools.
-    Api,
-}
-
-impl Kind {
-    /// Every kind.
-    pub const ALL: &[Kind] = &[Kind::Agent, Kind::Mcp, Kind::Skill, Kind::Api];
-
-    /// `agent`, `mcp`, `skill` or `api`.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Kind::Agent => "agent",
-            Kind::Mcp => "mcp",
-            Kind::Skill => "skill",
-            Kind::Api => "api",
-        }
-    }
-
-    /// The media types that registries list it under, in every version of the protocol.
-    pub fn media_types(self) -> &'static [&'static str] {
-        match self {
-            Kind::Agent => &["application/a2a-agent-card+json", "application/agent-card+json"],
-            Kind::Mcp => &["application/mcp-server-card+json", "application/mcp-server+json"],
-            Kind::Skill => &[
-                "application/ai-skill",
-                "application/ai-skill+md",
-                "application/agent-skills+md",
-                "application/agent-skills+zip",
-                "application/agent-skills+gzip",
-                "text/markdown; profile=\"urn:air:agent-skills\"",
-            ],
-            Kind::Api => &[
-                "application/openapi+json",
-                "application/openapi+yaml",
-                "application/vnd.oai.openapi",
-                "application/vnd.oai.openapi+json",
-            ],
-        }
-    }
-
-    pub(super) fn of(media_type: &str) -> Option<Kind> {
-        let plain = |name: &str| name.replace([' ', '"'], "").to_ascii_lowercase();
-        let given = plain(media_type);
-        let is = |known: &&str| {
-            given.strip_prefix(&plain(known)).is_some_and(|rest| rest.is_empty() || rest.starts_with(';'))
-        };
-        Kind::ALL.iter().copied().find(|kind| kind.media_types().iter().any(is))
-    }
-}
+use crate::remote::a2a_client;
 
 /// An artifact that has been read, and whose addresses have passed the guard.
 enum Resource {
-    Agent { performer: Arc<dyn Performer>, description: String },
+    Agent { client: Arc<dyn RemoteClient>, description: String },
     Mcp { url: Url, transport: Option<Transport> },
     Skill(Skill),
     Api(Api),
@@ -96,7 +37,7 @@ impl Verified {
     pub async fn connect(&self) -> Result<Connected, RegistryError> {
         let route = self.route.clone();
         let (link, tools) = match self.resource().map_err(RegistryError)? {
-            Resource::Agent { performer, description } => (Link::Agent { performer, description }, Vec::new()),
+            Resource::Agent { client, description } => (Link::Agent { client, description }, Vec::new()),
             Resource::Skill(skill) => (Link::Skill(skill.body), Vec::new()),
             Resource::Api(api) => {
                 let tools = api.tools();
@@ -140,11 +81,11 @@ fn agent(mut card: Value, route: &Route) -> Result<Resource, String> {
     for list in ["supportedInterfaces", "additionalInterfaces"] {
         card.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().for_each(&mut vet);
     }
-    let (_, addresses) = a2a_performer(&card, route.guard.client(), None).map_err(|why| refusal.unwrap_or(why))?;
+    let (_, addresses) = a2a_client(&card, route.guard.client(), None).map_err(|why| refusal.unwrap_or(why))?;
     let tokens = addresses.iter().map(|url| Ok(route.token(&route.guard.check(url)?)));
     let tokens: Option<Vec<String>> = tokens.collect::<Result<_, String>>()?;
-    let (performer, _) = a2a_performer(&card, route.guard.client(), tokens.and_then(|mut tokens| tokens.pop()))?;
-    Ok(Resource::Agent { performer, description: one_line(text(&card["description"]), MAX_PURPOSE_CHARS) })
+    let (client, _) = a2a_client(&card, route.guard.client(), tokens.and_then(|mut tokens| tokens.pop()))?;
+    Ok(Resource::Agent { client, description: one_line(text(&card["description"]), MAX_PURPOSE_CHARS) })
 }
 
 fn server(card: &Value, route: &Route) -> Result<Resource, String> {
@@ -172,7 +113,7 @@ pub struct Connected {
 }
 
 enum Link {
-    Agent { performer: Arc<dyn Performer>, description: String },
+    Agent { client: Arc<dyn RemoteClient>, description: String },
     Mcp(Box<Connection>),
     Skill(String),
     Api(Api),
@@ -203,13 +144,13 @@ impl Connected {
     /// Gives an agent a task, and waits for its answer.
     pub async fn delegate(&self, task: &str, context: &ToolContext) -> Result<String, RegistryError> {
         let outcome = match &self.link {
-            Link::Agent { performer, .. } if !task.trim().is_empty() => {
-                performer.perform(task, context).await.or_else(|fault| match fault.downcast_ref() {
+            Link::Agent { client, .. } if !task.trim().is_empty() => {
+                client.perform(task, context).await.or_else(|fault| match fault.downcast_ref() {
                     Some(cut @ Shortfall::Truncated(_)) => Ok(cut.to_string()),
                     Some(Shortfall::Failed { failure, message }) => {
                         Err(self.route.scrub(&format!("{message} ({failure})")))
                     }
-                    None => Err(self.route.scrub(&fault.to_string())),
+                    _ => Err(self.route.scrub(&fault.to_string())),
                 })
             }
             _ => Err(self.usage().to_owned()),

@@ -1,7 +1,9 @@
 //! A skill from a registry: reading it, and installing it in the tree.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -32,8 +34,8 @@ impl Skill {
         if markdown.len() > MAX_FILE_BYTES {
             return Err(format!("its SKILL.md is larger than the limit of {MAX_FILE_BYTES} bytes"));
         }
-        let markdown = str::from_utf8(markdown).map_err(|_| "its SKILL.md is not UTF-8")?;
-        let (front, body) = split_front_matter(markdown.trim_start_matches('\u{feff}'))
+        let markdown = workforce_roster::decode(markdown).map_err(|error| format!("its SKILL.md {error}"))?;
+        let (front, body) = split_front_matter(&markdown)
             .ok_or("the front matter of its SKILL.md is not between two lines of `---`")?;
         let front = serde_saphyr::from_str(if front.trim().is_empty() { "{}" } else { front })
             .map_err(|fault| format!("the front matter of its SKILL.md is not YAML: {}", quote(&fault.to_string())))?;

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -13,7 +14,6 @@ use super::identity::{Identity, publisher};
 use super::jws::{Signature, canonical, digest, has_digest};
 use super::route::Route;
 use super::{Kind, items, quote, text};
-use crate::lock::locked;
 
 /// One step of verification.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -191,7 +191,7 @@ impl<'a> Verifier<'a> {
             return self.policy.bundles.get(&identity.domain).cloned().ok_or_else(missing);
         };
         let key = (identity.name.to_owned(), route.is_local, route.credential.as_ref().map(|(at, _)| at.clone()));
-        let cell = locked(&self.keys).entry(key).or_default().clone();
+        let cell = self.keys.lock().entry(key).or_default().clone();
         cell.get_or_init(|| identity.fetch_keys(url, route)).await.clone()
     }
 }

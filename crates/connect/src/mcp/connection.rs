@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 use tokio::time::{Instant, timeout, timeout_at};
-use workforce_core::ToolSpec;
 use workforce_core::text::{clip, one_line};
+use workforce_core::tool::ToolSpec;
 use workforce_roster::{McpServer, Transport};
 
 use super::launch::{Launch, Target, Variables};
@@ -25,7 +25,7 @@ const KEPT_CHARACTERS: usize = 400;
 
 /// How a server speaks.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Manner {
+pub(crate) struct Manner {
     transport: Transport,
     legacy: bool,
 }
@@ -61,7 +61,7 @@ pub(crate) async fn count_tools(server: &McpServer, project: &Path, variables: &
 
 impl Connection {
     /// Tries each manner in turn, beginning with the one that is `known` to have worked.
-    pub(super) async fn open(launch: &Launch, known: Option<Manner>) -> Result<Self, String> {
+    pub(crate) async fn open(launch: &Launch, known: Option<Manner>) -> Result<Self, String> {
         // Some legacy servers crash on `server/discover`, so `initialize` gets a fresh start of its own.
         let eras = |transport| vec![Manner { transport, legacy: false }, Manner { transport, legacy: true }];
         let older = Manner { transport: Transport::Sse, legacy: true };
@@ -177,26 +177,26 @@ impl Connection {
         self.shut().await;
     }
 
-    pub(super) async fn shut(&self) {
+    pub(crate) async fn shut(&self) {
         self.session.close().await;
         if let Some(process) = &self.process {
             process.finish().await;
         }
     }
 
-    pub(super) fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         self.session.is_open() && !self.process.as_ref().is_some_and(Process::has_ended)
     }
 
-    pub(super) fn changes(&self) -> u64 {
+    pub(crate) fn changes(&self) -> u64 {
         self.session.changes()
     }
 
-    pub(super) fn manner(&self) -> Manner {
+    pub(crate) fn manner(&self) -> Manner {
         Manner { transport: self.transport, legacy: self.session.is_legacy() }
     }
 
-    pub(super) async fn explain_loss(&self, why: String) -> String {
+    pub(crate) async fn explain_loss(&self, why: String) -> String {
         explain(&self.secrets, &(why + &last_words(self.process.as_ref()).await))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-pub(super) fn text(result: &Value) -> String {
+pub(crate) fn text(result: &Value) -> String {
     let blocks = result["content"].as_array().map_or(&[][..], Vec::as_slice);
     let mut parts: Vec<String> = blocks.iter().map(block).collect();
     // A server that gives both is meant to say the same in each.

@@ -28,26 +28,26 @@ pub(crate) fn own_variables() -> Variables {
     all.filter_map(|(key, value)| Some((name(key.into_string().ok()?), value.into_string().ok()?))).collect()
 }
 
-pub(super) struct Launch {
-    pub(super) target: Target,
-    pub(super) secrets: Secrets,
-    pub(super) timeout: Duration,
+pub(crate) struct Launch {
+    pub(crate) target: Target,
+    pub(crate) secrets: Secrets,
+    pub(crate) timeout: Duration,
 }
 
-pub(super) enum Target {
+pub(crate) enum Target {
     Program(Program),
     Address(Address),
 }
 
-pub(super) struct Address {
-    pub(super) url: Url,
-    pub(super) client: reqwest::Client,
-    pub(super) headers: HeaderMap,
-    pub(super) transport: Option<Transport>,
+pub(crate) struct Address {
+    pub(crate) url: Url,
+    pub(crate) client: reqwest::Client,
+    pub(crate) headers: HeaderMap,
+    pub(crate) transport: Option<Transport>,
 }
 
 impl Launch {
-    pub(super) fn of(server: &McpServer, project: &Path, variables: &Variables) -> Result<Self, String> {
+    pub(crate) fn of(server: &McpServer, project: &Path, variables: &Variables) -> Result<Self, String> {
         let mut expander = Expander { variables, secrets: Secrets::default() };
         let target = match (&server.command, &server.url) {
             (Some(command), None) => Target::Program(expander.program(command, server, project)?),
@@ -64,7 +64,7 @@ impl Launch {
     }
 
     /// Nothing is expanded here: the address may come from a stranger.
-    pub(super) fn at(
+    pub(crate) fn at(
         url: &str,
         client: reqwest::Client,
         transport: Option<Transport>,

@@ -2,21 +2,18 @@
 //!
 //! [`Servers`] keeps the configured servers running, and a [`Connection`] speaks to one. Only `session` knows rmcp.
 
-mod connection;
+pub(crate) mod connection;
 mod content;
-mod launch;
+pub(crate) mod launch;
 mod process;
 mod secrets;
-mod server;
-mod servers;
 mod session;
 mod sse;
-mod tools;
+pub(crate) mod tools;
 
 pub(crate) use self::connection::count_tools;
 pub use self::connection::{Connection, connect_url};
 pub(crate) use self::launch::{Variables, own_variables};
-pub use self::servers::Servers;
 
 /// The most bytes of one message from a server, on every transport.
 const MAX_MESSAGE_BYTES: usize = 16 * 1024 * 1024;

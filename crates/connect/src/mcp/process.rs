@@ -1,17 +1,16 @@
 //! A server's process, which never outlives this one.
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use workforce_tools::launcher::{Pipes, Program};
-
-use crate::lock::locked;
 
 const STDERR_BYTES: usize = 4096;
 /// How long a server has to end by itself once its stdin is closed.
@@ -20,14 +19,14 @@ const GRACE: Duration = Duration::from_secs(2);
 const DRAIN_TIME: Duration = Duration::from_millis(200);
 
 /// Dropping this kills the program and all that it started.
-pub(super) struct Process {
+pub(crate) struct Process {
     kill: CancellationToken,
     ending: watch::Receiver<Option<String>>,
     stderr: Arc<Mutex<Vec<u8>>>,
 }
 
 impl Process {
-    pub(super) fn start(program: &Program) -> io::Result<(Self, ChildStdout, ChildStdin)> {
+    pub(crate) fn start(program: &Program) -> io::Result<(Self, ChildStdout, ChildStdin)> {
         let (mut child, Pipes { stdin, stdout, stderr: errors }) = program.start()?;
         let (ended, ending) = watch::channel(None);
         let process = Self { kill: CancellationToken::new(), ending, stderr: Arc::default() };
@@ -42,7 +41,7 @@ impl Process {
         Ok((process, stdout, stdin))
     }
 
-    pub(super) fn has_ended(&self) -> bool {
+    pub(crate) fn has_ended(&self) -> bool {
         self.ending.borrow().is_some()
     }
 
@@ -51,16 +50,16 @@ impl Process {
     }
 
     /// How it ended, if it does so soon, and the end of its stderr: to follow a sentence about a failure.
-    pub(super) async fn last_words(&self) -> String {
+    pub(crate) async fn last_words(&self) -> String {
         let ending = self.ending(DRAIN_TIME * 3).await.map(|status| format!(" ({status})")).unwrap_or_default();
-        match String::from_utf8_lossy(&locked(&self.stderr)).trim() {
+        match String::from_utf8_lossy(&self.stderr.lock()).trim() {
             "" => ending,
             tail => format!("{ending}; its stderr ends: {tail}"),
         }
     }
 
     /// Waits for the end, which closing its stdin has asked for, and then forces it.
-    pub(super) async fn finish(&self) {
+    pub(crate) async fn finish(&self) {
         self.ending(GRACE).await;
         self.kill.cancel();
         self.ending(GRACE).await;
@@ -78,7 +77,7 @@ async fn keep_tail(mut from: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
     let mut buffer = vec![0; STDERR_BYTES];
     let mut in_long_line = false;
     while let Ok(count @ 1..) = from.read(&mut buffer).await {
-        let mut tail = locked(&tail);
+        let mut tail = tail.lock();
         tail.extend(&buffer[..count]);
         let excess = tail.len().saturating_sub(STDERR_BYTES);
         if excess > 0 || in_long_line {

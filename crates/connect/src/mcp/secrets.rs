@@ -16,7 +16,7 @@ const HIDDEN: &str = "[hidden]";
 
 /// Values to hide, longest first.
 #[derive(Clone, Default)]
-pub(super) struct Secrets {
+pub(crate) struct Secrets {
     /// Whatever might be one, with what stands in for it in an error.
     suspected: Vec<(String, String)>,
     /// Those that are hidden in results too. A model works with a result, so ordinary settings must stay in it.
@@ -38,7 +38,7 @@ fn parts_of(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Secrets {
-    pub(super) fn add_variable(&mut self, name: &str, value: &str) {
+    pub(crate) fn add_variable(&mut self, name: &str, value: &str) {
         self.suspect(value, SHORTEST_VARIABLE, &format!("${{{name}}}"));
         let is_path = Path::new(value).is_absolute() && Path::new(value).exists();
         if !is_path {
@@ -47,7 +47,7 @@ impl Secrets {
     }
 
     /// Hides the value of a variable or a header that the settings give.
-    pub(super) fn add_named(&mut self, name: &str, value: &str) {
+    pub(crate) fn add_named(&mut self, name: &str, value: &str) {
         self.add_literal(value);
         if names_credential(name) {
             parts_of(value).for_each(|part| self.add_likely(part, SHORTEST_LITERAL));
@@ -55,7 +55,7 @@ impl Secrets {
     }
 
     /// Any argument may be a key, but an option's name or a path explains more failures than it gives away.
-    pub(super) fn add_arguments(&mut self, arguments: &[String]) {
+    pub(crate) fn add_arguments(&mut self, arguments: &[String]) {
         let mut option = "";
         for argument in arguments {
             let is_option_name = argument.starts_with('-') && !argument.contains(['=', ' ']);
@@ -77,7 +77,7 @@ impl Secrets {
         }
     }
 
-    pub(super) fn add_address(&mut self, url: &Url) {
+    pub(crate) fn add_address(&mut self, url: &Url) {
         let password = url.password().unwrap_or_default();
         self.suspect(password, SHORTEST_VARIABLE, HIDDEN);
         // A password such as `postgres` is also an ordinary word of results.
@@ -110,12 +110,12 @@ impl Secrets {
     }
 
     /// An error, without anything that might be a secret.
-    pub(super) fn hide(&self, text: &str) -> String {
+    pub(crate) fn hide(&self, text: &str) -> String {
         let text = self.suspected.iter().fold(text.to_owned(), |text, (value, stand_in)| text.replace(value, stand_in));
         self.hide_in_result(&text)
     }
 
-    pub(super) fn hide_in_result(&self, text: &str) -> String {
+    pub(crate) fn hide_in_result(&self, text: &str) -> String {
         self.likely.iter().fold(text.to_owned(), |text, value| text.replace(value, REDACTED))
     }
 }

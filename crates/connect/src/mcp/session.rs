@@ -31,27 +31,27 @@ const CLOSE_TIME: Duration = Duration::from_secs(2);
 const CLOSED: &str = "the connection closed";
 
 /// Why a session did not open.
-pub(super) struct Refusal {
-    pub(super) why: String,
+pub(crate) struct Refusal {
+    pub(crate) why: String,
     /// Whether another era or transport would fare no better.
-    pub(super) is_final: bool,
+    pub(crate) is_final: bool,
 }
 
 impl Refusal {
-    pub(super) fn for_good(why: String) -> Self {
+    pub(crate) fn for_good(why: String) -> Self {
         Self { why, is_final: true }
     }
 }
 
 /// Why a request has no result.
-pub(super) enum Fault {
+pub(crate) enum Fault {
     /// The server is there, and said no.
     Refused(String),
     /// The server is gone, and may or may not have acted.
     Lost(String),
 }
 
-pub(super) struct Session {
+pub(crate) struct Session {
     service: RwLock<RunningService<RoleClient, Client>>,
     peer: Peer<RoleClient>,
     changes: Arc<AtomicU64>,
@@ -78,7 +78,7 @@ impl ClientHandler for Client {
 
 impl Session {
     /// With `legacy`, this goes straight to `initialize`. Without, it asks `server/discover` first.
-    pub(super) async fn over_lines(
+    pub(crate) async fn over_lines(
         read: impl AsyncRead + Send + Unpin + 'static,
         write: impl AsyncWrite + Send + Unpin + 'static,
         legacy: bool,
@@ -86,7 +86,7 @@ impl Session {
         Self::open(AsyncRwTransport::new_client(read, write).with_max_line_length(MAX_MESSAGE_BYTES), legacy).await
     }
 
-    pub(super) async fn over_http(address: &Address, legacy: bool) -> Result<Self, Refusal> {
+    pub(crate) async fn over_http(address: &Address, legacy: bool) -> Result<Self, Refusal> {
         let config = StreamableHttpClientTransportConfig::with_uri(address.url.as_str())
             .custom_headers(address.headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect())
             .max_sse_event_size(MAX_MESSAGE_BYTES)
@@ -115,21 +115,21 @@ impl Session {
         Ok(session)
     }
 
-    pub(super) fn is_legacy(&self) -> bool {
+    pub(crate) fn is_legacy(&self) -> bool {
         self.peer.peer_info().is_none_or(|info| info.protocol_version.has_initialize())
     }
 
-    pub(super) fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         !self.lost.load(Ordering::Relaxed) && !self.peer.is_transport_closed()
     }
 
     /// A count that grows whenever the list of tools may have changed.
-    pub(super) fn changes(&self) -> u64 {
+    pub(crate) fn changes(&self) -> u64 {
         self.changes.load(Ordering::Relaxed)
     }
 
     /// One page of `tools/list`, undecoded, so that one malformed tool does not cost the rest.
-    pub(super) async fn list(&self, cursor: Option<String>) -> Result<Value, Fault> {
+    pub(crate) async fn list(&self, cursor: Option<String>) -> Result<Value, Fault> {
         let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
         match self.peer.send_request(ClientRequest::ListToolsRequest(request)).await {
             Err(ServiceError::McpError(_))
@@ -142,7 +142,7 @@ impl Session {
     }
 
     /// Dropping the future tells the server to cancel.
-    pub(super) async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value, Fault> {
+    pub(crate) async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value, Fault> {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let calling = async { self.service.read().await.call_tool(request).await };
         self.json(self.ended.run_until_cancelled(Box::pin(calling)).await.unwrap_or(Err(ServiceError::TransportClosed)))
@@ -165,7 +165,7 @@ impl Session {
         Err(Fault::Lost(why))
     }
 
-    pub(super) async fn close(&self) {
+    pub(crate) async fn close(&self) {
         self.ended.cancel();
         let _ = timeout(CLOSE_TIME, async { self.service.write().await.close().await }).await;
     }

@@ -16,7 +16,7 @@ const PIPE_BYTES: usize = 64 * 1024;
 const INTERNAL_ERROR: i32 = -32603;
 
 /// Opens the event stream. It is closed when the pipe is dropped, and the pipe ends when the stream does.
-pub(super) async fn open(address: &Address) -> Result<DuplexStream, String> {
+pub(crate) async fn open(address: &Address) -> Result<DuplexStream, String> {
     let request = address.client.get(address.url.clone()).headers(address.headers.clone());
     let mut events = Box::pin(events(send(request.header(ACCEPT, "text/event-stream")).await?));
     let endpoint = loop {

@@ -6,12 +6,13 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use ipnet::IpNet;
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, dns, header};
 use url::{Host, Url};
 use workforce_roster::NetworkSettings;
 
-use super::address::{Range, host_of, is_loopback_name, is_public, is_public_name};
+use super::address::{host_of, is_loopback_name, is_public, is_public_name, parse_range};
 use super::http::{build, describe, read_body, redacted};
 
 const MAX_REDIRECTS: usize = 5;
@@ -44,7 +45,7 @@ pub struct Guard {
 #[derive(Clone)]
 struct Rules {
     loopback: bool,
-    ranges: Vec<Range>,
+    ranges: Vec<IpNet>,
     /// With no port, a host is allowed on all of them.
     hosts: Vec<(Host, Option<u16>)>,
     origins: BTreeMap<String, Url>,
@@ -64,7 +65,7 @@ impl Guard {
         for (index, allowed) in settings.allow.iter().enumerate() {
             if allowed == "loopback" {
                 rules.loopback = true;
-            } else if let Some(range) = Range::parse(allowed) {
+            } else if let Some(range) = parse_range(allowed) {
                 rules.ranges.push(range);
             } else {
                 rules.hosts.push(host_and_port(allowed).ok_or_else(|| {
@@ -185,7 +186,7 @@ impl Rules {
     }
 
     fn allows(&self, address: IpAddr) -> bool {
-        self.loopback && address.is_loopback() || self.ranges.iter().any(|range| range.contains(address))
+        self.loopback && address.is_loopback() || self.ranges.iter().any(|range| range.contains(&address))
     }
 
     async fn addresses(&self, name: &str) -> Result<Vec<IpAddr>, String> {

@@ -1,18 +1,22 @@
 //! The addresses of one configured remote: what each offers, how well it is, and failing over through them.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use futures::future::join_all;
+use parking_lot::Mutex;
 use url::Url;
-use workforce_core::{BoxError, Health, Performer, ToolContext};
+use workforce_core::remote::{Health, PausedTask, RemoteClient};
+use workforce_core::tool::{BoxError, ToolContext};
 use workforce_roster::{NetworkSettings, Protocol, Remote};
 
-use super::http::{Endpoint, Fault, TASK_TIMEOUT, performed, within};
-use super::offer::{self, Listing, Offer};
-use super::{a2a, agentium, lock, plane};
+use super::http::{Answer, Cause, Endpoint, Fault, TASK_TIMEOUT, performed, within};
+use super::offer::{
+    Offer, WorkerListing, {self},
+};
+use super::{a2a, agentium, plane};
 use crate::net::configured_client;
 
 /// How often a remote that is well is asked what it offers.
@@ -52,13 +56,22 @@ impl Addresses {
         Self { name: name.to_owned(), remote: remote.clone(), network, state }
     }
 
+    fn timeout(&self) -> Duration {
+        self.remote.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(TASK_TIMEOUT)
+    }
+
+    /// The part of a configured address that can hold no secret.
+    fn origin(&self, site: usize) -> String {
+        Url::parse(&self.remote.url[site]).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
+    }
+
     pub(super) fn revision(&self) -> u64 {
-        lock(&self.state).revision
+        self.state.lock().revision
     }
 
     /// Starts a refresh in the background, if one is due.
     pub(super) fn refresh_if_due(self: &Arc<Self>) -> Option<tokio::task::JoinHandle<()>> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if state.due > Instant::now() {
             return None;
         }
@@ -66,7 +79,7 @@ impl Addresses {
         let this = self.clone();
         Some(tokio::spawn(async move {
             join_all((0..this.remote.url.len()).map(|site| this.probe(site))).await;
-            let mut state = lock(&this.state);
+            let mut state = this.state.lock();
             let is_well = state.sites.iter().all(|site| site.health == Health::Active);
             state.due = Instant::now() + if is_well { REFRESH } else { state.retry };
             state.retry = if is_well { FIRST_RETRY } else { (state.retry * 2).min(REFRESH) };
@@ -76,7 +89,7 @@ impl Addresses {
     async fn probe(&self, site: usize) {
         let offers = tokio::time::timeout(LIST_TIMEOUT, self.offers(site)).await;
         let offers = offers.unwrap_or_else(|_| Err(Fault::refused(format!("address {} is too slow", site + 1))));
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.revision += 1;
         let site = &mut state.sites[site];
         match offers {
@@ -99,7 +112,7 @@ impl Addresses {
         let endpoint = Endpoint::new(configured_client(), url, token.transpose()?);
         match self.remote.protocol {
             Protocol::A2a => {
-                let network = lock(&self.network).clone();
+                let network = self.network.lock().clone();
                 Ok(vec![a2a::offer(&self.name, endpoint, &self.remote.url, &network).await?])
             }
             Protocol::Agentium => agentium::offers(&self.name, endpoint).await,
@@ -108,20 +121,21 @@ impl Addresses {
     }
 
     /// Each worker, as the best address that offers it lists it.
-    pub(super) fn listings(&self) -> Vec<Listing> {
-        let state = lock(&self.state);
+    pub(super) fn listings(&self) -> Vec<WorkerListing> {
+        let state = self.state.lock();
         let is_whole = state.sites.iter().all(|site| site.health == Health::Active);
-        let mut best = BTreeMap::<&str, Listing>::new();
+        let mut best = BTreeMap::<&str, WorkerListing>::new();
         for site in &state.sites {
             for (id, offer) in &site.offers {
                 let health = offer_health(site, offer);
                 if best.get(id.as_str()).is_none_or(|held| rank(health) < rank(held.health)) {
-                    best.insert(id, Listing { health, ..offer.listing.clone() });
+                    best.insert(id, WorkerListing { health, ..offer.listing.clone() });
                 }
             }
         }
         if self.remote.protocol == Protocol::A2a {
-            let unheard = || Listing { id: self.name.clone(), health: Health::Inactive, ..Listing::default() };
+            let unheard =
+                || WorkerListing { id: self.name.clone(), health: Health::Inactive, ..WorkerListing::default() };
             let listing = best.entry(&self.name).or_insert_with(unheard);
             if let Some(description) = &self.remote.description {
                 listing.description = offer::description(description);
@@ -136,7 +150,7 @@ impl Addresses {
 
     /// Why it is not active, if it is not.
     pub(super) fn problem(&self) -> Option<String> {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let unwell = state.sites.iter().filter(|site| site.health != Health::Active);
         let mut reasons: Vec<_> =
             unwell.map(|site| site.problem.as_deref().unwrap_or("it has not answered yet")).collect();
@@ -147,7 +161,7 @@ impl Addresses {
     /// Takes what a task's outcome says of the address that it went to.
     fn note(&self, site: usize, fault: Option<&Fault>) {
         let health = fault.map_or(Health::Active, Fault::health);
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if health != Health::Active {
             state.due = state.due.min(Instant::now() + state.retry);
         }
@@ -157,7 +171,7 @@ impl Addresses {
     }
 
     fn offer(&self, site: usize, id: &str) -> Option<(Health, Offer)> {
-        let site = &lock(&self.state).sites[site];
+        let site = &self.state.lock().sites[site];
         site.offers.get(id).map(|offer| (offer_health(site, offer), offer.clone()))
     }
 }
@@ -182,10 +196,9 @@ pub(super) struct Failover {
 }
 
 #[async_trait]
-impl Performer for Failover {
+impl RemoteClient for Failover {
     async fn perform(&self, task: &str, context: &ToolContext) -> Result<String, BoxError> {
         let Self { addresses, id } = self;
-        let timeout = addresses.remote.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         let mut order: Vec<_> = (0..addresses.remote.url.len()).collect();
         order.sort_by_cached_key(|&site| addresses.offer(site, id).map_or(u8::MAX, |(health, _)| rank(health)));
         let mut reasons = Vec::new();
@@ -194,17 +207,39 @@ impl Performer for Failover {
                 addresses.probe(site).await;
             }
             let Some((_, offer)) = addresses.offer(site, id) else {
-                let problem = lock(&addresses.state).sites[site].problem.clone();
+                let problem = addresses.state.lock().sites[site].problem.clone();
                 reasons.push(problem.unwrap_or_else(|| format!("address {} does not offer it", site + 1)));
                 continue;
             };
-            let outcome = within(timeout.unwrap_or(TASK_TIMEOUT), offer.route.send(task, context)).await;
+            let outcome = within(addresses.timeout(), offer.route.send(task, context)).await;
             addresses.note(site, outcome.as_ref().err());
             match outcome {
                 Err(fault) if fault.is_unstarted() => reasons.push(fault.message),
+                Ok(Answer { paused: Some(task), .. }) => {
+                    return performed(Ok(Answer::paused(PausedTask { origin: addresses.origin(site), ..task })));
+                }
                 outcome => return performed(outcome.map_err(|fault| fault.of_worker(id))),
             }
         }
         Err(format!("`{id}` did not start the task: {}", reasons.join("; ")).into())
+    }
+
+    /// Only the address that has the task can continue it.
+    async fn resume(&self, task: &PausedTask, answer: Option<&str>) -> Result<String, BoxError> {
+        let Self { addresses, id } = self;
+        let site = (0..addresses.remote.url.len()).find(|&site| addresses.origin(site) == task.origin);
+        let site = site.ok_or_else(|| format!("`{id}` is no longer at {}, which has its task", task.origin))?;
+        if addresses.offer(site, id).is_none() {
+            addresses.probe(site).await;
+        }
+        let outcome = match addresses.offer(site, id) {
+            Some((_, offer)) => within(addresses.timeout(), offer.route.resume(task, answer)).await,
+            None => Err(Fault::new(Cause::Unreachable, "it does not answer")),
+        };
+        match outcome {
+            // The task still waits there, so it goes on waiting here.
+            Err(fault) if fault.is_unstarted() => performed(Ok(Answer::paused(task.clone()))),
+            outcome => performed(outcome.map_err(|fault| fault.of_worker(id))),
+        }
     }
 }

@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use workforce_core::{Health, ToolContext};
+use workforce_core::remote::Health;
+use workforce_core::tool::ToolContext;
 
 use super::http::{Answer, Cause, Endpoint, Fault, as_text, reason};
-use super::offer::{self, Listing, MAX_WORKERS, Offer, Route, items};
+use super::offer::{
+    MAX_WORKERS, Offer, Route, WorkerListing, items, {self},
+};
 use crate::net::MAX_CATALOG_BYTES;
 
 pub(super) async fn offers(name: &str, endpoint: Endpoint) -> Result<Vec<Offer>, Fault> {
@@ -19,12 +22,12 @@ pub(super) async fn offers(name: &str, endpoint: Endpoint) -> Result<Vec<Offer>,
     let endpoint = Arc::new(endpoint);
     let offer = |card: &Value| {
         let agent = card["name"].as_str()?;
-        let listing = Listing {
+        let listing = WorkerListing {
             id: format!("{name}.{}", offer::id_from(agent)?),
             description: offer::description(card["description"].as_str().unwrap_or(agent)),
             tags: offer::tags(items(&card["capabilities"])),
             health: Health::Active,
-            ..Listing::default()
+            ..WorkerListing::default()
         };
         Some(Offer { listing, route: Arc::new(Agent { endpoint: endpoint.clone(), name: agent.to_owned() }) })
     };

@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use workforce_core::Health;
+use workforce_core::remote::Health;
 
 use super::http::{Answer, Cause, Endpoint, Fault, as_text, reason};
-use super::offer::{self, Listing, MAX_EXAMPLES, items};
+use super::offer::{
+    MAX_EXAMPLES, WorkerListing, items, {self},
+};
 
 const MAX_SCHEMA_BYTES: usize = 64 * 1024;
 const MAX_EXAMPLE_BYTES: usize = 4 * 1024;
@@ -49,14 +51,14 @@ impl Function {
     }
 
     /// The worker that it is, below `owner`.
-    pub(super) fn listing(&self, owner: &str, health: Health) -> Listing {
+    pub(super) fn listing(&self, owner: &str, health: Health) -> WorkerListing {
         let intake = self.intake();
         let property = if let Intake::Text(property) = &intake { property.as_str() } else { ANY_TEXT };
         let requests = self
             .examples
             .iter()
             .flat_map(|example| [example, &example["input"][property], &example[property], &example["description"]]);
-        Listing {
+        WorkerListing {
             id: format!("{owner}.{}", self.id),
             description: self.description.clone().unwrap_or_else(|| self.id.replace(['_', '-'], " ")),
             tags: self.tags.clone(),

@@ -6,8 +6,10 @@ use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderName, HeaderValue};
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde_json::Value;
 use url::Url;
+use workforce_core::failure::Failure;
+use workforce_core::remote::{Health, PausedTask, Shortfall};
 use workforce_core::text::one_line;
-use workforce_core::{BoxError, Failure, Health, Shortfall};
+use workforce_core::tool::BoxError;
 
 use crate::net::{MAX_BODY_BYTES, describe, read_body};
 
@@ -88,20 +90,27 @@ pub(super) struct Answer {
     pub text: String,
     /// Whether the other side says that a limit cut it short.
     pub truncated: bool,
+    /// The task, if it has stopped for more input. `text` is then empty.
+    pub paused: Option<PausedTask>,
 }
 
 impl Answer {
     /// `text`, as the other side's `report` describes it.
     pub(super) fn new(text: String, report: &Value) -> Self {
-        Self { text, truncated: report["truncated"] == true }
+        Self { text, truncated: report["truncated"] == true, paused: None }
+    }
+
+    pub(super) fn paused(task: PausedTask) -> Self {
+        Self { text: String::new(), truncated: false, paused: Some(task) }
     }
 }
 
 /// The end of a task, as a performer returns it.
 pub(super) fn performed(outcome: Result<Answer, Fault>) -> Result<String, BoxError> {
     match outcome {
-        Ok(Answer { text, truncated: false }) => Ok(text),
-        Ok(Answer { text, truncated: true }) => Err(Shortfall::Truncated(text).into()),
+        Ok(Answer { paused: Some(task), .. }) => Err(Shortfall::InputRequired(task).into()),
+        Ok(Answer { text, truncated: false, .. }) => Ok(text),
+        Ok(Answer { text, truncated: true, .. }) => Err(Shortfall::Truncated(text).into()),
         Err(Fault { failure: Some(failure), message, .. }) => Err(Shortfall::Failed { failure, message }.into()),
         Err(fault) => Err(fault.into()),
     }

@@ -10,14 +10,7 @@ mod nodes;
 mod offer;
 mod plane;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-pub use self::a2a::a2a_performer;
+pub use self::a2a::a2a_client;
 pub use self::configured::Remotes;
 pub use self::function::Function;
 pub use self::nodes::{Node, NodeError, NodeState, Nodes, Sender};
-
-/// Each change under these locks is whole, so a panic elsewhere leaves nothing half done.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::Value;
+use workforce_core::remote::{Health, PausedTask, RemoteClient, RemoteWorker};
 use workforce_core::text::one_line;
-use workforce_core::{Health, Performer, RemoteWorker, ToolContext};
+use workforce_core::tool::ToolContext;
 
 use super::http::{Answer, Fault};
 
@@ -21,7 +22,7 @@ const MAX_EXAMPLE_CHARS: usize = 256;
 /// One worker at one address.
 #[derive(Clone)]
 pub(super) struct Offer {
-    pub listing: Listing,
+    pub listing: WorkerListing,
     pub route: Arc<dyn Route>,
 }
 
@@ -29,10 +30,15 @@ pub(super) struct Offer {
 #[async_trait]
 pub(super) trait Route: Send + Sync {
     async fn send(&self, task: &str, context: &ToolContext) -> Result<Answer, Fault>;
+
+    /// Continues a task that has asked for input, with `answer` or else by looking at it again.
+    async fn resume(&self, _task: &PausedTask, _answer: Option<&str>) -> Result<Answer, Fault> {
+        Err(Fault::refused("its protocol has no way to continue a task"))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Listing {
+pub(super) struct WorkerListing {
     pub id: String,
     pub description: String,
     pub tags: Vec<String>,
@@ -41,15 +47,15 @@ pub(super) struct Listing {
     pub health: Health,
 }
 
-impl Listing {
+impl WorkerListing {
     pub(super) fn worker(
         self,
         protocol: &'static str,
         is_node: bool,
-        performer: Arc<dyn Performer>,
+        client: Arc<dyn RemoteClient>,
     ) -> Arc<RemoteWorker> {
         let Self { id, description, tags, examples, input, health } = self;
-        Arc::new(RemoteWorker { id, description, tags, examples, input, protocol, health, is_node, performer })
+        Arc::new(RemoteWorker { id, description, tags, examples, input, protocol, health, is_node, client })
     }
 }
 

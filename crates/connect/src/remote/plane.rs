@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use workforce_core::{Health, ToolContext};
+use workforce_core::remote::Health;
+use workforce_core::tool::ToolContext;
 
 use super::function::{Function, Intake, answer_in, has_ended, succeeded};
 use super::http::{Answer, Cause, Endpoint, Fault, poll};

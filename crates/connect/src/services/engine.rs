@@ -10,7 +10,9 @@ use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, MissedTickBehavior, timeout};
-use workforce_core::{BoxError, Health, guarded};
+use workforce_core::remote::Health;
+use workforce_core::tool::BoxError;
+use workforce_core::unwind::catch_failure;
 
 use super::merge::{changes, merge};
 use super::providers::ask_all;
@@ -205,7 +207,7 @@ impl ServiceDiscovery {
             service.records_mut().for_each(|record| record.definition = definitions.get(&record.digest).cloned());
         }
         let began = Instant::now();
-        let outcome = timeout(self.timeout, guarded(checker.check(&service))).await;
+        let outcome = timeout(self.timeout, catch_failure(checker.check(&service))).await;
         let outcome = outcome.unwrap_or_else(|_| Err(format!("it did not answer within {:?}", self.timeout)));
         let mut checkup = outcome.unwrap_or_else(|why| Checkup::new(Health::Inactive, why));
         checkup.latency_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);

@@ -5,6 +5,7 @@
 //!
 //! The `workforce` crate exports the part of this that is for apps.
 
+mod checkup;
 mod engine;
 mod event;
 mod health;
@@ -20,7 +21,7 @@ mod survey;
 
 pub use self::engine::{Report, ServiceDiscovery, ServiceError};
 pub use self::event::{EventHandler, ServiceEvent, ServiceEventKind};
-pub use self::health::{Checkup, HealthChecker, McpHealthChecker, checker_of_chosen};
+pub use self::health::{HealthChecker, McpHealthChecker, checker_of_chosen};
 pub use self::pin::{Pinned, pin, resolve};
 pub use self::places::Places;
 pub use self::providers::{BuiltInSource, Findings, Problem, Provider};
@@ -28,3 +29,4 @@ pub use self::record::{Confidence, Record};
 pub use self::service::Service;
 pub use self::store::{MemoryServiceStore, ServiceStore, store_over};
 pub use self::survey::{Summary, Survey};
+pub use crate::services::checkup::Checkup;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use workforce_core::Health;
+use workforce_core::remote::Health;
 
 use super::{Checkup, Record};
 

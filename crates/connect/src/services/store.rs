@@ -1,13 +1,14 @@
 //! Where services are kept between cycles.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use workforce_core::{BoxError, Store};
+use parking_lot::Mutex;
+use workforce_core::store::Store;
+use workforce_core::tool::BoxError;
 
 use super::Service;
-use crate::lock::locked;
 
 const KIND: &str = "service";
 
@@ -36,21 +37,21 @@ pub struct MemoryServiceStore(Mutex<BTreeMap<String, Service>>);
 #[async_trait]
 impl ServiceStore for MemoryServiceStore {
     async fn save(&self, service: &Service) -> Result<(), BoxError> {
-        locked(&self.0).insert(service.id().to_owned(), service.clone());
+        self.0.lock().insert(service.id().to_owned(), service.clone());
         Ok(())
     }
 
     async fn list(&self) -> Result<Vec<Service>, BoxError> {
-        Ok(locked(&self.0).values().cloned().collect())
+        Ok(self.0.lock().values().cloned().collect())
     }
 
     async fn delete(&self, id: &str) -> Result<(), BoxError> {
-        locked(&self.0).remove(id);
+        self.0.lock().remove(id);
         Ok(())
     }
 
     async fn get(&self, id: &str) -> Result<Option<Service>, BoxError> {
-        Ok(locked(&self.0).get(id).cloned())
+        Ok(self.0.lock().get(id).cloned())
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use workforce_core::{Health, Store};
+use workforce_core::remote::Health;
+use workforce_core::store::Store;
 use workforce_roster::McpServer;
 
 use super::{Confidence, Places, Problem, Service, ServiceDiscovery, ServiceError, checker_of_chosen, store_over};

@@ -7,13 +7,13 @@ use workforce_roster::{Code, Config, Diagnostic, Patterns, Worker, nearest};
 
 use super::library::Library;
 use super::profile::Profile;
-use crate::Grants;
+use crate::catalog::Grants;
 use crate::flow::DEFAULT_FLOW;
-use crate::reach::OWN_TOOL_NAMES;
 use crate::schema::Schema;
 use crate::text::suggest;
+use crate::tool::names::OWN_TOOL_NAMES;
 
-/// The folder that [`Flow::folders`](crate::Flow::folders) knows a worker by.
+/// The folder that [`Flow::folders`](crate::flow::Flow::folders) knows a worker by.
 fn folder(worker: &Worker) -> String {
     match (&worker.team, worker.id.split_once('.')) {
         _ if worker.imported => format!("imports/{}", worker.id),

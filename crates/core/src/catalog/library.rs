@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use workforce_roster::{Resource, Roster, Scope, Skill, Worker};
 use workforce_search::{Ranker, Subset};
 
-use super::indexes::{ResourceIndex, SkillIndex};
+use crate::discovery::indexes::{ResourceIndex, SkillIndex};
 
 /// What a resource's id follows in its uri.
 pub const RESOURCE_SCHEME: &str = "resource://";
@@ -15,14 +15,6 @@ pub const RESOURCE_SCHEME: &str = "resource://";
 pub(crate) fn scopes_of(worker: &Worker) -> Vec<Scope> {
     let team = worker.team.clone().map(Scope::Team);
     [Some(Scope::Worker(worker.id.clone())), team, Some(Scope::Org)].into_iter().flatten().collect()
-}
-
-/// What a skill is chosen on.
-pub fn skill_purpose(skill: &Skill) -> String {
-    match &skill.when_to_use {
-        Some(when) => format!("{} {when}", skill.description),
-        None => skill.description.clone(),
-    }
 }
 
 /// Things of one kind, numbered as in the roster. A reload that leaves them alone keeps it.

@@ -7,9 +7,8 @@ use workforce_roster::{CatalogContext, Code, Diagnostic, Places, Scope};
 use workforce_search::Vocabulary;
 
 use super::Catalog;
-use super::library::skill_purpose;
 use super::profile::{CATALOG_BUDGET_CHARS, Profile};
-use crate::door::{SKILLS, WORKERS};
+use crate::discovery::{SKILLS, WORKERS, skill_purpose};
 use crate::text::quoted;
 
 /// With fewer words than this, one more word is a real difference.
@@ -53,7 +52,7 @@ impl Catalog {
         if self.profiles().any(|other| other.may_delegate_to(profile)) {
             return None;
         }
-        let mut by_default = self.profiles().filter(|other| other.seat.delegates.is_none() && other.sees(WORKERS));
+        let mut by_default = self.profiles().filter(|other| other.policy.delegates.is_none() && other.sees(WORKERS));
         let shut_out = by_default.find(|other| profile.powers_beyond(other).next().is_some())?;
         let (id, powers) = (profile.id(), quoted(profile.powers_beyond(shut_out), ", "));
         let message = format!("no worker can reach `{id}`, because it holds tools with side effects: {powers}");

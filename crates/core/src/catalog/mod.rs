@@ -1,7 +1,7 @@
 //! The catalog: one roster, joined to the app's grants. It is immutable; a reload makes a new one.
 
 mod admit;
-pub(crate) mod indexes;
+mod grants;
 pub(crate) mod library;
 mod lint;
 pub(crate) mod profile;
@@ -11,11 +11,13 @@ use std::sync::{Arc, OnceLock};
 
 use workforce_roster::{Diagnostic, Roster, Worker};
 
+pub use self::grants::{Flows, GrantedFlow, Grants};
 use self::library::Library;
-pub use self::library::{RESOURCE_SCHEME, skill_purpose};
+pub use self::library::RESOURCE_SCHEME;
 pub use self::profile::{CATALOG_BUDGET_CHARS, Profile};
-pub use self::references::BUILT_IN_TOOL_NAMES;
-use crate::Grants;
+
+/// The origin of every hire.
+pub const HIRED_ORIGIN: &str = "hired";
 
 /// The workers that the files declare and the app can run.
 pub struct Catalog {

@@ -6,12 +6,16 @@ use serde_json::{Map, Value};
 use workforce_roster::{CatalogContext, Config, Patterns, Routing, Scope, Skill, Worker, digest, pattern_matches};
 use workforce_search::Subset;
 
-use super::library::{Library, scopes_of, skill_purpose};
-use crate::beyond::{RemoteTool, may_pick_from, picks, picks_any};
-use crate::door::{RESOURCES, SKILLS, TOOLS};
+use super::library::{Library, scopes_of};
+use crate::caller::Caller;
+use crate::catalog::GrantedFlow;
+use crate::discovery::{RESOURCES, SKILLS, TOOLS, skill_purpose};
+use crate::flow::Flow;
+use crate::remote::{RemoteTool, RemoteWorker};
 use crate::schema::Schema;
 use crate::text::one_line;
-use crate::{Caller, Flow, GrantedFlow, GrantedTool, Handler, RemoteWorker};
+use crate::tool::names::{may_pick_from, picks, picks_any};
+use crate::tool::{GrantedTool, Handler};
 
 /// The most characters of skill catalog that `catalogContext: auto` puts in a prompt.
 pub const CATALOG_BUDGET_CHARS: usize = 8000;
@@ -27,7 +31,7 @@ pub struct Profile {
     /// Who it is, and what it is told.
     pub worker: Arc<Worker>,
     /// The file whose folders and restrictions apply: its own, or its hirer's.
-    pub seat: Arc<Worker>,
+    pub policy: Arc<Worker>,
     /// Its flow.
     pub flow: Arc<GrantedFlow>,
     /// How it routes, if it is a coordinator.
@@ -95,7 +99,7 @@ impl Profile {
             keys: Map::new(),
             digest: OnceLock::new(),
             memo: Memo::default(),
-            seat: worker.clone(),
+            policy: worker.clone(),
             worker,
             flow,
         }
@@ -131,7 +135,7 @@ impl Profile {
         Some(Self {
             // A schema that cannot be compiled is the other program's to enforce.
             input: remote.input.clone().and_then(|schema| Schema::new(schema).ok()),
-            tools: vec![Arc::new(GrantedTool::of(Arc::new(RemoteTool(remote.performer.clone()))).ok()?)],
+            tools: vec![Arc::new(GrantedTool::of(Arc::new(RemoteTool(remote.client.clone()))).ok()?)],
             remote: Some(remote.clone()),
             ..Self::new(Arc::new(worker), flow, &[], &Config::default())
         })
@@ -154,8 +158,8 @@ impl Profile {
     /// Whether it holds the tool of an MCP server that has these `names`.
     pub(crate) fn picks_served(&self, names: &[&str]) -> bool {
         self.flow.flow.tools.allows_any(names)
-            && [&self.seat, &self.worker].iter().all(|file| picks_any(&file.tools, names))
-            && !picks_any(&self.seat.disallowed_tools, names)
+            && [&self.policy, &self.worker].iter().all(|file| picks_any(&file.tools, names))
+            && !picks_any(&self.policy.disallowed_tools, names)
             && !names.iter().any(|name| self.holds(name))
     }
 
@@ -163,7 +167,7 @@ impl Profile {
     pub(crate) fn may_see_tools(&self) -> bool {
         let door = self.flow.flow.parts.door.as_ref();
         door.is_some_and(|door| !door.shut && !door.left_out.contains(TOOLS))
-            && self.seat.discover.as_ref().is_none_or(|named| named.iter().any(|domain| domain == TOOLS))
+            && self.policy.discover.as_ref().is_none_or(|named| named.iter().any(|domain| domain == TOOLS))
     }
 
     /// Its id.
@@ -173,7 +177,7 @@ impl Profile {
 
     /// The worker that hired it, if one did.
     pub fn hirer(&self) -> Option<&str> {
-        (self.seat.id != self.worker.id).then(|| self.seat.id.as_str())
+        (self.policy.id != self.worker.id).then(|| self.policy.id.as_str())
     }
 
     /// The digest of its definition.
@@ -204,11 +208,11 @@ impl Profile {
                 patterns.iter().filter(|pattern| may_pick_from(pattern, server)).collect::<Vec<_>>()
             };
             !other.servers.contains(server)
-                || (other.seat.guards.read_only && !self.seat.guards.read_only)
-                || from_server(&self.seat.tools).iter().any(|pattern| !other.picks_served(&[pattern]))
-                || from_server(&other.seat.disallowed_tools)
+                || (other.policy.guards.read_only && !self.policy.guards.read_only)
+                || from_server(&self.policy.tools).iter().any(|pattern| !other.picks_served(&[pattern]))
+                || from_server(&other.policy.disallowed_tools)
                     .iter()
-                    .any(|pattern| !picks(&self.seat.disallowed_tools, pattern))
+                    .any(|pattern| !picks(&self.policy.disallowed_tools, pattern))
         };
         let powers = powers.filter(|name| self.remote.is_none() && !other.holds(name));
         powers.chain(self.servers.iter().filter(lacks_some_of).map(String::as_str))
@@ -222,12 +226,12 @@ impl Profile {
 
     /// The setting for its workers and resources: its file's, or else its flow's.
     pub(crate) fn catalog_context(&self) -> CatalogContext {
-        self.seat.catalog_context.or(self.flow.flow.catalog_context).unwrap_or(CatalogContext::Auto)
+        self.policy.catalog_context.or(self.flow.flow.catalog_context).unwrap_or(CatalogContext::Auto)
     }
 
     /// The setting for its skills. In a file, and in a flow, the one for skills wins over the one for everything.
     pub(crate) fn skills_catalog_context(&self) -> CatalogContext {
-        let in_file = self.seat.skills.catalog_context.or(self.seat.catalog_context);
+        let in_file = self.policy.skills.catalog_context.or(self.policy.catalog_context);
         in_file.or(self.flow.flow.skills_catalog_context()).unwrap_or(CatalogContext::Auto)
     }
 
@@ -239,15 +243,15 @@ impl Profile {
     /// Whether both the app and the file allow `skill`.
     pub(crate) fn is_allowed(&self, skill: &Skill) -> bool {
         self.is_granted(skill)
-            && self.seat.skills.allowed.as_ref().is_none_or(|allowed| allowed.matches(&skill.name))
-            && !self.seat.guards.denied_skills.matches(&skill.name)
+            && self.policy.skills.allowed.as_ref().is_none_or(|allowed| allowed.matches(&skill.name))
+            && !self.policy.guards.denied_skills.matches(&skill.name)
     }
 
     pub(crate) fn active_skills(&self, library: &Library) -> Vec<usize> {
         let from_flow = self.flow.flow.parts.skills.iter().flat_map(|grant| &grant.active);
         let mut active = Vec::new();
         for number in
-            from_flow.chain(&self.seat.skills.active).filter_map(|name| library.skills.nearest(name, &self.scopes))
+            from_flow.chain(&self.policy.skills.active).filter_map(|name| library.skills.nearest(name, &self.scopes))
         {
             let skill = &library.skills.items[number];
             if self.is_granted(skill) && !skill.disable_model_invocation && !active.contains(&number) {
@@ -260,7 +264,7 @@ impl Profile {
     /// What `loadSkill` accepts. A skill that is already in the prompt is not among them.
     pub(crate) fn loadable_skills<'a>(&'a self, library: &'a Library) -> impl Iterator<Item = usize> + 'a {
         let has_loader = self.flow.flow.parts.skills.as_ref().is_some_and(|grant| !grant.no_loader)
-            && self.seat.skills.dynamic_activation != Some(false);
+            && self.policy.skills.dynamic_activation != Some(false);
         let active = self.active_skills(library);
         let scopes = if has_loader { &self.scopes[..] } else { &[] };
         library.skills.unshadowed(scopes).filter(move |number| {
@@ -300,7 +304,8 @@ impl Profile {
         let grant = self.flow.flow.parts.resources.as_ref();
         library.resources.in_scopes(&self.scopes).filter(move |&number| {
             let resource = &library.resources.items[number];
-            let named = self.seat.resources.as_ref().map_or(self.sees(RESOURCES), |named| named.matches(&resource.id));
+            let named =
+                self.policy.resources.as_ref().map_or(self.sees(RESOURCES), |named| named.matches(&resource.id));
             named && resource.llm_readable && grant.is_some_and(|grant| grant.allows(&resource.id))
         })
     }
@@ -320,19 +325,19 @@ impl Profile {
             return false;
         }
         let granted = self.flow.flow.parts.delegation.as_ref().is_some_and(|grant| grant.allows(other.id()));
-        let is_fallback = self.flow.flow.coordinates && self.seat.fallback.as_deref() == Some(other.id());
+        let is_fallback = self.flow.flow.coordinates && self.policy.fallback.as_deref() == Some(other.id());
         granted
-            && other.worker.id != self.seat.id
+            && other.worker.id != self.policy.id
             && !other.worker.disable_model_invocation
             && (is_fallback || self.file_admits(other))
     }
 
     /// Whether `delegates`, or its absence, takes in `other`.
     pub(crate) fn file_admits(&self, other: &Self) -> bool {
-        match &self.seat.delegates {
-            _ if self.seat.guards.denied_workers.matches(other.id()) => false,
+        match &self.policy.delegates {
+            _ if self.policy.guards.denied_workers.matches(other.id()) => false,
             Some(named) => named.matches(other.id()),
-            None => self.sees(crate::door::WORKERS) && other.powers_beyond(self).next().is_none(),
+            None => self.sees(crate::discovery::WORKERS) && other.powers_beyond(self).next().is_none(),
         }
     }
 }

@@ -2,17 +2,11 @@
 
 use workforce_roster::{Code, Diagnostic, Limits, Patterns, Worker, pattern_matches};
 
-use super::Catalog;
 use super::profile::Profile;
-use crate::beyond::may_pick_from;
-use crate::door::{BUILT_IN_DOMAINS, TOOLS};
-use crate::inventory::HIRED_ORIGIN;
-use crate::reach::OWN_TOOL_NAMES;
+use super::{Catalog, HIRED_ORIGIN};
+use crate::discovery::{BUILT_IN_DOMAINS, TOOLS};
 use crate::text::{did_you_mean, quoted};
-
-/// The tools that come with the binary, which `workforce.toml` grants.
-pub const BUILT_IN_TOOL_NAMES: [&str; 8] =
-    ["readFile", "listFiles", "searchFiles", "writeFile", "editFile", "shell", "hire", "fire"];
+use crate::tool::names::{BUILT_IN_TOOL_NAMES, OWN_TOOL_NAMES, may_pick_from};
 
 pub(super) fn check(catalog: &Catalog, worker: &Worker, profile: Option<&Profile>, found: &mut Vec<Diagnostic>) {
     let mut checker = Checker { catalog, worker, found };

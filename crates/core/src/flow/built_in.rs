@@ -6,7 +6,7 @@ use std::time::Duration;
 use workforce_roster::CatalogContext;
 
 use super::capability::{Capability, DoorGrant, Grant, Parts, SkillGrant};
-use crate::Source;
+use crate::discovery::Source;
 
 /// Skills: the `loadSkill` tool, the catalog in the prompt and, where the flow has a door, the `skills` domain.
 #[derive(Clone, Debug, Default)]

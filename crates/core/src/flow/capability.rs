@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use workforce_roster::{CatalogContext, Patterns};
 
-use crate::{Caller, IntoTool, Source, Tool};
+use crate::caller::Caller;
+use crate::discovery::Source;
+use crate::tool::{IntoTool, Tool};
 
 /// Something that a flow uses. It adds tools, prompt sections and discovery sources to every worker on that flow.
 ///

@@ -12,8 +12,8 @@ pub use self::built_in::{Delegation, Discovery, Domain, Resources, Skills};
 pub(crate) use self::capability::Grant;
 pub use self::capability::{Capability, Parts};
 use self::keys::Keys;
-use crate::SetupError;
-use crate::door::{BUILT_IN_DOMAINS, RESOURCES, SKILLS, TOOLS, WORKERS};
+use crate::discovery::{BUILT_IN_DOMAINS, RESOURCES, SKILLS, TOOLS, WORKERS};
+use crate::error::SetupError;
 use crate::text::misspelt;
 
 /// The flow of a worker whose file names none.
@@ -87,7 +87,7 @@ impl Flow {
     }
 
     /// Gives it keys of its own: the fields of `T`. A file whose values are not a `T` is kept out, with a diagnostic.
-    /// Tools, sources and prompt sections read them through [`Caller::keys`](crate::Caller::keys).
+    /// Tools, sources and prompt sections read them through [`Caller::keys`](crate::caller::Caller::keys).
     pub fn keys<T: DeserializeOwned + JsonSchema>(self) -> Self {
         Self { keys: Some(Keys::of::<T>()), ..self }
     }

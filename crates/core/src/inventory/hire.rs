@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use workforce_roster::digest;
 
-use super::{HIRED_ORIGIN, InventoryChange, PlannedEvent, Standing};
+use super::{HIRED_ORIGIN, InventoryChange, InventoryState, PlannedEvent};
 use crate::text::one_line;
 
 /// The most hires that one worker may have at once.
@@ -72,16 +72,16 @@ impl HireDefinition {
     }
 
     /// The event that hires it. A worker that repeats its own hire gets none, so that a retry after a crash succeeds.
-    pub fn plan(&self, standing: &Standing) -> Result<Vec<PlannedEvent>, Refusal> {
+    pub fn plan(&self, inventory_state: &InventoryState) -> Result<Vec<PlannedEvent>, Refusal> {
         self.validate().map_err(Refusal::Invalid)?;
         let worker = self.id();
-        if let Some(holder) = standing.workers.get(&worker) {
+        if let Some(holder) = inventory_state.workers.get(&worker) {
             return match self.hirer.is_some() && holder.hire.as_ref() == Some(self) {
                 true => Ok(Vec::new()),
                 false => Err(Refusal::Conflict(format!("the id `{worker}` is taken; choose another name"))),
             };
         }
-        if self.hirer.as_ref().is_some_and(|hirer| standing.hires_of(hirer).count() >= MAX_HIRES_PER_WORKER) {
+        if self.hirer.as_ref().is_some_and(|hirer| inventory_state.hires_of(hirer).count() >= MAX_HIRES_PER_WORKER) {
             let why = format!("a worker may have {MAX_HIRES_PER_WORKER} hires at most; fire one first");
             return Err(Refusal::Conflict(why));
         }

@@ -8,14 +8,14 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use self::event::{HIRED_ORIGIN, InventoryChange, InventoryEvent, PlannedEvent};
+pub use self::event::{InventoryChange, InventoryEvent, PlannedEvent};
 pub use self::hire::{Hire, HireDefinition, MAX_HIRE_BYTES, MAX_HIRES_PER_WORKER, Refusal};
-use crate::Catalog;
+use crate::catalog::{Catalog, HIRED_ORIGIN};
 use crate::text::{one_line, suggest};
 
 /// The fold of the inventory: who is registered or hired now.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Standing {
+pub struct InventoryState {
     /// The `seq` of the last event in it, or 0.
     pub head: u64,
     /// By id.
@@ -47,7 +47,7 @@ impl Registration {
     }
 }
 
-impl Standing {
+impl InventoryState {
     /// Folds in the next event of the log.
     pub fn apply(&mut self, event: &PlannedEvent) {
         self.head += 1;

@@ -11,7 +11,9 @@ use workforce_roster::ModelSettings;
 
 pub use self::message::{AssistantMessage, InlineReasoning, Message, ToolCall, ToolResult, UserMessage};
 pub use self::usage::Usage;
-use crate::{Caller, Reach, ToolSpec};
+use crate::caller::Caller;
+use crate::extensions::Extensions;
+use crate::tool::ToolSpec;
 
 /// Something that answers a conversation: a provider's language model, or a stand-in for one.
 #[async_trait]
@@ -58,7 +60,7 @@ pub struct Request {
     pub run: String,
     /// The reach that the request was made from, for `offline` and for recordings, which must not parse the prompt.
     #[doc(hidden)]
-    pub reach: Option<Reach>,
+    pub extensions: Extensions,
     /// The worker that asks. Providers are not sent this.
     pub caller: Caller,
     /// Why it asks. Providers are not sent this.
@@ -121,7 +123,10 @@ pub enum ModelError {
     /// The conversation does not fit its context. The history is compacted, and the call is made again.
     #[error("{0}")]
     ContextOverflow(String),
-    /// The call failed, retries included.
+    /// The provider is down or overloaded, retries included. The run waits for it, or is left to be resumed.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The call failed, and would fail again.
     #[error("{0}")]
     Failed(String),
 }

@@ -7,10 +7,12 @@ use serde_json::Value;
 use workforce_roster::Skill;
 
 use super::Reach;
-use crate::catalog::RESOURCE_SCHEME;
-use crate::door::{RESOURCES, SKILLS, TOOLS, WORKERS};
+use crate::catalog::{Profile, RESOURCE_SCHEME};
+use crate::discovery::{Discovered, Query, RESOURCES, SKILLS, TOOLS, WORKERS};
+use crate::model::Message;
 use crate::text::{MAX_TOOL_RESULT_BYTES, one_line, page, suggest};
-use crate::{Discovered, Message, Profile, Query, wording};
+use crate::tool::names::LOAD_SKILL;
+use crate::wording;
 
 /// What a skill's name and a bundled file's path follow in a uri.
 pub const SKILL_SCHEME: &str = "skill://";
@@ -69,7 +71,7 @@ fn is_among(skill: &Skill, messages: &[Message]) -> bool {
             loads = reply.calls.iter().filter(|call| text(&call.arguments, "name") == &*skill.name).collect();
             false
         }
-        Message::Tool(result) if result.name == "loadSkill" => loads.iter().any(|call| {
+        Message::Tool(result) if result.name == LOAD_SKILL => loads.iter().any(|call| {
             call.id == result.call_id && result.content == unfold(skill, Some(text(&call.arguments, "input")))
         }),
         _ => false,
@@ -124,7 +126,7 @@ impl Reach {
 
     /// The skills that a person has invoked in its conversation.
     pub fn invoked_skills(&self) -> impl Iterator<Item = &Arc<Skill>> {
-        self.situation.invoked.iter().filter_map(|name| self.invocable_skills().find(|skill| *skill.name == **name))
+        self.context.invoked.iter().filter_map(|name| self.invocable_skills().find(|skill| *skill.name == **name))
     }
 
     /// The result of `readResource`, or the file that holds it.

@@ -7,9 +7,10 @@ use workforce_roster::{CatalogContext, Resource, Skill};
 use workforce_search::terms;
 
 use super::Reach;
-use crate::catalog::indexes::own_name;
-use crate::door::{RESOURCES, SKILLS, WORKERS};
-use crate::{Entry, Profile, World, skill_purpose};
+use crate::catalog::Profile;
+use crate::discovery::indexes::own_name;
+use crate::discovery::{Entry, RESOURCES, SKILLS, WORKERS, skill_purpose};
+use crate::reach::World;
 
 /// What takes something out of a reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -101,8 +102,8 @@ impl Reach {
             () if !grant.as_ref().is_some_and(|grant| grant.allows(other.id())) => Rule::NotGranted,
             () if profile.file_admits(other) && other.remote.is_some() => Rule::NodeNotOptedIn,
             () if profile.file_admits(other) => Rule::NotGranted,
-            () if profile.seat.delegates.is_some() => Rule::NotNamed,
-            () if profile.seat.guards.denied_workers.matches(other.id()) => Rule::NotNamed,
+            () if profile.policy.delegates.is_some() => Rule::NotNamed,
+            () if profile.policy.guards.denied_workers.matches(other.id()) => Rule::NotNamed,
             () if !profile.sees(WORKERS) => Rule::NoDomain,
             () => Rule::SideEffects,
         }
@@ -127,7 +128,7 @@ impl Reach {
             () if !profile.scopes.contains(&resource.scope) => Rule::OtherFolder,
             () if !resource.llm_readable => Rule::Hidden,
             () if !grant.as_ref().is_some_and(|grant| grant.allows(&resource.id)) => Rule::NotGranted,
-            () if profile.seat.resources.is_some() => Rule::NotNamed,
+            () if profile.policy.resources.is_some() => Rule::NotNamed,
             () => Rule::NoDomain,
         }
     }
@@ -136,7 +137,7 @@ impl Reach {
     #[must_use]
     pub fn with_catalog_context(&self, setting: CatalogContext) -> Self {
         let mut reach = self.clone();
-        Arc::make_mut(&mut Arc::make_mut(&mut reach.profile).seat).skills.catalog_context = Some(setting);
+        Arc::make_mut(&mut Arc::make_mut(&mut reach.profile).policy).skills.catalog_context = Some(setting);
         reach
     }
 }

@@ -3,20 +3,21 @@
 use workforce_roster::{Guards, pattern_matches};
 
 use super::Reach;
-use crate::beyond::picks_any;
-use crate::{ToolSpec, wording};
+use crate::tool::ToolSpec;
+use crate::tool::names::picks_any;
+use crate::wording;
 
 impl Reach {
     /// The guards in force.
     pub fn guards(&self) -> impl Iterator<Item = &Guards> {
-        let above = self.situation.chain.iter().filter_map(|id| self.world.profile(id));
-        above.chain([&self.profile]).map(|profile| &profile.seat.guards).chain(self.skill_guards())
+        let above = self.context.chain.iter().filter_map(|id| self.world.profile(id));
+        above.chain([&self.profile]).map(|profile| &profile.policy.guards).chain(self.skill_guards())
     }
 
     /// Those of the skills that are in its prompt, or that this turn has loaded.
     pub(super) fn skill_guards(&self) -> impl Iterator<Item = &Guards> {
         let skills = &self.library().skills;
-        let loaded = self.situation.loaded.iter().filter_map(|name| skills.nearest(name, &self.profile.scopes));
+        let loaded = self.context.loaded.iter().filter_map(|name| skills.nearest(name, &self.profile.scopes));
         loaded.chain(self.profile.active_skills(self.library())).map(|number| &skills.items[number].guards)
     }
 

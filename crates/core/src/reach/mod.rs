@@ -1,14 +1,16 @@
 //! Reach: the one value that the prompt, the door and every tool are views of.
 
 mod calls;
+pub(crate) mod collections;
 mod explain;
 mod guards;
 mod note;
 mod offer;
 mod placement;
 pub(crate) mod prompt;
-pub(crate) mod shelves;
+pub mod routing;
 mod toolbox;
+mod world;
 
 use std::fmt;
 use std::sync::Arc;
@@ -19,17 +21,19 @@ use workforce_search::{PassageHit, Subset};
 pub use self::calls::{Reading, SKILL_SCHEME, with_arguments};
 pub use self::explain::{Exclusion, Rule, TermMatch};
 pub use self::note::SHORTLIST_LENGTH;
-pub use self::offer::{AcceptedCall, OWN_TOOL_NAMES, staffing_tools};
-pub use self::placement::Placement;
-pub use self::toolbox::{CALL_TOOL, MAX_TOOL_BYTES_IN_PROMPT, MAX_TOOLS_IN_PROMPT};
+pub use self::offer::{AcceptedCall, staffing_tools};
+pub use self::toolbox::{MAX_TOOL_BYTES_IN_PROMPT, MAX_TOOLS_IN_PROMPT};
+pub use self::world::World;
+use crate::caller::Caller;
+use crate::catalog::Profile;
 use crate::catalog::library::Library;
 use crate::catalog::profile::SkillSet;
-use crate::world::position;
-use crate::{Caller, Profile, World};
+use crate::reach::world::position;
+use crate::wording::Placement;
 
 /// Where a run stands, as far as that bears on its reach.
 #[derive(Clone, Debug, Default)]
-pub struct Situation {
+pub struct RunContext {
     /// The workers that delegated to it, from the top down.
     pub chain: Vec<String>,
     /// Whether the limit on depth or on runs has been reached.
@@ -47,7 +51,7 @@ pub struct Situation {
 pub struct Reach {
     world: Arc<World>,
     profile: Arc<Profile>,
-    situation: Situation,
+    context: RunContext,
     /// The worker left while it was running. It may finish its answer, with nothing in reach.
     withdrawn: bool,
 }
@@ -60,19 +64,19 @@ impl fmt::Debug for Reach {
 
 impl Reach {
     /// The reach in `world` of the worker that `profile` is, or once was.
-    pub fn new(world: Arc<World>, profile: &Arc<Profile>, situation: Situation) -> Self {
+    pub fn new(world: Arc<World>, profile: &Arc<Profile>, context: RunContext) -> Self {
         let present = world
             .profile(profile.id())
             .filter(|present| {
                 (present.hirer(), present.remote.is_some()) == (profile.hirer(), profile.remote.is_some())
             })
             .cloned();
-        Self { withdrawn: present.is_none(), profile: present.unwrap_or_else(|| profile.clone()), world, situation }
+        Self { withdrawn: present.is_none(), profile: present.unwrap_or_else(|| profile.clone()), world, context }
     }
 
     /// The reach of a caller from outside: the published workers, and the skills and resources of the org.
     pub fn outside(world: Arc<World>) -> Self {
-        Self { profile: world.catalog.outsider.clone(), world, situation: Situation::default(), withdrawn: false }
+        Self { profile: world.catalog.outsider.clone(), world, context: RunContext::default(), withdrawn: false }
     }
 
     /// The world that it was read from.
@@ -87,7 +91,7 @@ impl Reach {
 
     /// The worker, as models, tools and sources are told of it.
     pub fn caller(&self) -> Caller {
-        self.profile.caller(self.situation.chain.clone())
+        self.profile.caller(self.context.chain.clone())
     }
 
     fn library(&self) -> &Library {
@@ -103,7 +107,7 @@ impl Reach {
     }
 
     fn delegate_set(&self) -> Arc<Subset> {
-        if self.withdrawn || self.situation.at_delegation_limit || self.skill_denies("delegate") {
+        if self.withdrawn || self.context.at_delegation_limit || self.skill_denies("delegate") {
             return Arc::default();
         }
         self.world.delegates_of(&self.profile)
@@ -216,9 +220,9 @@ impl Reach {
 
     /// The patterns of `approve` in its own file, and in the files of the workers above it, then or now.
     fn approve_patterns(&self) -> Patterns {
-        let above = self.situation.chain.iter().filter_map(|id| self.world.profile(id));
-        let in_files = above.chain([&self.profile]).flat_map(|profile| profile.seat.approve.iter());
+        let above = self.context.chain.iter().filter_map(|id| self.world.profile(id));
+        let in_files = above.chain([&self.profile]).flat_map(|profile| profile.policy.approve.iter());
         let in_skills = self.skill_guards().flat_map(|guards| guards.approve.iter());
-        in_files.chain(in_skills).chain(self.situation.approve.iter().map(String::as_str)).collect()
+        in_files.chain(in_skills).chain(self.context.approve.iter().map(String::as_str)).collect()
     }
 }

@@ -7,8 +7,9 @@ use super::prompt::{list, paragraphs, worker_line};
 use super::{Placement, Reach};
 use crate::catalog::RESOURCE_SCHEME;
 use crate::catalog::profile::catalog_line;
-use crate::door::BUILT_IN_DOMAINS;
-use crate::{UserMessage, wording};
+use crate::discovery::BUILT_IN_DOMAINS;
+use crate::model::UserMessage;
+use crate::wording;
 
 /// How many skills, or workers, are suggested when their list is too long for the prompt.
 pub const SHORTLIST_LENGTH: usize = 5;
@@ -64,7 +65,7 @@ impl Reach {
         let mut passages = Vec::new();
         for (resource, hit) in self.passages(request, MAX_PASSAGES).await {
             // Its caller chose it for this task, so its best passage needs less to go on.
-            let is_delegates_best = passages.is_empty() && !self.situation.chain.is_empty();
+            let is_delegates_best = passages.is_empty() && !self.context.chain.is_empty();
             if !hit.matches_well && !is_delegates_best {
                 continue;
             }
@@ -114,7 +115,7 @@ impl Reach {
         let own_fit = self.own_fit(request).await;
         let best = self.world.index().find(request, &self.delegate_set(), 1).await.hits.first().map(|hit| hit.fit);
         // A delegate that passed on whatever it did not recognise would send tasks round in circles.
-        let is_top = self.situation.chain.is_empty();
+        let is_top = self.context.chain.is_empty();
         best.is_some_and(|fit| fit > own_fit) || (is_top && own_fit == 0.0)
     }
 }

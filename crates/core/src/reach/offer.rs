@@ -5,14 +5,13 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 
 use super::Reach;
-use super::toolbox::{CALL_TOOL, unwrapped};
-use crate::beyond::picks_any;
-use crate::door::{TOOLS, discover_spec};
+use super::toolbox::unwrapped;
+use crate::discovery::{TOOLS, discover_spec};
+use crate::model::ToolCall;
 use crate::text::{one_line, suggest};
-use crate::{GrantedTool, Handler, ToolCall, ToolSpec, wording};
-
-/// The tools that follow from reach. No app's tool may take one of these names.
-pub const OWN_TOOL_NAMES: [&str; 5] = ["discover", "loadSkill", "readResource", "delegate", CALL_TOOL];
+use crate::tool::names::{CALL_TOOL, OWN_TOOL_NAMES, picks_any};
+use crate::tool::{GrantedTool, Handler, ToolSpec};
+use crate::wording;
 
 fn object(properties: Value, required: &[&str]) -> Value {
     json!({"type": "object", "properties": properties, "required": required})
@@ -143,7 +142,7 @@ impl Reach {
         let call = inner.as_ref().unwrap_or(call);
         tools.extend(has_door_to_tools.then(|| self.held_tools()).into_iter().flatten());
         let is_offered = tools.iter().any(|tool| tool.spec.name == call.name);
-        let translated = (self.profile.seat.imported && !is_offered).then(|| from_claude_code(call)).flatten();
+        let translated = (self.profile.policy.imported && !is_offered).then(|| from_claude_code(call)).flatten();
         let call = translated.as_ref().unwrap_or(call);
         let Some(tool) = tools.iter().find(|tool| tool.spec.name == call.name) else {
             let others = suggest(&call.name, tools.iter().map(|tool| tool.spec.name.as_str()));
@@ -162,7 +161,7 @@ impl Reach {
             if inner.is_some() { wording::with_parameters(&fault, &tool.spec.parameters) } else { fault }
         };
         let mut arguments = tool.accept(&call.arguments).map_err(with_schema)?;
-        if tool.spec.name == "shell" {
+        if tool.spec.runs_commands {
             needs_approval |= self.vet_command(arguments["command"].as_str().unwrap_or_default())?;
         }
         if let Handler::Delegate = tool.handler

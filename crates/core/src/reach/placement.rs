@@ -5,21 +5,11 @@ use workforce_roster::CatalogContext;
 
 use super::Reach;
 use super::prompt::worker_line;
-use crate::door::{RESOURCES, SKILLS, WORKERS};
+use crate::discovery::{RESOURCES, SKILLS, WORKERS};
+use crate::wording::Placement;
 
 /// The most characters of a list of workers that `catalogContext: auto` puts in a prompt.
 const WORKERS_BUDGET_CHARS: usize = 4000;
-
-/// Where a model learns what one domain holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Placement {
-    /// The system prompt lists it all.
-    Prompt,
-    /// Only `discover` does.
-    Door,
-    /// The best matches follow each request, and `discover` has the rest.
-    Shortlist,
-}
 
 impl Reach {
     /// Where its skills are, if it has any to load.

@@ -4,12 +4,13 @@ use workforce_roster::{Resource, Routing};
 
 use super::calls::unfold;
 use super::{Placement, Reach};
-use crate::catalog::RESOURCE_SCHEME;
 use crate::catalog::profile::catalog_line;
-use crate::door::MAX_PURPOSE_CHARS;
+use crate::catalog::{Profile, RESOURCE_SCHEME};
+use crate::discovery::MAX_PURPOSE_CHARS;
+use crate::model::Request;
 use crate::schema::Schema;
 use crate::text::one_line;
-use crate::{Profile, Request, wording};
+use crate::wording;
 
 /// `lines` under `heading`, or nothing if there are none.
 pub(super) fn list(heading: &str, lines: impl Iterator<Item = String>) -> String {

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use serde_json::Value;
 use workforce_roster::pattern_matches;
 
-use super::{OWN_TOOL_NAMES, Reach};
-use crate::beyond::{REMOTE_TOOL, server_prefix};
+use super::Reach;
+use crate::discovery::Entry;
+use crate::model::ToolCall;
+use crate::remote::REMOTE_TOOL;
 use crate::text::suggest;
-use crate::{Entry, GrantedTool, Handler, ToolCall};
+use crate::tool::names::{CALL_TOOL, OWN_TOOL_NAMES, server_prefix};
+use crate::tool::{GrantedTool, Handler};
 
 /// The most tools that a prompt holds, beside those that follow from reach.
 pub const MAX_TOOLS_IN_PROMPT: usize = 40;
 /// The most bytes of their descriptions and schemas.
 pub const MAX_TOOL_BYTES_IN_PROMPT: usize = 32 * 1024;
-/// The one tool through which tools behind the door are called.
-pub const CALL_TOOL: &str = "callTool";
 
 impl Reach {
     /// The app's and the MCP servers' tools that it holds now.
@@ -29,7 +30,7 @@ impl Reach {
         let served = profile
             .servers
             .iter()
-            .filter_map(|server| self.world.beyond.toolsets.get(server))
+            .filter_map(|server| self.world.remote_state.toolsets.get(server))
             .flat_map(|tools| &**tools);
         let picked = own.chain(served.filter(|tool| profile.picks_served(&tool.spec.names())));
         picked.filter(|tool| self.guards_allow(&tool.spec)).cloned().collect()
@@ -38,15 +39,15 @@ impl Reach {
     /// Warnings of the restrictions that name one of its MCP servers and match none of that server's tools. Those are
     /// not known until the server runs, so `check` cannot tell.
     pub fn idle_restrictions(&self) -> Vec<String> {
-        let seat = &self.profile.seat;
+        let policy = &self.profile.policy;
         let lists = [
             ("the app's `approve`".to_owned(), &self.world.catalog.grants.approve),
-            (format!("`approve` of `{}`", seat.id), &seat.approve),
-            (format!("`disallowedTools` of `{}`", seat.id), &seat.disallowed_tools),
+            (format!("`approve` of `{}`", policy.id), &policy.approve),
+            (format!("`disallowedTools` of `{}`", policy.id), &policy.disallowed_tools),
         ];
         let mut warnings = Vec::new();
         for server in &self.profile.servers {
-            let Some(tools) = self.world.beyond.toolsets.get(server) else { continue };
+            let Some(tools) = self.world.remote_state.toolsets.get(server) else { continue };
             let names: Vec<&str> = tools.iter().flat_map(|tool| tool.spec.names()).collect();
             for (list, patterns) in &lists {
                 let of_server = patterns.iter().filter(|pattern| pattern.starts_with(&server_prefix(server)));

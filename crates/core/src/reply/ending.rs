@@ -1,25 +1,13 @@
 //! The table of endings: what follows a reply that calls no tool.
 
-use serde::{Deserialize, Serialize};
-
-use crate::{Ending, Failure, Schema, Step, UserMessage, wording};
+use crate::failure::Failure;
+use crate::model::UserMessage;
+use crate::run::{Ending, Reask, Step};
+use crate::schema::Schema;
+use crate::wording;
 
 /// How often a model is asked again, for each reason, before the run ends as it stands.
 const MAX_RETRIES: usize = 2;
-
-/// Why a model is told something before its next call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reask {
-    /// Its reply was empty, or held a call that could not be read.
-    Unusable,
-    /// The output limit cut its reply, and the next one continues it.
-    Cut,
-    /// It keeps making the same call, with the same result.
-    Repeating,
-    /// It is a delegate that has used its steps, and its next reply is its last.
-    SumUp,
-}
 
 impl Step {
     /// The step that asks a delegate for what it has found so far.
@@ -122,7 +110,7 @@ impl Attempt {
                 Step::Reasked { reason: Reask::Unusable, .. } => {
                     attempt = Self { unusable_replies: attempt.unusable_replies + 1, ..Self::default() };
                 }
-                Step::Replied { message, by } => {
+                Step::Replied { message, by, .. } => {
                     // A continuation that adds nothing leaves the answer as cut as it was.
                     let stays_cut = attempt.is_cut && message.text.trim().is_empty();
                     attempt.text += &message.text;

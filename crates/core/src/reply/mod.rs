@@ -9,11 +9,12 @@ mod repetition;
 mod stream;
 mod text_calls;
 
-pub use self::ending::{Conclusion, Reask, conclude, is_summing_up};
+pub use self::ending::{Conclusion, conclude, is_summing_up};
 pub use self::repetition::{Repetition, repetition};
 pub use self::stream::StreamFilter;
 use self::text_calls::{MARKUP_OPENERS, TextCalls};
-use crate::{InlineReasoning, Message, Reply, Request, Schema};
+use crate::model::{InlineReasoning, Message, Reply, Request};
+use crate::schema::Schema;
 
 const THINK_OPEN: &str = "<think>";
 const THINK_CLOSE: &str = "</think>";

@@ -1,7 +1,8 @@
 //! Noticing a model that goes round in circles.
 
-use super::Reask;
-use crate::{Step, ToolCall, ToolResult, wording};
+use crate::model::{ToolCall, ToolResult};
+use crate::run::{Reask, Step};
+use crate::wording;
 
 /// The model is told once this many replies running have made the same call, with the same result.
 const TELL_AT: usize = 3;

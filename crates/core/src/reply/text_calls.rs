@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::ToolCall;
+use crate::model::ToolCall;
 
 /// How a call starts in the markup of Hermes and Qwen, Llama, Mistral, Claude, DeepSeek, Kimi, gpt-oss, Granite, Phi
 /// and Gemma. Small models also use the tag that their tools were listed in.

@@ -92,7 +92,7 @@ fn convert(value: &Value, name: &str) -> Option<Value> {
             let parsed: Value = serde_json::from_str(text).ok().filter(crate::schema::is_shallow)?;
             if has_type(&parsed, name) { Some(parsed) } else { convert(&parsed, name).filter(|_| parsed.is_number()) }
         }
-        // Beyond 2^53, a float no longer says which integer was meant.
+        // RemoteState 2^53, a float no longer says which integer was meant.
         (Value::Number(number), "integer") => number
             .as_f64()
             .filter(|float| float.fract() == 0.0 && float.abs() < 9e15)

@@ -2,14 +2,30 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::coerce::coerce;
+use super::names::SHELL;
 use super::{Tool, ToolSpec};
+use crate::error::SetupError;
 use crate::schema::Schema;
-use crate::{SetupError, wording};
+use crate::wording;
 
 const MAX_NAME_LENGTH: usize = 64;
+
+/// What a tool call may do, which decides the calls that it can run beside.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallKind {
+    /// It only reads.
+    Read,
+    /// It starts a child run.
+    Delegation,
+    /// It may change something, so it runs alone.
+    #[default]
+    Effect,
+}
 
 /// What runs a call.
 #[derive(Clone)]
@@ -46,7 +62,9 @@ pub struct GrantedTool {
 impl GrantedTool {
     /// Checks the name and compiles the schema of `tool`.
     pub fn of(tool: Arc<dyn Tool>) -> Result<Self, SetupError> {
-        let spec = tool.spec();
+        let mut spec = tool.spec();
+        // An app's own shell stands in for ours, under the same restrictions.
+        spec.runs_commands |= spec.name == SHELL;
         let name = &spec.name;
         let invalid = |why: String| SetupError::new("invalid-tool", format!("the tool `{name}` {why}"));
         let portable = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
@@ -66,6 +84,20 @@ impl GrantedTool {
     pub fn built_in(spec: ToolSpec, handler: Handler) -> Self {
         let size = spec.description.len() + spec.parameters.to_string().len();
         Self { schema: Schema::of_ours(spec.parameters.clone()), size, spec, handler }
+    }
+
+    /// What a call of it may do, which decides the calls that it runs beside.
+    pub fn kind(&self) -> CallKind {
+        match self.handler {
+            Handler::Delegate => CallKind::Delegation,
+            _ if self.spec.has_effects() => CallKind::Effect,
+            _ => CallKind::Read,
+        }
+    }
+
+    /// Whether its result is sent whole, however long. A skill that was cut could not be followed.
+    pub fn is_result_whole(&self) -> bool {
+        matches!(self.handler, Handler::LoadSkill)
     }
 
     /// About how many bytes of a prompt it takes.

@@ -1,8 +1,10 @@
 //! Tools: what a model can call.
 
+mod ask_user;
 mod coerce;
 mod function;
 mod granted;
+pub mod names;
 mod review;
 mod spec;
 
@@ -10,11 +12,13 @@ use async_trait::async_trait;
 use serde_json::Value;
 pub use workforce_search::BoxError;
 
+pub use self::ask_user::AskUser;
 pub use self::function::{FunctionTool, IntoTool, ToolFunction, tool};
-pub use self::granted::{GrantedTool, Handler};
-pub use self::review::{FileVersions, Review, Wait};
+pub use self::granted::{CallKind, GrantedTool, Handler};
+pub use self::review::{FileVersions, Question, Review, Wait};
 pub use self::spec::ToolSpec;
-use crate::{Caller, Reach};
+use crate::caller::Caller;
+use crate::extensions::Extensions;
 
 /// Something that a model can call. Most tools are async functions: see [`tool`].
 #[async_trait]
@@ -46,11 +50,14 @@ pub struct ToolContext {
     pub caller: Caller,
     /// All that the worker can use.
     #[doc(hidden)]
-    pub reach: Option<Reach>,
+    pub extensions: Extensions,
     /// The versions of the files that the run has seen.
     #[doc(hidden)]
     pub files: FileVersions,
     /// The warning that a person was shown, if one approved the call.
     #[doc(hidden)]
     pub approved_warning: Option<String>,
+    /// What a person answered, if the call asked a question.
+    #[doc(hidden)]
+    pub answer: Option<String>,
 }

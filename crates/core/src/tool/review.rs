@@ -1,9 +1,10 @@
 //! What a tool says of a call before it runs, and the versions of files that keep a write from losing a change.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use crate::Step;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 /// Whether a call waits for a person, by its tool's own word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,6 +18,19 @@ pub enum Wait {
     Always,
 }
 
+/// What a person must answer before a call can run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    /// The words.
+    pub text: String,
+    /// Answers to offer. Any other is taken too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<String>,
+    /// Whether another program asks it, and may go on without the answer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_remote: bool,
+}
+
 /// A tool's view of a call that has not run yet.
 #[derive(Clone, Debug, Default)]
 pub struct Review {
@@ -24,6 +38,8 @@ pub struct Review {
     pub wait: Wait,
     /// What that person should know.
     pub warning: Option<String>,
+    /// What a person must answer first.
+    pub question: Option<Question>,
     /// The present versions of the files that it would change, by path.
     pub file_versions: BTreeMap<String, String>,
 }
@@ -33,47 +49,19 @@ pub struct Review {
 pub struct FileVersions {
     /// As the run last read or wrote them.
     pub last_seen: BTreeMap<String, String>,
-    /// As they were when the call was put to a person, or as calls that waited with it have left them.
+    /// As they were when the call was put to a person.
     pub when_held: BTreeMap<String, String>,
     recorded: Arc<Mutex<BTreeMap<String, String>>>,
 }
 
 impl FileVersions {
-    /// Those of the call with the number `call`, after the `steps` of its run. `path_of` reads a stored path.
-    pub fn of_call(steps: &[Step], call: u32, path_of: impl Fn(&str) -> String) -> Self {
-        let read = |stored: &BTreeMap<String, String>| -> Vec<_> {
-            stored.iter().map(|(path, version)| (path_of(path), version.clone())).collect()
-        };
-        let mut files = Self::default();
-        let mut held_writes = BTreeSet::new();
-        for step in steps {
-            match step {
-                Step::Held(note) if note.call == call => {
-                    files.when_held = read(&note.file_versions).into_iter().collect()
-                }
-                Step::Held(note) if !note.file_versions.is_empty() => drop(held_writes.insert(note.call)),
-                Step::Returned { call: other, file_versions, .. } => {
-                    for (path, version) in read(file_versions) {
-                        // Such a write was made only if nobody else had changed the file.
-                        if let Some(expected) = files.when_held.get_mut(&path).filter(|_| held_writes.contains(other)) {
-                            expected.clone_from(&version);
-                        }
-                        files.last_seen.insert(path, version);
-                    }
-                }
-                _ => {}
-            }
-        }
-        files
-    }
-
     /// Notes that the call has read or written this version of a file.
     pub fn record(&self, path: &str, version: &str) {
-        self.recorded.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned(), version.to_owned());
+        self.recorded.lock().insert(path.to_owned(), version.to_owned());
     }
 
     /// What the call has noted.
     pub fn recorded(&self) -> BTreeMap<String, String> {
-        self.recorded.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.recorded.lock().clone()
     }
 }

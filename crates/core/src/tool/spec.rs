@@ -32,6 +32,10 @@ pub struct ToolSpec {
     #[doc(hidden)]
     #[serde(skip)]
     pub read_only_hint: bool,
+    /// Its argument `command` is a line for a shell, so restrictions on commands apply to it.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub runs_commands: bool,
 }
 
 impl ToolSpec {
@@ -47,6 +51,7 @@ impl ToolSpec {
             needs_approval: false,
             original_name: None,
             read_only_hint: false,
+            runs_commands: false,
         }
     }
 

@@ -1,7 +1,10 @@
 //! What a worker could turn to for a request, best first. All of it is read from its reach, and none from a prompt.
 
 use serde_json::json;
-use workforce_core::{Discovered, Entry, RESOURCE_SCHEME, RESOURCES, Reach, SKILLS, ToolCall, WORKERS, with_arguments};
+use workforce_core::catalog::RESOURCE_SCHEME;
+use workforce_core::discovery::{Discovered, Entry, RESOURCES, SKILLS, WORKERS};
+use workforce_core::model::ToolCall;
+use workforce_core::reach::{Reach, with_arguments};
 use workforce_search::{best_passage, passages};
 
 /// How many leads of one kind are worth a try.

@@ -4,11 +4,14 @@ mod leads;
 
 use async_trait::async_trait;
 use serde_json::{Map, Value, json};
-use workforce_core::text::one_line;
-use workforce_core::{
-    Failure, Message, Model, ModelError, OnProgress, Progress, Purpose, Query, Reach, Reply, Request, Schema, ToolCall,
-    ToolResult, UserMessage, with_arguments,
+use workforce_core::discovery::Query;
+use workforce_core::failure::Failure;
+use workforce_core::model::{
+    Message, Model, ModelError, OnProgress, Progress, Purpose, Reply, Request, ToolCall, ToolResult, UserMessage,
 };
+use workforce_core::reach::{Reach, with_arguments};
+use workforce_core::schema::Schema;
+use workforce_core::text::one_line;
 use workforce_search::{best_passage, passages};
 
 use self::leads::{Lead, leads, quote};
@@ -39,7 +42,7 @@ impl Model for Offline {
             Message::User(user) if !user.text.is_empty() => Some((user, &request.messages[at + 1..])),
             _ => None,
         });
-        let (Some((asked, trail)), Some(reach)) = (asked, &request.reach) else {
+        let (Some((asked, trail)), Some(reach)) = (asked, request.extensions.get::<Reach>()) else {
             return Err(ModelError::Failed("offline answers only the requests of a worker".to_owned()));
         };
         let text = match &request.purpose {

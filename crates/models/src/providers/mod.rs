@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use workforce_core::{Model, ModelError, Usage};
+use workforce_core::model::{Model, ModelError, Usage};
 use workforce_roster::Provider;
 
 /// The providers that need no entry in `workforce.toml`.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use workforce_core::ModelError;
+use workforce_core::model::ModelError;
 use workforce_models::Providers;
 use workforce_roster::Provider;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use workforce_core::Usage;
+use workforce_core::model::Usage;
 use workforce_models::Providers;
 use workforce_roster::Provider;
 

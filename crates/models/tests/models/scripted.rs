@@ -1,7 +1,7 @@
 use std::sync::Mutex;
 
 use serde_json::json;
-use workforce_core::{Model, ModelError, Progress, Reply, Request};
+use workforce_core::model::{Model, ModelError, Progress, Reply, Request};
 use workforce_models::Scripted;
 
 async fn ask(model: &Scripted, worker: &str) -> Result<Reply, ModelError> {

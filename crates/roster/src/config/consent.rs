@@ -6,12 +6,12 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::tools::READING_TOOLS;
+use super::tools::{ASK_USER, READING_TOOLS};
 use super::{Config, Embeddings, shown};
 use crate::Places;
-use crate::load::resolve;
-use crate::reader::listed;
-use crate::trust::Request;
+use crate::config::request::Request;
+use crate::diagnostic::listed;
+use crate::paths::resolve;
 
 /// The settings that were withheld so far.
 struct Withheld {
@@ -63,7 +63,7 @@ impl Config {
 
     fn withhold_tools(&mut self, withheld: &mut Withheld) {
         let tools = &mut self.tools;
-        let acting = tools.grant.extract_if(.., |tool| !READING_TOOLS.contains(&tool.as_str()));
+        let acting = tools.grant.extract_if(.., |tool| !READING_TOOLS.contains(&tool.as_str()) && tool != ASK_USER);
         withheld.names("tools.grant", "grants", acting.collect());
         withheld.names("tools.unattended", "skips approval for", take(&mut tools.unattended));
         withheld.names("tools.shell_env", "gives the shell", take(&mut tools.shell_env));

@@ -1,10 +1,12 @@
 //! `workforce.toml`.
 
 mod consent;
+mod fields;
 mod models;
 mod outside;
 mod read;
 mod read_outside;
+pub(crate) mod request;
 mod search;
 pub(crate) mod shown;
 mod tools;
@@ -50,6 +52,8 @@ pub struct Config {
     pub depth: Option<u32>,
     /// How many runs one top run may have below it.
     pub runs: Option<u32>,
+    /// How many seconds a run waits for a provider that is down, before it fails.
+    pub outage: Option<u32>,
     /// Ceilings on a top run together with all below it.
     pub tree_limits: Limits,
     /// Folders of skills, relative to the project.

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::read::{address, by_name, required, variable_name};
-use super::read_outside::SECTION;
+use crate::config::fields::{SECTION, address, by_name, required, variable_name};
 use crate::keys::Keys;
 use crate::reader::{Field, Reader};
 use crate::syntax::Kind;

@@ -1,16 +1,19 @@
 //! Reads `workforce.toml`. A new section is a key in `TOP`, a function here, and a rule in `consent` if it needs trust.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::read_outside::{self as outside, OF_ARD, OF_MCP, OF_SERVE, SECTION};
-use super::tools::{self, TOOLS};
+use super::read_outside::{self as outside};
+use super::tools::{
+    TOOLS, {self},
+};
 use super::{Config, models};
-use crate::keys::{self, Keys, NONE};
-use crate::reader::{Field, Reader, Strangers, Table};
-use crate::syntax;
-use crate::{Code, Diagnostic, Places, Severity};
+use crate::config::fields::{OF_ARD, OF_MCP, OF_SERVE, SECTION, by_name};
+use crate::keys::{
+    Keys, NONE, {self},
+};
+use crate::reader::{Field, Reader, Strangers};
+use crate::{Code, Diagnostic, Places, Severity, syntax};
 
 const TOP: Keys = Keys {
     settings: &[
@@ -38,8 +41,10 @@ const TOP: Keys = Keys {
     ],
     ..NONE
 };
-const LIMITS: Keys =
-    Keys { restrictions: &["steps", "tokens", "cost", "seconds", "depth", "runs", "tree"], ..keys::LIMITS };
+const LIMITS: Keys = Keys {
+    restrictions: &["steps", "tokens", "cost", "seconds", "depth", "runs", "outage", "tree"],
+    ..keys::limits::KEYS
+};
 const IMPORT: Keys = Keys { settings: &["skills", "agents"], ..SECTION };
 
 /// The settings as written, and warnings. Any error refuses the whole file.
@@ -52,7 +57,7 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>),
     let reader = &mut Reader::new(places.clone());
     let top = reader.table(tree.entries(), TOP, Strangers::Warn, &[]);
     let limits = reader.section(top.get("limits"), LIMITS);
-    let tree_limits = reader.section(limits.get("tree"), keys::LIMITS);
+    let tree_limits = reader.section(limits.get("tree"), keys::limits::KEYS);
     let import = reader.section(top.get("import"), IMPORT);
     let aliases = by_name(reader, top.get("models"), models::alias);
     let with_settings = aliases.iter().filter(|(_, alias)| !alias.settings.is_empty());
@@ -68,6 +73,7 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>),
         limits: reader.limits(&limits),
         depth: reader.count(limits.get("depth"), 0),
         runs: reader.count(limits.get("runs"), 0),
+        outage: reader.count(limits.get("outage"), 0),
         tree_limits: reader.limits(&tree_limits),
         import_skills: folders(reader, import.get("skills")),
         import_agents: folders(reader, import.get("agents")),
@@ -87,15 +93,6 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>),
     if failed { Err(diagnostics) } else { Ok((config, diagnostics)) }
 }
 
-pub(super) fn by_name<T>(
-    reader: &mut Reader,
-    field: Option<Field<'_>>,
-    read: impl Fn(&mut Reader, Field<'_>) -> Option<T>,
-) -> BTreeMap<String, T> {
-    let entries = reader.entries(field).iter();
-    entries.filter_map(|entry| Some((entry.key.clone(), read(reader, Field::named(entry))?))).collect()
-}
-
 fn variable(reader: &mut Reader, field: Field<'_>) -> Option<serde_json::Value> {
     if matches!(field.name, "worker" | "team") {
         let message = format!("the variable `{}` is ignored, since templates have their own", field.name);
@@ -103,36 +100,6 @@ fn variable(reader: &mut Reader, field: Field<'_>) -> Option<serde_json::Value> 
         return None;
     }
     Some(field.node().to_json())
-}
-
-pub(super) fn required<'a>(reader: &mut Reader, parent: Field<'_>, table: &Table<'a>, key: &str) -> Option<Field<'a>> {
-    if table.get(key).is_none() {
-        let message = format!("`{}` lacks `{key}`", parent.name);
-        reader.report(Severity::Error, Code::InvalidValue, &parent.entry.key_span, message, "");
-    }
-    table.get(key)
-}
-
-pub(super) fn is_address(text: &str) -> bool {
-    ["http://", "https://"].iter().any(|scheme| text.strip_prefix(scheme).is_some_and(|rest| !rest.is_empty()))
-}
-
-pub(super) fn address(reader: &mut Reader, field: Field<'_>) -> Option<String> {
-    let text = field.node().scalar().map(str::trim).filter(|text| is_address(text));
-    text.map(str::to_owned).or_else(|| reader.invalid(field, "an `http://` or `https://` address", ""))
-}
-
-pub(super) fn variable_name(reader: &mut Reader, field: Option<Field<'_>>) -> Option<String> {
-    let name = reader.text(field);
-    check_variable_names(reader, field, name.as_slice());
-    name
-}
-
-pub(super) fn check_variable_names(reader: &mut Reader, field: Option<Field<'_>>, names: &[String]) {
-    let is_name = |name: &String| name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
-    if let Some(field) = field.filter(|_| !names.iter().all(is_name)) {
-        reader.invalid::<()>(field, "the name of an environment variable", "write the name, never the value");
-    }
 }
 
 fn folders(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<PathBuf> {

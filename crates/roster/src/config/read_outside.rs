@@ -4,24 +4,16 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use super::read::{address, by_name, is_address, required, variable_name};
 use super::{
     ArdSettings, McpServer, NetworkSettings, NodeSettings, Protocol, Registry, Remote, ServeSettings, Transport,
 };
-use crate::diagnostic::did_you_mean;
-use crate::keys::{Keys, NONE};
-use crate::reader::{Field, Reader, Table, listed};
+use crate::config::fields::{OF_ARD, OF_MCP, OF_SERVE, SECTION, address, by_name, is_address, required, variable_name};
+use crate::diagnostic::{did_you_mean, listed};
+use crate::keys::Keys;
+use crate::reader::{Field, Reader, Table};
 use crate::syntax::Kind;
 use crate::{Code, Severity};
 
-type Misplaced = (&'static [&'static str], &'static str);
-
-pub(super) const OF_MCP: Misplaced = (&["approve"], "put it under its server's `[mcp.NAME]`");
-pub(super) const OF_ARD: Misplaced = (&["publishers", "attestations", "hops"], "put it under `[ard]`");
-pub(super) const OF_SERVE: Misplaced = (&["publish"], "put it under `[serve]`");
-
-/// In TOML, a key that is added at the end of the file falls into whichever section is last.
-pub(super) const SECTION: Keys = Keys { misplaced: &[OF_MCP, OF_ARD, OF_SERVE], ..NONE };
 const MCP: Keys = Keys {
     settings: &["command", "args", "env", "cwd", "url", "headers", "transport", "type", "service", "digest", "timeout"],
     restrictions: OF_MCP.0,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 
-use super::read_outside::SECTION;
+use crate::config::fields::SECTION;
 use crate::keys::Keys;
 use crate::reader::{Field, Reader};
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::McpServer;
-use crate::reader::listed;
+use crate::diagnostic::listed;
 
 const HIDDEN: &str = "<hidden>";
 

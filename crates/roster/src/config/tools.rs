@@ -2,11 +2,10 @@
 
 use schemars::JsonSchema;
 
-use super::read::check_variable_names;
-use super::read_outside::{OF_ARD, OF_MCP, OF_SERVE, SECTION};
-use crate::diagnostic::did_you_mean;
+use crate::config::fields::{OF_ARD, OF_MCP, OF_SERVE, SECTION, check_variable_names};
+use crate::diagnostic::{did_you_mean, listed};
 use crate::keys::Keys;
-use crate::reader::{Field, Reader, listed};
+use crate::reader::{Field, Reader};
 use crate::{Code, pattern_matches};
 
 pub(super) const TOOLS: Keys = Keys {
@@ -23,6 +22,9 @@ const SANDBOX: Keys = Keys {
 /// The built-in tools that change nothing.
 pub(super) const READING_TOOLS: [&str; 3] = ["readFile", "listFiles", "searchFiles"];
 
+/// The built-in tool that asks a person. It needs no trust, but is not granted by default.
+pub(super) const ASK_USER: &str = "askUser";
+
 /// The built-in tools with side effects.
 const ACTING_TOOLS: [&str; 5] = ["writeFile", "editFile", "shell", "hire", "fire"];
 
@@ -33,7 +35,7 @@ const CALL_CONNECTED: &str = "callConnected";
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
 #[schemars(default)]
 pub struct ToolSettings {
-    /// The tools that workers may use. All but `readFile`, `listFiles` and `searchFiles` need trust.
+    /// The tools that workers may use. All but `readFile`, `listFiles`, `searchFiles` and `askUser` need trust.
     pub grant: Vec<String>,
     /// Tools with side effects that do not wait for approval: built-in tools, `callConnected`, `mcp__server__tool`, or
     /// `mcp__server` for all of a server's tools; `*` patterns. Needs trust.
@@ -96,7 +98,7 @@ pub(super) fn read(reader: &mut Reader, field: Option<Field<'_>>) -> ToolSetting
 }
 
 fn built_in_tools() -> impl Iterator<Item = &'static str> + Clone {
-    READING_TOOLS.into_iter().chain(ACTING_TOOLS)
+    READING_TOOLS.into_iter().chain(ACTING_TOOLS).chain([ASK_USER])
 }
 
 fn grant(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<String> {

@@ -1,6 +1,8 @@
 //! What was extracted from a file, kept on disk so that the next command need not extract it again.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -9,8 +11,7 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use crate::load::resolve;
-use crate::trust::file_name_for;
+use crate::paths::{file_name_for, resolve};
 
 /// Our part of the user's cache folder. A relative one is not used, since a project could hold it.
 pub fn cache_folder() -> Option<PathBuf> {

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::CacheEntry;
 use super::{Converted, too_much_text};
-use crate::declare::summary::first_heading_or_paragraph;
 use crate::limits::{MAX_CONVERTED_BYTES, MAX_PDF_SECONDS};
+use crate::summary::first_heading_or_paragraph;
 use crate::{Code, Diagnostic, Place};
 
 /// The parser recurses over nested objects, and an overflow of the stack would end the process.

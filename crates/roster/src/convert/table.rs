@@ -5,9 +5,9 @@ use std::path::Path;
 use csv::{ReaderBuilder, StringRecord};
 
 use super::{Converted, empty, too_much_text};
-use crate::declare::summary::shorten;
 use crate::limits::MAX_CONVERTED_BYTES;
-use crate::syntax::encoding::decode;
+use crate::summary::shorten;
+use crate::syntax::encoding::text_of;
 use crate::syntax::one_line;
 use crate::{Code, Diagnostic, Place};
 
@@ -31,12 +31,7 @@ struct Row {
 }
 
 pub(super) fn convert(path: &Path, bytes: Vec<u8>, usual_delimiter: u8) -> Result<Converted, Diagnostic> {
-    let decoded = decode(bytes).map_err(|error| error.at(path).into_warning())?;
-    let note = decoded.is_legacy().then(|| {
-        let message = "this file is not UTF-8, so it is read as Windows-1252";
-        Place::file(path).note(Code::InvalidEncoding, message, "if letters look wrong, save it as \"CSV UTF-8\"")
-    });
-    let mut text = decoded.normalised();
+    let mut text = text_of(&bytes).map_err(|error| error.at(path).into_warning())?;
     // With this line end, a last cell that holds one is a cell whose quote was never closed.
     text.push('\n');
 
@@ -64,7 +59,7 @@ pub(super) fn convert(path: &Path, bytes: Vec<u8>, usual_delimiter: u8) -> Resul
         None => columns,
     };
     let markdown = table.markdown(&titles).ok_or_else(|| too_much_text(path))?;
-    Ok(Converted { description: shorten(&description), markdown, note })
+    Ok(Converted { description: shorten(&description), markdown, note: None })
 }
 
 impl<'a> Table<'a> {

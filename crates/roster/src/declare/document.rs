@@ -3,15 +3,22 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Role;
 use super::template::Body;
-use super::{Role, summary};
-use crate::keys::{self, Keys};
+use crate::diagnostic::whole_lines;
+use crate::keys::{
+    Keys, {self},
+};
 use crate::limits::MAX_FRONT_MATTER_BYTES;
 use crate::reader::{Field, Reader};
-use crate::syntax::fence::{self, Split};
-use crate::syntax::repair::{self, assignment};
-use crate::syntax::{Entry, Fault, Kind, whole_lines};
-use crate::{Code, Diagnostic, Place, Places, Severity};
+use crate::syntax::fence::{
+    Split, {self},
+};
+use crate::syntax::repair::{
+    assignment, {self},
+};
+use crate::syntax::{Entry, Fault, Kind};
+use crate::{Code, Diagnostic, Place, Places, Severity, summary};
 
 pub(super) struct Document<'a> {
     pub path: &'a Arc<Path>,
@@ -114,10 +121,10 @@ fn runs_into_prose(header: &str, fault: usize) -> bool {
 /// One of our keys that stands in the body as if it were front matter. A restriction there keeps the file out.
 fn stray_key<'a>(body: &'a str, role: &Role) -> Option<(usize, &'a str, Severity)> {
     let keys: Keys = match role {
-        Role::Team(_) => keys::TEAM,
-        Role::Worker { .. } | Role::Agent { .. } => keys::WORKER,
-        Role::Skill { .. } => keys::SKILL,
-        Role::Resource { .. } => keys::RESOURCE,
+        Role::Team(_) => keys::team::KEYS,
+        Role::Worker { .. } | Role::Agent { .. } => keys::worker::KEYS,
+        Role::Skill { .. } => keys::skill::KEYS,
+        Role::Resource { .. } => keys::resource::KEYS,
     };
     let strays = fence::stray_header_lines(body).into_iter().filter_map(|(offset, line)| {
         // Prose such as "Tools: a hammer" starts with a capital.

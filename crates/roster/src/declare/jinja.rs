@@ -6,7 +6,9 @@
 
 use std::sync::Arc;
 
-use minijinja::machinery::{self, CompiledTemplate, Instruction, Instructions, Span, TemplateConfig, Token};
+use minijinja::machinery::{
+    CompiledTemplate, Instruction, Instructions, Span, TemplateConfig, Token, {self},
+};
 use minijinja::value::{Rest, Tuple, ValueKind, ValueOrKwargs};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior, Value};
 

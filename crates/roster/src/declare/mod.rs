@@ -4,7 +4,6 @@ mod document;
 mod guards;
 mod jinja;
 mod skill;
-pub(crate) mod summary;
 pub(crate) mod template;
 pub(crate) mod tools;
 mod worker;
@@ -86,15 +85,15 @@ pub(crate) fn declare(
     };
     let declaration = match role {
         Role::Team(id) => {
-            let table = reader.table(&document.entries, keys::TEAM, Strangers::Warn, &[]);
+            let table = reader.table(&document.entries, keys::team::KEYS, Strangers::Warn, &[]);
             let team = Team {
                 id: id.clone(),
-                name: reader.text(table.get("name")),
-                description: reader.prose(table.get("description")),
+                name: reader.text(table.get(keys::team::NAME)),
+                description: reader.prose(table.get(keys::team::DESCRIPTION)),
                 path: path.clone(),
                 places: reader.places.clone(),
             };
-            Some(Declaration::Team(Arc::new(team), document.body(reader.flag(table.get("template")))))
+            Some(Declaration::Team(Arc::new(team), document.body(reader.flag(table.get(keys::team::TEMPLATE)))))
         }
         Role::Worker { id, team } => Some(worker::declared(&document, &mut reader, id, team.as_ref(), flows)),
         Role::Agent { origin } => worker::imported(&document, &mut reader, origin),

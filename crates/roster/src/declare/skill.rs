@@ -3,10 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::tools::{self, Dialect};
-use super::{Declaration, Document, id_prefix, summary};
+use super::tools::{
+    Dialect, {self},
+};
+use super::{Declaration, Document, id_prefix};
 use crate::reader::{Field, Reader, Strangers};
-use crate::{Code, Guards, Resource, Scope, Skill, keys};
+use crate::{Code, Guards, Resource, Scope, Skill, keys, summary};
 
 pub(super) fn skill(
     document: &Document<'_>,
@@ -15,8 +17,8 @@ pub(super) fn skill(
     scope: &Scope,
     folder: &Arc<Path>,
 ) -> Option<Declaration> {
-    let table = reader.table(&document.entries, keys::SKILL, Strangers::Keep, &[]);
-    if reader.choice(table.get("context"), &[("inline", false), ("fork", true)]) == Some(true) {
+    let table = reader.table(&document.entries, keys::skill::KEYS, Strangers::Keep, &[]);
+    if reader.choice(table.get(keys::skill::CONTEXT), &[("inline", false), ("fork", true)]) == Some(true) {
         reader.diagnostics.push(reader.places.key("context").warning(
             Code::ForkedSkill,
             format!("the skill `{name}` is left out, since only an inline skill can be loaded"),
@@ -25,7 +27,7 @@ pub(super) fn skill(
         return None;
     }
     let mut guards = Guards::default();
-    for item in tools::items(reader, table.get("disallowed-tools"), Dialect::Imported) {
+    for item in tools::items(reader, table.get(keys::skill::DISALLOWED_TOOLS), Dialect::Imported) {
         guards.deny_item(&item);
     }
     guards.add_hooks(table.extra().get("hooks").unwrap_or_default());
@@ -37,14 +39,14 @@ pub(super) fn skill(
         scope: scope.clone(),
         path: document.path.clone(),
         folder: folder.clone(),
-        description: document.description(table.get("description"), reader),
-        when_to_use: reader.prose(table.get("when_to_use")),
-        argument_hint: reader.prose(table.get("argument-hint")),
-        tags: reader.list(table.get("tags")).unwrap_or_default(),
-        examples: reader.sentences(table.get("examples")),
+        description: document.description(table.get(keys::skill::DESCRIPTION), reader),
+        when_to_use: reader.prose(table.get(keys::skill::WHEN_TO_USE)),
+        argument_hint: reader.prose(table.get(keys::skill::ARGUMENT_HINT)),
+        tags: reader.list(table.get(keys::skill::TAGS)).unwrap_or_default(),
+        examples: reader.sentences(table.get(keys::skill::EXAMPLES)),
         body: document.body.clone(),
-        disable_model_invocation: reader.flag(table.get("disable-model-invocation")).unwrap_or(false),
-        user_invocable: reader.flag(table.get("user-invocable").or(older_spelling)).unwrap_or(true),
+        disable_model_invocation: reader.flag(table.get(keys::skill::DISABLE_MODEL_INVOCATION)).unwrap_or(false),
+        user_invocable: reader.flag(table.get(keys::skill::USER_INVOCABLE).or(older_spelling)).unwrap_or(true),
         guards,
         files: Vec::new(),
         extra: table.extra(),
@@ -53,16 +55,16 @@ pub(super) fn skill(
 }
 
 pub(super) fn resource(document: &Document<'_>, reader: &mut Reader, id: &Arc<str>, scope: &Scope) -> Declaration {
-    let table = reader.table(&document.entries, keys::RESOURCE, Strangers::Keep, &[]);
-    let description = reader.prose(table.get("description"));
+    let table = reader.table(&document.entries, keys::resource::KEYS, Strangers::Keep, &[]);
+    let description = reader.prose(table.get(keys::resource::DESCRIPTION));
     Declaration::Resource(Arc::new(Resource {
         id: id.clone(),
         scope: scope.clone(),
         path: document.path.clone(),
         description: description.unwrap_or_else(|| summary::first_heading_or_paragraph(&document.body)),
-        tags: reader.list(table.get("tags")).unwrap_or_default(),
+        tags: reader.list(table.get(keys::resource::TAGS)).unwrap_or_default(),
         body: document.body.clone(),
-        llm_readable: reader.flag(table.get("llmReadable")).unwrap_or(true),
+        llm_readable: reader.flag(table.get(keys::resource::LLM_READABLE)).unwrap_or(true),
         places: reader.places.clone(),
     }))
 }

@@ -9,9 +9,8 @@ use minijinja::{Error, ErrorKind};
 use serde_json::{Map, Value, json};
 
 use super::jinja;
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::{did_you_mean, listed};
 use crate::limits::{MAX_FILE_BYTES, MAX_TEMPLATE_FUEL};
-use crate::reader::listed;
 use crate::syntax::{fence, lines};
 use crate::{Code, Diagnostic, Place, Team, Worker};
 

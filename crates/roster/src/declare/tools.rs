@@ -2,7 +2,7 @@
 
 use crate::reader::{Field, Reader, Table};
 use crate::syntax::split_list;
-use crate::{Code, Patterns, Severity, Worker};
+use crate::{Code, Patterns, Severity, Worker, keys};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dialect {
@@ -82,18 +82,18 @@ fn built_in(name: &str, dialect: Dialect) -> &'static [&'static str] {
 /// Sets `tools`, `disallowed_tools` and `approve`, and `delegates` where those lists speak of it.
 pub(super) fn read(reader: &mut Reader, table: &Table<'_>, dialect: Dialect, worker: &mut Worker) {
     // OpenCode's `tools` is a table of switches, which is read with its permissions.
-    match table.get("tools").filter(|field| dialect == Dialect::Own || field.node().entries().is_empty()) {
+    match table.get(keys::worker::TOOLS).filter(|field| dialect == Dialect::Own || field.node().entries().is_empty()) {
         Some(field) => read_used(reader, field, dialect, worker),
         None if dialect == Dialect::Imported => worker.tools = Patterns::all(),
         None => {}
     }
     let (agents, tools): (Vec<_>, Vec<_>) =
-        restricted(reader, table.get("disallowedTools"), dialect).into_iter().partition(Item::delegates);
+        restricted(reader, table.get(keys::worker::DISALLOWED_TOOLS), dialect).into_iter().partition(Item::delegates);
     if !agents.is_empty() {
         worker.delegates = Some(Patterns::default());
     }
     worker.disallowed_tools = patterns(tools);
-    worker.approve = patterns(restricted(reader, table.get("approve"), dialect));
+    worker.approve = patterns(restricted(reader, table.get(keys::worker::APPROVE), dialect));
 }
 
 /// Narrows `worker` to the tools in `field`, which is another product's name for `tools`. It never grants.

@@ -4,9 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::tools::{self, Dialect, slug};
+use super::tools::{
+    Dialect, slug, {self},
+};
 use super::{Declaration, Document, FlowKeys, guards};
-use crate::keys::{self, same};
+use crate::keys::{
+    same, {self},
+};
 use crate::reader::{Field, Reader, Strangers, Table, as_flag};
 use crate::syntax::{Entry, Kind, Node};
 use crate::{CatalogContext, Code, Patterns, Routing, Severity, SkillSettings, Worker, WorkerId};
@@ -33,23 +37,23 @@ pub(super) fn declared(
     let own = flows.get(flow.map_or("agent", str::trim));
     // Nobody knows the keys of a flow that does not exist.
     let strangers = if own.is_none() && flow.is_some() { Strangers::Keep } else { Strangers::Warn };
-    let table = reader.table(&entries, keys::WORKER, strangers, own.map_or(&[], Vec::as_slice));
+    let table = reader.table(&entries, keys::worker::KEYS, strangers, own.map_or(&[], Vec::as_slice));
     let mut worker = Worker {
         id: id.clone(),
         team: team.cloned(),
         origin: TREE.into(),
-        flow: reader.text(table.get("flow")),
-        input: schema(reader, table.get("input")),
-        output: schema(reader, table.get("output")),
-        routing: reader.choice(table.get("routing"), &ROUTINGS),
-        fallback: reader.text(table.get("fallback")),
+        flow: reader.text(table.get(keys::worker::FLOW)),
+        input: schema(reader, table.get(keys::worker::INPUT)),
+        output: schema(reader, table.get(keys::worker::OUTPUT)),
+        routing: reader.choice(table.get(keys::worker::ROUTING), &ROUTINGS),
+        fallback: reader.text(table.get(keys::worker::FALLBACK)),
         ..shared(document, reader, &table, Dialect::Own)
     };
     // A flow may use one of these words for a key of its own.
     let is_flows = |entry: &&Entry| own.is_some_and(|own| own.iter().any(|key| same(key, &entry.key)));
     let others: Vec<Entry> = entries.iter().filter(|entry| !is_flows(entry)).cloned().collect();
     guards::restrict(&others, reader, &mut worker);
-    Declaration::Worker(Arc::new(worker), document.body(reader.flag(table.get("template"))))
+    Declaration::Worker(Arc::new(worker), document.body(reader.flag(table.get(keys::worker::TEMPLATE))))
 }
 
 pub(super) fn imported(document: &Document<'_>, reader: &mut Reader, origin: &Arc<str>) -> Option<Declaration> {
@@ -92,26 +96,26 @@ fn copilot_restrictions(entries: &[Entry], reader: &mut Reader, worker: &mut Wor
 
 /// The keys that both kinds of file have.
 fn shared(document: &Document<'_>, reader: &mut Reader, table: &Table<'_>, dialect: Dialect) -> Worker {
-    let limits = reader.section(table.get("limits"), keys::LIMITS);
+    let limits = reader.section(table.get(keys::worker::LIMITS), keys::limits::KEYS);
     let mut limits = reader.limits(&limits);
-    limits.steps = limits.steps.into_iter().chain(reader.count(table.get("maxTurns"), 1)).min();
-    let model_settings = reader.section(table.get("modelSettings"), keys::MODEL_SETTINGS);
-    let description = document.description(table.get("description"), reader);
+    limits.steps = limits.steps.into_iter().chain(reader.count(table.get(keys::worker::MAX_TURNS), 1)).min();
+    let model_settings = reader.section(table.get(keys::worker::MODEL_SETTINGS), keys::model_settings::KEYS);
+    let description = document.description(table.get(keys::worker::DESCRIPTION), reader);
     let mut worker = Worker {
         path: document.path.clone(),
         imported: dialect == Dialect::Imported,
-        name: reader.text(table.get("name")),
-        version: reader.text(table.get("version")),
-        tags: reader.list(table.get("tags")).unwrap_or_default(),
-        examples: reader.sentences(table.get("examples")),
-        model: reader.names(table.get("model")).unwrap_or_default(),
+        name: reader.text(table.get(keys::worker::NAME)),
+        version: reader.text(table.get(keys::worker::VERSION)),
+        tags: reader.list(table.get(keys::worker::TAGS)).unwrap_or_default(),
+        examples: reader.sentences(table.get(keys::worker::EXAMPLES)),
+        model: reader.names(table.get(keys::worker::MODEL)).unwrap_or_default(),
         model_settings: reader.model_settings(&model_settings),
-        catalog_context: catalog_context(reader, table.get("catalogContext")),
-        delegates: reader.names(table.get("delegates")).map(delegates),
-        discover: reader.names(table.get("discover")),
-        resources: reader.names(table.get("resources")).map(Patterns::from_iter),
-        skills: skills(reader, table.get("skills")),
-        disable_model_invocation: reader.flag(table.get("disable-model-invocation")).unwrap_or(false),
+        catalog_context: catalog_context(reader, table.get(keys::worker::CATALOG_CONTEXT)),
+        delegates: reader.names(table.get(keys::worker::DELEGATES)).map(delegates),
+        discover: reader.names(table.get(keys::worker::DISCOVER)),
+        resources: reader.names(table.get(keys::worker::RESOURCES)).map(Patterns::from_iter),
+        skills: skills(reader, table.get(keys::worker::SKILLS)),
+        disable_model_invocation: reader.flag(table.get(keys::worker::DISABLE_MODEL_INVOCATION)).unwrap_or(false),
         limits,
         extra: table.extra(),
         places: reader.places.clone(),
@@ -142,12 +146,12 @@ fn skills(reader: &mut Reader, field: Option<Field<'_>>) -> SkillSettings {
     if field.is_some_and(|field| !matches!(field.node().kind, Kind::Map(_) | Kind::Null)) {
         return SkillSettings { active: reader.names(field).unwrap_or_default(), ..SkillSettings::default() };
     }
-    let table = reader.section(field, keys::WORKER_SKILLS);
+    let table = reader.section(field, keys::skills::KEYS);
     SkillSettings {
-        allowed: reader.names(table.get("allowed")).map(Patterns::from_iter),
-        active: reader.names(table.get("active")).unwrap_or_default(),
-        dynamic_activation: reader.flag(table.get("dynamicActivation")),
-        catalog_context: catalog_context(reader, table.get("catalogContext")),
+        allowed: reader.names(table.get(keys::skills::ALLOWED)).map(Patterns::from_iter),
+        active: reader.names(table.get(keys::skills::ACTIVE)).unwrap_or_default(),
+        dynamic_activation: reader.flag(table.get(keys::skills::DYNAMIC_ACTIVATION)),
+        catalog_context: catalog_context(reader, table.get(keys::skills::CATALOG_CONTEXT)),
     }
 }
 

@@ -8,14 +8,14 @@ mod render;
 use std::fmt;
 use std::path::Path;
 
-use serde::ser::{Serialize, SerializeStruct, Serializer};
-
 pub use code::Code;
-pub(crate) use nearest::did_you_mean;
 pub use nearest::nearest;
-pub use place::{Place, Places};
+pub(crate) use nearest::{did_you_mean, listed};
+pub use place::Place;
+pub(crate) use place::whole_lines;
 pub(crate) use render::printable;
 pub use render::render;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 /// How much a problem matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]

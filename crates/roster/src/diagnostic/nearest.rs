@@ -49,3 +49,8 @@ fn edits(name: &str, candidate: &str) -> Option<usize> {
     }
     Some(strsim::osa_distance(name, candidate)).filter(|&edits| edits <= allowed && edits < length)
 }
+
+/// Names in backticks, with commas between them.
+pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}

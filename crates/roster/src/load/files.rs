@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::fs::{self, Metadata};
+use std::fs::{
+    Metadata, {self},
+};
 use std::hash::{BuildHasher, RandomState};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -12,10 +15,10 @@ use rayon::prelude::*;
 
 use crate::convert::{Conversion, Converted};
 use crate::declare::{Declaration, FlowKeys, Refusal, Role, declare};
-use crate::limits::MAX_FILE_BYTES;
+use crate::limits::{MAX_FILE_BYTES, MAX_TREE_BYTES};
 use crate::scan::Found;
-use crate::syntax::encoding::{ReadError, decode, read_known};
-use crate::{Code, Diagnostic, Place, Places, Resource, Scope, Skill};
+use crate::syntax::encoding::{ReadError, read_known, text_of};
+use crate::{Diagnostic, Places, Resource, Scope, Skill};
 
 /// A file can change again within one tick of its file system's clock, and the coarsest clocks tick this slowly.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
@@ -24,6 +27,7 @@ const CLOCK_TICK: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub(super) struct File {
     role: Role,
+    size: u64,
     listing: Option<u64>,
     /// A hash of its size, times and identity. A file that was too young to rely on those has none.
     stamp: Option<u64>,
@@ -31,6 +35,10 @@ pub(super) struct File {
     /// The present version, or the last good one.
     pub declaration: Option<Declaration>,
     pub diagnostics: Box<[Diagnostic]>,
+}
+
+pub(super) struct TreeTooLarge {
+    pub bytes: u64,
 }
 
 pub(super) struct Files {
@@ -46,8 +54,8 @@ impl Files {
         Self { known: HashMap::new(), hasher: RandomState::new(), cache }
     }
 
-    /// The state of each found file, in the same order.
-    pub(super) fn read(&mut self, found: &[Found], flows: &FlowKeys) -> Vec<Arc<File>> {
+    /// The state of each found file, in the same order. If they are over the limit together, none is read.
+    pub(super) fn read(&mut self, found: &[Found], flows: &FlowKeys) -> Result<Vec<Arc<File>>, TreeTooLarge> {
         let known = |found: &Found| self.known.get(found.path.as_os_str()).filter(|file| file.role == found.role);
         let untouched = |found: &Found| {
             known(found).filter(|file| {
@@ -56,10 +64,17 @@ impl Files {
         };
         let mut files: Vec<Option<Arc<File>>> = found.iter().map(|found| untouched(found).cloned()).collect();
         let touched: Vec<usize> = (0..found.len()).filter(|&index| files[index].is_none()).collect();
-        let fresh: Vec<Arc<File>> = (touched.par_iter().with_min_len(8))
-            .map(|&index| {
+        let metadata: Vec<_> =
+            touched.par_iter().with_min_len(8).map(|&index| fs::metadata(&found[index].real)).collect();
+        let of_touched = touched.iter().zip(&metadata).map(|(&index, metadata)| size_to_read(&found[index], metadata));
+        let bytes = of_touched.chain(files.iter().flatten().map(|file| file.size)).sum();
+        if bytes > MAX_TREE_BYTES {
+            return Err(TreeTooLarge { bytes });
+        }
+        let fresh: Vec<Arc<File>> = (touched.par_iter().zip(metadata).with_min_len(8))
+            .map(|(&index, metadata)| {
                 let found = &found[index];
-                let mut file = self.reread(found, known(found).map(Arc::as_ref), flows);
+                let mut file = self.reread(found, metadata, known(found).map(Arc::as_ref), flows);
                 file.declaration = file.rebundled(found).or(file.declaration);
                 Arc::new(file)
             })
@@ -71,12 +86,13 @@ impl Files {
         }
         // A file that was not found this time is held by the map alone.
         self.known.retain(|_, file| Arc::strong_count(file) > 1);
-        files.into_iter().flatten().collect()
+        Ok(files.into_iter().flatten().collect())
     }
 
-    fn reread(&self, found: &Found, old: Option<&File>, flows: &FlowKeys) -> File {
+    fn reread(&self, found: &Found, metadata: io::Result<Metadata>, old: Option<&File>, flows: &FlowKeys) -> File {
         let mut file = File {
             role: found.role.clone(),
+            size: size_to_read(found, &metadata),
             listing: found.listing,
             stamp: None,
             content: None,
@@ -86,12 +102,12 @@ impl Files {
         let unchanged = |old: &File, stamp| File { listing: found.listing, stamp, ..old.clone() };
         let conversion = found.role.conversion();
         let read = || {
-            let metadata = fs::metadata(&found.real)?;
+            let metadata = metadata?;
             let stamp = self.stamp(&found.real, &metadata);
             if let Some(old) = old.filter(|old| stamp.is_some() && old.stamp == stamp) {
                 return Ok(unchanged(old, stamp));
             }
-            let bytes = read_known(&found.real, &metadata, conversion.map_or(MAX_FILE_BYTES, Conversion::max_bytes))?;
+            let bytes = read_known(&found.real, &metadata, max_bytes(found))?;
             let content = Some(self.hasher.hash_one(&bytes));
             if let Some(old) = old.filter(|old| old.content == content) {
                 return Ok(unchanged(old, stamp));
@@ -125,6 +141,15 @@ impl Files {
         let is_settled = modified.max(changed).elapsed().is_ok_and(|age| age > CLOCK_TICK);
         is_settled.then(|| self.hasher.hash_one((real.as_os_str(), metadata.len(), modified, changed, identity)))
     }
+}
+
+fn max_bytes(found: &Found) -> usize {
+    found.role.conversion().map_or(MAX_FILE_BYTES, Conversion::max_bytes)
+}
+
+/// A file that is over its own limit is not read, and so adds nothing to the size of the tree.
+fn size_to_read(found: &Found, metadata: &io::Result<Metadata>) -> u64 {
+    metadata.as_ref().ok().map(Metadata::len).filter(|size| *size <= max_bytes(found) as u64).unwrap_or(0)
 }
 
 /// A program can set a file's modification time back, but not its change time.
@@ -175,14 +200,8 @@ fn parse(
     last_good: Option<&Declaration>,
     flows: &FlowKeys,
 ) -> Result<(Option<Declaration>, Vec<Diagnostic>), ReadError> {
-    let decoded = decode(bytes)?;
-    let is_legacy = decoded.is_legacy();
-    let text = decoded.normalised();
-    let (outcome, mut diagnostics) = declare(&found.path, &text, &found.role, flows);
-    if is_legacy {
-        let message = "this file is not UTF-8, so it is read as Windows-1252";
-        diagnostics.push(Place::file(&found.path).warning(Code::InvalidEncoding, message, "save it as UTF-8"));
-    }
+    let text = text_of(&bytes)?;
+    let (outcome, diagnostics) = declare(&found.path, &text, &found.role, flows);
     let declaration = match outcome {
         Ok(declaration) => Some(declaration),
         Err(Refusal::Syntax) => last_good.filter(|last_good| last_good.may_stand_in_for(&text)).cloned(),

@@ -17,11 +17,13 @@ use self::claude_settings::ClaudeSettings;
 use self::files::Files;
 use self::site::Site;
 pub use self::site::{is_tree, project_folder};
-pub(crate) use self::site::{resolve, spellings};
+use crate::config::request::Request;
 use crate::declare::FlowKeys;
+use crate::limits::MAX_TREE_BYTES;
+use crate::paths::{resolve, spellings};
 use crate::scan::{Disk, Survey, Walk};
 use crate::syntax::encoding::{ReadError, read_text};
-use crate::trust::{self, Request};
+use crate::trust::{self};
 use crate::{Code, Config, Diagnostic, Place, Roster, Trust, cache_folder, config, diagnostic};
 
 /// What to load.
@@ -169,7 +171,14 @@ impl Loader {
             declaration_paths: declaration_paths.into_iter().collect(),
             ..Roster::default()
         };
-        let files = self.files.read(&survey.files, &self.options.flow_keys);
+        let files = self.files.read(&survey.files, &self.options.flow_keys).map_err(|too_large| {
+            let message = format!(
+                "the tree and its imports hold {} MiB, which is over the limit of {} MiB",
+                too_large.bytes >> 20,
+                MAX_TREE_BYTES >> 20
+            );
+            Place::file(&self.options.root).error(Code::OverLimit, message, "a file counts once for each link to it")
+        })?;
         diagnostics.extend(self.assembler.fill(&mut roster, survey, files, &variables));
         let settings = self.claude_settings.apply(&mut roster, &site.in_project(Path::new("")), &mut diagnostics);
         self.landmarks.extend(settings.iter().flat_map(|file| spellings(file)));

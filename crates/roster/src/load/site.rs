@@ -1,10 +1,13 @@
 //! Where the root, the project and the imports are.
 
 use std::io::ErrorKind;
-use std::path::{self, Component, Path, PathBuf};
+use std::path::{
+    Path, PathBuf, {self},
+};
 
+use crate::config::request::Request;
+use crate::paths::{resolve, spellings};
 use crate::scan::{Folder, Import, ImportKind};
-use crate::trust::Request;
 use crate::{Code, Config, Diagnostic, LoadOptions, Place, config};
 
 /// Where other products keep their files, with the flag that imports each.
@@ -209,26 +212,4 @@ pub fn is_tree(folder: &Path) -> bool {
 
 fn holds_home(folder: &Path) -> bool {
     dirs::home_dir().is_some_and(|home| home.is_absolute() && resolve(&home).starts_with(folder))
-}
-
-/// A path made absolute twice: with its last link left as it is, and with that followed too.
-pub(crate) fn spellings(path: &Path) -> [PathBuf; 2] {
-    let location = path.parent().zip(path.file_name()).map(|(parent, name)| resolve(parent).join(name));
-    let real = resolve(path);
-    [location.unwrap_or_else(|| real.clone()), real]
-}
-
-/// The canonical form of a path, as far as it exists.
-pub(crate) fn resolve(path: &Path) -> PathBuf {
-    let absolute = path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
-    let existing =
-        absolute.ancestors().find_map(|above| Some((above.canonicalize().ok()?, absolute.strip_prefix(above).ok()?)));
-    let Some((mut real, rest)) = existing else { return absolute };
-    for component in rest.components() {
-        match component {
-            Component::ParentDir => drop(real.pop()),
-            _ => real.push(component),
-        }
-    }
-    real
 }

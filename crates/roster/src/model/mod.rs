@@ -2,14 +2,17 @@
 
 mod guards;
 mod patterns;
-mod roster;
+mod scope;
 mod settings;
 mod skill;
+mod team;
 mod worker;
 
 pub use guards::Guards;
 pub use patterns::{Patterns, pattern_matches};
-pub use roster::{Resource, Roster, Scope, Team};
 pub use settings::{Effort, ModelSettings};
 pub use skill::Skill;
-pub use worker::{CatalogContext, Limits, Routing, SkillSettings, Worker, WorkerId, digest};
+pub use team::{Resource, Team};
+pub use worker::{CatalogContext, Limits, SkillSettings, Worker, WorkerId, digest};
+
+pub use crate::model::scope::Scope;

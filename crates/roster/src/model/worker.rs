@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::routing::Routing;
 use crate::{ModelSettings, Patterns, Places};
 
 /// A worker's id: `<worker>` at org level, `<team>.<worker>` in a team.
@@ -82,20 +83,6 @@ impl From<bool> for CatalogContext {
     fn from(listed: bool) -> Self {
         if listed { Self::Listed } else { Self::Hidden }
     }
-}
-
-/// How a coordinator chooses among its delegates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Routing {
-    /// The model chooses.
-    Judgment,
-    /// The delegate that ranks highest for the request.
-    BestFit,
-    /// Each delegate in turn.
-    RoundRobin,
-    /// All delegates.
-    Everyone,
 }
 
 /// Ceilings on a run. An absent one sets no ceiling of its own.

@@ -8,8 +8,6 @@ use std::{fs, io};
 
 use rayon::prelude::*;
 
-use super::names::is_litter;
-
 /// With fewer folders than this, sharing the work out costs more than it saves.
 const PARALLEL_FOLDERS: usize = 32;
 
@@ -25,7 +23,7 @@ pub(super) struct Entry {
     pub kind: Kind,
 }
 
-pub(super) struct Listing {
+pub(super) struct FolderEntries {
     /// Differs each time that the folder is listed.
     pub serial: u64,
     /// Sorted by name, without litter.
@@ -37,7 +35,7 @@ pub(super) struct Listing {
 #[derive(Default)]
 pub(crate) struct Disk {
     /// By canonical path, each with the round that last used it. Bytes hash faster than a path's components.
-    listings: HashMap<Box<OsStr>, (Arc<Listing>, u64)>,
+    listings: HashMap<Box<OsStr>, (Arc<FolderEntries>, u64)>,
     round: u64,
 }
 
@@ -75,7 +73,7 @@ impl Disk {
         self.listings.keys().map(Path::new)
     }
 
-    pub(super) fn list(&mut self, folder: &Path) -> io::Result<Arc<Listing>> {
+    pub(super) fn list(&mut self, folder: &Path) -> io::Result<Arc<FolderEntries>> {
         if let Some((listing, round)) = self.listings.get_mut(folder.as_os_str()) {
             *round = self.round;
             return Ok(listing.clone());
@@ -86,7 +84,7 @@ impl Disk {
     }
 
     /// Lists in parallel the folders in a folder that has just been listed, for a walk that will enter them all.
-    pub(super) fn prefetch(&mut self, folder: &Path, listing: &Listing) {
+    pub(super) fn prefetch(&mut self, folder: &Path, listing: &FolderEntries) {
         if listing.serial != self.round || listing.entries.len() < PARALLEL_FOLDERS {
             return;
         }
@@ -101,7 +99,7 @@ impl Disk {
     }
 }
 
-fn read(folder: &Path, serial: u64) -> io::Result<Listing> {
+fn read(folder: &Path, serial: u64) -> io::Result<FolderEntries> {
     let (mut entries, mut garbled) = (Vec::new(), Vec::new());
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
@@ -117,5 +115,27 @@ fn read(folder: &Path, serial: u64) -> io::Result<Listing> {
         }
     }
     entries.sort_unstable_by(|one, other| one.name.cmp(&other.name));
-    Ok(Listing { serial, entries: entries.into(), garbled: garbled.into() })
+    Ok(FolderEntries { serial, entries: entries.into(), garbled: garbled.into() })
+}
+
+/// What editors, package managers and this program leave about. It is not even listed.
+pub(crate) fn is_litter(name: &str) -> bool {
+    const NAMES: [&str; 11] = [
+        ".git",
+        ".hg",
+        ".svn",
+        ".jj",
+        ".venv",
+        ".workforce",
+        "node_modules",
+        "__pycache__",
+        "__MACOSX",
+        "Thumbs.db",
+        "desktop.ini",
+    ];
+    const ENDINGS: [&str; 9] = ["~", ".swp", ".swo", ".swx", ".tmp", ".bak", ".orig", "___jb_tmp___", "___jb_old___"];
+    NAMES.contains(&name)
+        || ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || name.starts_with(".#")
+        || (name.starts_with('#') && name.ends_with('#'))
 }

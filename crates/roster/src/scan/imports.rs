@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::disk::{Kind, Listing};
-use super::names::{self, SKILL_FILE, is_paperwork, main_file};
+use super::disk::{FolderEntries, Kind};
+use super::names::{
+    SKILL_FILE, is_paperwork, main_file, {self},
+};
 use super::{Folder, Found, Target, Walk, join};
 use crate::declare::Role;
 use crate::{Code, Place, Scope};
@@ -65,7 +67,7 @@ impl Walk<'_> {
         }
     }
 
-    fn search_in(&mut self, folder: &Folder, listing: &Listing, search: &mut Search<'_>, mut in_skill: bool) {
+    fn search_in(&mut self, folder: &Folder, listing: &FolderEntries, search: &mut Search<'_>, mut in_skill: bool) {
         self.disk.prefetch(&folder.real, listing);
         if let (ImportKind::Skills, Some(file)) = (search.kind, main_file(listing, SKILL_FILE)) {
             in_skill = true;

@@ -13,13 +13,13 @@ use std::sync::Arc;
 use std::{fs, io};
 
 pub(crate) use self::disk::Disk;
-use self::disk::{Entry, Kind, Listing};
+use self::disk::{Entry, FolderEntries, Kind};
 pub(crate) use self::imports::{Import, ImportKind};
-pub(crate) use self::names::is_litter;
+use crate::config::request::Request;
 use crate::declare::Role;
 use crate::limits::{MAX_DECLARATIONS, MAX_ENTRIES, MAX_FOLDER_DEPTH};
-use crate::load::resolve;
-use crate::trust::Request;
+use crate::paths::resolve;
+pub(crate) use crate::scan::disk::is_litter;
 use crate::{Code, Diagnostic, Place};
 
 /// A file to read.
@@ -129,7 +129,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Lists a folder and hands it to `visit`. `None` means that it could not be listed, which has been reported.
-    fn inside<T>(&mut self, folder: &Folder, visit: impl FnOnce(&mut Self, &Listing) -> T) -> Option<T> {
+    fn inside<T>(&mut self, folder: &Folder, visit: impl FnOnce(&mut Self, &FolderEntries) -> T) -> Option<T> {
         if self.is_over_limit() {
             return None;
         }
@@ -159,7 +159,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Follows an entry. `None` means a link that is not followed, which has been reported.
-    fn open(&mut self, folder: &Folder, listing: &Listing, entry: &Entry) -> Option<Target> {
+    fn open(&mut self, folder: &Folder, listing: &FolderEntries, entry: &Entry) -> Option<Target> {
         self.open_within(folder, listing, entry, None)
     }
 
@@ -167,7 +167,7 @@ impl<'a> Walk<'a> {
     fn open_within(
         &mut self,
         folder: &Folder,
-        listing: &Listing,
+        listing: &FolderEntries,
         entry: &Entry,
         roots: Option<&[&Path]>,
     ) -> Option<Target> {
@@ -220,7 +220,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Takes the entry that `names::main_file` chose. It returns whether the file could be reached.
-    fn take_main(&mut self, folder: &Folder, listing: &Listing, entry: &Entry, name: &str, role: Role) -> bool {
+    fn take_main(&mut self, folder: &Folder, listing: &FolderEntries, entry: &Entry, name: &str, role: Role) -> bool {
         let path = join(&folder.path, &entry.name);
         if &*entry.name != name {
             let message = format!("`{}` is read as `{name}`", entry.name);

@@ -1,32 +1,10 @@
 //! What the names of files mean.
 
-use super::disk::{Entry, Listing};
+use super::disk::{Entry, FolderEntries};
 
 pub(super) const WORKER_FILE: &str = "WORKER.md";
 pub(super) const TEAM_FILE: &str = "TEAM.md";
 pub(super) const SKILL_FILE: &str = "SKILL.md";
-
-/// What editors, package managers and this program leave about. It is not even listed.
-pub(crate) fn is_litter(name: &str) -> bool {
-    const NAMES: [&str; 11] = [
-        ".git",
-        ".hg",
-        ".svn",
-        ".jj",
-        ".venv",
-        ".workforce",
-        "node_modules",
-        "__pycache__",
-        "__MACOSX",
-        "Thumbs.db",
-        "desktop.ini",
-    ];
-    const ENDINGS: [&str; 9] = ["~", ".swp", ".swo", ".swx", ".tmp", ".bak", ".orig", "___jb_tmp___", "___jb_old___"];
-    NAMES.contains(&name)
-        || ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || name.starts_with(".#")
-        || (name.starts_with('#') && name.ends_with('#'))
-}
 
 /// Whether a file is a folder's own paperwork, which declares nothing. A skill still bundles it.
 pub(super) fn is_paperwork(name: &str) -> bool {
@@ -36,13 +14,13 @@ pub(super) fn is_paperwork(name: &str) -> bool {
 }
 
 /// The entries that the tree's layout is about.
-pub(super) fn visible(listing: &Listing) -> impl Iterator<Item = &Entry> {
+pub(super) fn visible(listing: &FolderEntries) -> impl Iterator<Item = &Entry> {
     let is_ignored = |entry: &Entry| entry.kind != super::Kind::Folder && is_paperwork(&entry.name);
     listing.entries.iter().filter(move |entry| !entry.name.starts_with('.') && !is_ignored(entry))
 }
 
 /// The entry called `name`: in that case if there is one, or else in any.
-pub(super) fn main_file<'a>(listing: &'a Listing, name: &str) -> Option<&'a Entry> {
+pub(super) fn main_file<'a>(listing: &'a FolderEntries, name: &str) -> Option<&'a Entry> {
     let any_case = listing.entries.iter().filter(|entry| entry.name.eq_ignore_ascii_case(name));
     any_case.min_by_key(|entry| &*entry.name != name)
 }

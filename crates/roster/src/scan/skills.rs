@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::disk::{Entry, Kind, Listing};
-use super::names::{self, SKILL_FILE, main_file};
+use super::disk::{Entry, FolderEntries, Kind};
+use super::names::{
+    SKILL_FILE, main_file, {self},
+};
 use super::{Folder, Walk, join};
 use crate::declare::Role;
 use crate::{Code, Scope};
@@ -20,7 +22,7 @@ impl Walk<'_> {
     pub(super) fn skill(
         &mut self,
         folder: &Folder,
-        listing: &Listing,
+        listing: &FolderEntries,
         file: &Entry,
         name: &str,
         scope: &Scope,
@@ -55,7 +57,7 @@ impl Walk<'_> {
         }
     }
 
-    fn bundle(&mut self, folder: &Folder, listing: &Listing, prefix: &str, bundle: &mut Bundle) {
+    fn bundle(&mut self, folder: &Folder, listing: &FolderEntries, prefix: &str, bundle: &mut Bundle) {
         let is_bundled = |entry: &&Entry| !entry.name.starts_with('.') && !entry.name.eq_ignore_ascii_case(SKILL_FILE);
         for entry in listing.entries.iter().filter(is_bundled) {
             let name = format!("{prefix}{}", entry.name);

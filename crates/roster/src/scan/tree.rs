@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::disk::{Entry, Kind, Listing};
-use super::names::{self, SKILL_FILE, TEAM_FILE, WORKER_FILE, main_file, visible};
+use super::disk::{Entry, FolderEntries, Kind};
+use super::names::{
+    SKILL_FILE, TEAM_FILE, WORKER_FILE, main_file, visible, {self},
+};
 use super::{Folder, Found, Target, Walk, join, unreadable};
 use crate::convert::Conversion;
 use crate::declare::{Role, TREE, id_prefix};
-use crate::diagnostic::did_you_mean;
-use crate::reader::listed;
+use crate::diagnostic::{did_you_mean, listed};
 use crate::{Code, Diagnostic, Place, Scope, WorkerId, config};
 
 const IN_ROOT: &[&str] = &["org", "teams", config::FILE_NAME];
@@ -67,9 +68,9 @@ impl Walk<'_> {
     fn enter(
         &mut self,
         parent: &Folder,
-        listing: &Listing,
+        listing: &FolderEntries,
         entry: &Entry,
-        visit: impl FnOnce(&mut Self, &Folder, &Listing),
+        visit: impl FnOnce(&mut Self, &Folder, &FolderEntries),
     ) -> bool {
         match self.open(parent, listing, entry) {
             Some(Target::Folder(folder)) => {
@@ -88,7 +89,7 @@ impl Walk<'_> {
         }
     }
 
-    fn teams(&mut self, teams: &Folder, listing: &Listing) {
+    fn teams(&mut self, teams: &Folder, listing: &FolderEntries) {
         for entry in visible(listing) {
             let read = self.enter(teams, listing, entry, |walk, folder, listing| {
                 let reserved = matches!(&*entry.name, "org" | "hired").then_some("that name is reserved");
@@ -109,7 +110,7 @@ impl Walk<'_> {
     }
 
     /// The folder of the org, a team or a worker.
-    fn level(&mut self, folder: &Folder, listing: &Listing, scope: &Scope) {
+    fn level(&mut self, folder: &Folder, listing: &FolderEntries, scope: &Scope) {
         let (expected, team) = match scope {
             Scope::Org => (IN_ORG, None),
             Scope::Team(team) => (IN_TEAM, Some(team)),
@@ -131,15 +132,15 @@ impl Walk<'_> {
                 ),
                 "resources" | "references" => drop(self.enter(folder, listing, entry, |walk, top, listing| {
                     let tree = walk.ancestors.first().unwrap_or(&top.real).clone();
-                    let mut shelf = Shelf { scope, roots: [&tree, &top.real], seen: HashSet::new() };
-                    walk.resources(top, listing, &id_prefix(scope), &mut shelf);
+                    let mut collection = Collection { scope, roots: [&tree, &top.real], seen: HashSet::new() };
+                    walk.resources(top, listing, &id_prefix(scope), &mut collection);
                 })),
                 _ => {}
             }
         }
     }
 
-    fn workers(&mut self, workers: &Folder, listing: &Listing, team: Option<&Arc<str>>) {
+    fn workers(&mut self, workers: &Folder, listing: &FolderEntries, team: Option<&Arc<str>>) {
         self.disk.prefetch(&workers.real, listing);
         for entry in visible(listing) {
             let id = WorkerId::from(worker_id(team, &entry.name));
@@ -166,7 +167,7 @@ impl Walk<'_> {
         }
     }
 
-    fn skills(&mut self, skills: &Folder, listing: &Listing, scope: &Scope) {
+    fn skills(&mut self, skills: &Folder, listing: &FolderEntries, scope: &Scope) {
         self.disk.prefetch(&skills.real, listing);
         for entry in visible(listing) {
             self.enter(skills, listing, entry, |walk, folder, listing| match main_file(listing, SKILL_FILE) {
@@ -176,21 +177,22 @@ impl Walk<'_> {
         }
     }
 
-    fn resources(&mut self, folder: &Folder, listing: &Listing, prefix: &str, shelf: &mut Shelf<'_>) {
+    fn resources(&mut self, folder: &Folder, listing: &FolderEntries, prefix: &str, collection: &mut Collection<'_>) {
         for entry in visible(listing) {
             let path = join(&folder.path, &entry.name);
-            match self.open_within(folder, listing, entry, Some(&shelf.roots)) {
+            match self.open_within(folder, listing, entry, Some(&collection.roots)) {
                 // Links between folders could otherwise multiply the ways to one file without end.
-                Some(Target::Folder(inner)) if entry.kind == Kind::Link && !shelf.seen.insert(inner.real.clone()) => {}
+                Some(Target::Folder(inner))
+                    if entry.kind == Kind::Link && !collection.seen.insert(inner.real.clone()) => {}
                 Some(Target::Folder(inner)) => {
                     let prefix = format!("{prefix}{}/", entry.name);
-                    self.inside(&inner, |walk, listing| walk.resources(&inner, listing, &prefix, shelf));
+                    self.inside(&inner, |walk, listing| walk.resources(&inner, listing, &prefix, collection));
                 }
                 Some(Target::File { real, listing }) => match names::stem(&entry.name, RESOURCE_EXTENSIONS) {
                     Some(stem) if ![WORKER_FILE, TEAM_FILE, SKILL_FILE].contains(&&*entry.name) => {
                         let id = format!("{prefix}{stem}").into();
                         let conversion = Conversion::of_extension(&entry.name[stem.len() + 1..]);
-                        let role = Role::Resource { id, scope: shelf.scope.clone(), conversion };
+                        let role = Role::Resource { id, scope: collection.scope.clone(), conversion };
                         self.survey.files.push(Found { path: path.into(), real, role, bundle: Vec::new(), listing });
                     }
                     _ => self.stray_file(
@@ -217,7 +219,7 @@ impl Walk<'_> {
         flaw.is_none()
     }
 
-    fn lacks(&mut self, folder: &Folder, listing: &Listing, file: &str) {
+    fn lacks(&mut self, folder: &Folder, listing: &FolderEntries, file: &str) {
         let help = format!("it belongs at {}", folder.path.join(file).display());
         self.warn(
             &folder.path,
@@ -274,7 +276,7 @@ impl Walk<'_> {
 }
 
 /// One `resources/` folder that is being read.
-struct Shelf<'a> {
+struct Collection<'a> {
     scope: &'a Scope,
     /// Where its links may lead.
     roots: [&'a Path; 2],

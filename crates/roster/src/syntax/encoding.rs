@@ -1,11 +1,15 @@
 //! Text as editors save it.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::borrow::Cow;
+use std::fs::{
+    File, Metadata, {self},
+};
+use std::io::{
+    Read, {self},
+};
 use std::path::Path;
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use memchr::memchr;
+use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 
 use crate::limits::MAX_FILE_BYTES;
 use crate::{Code, Diagnostic, Place};
@@ -18,8 +22,8 @@ pub(crate) enum ReadError {
     Special,
     #[error("is over the limit of {} MiB for one file", .limit >> 20)]
     TooLarge { limit: usize },
-    #[error("is not text: it is binary, or in an encoding other than UTF-8 and UTF-16")]
-    NotText,
+    #[error(transparent)]
+    NotText(#[from] NotText),
 }
 
 impl ReadError {
@@ -27,7 +31,7 @@ impl ReadError {
         let (code, help) = match self {
             Self::Io(_) | Self::Special => (Code::Unreadable, ""),
             Self::TooLarge { .. } => (Code::OverLimit, "split it into smaller files"),
-            Self::NotText => (Code::InvalidEncoding, "save it as UTF-8"),
+            Self::NotText(_) => (Code::InvalidEncoding, "save it as UTF-8, which a spreadsheet calls \"CSV UTF-8\""),
         };
         Place::file(path).error(code, format!("this file {self}"), help)
     }
@@ -50,65 +54,42 @@ pub(crate) fn read_known(path: &Path, metadata: &Metadata, limit: usize) -> Resu
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String, ReadError> {
-    Ok(decode(read_bytes(path)?)?.normalised())
+    text_of(&read_bytes(path)?)
 }
 
-/// A file's text, with its byte order mark and its line ends still in it.
-pub(crate) struct Decoded {
-    pub text: String,
-    encoding: &'static encoding_rs::Encoding,
+/// The text of a file, with LF line ends.
+pub(crate) fn text_of(bytes: &[u8]) -> Result<String, ReadError> {
+    let text = decode(bytes)?;
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
 }
 
-pub(crate) fn decode(bytes: Vec<u8>) -> Result<Decoded, ReadError> {
-    let encoding = match bytes.as_slice() {
-        [0xff, 0xfe, ..] | [1..0x80, 0, 1..0x80, 0, ..] => UTF_16LE,
-        [0xfe, 0xff, ..] | [0, 1..0x80, 0, 1..0x80, ..] => UTF_16BE,
-        _ => UTF_8,
-    };
-    let decoded = if encoding == UTF_8 {
-        String::from_utf8(bytes).map(|text| Decoded { text, encoding }).or_else(|error| legacy(error.as_bytes()))?
+/// Bytes are not text that can be read for certain.
+#[derive(Debug, thiserror::Error)]
+#[error("is not UTF-8, or UTF-16 with a byte order mark (see line {line})")]
+pub struct NotText {
+    line: usize,
+}
+
+/// The text of `bytes`, which are UTF-8 unless a byte order mark says otherwise. Nothing is guessed.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
+    let is_unreadable = |character| character == '\0' || character == char::REPLACEMENT_CHARACTER;
+    // A NUL is valid, but only a binary file, or UTF-16 with no mark, has one.
+    if is_malformed || text.contains('\0') {
+        return Err(NotText { line: text.split(is_unreadable).next().unwrap_or_default().split('\n').count() });
+    }
+    Ok(text)
+}
+
+/// `text` in the encoding of the `original` bytes, and with their byte order mark.
+pub(crate) fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let (encoding, mark) = Encoding::for_bom(original).unwrap_or((UTF_8, 0));
+    let mut bytes = original[..mark].to_vec();
+    if encoding == UTF_8 {
+        bytes.extend(text.as_bytes());
     } else {
-        let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes).ok_or(ReadError::NotText)?;
-        Decoded { text: text.into_owned(), encoding }
-    };
-    if memchr(0, decoded.text.as_bytes()).is_some() { Err(ReadError::NotText) } else { Ok(decoded) }
-}
-
-/// Windows-1252 decodes any bytes, so it is believed only when the text has no UTF-8 in it and no control codes.
-fn legacy(bytes: &[u8]) -> Result<Decoded, ReadError> {
-    let text = WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned();
-    let has_utf8 = bytes.utf8_chunks().any(|chunk| !chunk.valid().is_ascii());
-    if has_utf8 || text.contains(|character: char| character.is_control() && !character.is_whitespace()) {
-        return Err(ReadError::NotText);
+        let to_bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+        bytes.extend(text.encode_utf16().flat_map(to_bytes));
     }
-    Ok(Decoded { text, encoding: WINDOWS_1252 })
-}
-
-impl Decoded {
-    pub(crate) fn is_legacy(&self) -> bool {
-        self.encoding == WINDOWS_1252
-    }
-
-    /// The text with no byte order mark, and with LF line ends.
-    pub(crate) fn normalised(self) -> String {
-        let text = self.text.trim_start_matches('\u{feff}');
-        if memchr(b'\r', text.as_bytes()).is_some() {
-            text.replace("\r\n", "\n").replace('\r', "\n")
-        } else if text.len() < self.text.len() {
-            text.to_owned()
-        } else {
-            self.text
-        }
-    }
-
-    /// `text` in the encoding that this file had.
-    pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
-        if self.encoding == UTF_16LE {
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect()
-        } else if self.encoding == UTF_16BE {
-            text.encode_utf16().flat_map(u16::to_be_bytes).collect()
-        } else {
-            self.encoding.encode(text).0.into_owned()
-        }
-    }
+    bytes
 }

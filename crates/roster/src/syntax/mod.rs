@@ -36,12 +36,6 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
     })
 }
 
-/// The whole lines that `span` touches, without the last line end.
-pub(crate) fn whole_lines(text: &str, span: Range<usize>) -> Range<usize> {
-    let (start, end) = (text.floor_char_boundary(span.start), text.floor_char_boundary(span.end));
-    text[..start].rfind('\n').map_or(0, |at| at + 1)..text[end..].find('\n').map_or(text.len(), |at| end + at)
-}
-
 /// The words of `text`, with one space between them.
 pub(crate) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{LINK, Request};
 use crate::config::shown;
-use crate::reader::listed;
+use crate::diagnostic::listed;
 use crate::{Config, digest};
 
 /// The digest that release 0.1 gave these settings. It is `None` if one of them did not exist then, since no record of

@@ -7,35 +7,10 @@ use std::{env, fs, io};
 
 use serde_json::{Value, json};
 
+use crate::config::request::{LINK, Request, STATE};
 use crate::diagnostic::printable;
+use crate::paths::file_name_for;
 use crate::{Config, Place, digest};
-
-/// The key of a link that leads out of the project. No setting has it, since theirs all hold a dot.
-const LINK: &str = "link";
-/// The key of a default state that Workforce did not make.
-const STATE: &str = "state";
-
-/// One thing that is off until the project is trusted.
-#[derive(Clone)]
-pub(crate) struct Request {
-    pub place: Place,
-    /// The setting's dotted name.
-    pub key: String,
-    /// All of the setting that trust covers, secrets included.
-    pub value: Value,
-    /// What it would do, with no secret in it. It is only shown, so rewording it revokes nothing.
-    pub summary: String,
-}
-
-impl Request {
-    /// For the link that the user knows as `path`, which stands at `location` and leads to `target`.
-    pub(crate) fn link(path: &Path, location: &Path, target: &Path) -> Self {
-        let location = location.to_string_lossy();
-        let target = target.to_string_lossy();
-        let summary = format!("{location} links out of the project, to {target}");
-        Self { place: Place::file(path), key: LINK.to_owned(), value: json!([location, target]), summary }
-    }
-}
 
 /// What in a project needs trust, and whether it has it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -74,7 +49,7 @@ impl Trust {
 
     /// The trust that the state in `folder` needs. Each of `reasons` is a fact that trust covers, and how it is shown.
     pub fn of_state(folder: &Path, reasons: Vec<(String, String)>) -> Self {
-        let [location, _] = crate::load::spellings(folder);
+        let [location, _] = crate::paths::spellings(folder);
         let request = |(fact, shown): (String, String)| Request {
             place: Place::file(folder),
             key: STATE.to_owned(),
@@ -115,11 +90,6 @@ impl Trust {
     pub(crate) fn file(&self) -> Option<&Path> {
         self.file.as_deref()
     }
-}
-
-/// The name of the file in which something about `path` is kept.
-pub(crate) fn file_name_for(path: &Path) -> String {
-    digest(&json!(path.as_os_str().as_encoded_bytes())).replace(':', "-")
 }
 
 /// Our part of the user's config folder. A relative one is not used, since a project could hold it.

@@ -4,7 +4,9 @@ mod events;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{
+    Receiver, RecvTimeoutError, Sender, {self},
+};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 

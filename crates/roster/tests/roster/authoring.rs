@@ -15,7 +15,6 @@ fn every_way_of_saving_gives_the_clean_file() {
         marked.clone().into_bytes(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(clean, u16::to_le_bytes),
         clean.replace('\n', "\r").into(),
         format!("\n  \n{clean}\n\n").into(),
         clean.replace("---", "--- \t").into(),
@@ -27,10 +26,17 @@ fn every_way_of_saving_gives_the_clean_file() {
 }
 
 #[test]
-fn windows_1252_is_read_with_a_warning_and_binary_is_refused() {
-    let loaded = load_file(WORKER, b"---\ndescription: Caf\xe9 \x96 ok\n---\nBody");
-    assert_eq!((&*worker(&loaded).description, &*codes(&loaded.diagnostics)), ("Café – ok", "invalid-encoding"));
-    assert_eq!(codes(&load_file(WORKER, b"\x89PNG\0\x01\x02").diagnostics), "!invalid-encoding");
+fn text_in_an_unmarked_encoding_is_refused_at_its_line_and_never_guessed() {
+    let table: [(&[u8], &str); 3] = [
+        (b"---\ndescription: Caf\xe9 \x96 ok\n---\nBody", "line 2"),
+        (&utf16("---\ndescription: x\n---\nBody", u16::to_le_bytes), "line 1"),
+        (b"\x89PNG\0\x01\x02", "line 1"),
+    ];
+    for (bytes, line) in table {
+        let loaded = load_file(WORKER, bytes);
+        assert_eq!((loaded.roster.workers.len(), &*codes(&loaded.diagnostics)), (0, "!invalid-encoding"));
+        assert!(loaded.diagnostics[0].message().contains(line), "{}", loaded.diagnostics[0]);
+    }
 }
 
 #[test]

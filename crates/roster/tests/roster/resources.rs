@@ -54,7 +54,7 @@ fn a_table_is_the_same_however_it_was_saved() {
         assert_eq!(found.description, "Columns: Item, Size, Price");
     }
     let legacy = load_file(&at("p.csv"), b"Item;Size;Price\r\nCaf\xe9;S;2.50\r\nTea;L;3\r\n");
-    assert_eq!((&*resource(&legacy).body, &*codes(&legacy.diagnostics)), (PRICES, "~invalid-encoding"));
+    assert_eq!((legacy.roster.resources.len(), &*codes(&legacy.diagnostics)), (0, "invalid-encoding"));
 }
 
 #[test]

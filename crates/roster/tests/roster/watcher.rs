@@ -1,6 +1,8 @@
 //! Reloading on save. Each step waits for a state, and none is timed.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{
+    Receiver, RecvTimeoutError, {self},
+};
 use std::time::Duration;
 
 use workforce_roster::{LoadError, Loaded, Loader, Watcher, watch};

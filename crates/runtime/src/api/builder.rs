@@ -1,23 +1,27 @@
 //! Setting a workforce up.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use workforce_core::budget::{Budget, RunLimits};
+use workforce_core::catalog::Flows;
+use workforce_core::flow::Flow;
+use workforce_core::model::Model;
 use workforce_core::text::suggest;
-use workforce_core::{BUILT_IN_TOOL_NAMES, Bounds, Budget, Flow, Flows, GrantedTool, IntoTool, Model, Tool};
+use workforce_core::tool::names::BUILT_IN_TOOL_NAMES;
+use workforce_core::tool::{GrantedTool, IntoTool, Tool};
 use workforce_roster::{Diagnostic, LoadOptions, Loader};
 use workforce_search::{Embedder, Patience};
 use workforce_store::Location;
 
-use crate::app::{App, Edition, InterceptTools};
-use crate::default_state::DefaultState;
-use crate::engine::Engine;
+use super::default_state::DefaultState;
 use crate::error::unloadable;
-use crate::models::{Models, names};
-use crate::search::Search;
+use crate::world::models::{Models, names};
+use crate::world::search::Search;
+use crate::world::{App, AppWithFiles, InterceptTools};
 use crate::{Cluster, Error, Result, Workforce};
 
 /// The names to fall back through, and the model itself where one was given.
@@ -44,7 +48,7 @@ impl<M: Model> IntoModelChoice<()> for M {
 /// Sets up a [`Workforce`]. What it grants is the most that any file can have.
 #[must_use]
 pub struct Builder {
-    load: LoadOptions,
+    pub(super) load: LoadOptions,
     state: Option<PathBuf>,
     cluster: Option<Cluster>,
     flows: BTreeMap<String, Flow>,
@@ -52,10 +56,11 @@ pub struct Builder {
     grant: Option<Vec<String>>,
     unattended: Vec<String>,
     approve: Vec<String>,
-    bounds: Bounds,
+    bounds: RunLimits,
     pub(crate) models: Models,
     pub(crate) intercept_tools: Option<Box<InterceptTools>>,
     search: Search,
+    recover: bool,
     watch: bool,
     poll: Option<Duration>,
 }
@@ -65,7 +70,7 @@ fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<
 }
 
 impl Builder {
-    pub(crate) fn new(root: PathBuf) -> Self {
+    fn new(root: PathBuf) -> Self {
         Self {
             load: LoadOptions { root, ..LoadOptions::default() },
             state: None,
@@ -75,10 +80,11 @@ impl Builder {
             grant: None,
             unattended: Vec::new(),
             approve: Vec::new(),
-            bounds: Bounds::default(),
+            bounds: RunLimits::default(),
             models: Models::default(),
             intercept_tools: None,
             search: Search::default(),
+            recover: false,
             watch: false,
             poll: None,
         }
@@ -94,6 +100,15 @@ impl Builder {
     /// Has a cluster drive the runs, with this process as one of its nodes. Every node needs the same state.
     pub fn cluster(mut self, cluster: impl Into<Cluster>) -> Self {
         self.cluster = Some(cluster.into());
+        self
+    }
+
+    /// Sees this app's runs through, for a program that stays up. Those that were interrupted are resumed, when it
+    /// opens and later. One whose provider is down waits and tries again, where it would otherwise be interrupted.
+    ///
+    /// To stop such a run, [cancel](Workforce::cancel) it: one that is only dropped is resumed.
+    pub fn recover(mut self) -> Self {
+        self.recover = true;
         self
     }
 
@@ -224,7 +239,7 @@ impl Builder {
     /// Lints the files against this app's flows and tools, as `workforce check` does. It writes nothing.
     pub fn check(self) -> Result<Vec<Diagnostic>> {
         match self.read() {
-            Ok(reading) => Ok(reading.edition.lint()),
+            Ok(snapshot) => Ok(snapshot.lint()),
             Err(Error::Load(diagnostics)) => Ok(diagnostics),
             Err(other) => Err(other),
         }
@@ -239,24 +254,27 @@ impl Builder {
 
     /// Loads the files, and reconciles them with the inventory. One bad file does not fail this: see
     /// [`Workforce::diagnostics`].
-    pub async fn open(self) -> Result<Workforce> {
+    pub async fn open(mut self) -> Result<Workforce> {
         self.check_state().await?;
         let default_state = self.default_state();
-        let reading = tokio::task::spawn_blocking(|| self.read()).await;
-        let reading = reading.map_err(|fault| Error::System(format!("loading stopped: {fault}")))??;
-        if reading.cluster.is_some() && reading.app.state == Location::Memory {
+        let cluster = self.cluster.take();
+        let recover = self.recover;
+        let loaded = tokio::task::spawn_blocking(|| self.load()).await;
+        let loaded = loaded.map_err(|error| Error::System(format!("loading stopped: {error}")))??;
+        if cluster.is_some() && loaded.app.state == Location::Memory {
             let why =
                 "the nodes of a cluster cannot share a state in memory; name a `postgres://` URL or a SQLite file";
             return Err(Error::Invalid(why.to_owned()));
         }
         // A folder that cannot be written is reported by the store, which names the cause.
         let _ = default_state.as_ref().map(DefaultState::claim);
-        let store = reading.app.state.open().await?;
-        Ok(Workforce(Engine::open(reading, store).await?))
+        let store = loaded.app.state.open().await?;
+        Workforce::open(loaded, store, cluster, recover).await
     }
 
     /// Where the state is kept.
-    pub(crate) fn location(&self) -> Result<Location> {
+    #[doc(hidden)]
+    pub fn location(&self) -> Result<Location> {
         match &self.state {
             Some(state) => Ok(Location::parse(state)?),
             None => Ok(self.default_state().map_or(Location::Memory, |state| Location::File(state.file()))),
@@ -264,12 +282,13 @@ impl Builder {
     }
 
     /// The state beside the root, if that is the one in use.
-    pub(crate) fn default_state(&self) -> Option<DefaultState> {
+    pub(super) fn default_state(&self) -> Option<DefaultState> {
         (self.state.is_none() && cfg!(feature = "sqlite")).then(|| DefaultState::of(&self.load.root))
     }
 
     /// Refuses a default state that is a stranger's.
-    pub(crate) async fn check_state(&self) -> Result<()> {
+    #[doc(hidden)]
+    pub async fn check_state(&self) -> Result<()> {
         match self.default_state() {
             Some(state) if !self.load.trust => state.check().await,
             _ => Ok(()),
@@ -312,26 +331,18 @@ impl Builder {
         Ok((app, Loader::new(load)))
     }
 
-    pub(crate) fn read(mut self) -> Result<Reading> {
-        let (watch, poll, cluster) = (self.watch, self.poll, self.cluster.take());
+    /// Reads the files, and joins them to the app.
+    pub(crate) fn load(self) -> Result<AppWithFiles> {
+        let watch = self.watch.then_some(self.poll);
         let (app, mut loader) = self.assemble()?;
-        let edition = app.compose(loader.load().map_err(unloadable)?, None)?;
-        Ok(Reading { app, edition, cluster, watch: watch.then_some((loader, poll)) })
+        let snapshot = app.compose(loader.load().map_err(unloadable)?, None)?;
+        Ok(AppWithFiles { app, snapshot, watch: watch.map(|poll| (loader, poll)) })
     }
 }
 
-/// The files, read and joined to the app, before any state is opened.
-pub(crate) struct Reading {
-    pub(crate) app: App,
-    pub(crate) edition: Edition,
-    pub(crate) cluster: Option<Cluster>,
-    pub(crate) watch: Option<(Loader, Option<Duration>)>,
-}
-
-/// The folder that holds `root`.
-pub fn beside(root: &Path) -> PathBuf {
-    match root.parent().filter(|_| root.file_name().is_some()) {
-        Some(parent) => parent.to_owned(),
-        None => root.join(".."),
+impl Workforce {
+    /// Starts setting up the workforce that the folder `root` declares.
+    pub fn builder(root: impl Into<PathBuf>) -> Builder {
+        Builder::new(root.into())
     }
 }

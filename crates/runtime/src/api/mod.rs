@@ -1,7 +1,6 @@
 //! The types that the `workforce` crate exports.
 
 pub(crate) mod builder;
-pub(crate) mod event;
-pub(crate) mod outcome;
-pub(crate) mod run;
+mod default_state;
+mod inspect;
 pub(crate) mod workforce;

@@ -1,7 +1,6 @@
 //! The handle that an app holds.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,18 +8,36 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use workforce_core::{
-    Discovered, Hire, InventoryEvent, Query, RunFilter, Status, ToolSpec, estimate_request, top_run_id,
-};
+use workforce_core::discovery::{Discovered, Query};
+use workforce_core::inventory::{Hire, InventoryEvent};
+use workforce_core::run::{Status, estimate_request};
+use workforce_core::store::{RunFilter, Store};
+use workforce_core::tool::ToolSpec;
 use workforce_roster::Diagnostic;
 
-use crate::driver::{self, Decision};
-use crate::engine::Engine;
-use crate::{Builder, Error, Event, Outcome, Result, Run, Task};
+use crate::runs::{Decision, Runs, Verdict};
+use crate::scheduler::{Recovery, Scheduler, Scope};
+use crate::step::Services;
+use crate::telemetry::Telemetry;
+use crate::world::{AppWithFiles, LiveWorld};
+use crate::{Cluster, Error, Event, Outcome, Result, Run, Task};
 
 /// A team of workers, ready to run. Clones share it.
 #[derive(Clone)]
-pub struct Workforce(pub(crate) Arc<Engine>);
+pub struct Workforce(Arc<Host>);
+
+/// The parts of a workforce, for the server and the commands. Each takes the one that it needs.
+pub struct Host {
+    /// The workers, skills and resources as they are now.
+    pub world: Arc<LiveWorld>,
+    /// The runs in the state.
+    pub runs: Arc<Runs>,
+    /// What starts and continues runs.
+    pub scheduler: Arc<Scheduler>,
+    /// Who counts the work.
+    pub telemetry: Arc<Telemetry>,
+    recovery: Option<Recovery>,
+}
 
 impl fmt::Debug for Workforce {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -44,18 +61,57 @@ pub struct Prompt {
 }
 
 impl Workforce {
-    /// Starts setting up the workforce that the folder `root` declares.
-    pub fn builder(root: impl Into<PathBuf>) -> Builder {
-        Builder::new(root.into())
+    pub(super) async fn open(
+        loaded: AppWithFiles,
+        store: Arc<dyn Store>,
+        cluster: Option<Cluster>,
+        recover: bool,
+    ) -> Result<Self> {
+        let world = LiveWorld::open(loaded, store.clone()).await?;
+        let runs = Arc::new(Runs::new(store));
+        let telemetry = Arc::new(Telemetry::default());
+        let services = Services {
+            world: world.clone(),
+            runs: runs.clone(),
+            telemetry: telemetry.clone(),
+            supervisors: Default::default(),
+            closed: Default::default(),
+        };
+        let scheduler = Scheduler::new(services, recover);
+        let scope = if recover { Some(Scope::App) } else { cluster.as_ref().map(|_| Scope::ClusterDelays) };
+        let recovery = scope.map(|scope| scheduler.recovery(scope));
+        let team = Self(Arc::new(Host { world, runs, scheduler, telemetry, recovery }));
+        if let Err(error) = team.start_background_work(cluster).await {
+            team.close().await;
+            return Err(error);
+        }
+        Ok(team)
     }
 
-    /// Runs `worker` on `task` until it answers or waits for approval. A failed or cancelled run is [`Error::Run`].
+    async fn start_background_work(&self, cluster: Option<Cluster>) -> Result<()> {
+        if let Some(cluster) = cluster {
+            self.0.scheduler.join(cluster).await?;
+        }
+        match &self.0.recovery {
+            Some(recovery) => recovery.start().await,
+            None => Ok(()),
+        }
+    }
+
+    /// Its parts. They are the runtime's own types, and not stable.
+    #[doc(hidden)]
+    pub fn host(&self) -> &Host {
+        &self.0
+    }
+
+    /// Runs `worker` on `task` until it answers or waits for a person. A run that fails, is cancelled, or is
+    /// interrupted because its provider is down, is [`Error::Run`].
     ///
     /// Dropping the future interrupts the run, which can then be resumed. In a cluster, the run goes on.
     pub async fn run(&self, worker: &str, task: &str) -> Result<Outcome> {
         let outcome = self.stream(worker, task).await?.outcome().await?;
         match outcome.status {
-            Status::Failed | Status::Cancelled => Err(Error::Run(Box::new(outcome))),
+            Status::Failed | Status::Cancelled | Status::Interrupted => Err(Error::Run(Box::new(outcome))),
             _ => Ok(outcome),
         }
     }
@@ -84,129 +140,128 @@ impl Workforce {
 
     /// Starts a task that has options. The run is stored by the time that this returns.
     pub async fn start(&self, task: Task) -> Result<Run> {
-        driver::start(&self.0, task).await
+        self.0.scheduler.start(task).await
     }
 
     /// Continues an interrupted run, with the runs under it. No finished call is made again.
     pub async fn resume(&self, run: &str) -> Result<Run> {
-        driver::resume(&self.0, run, None).await
+        self.0.scheduler.resume(&run.into()).await
     }
 
     /// Approves the waiting call `id`, and continues the run.
     ///
     /// A run's id stands for every call that waits in or under it, but only until one of its calls has been decided.
     pub async fn approve(&self, id: &str) -> Result<Run> {
-        driver::resume(&self.0, id, Some(Decision { approved: true, reason: None, key: None })).await
+        self.0.scheduler.decide(Decision::new(id, Verdict::Approve)).await
     }
 
     /// Denies what [`approve`](Self::approve) would approve, and continues the run. The model reads `reason`.
     pub async fn deny(&self, id: &str, reason: &str) -> Result<Run> {
-        let reason = Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty());
-        driver::resume(&self.0, id, Some(Decision { approved: false, reason, key: None })).await
+        self.0.scheduler.decide(Decision::new(id, Verdict::Deny(reason.to_owned()))).await
+    }
+
+    /// Answers the question `id`, and continues the run. A run's id stands for its first question, if that is its only one.
+    pub async fn answer(&self, id: &str, answer: &str) -> Result<Run> {
+        self.0.scheduler.decide(Decision::new(id, Verdict::Answer(answer.to_owned()))).await
     }
 
     /// Cancels a run and the runs under it, whichever process drives them.
     pub async fn cancel(&self, run: &str) -> Result<Outcome> {
-        let outcome = self.0.ledger.cancel(run).await?;
-        let Some(cluster) = self.0.cluster.get() else { return Ok(outcome) };
-        // The journal has it as cancelled, so a cluster that does not hear of it now finds out when it next looks.
-        if outcome.parent.is_none() {
-            let (cluster, run) = (cluster.clone(), run.to_owned());
-            self.0.passing.spawn(async move { cluster.cancel(&run).await });
-        } else if self.0.ledger.record(top_run_id(run)).await?.status == Status::Interrupted {
-            drop(self.resume(run).await);
-        }
-        Ok(outcome)
+        self.0.scheduler.cancel(&run.into()).await
     }
 
     /// Where a run stands.
     pub async fn outcome(&self, run: &str) -> Result<Outcome> {
-        self.0.ledger.outcome(run).await
+        self.0.runs.outcome(&run.into()).await
     }
 
     /// The stored events of a run and of the runs under it, in order.
     pub async fn events(&self, run: &str) -> Result<Vec<Event>> {
-        self.0.ledger.events(run, 0).await
+        self.0.runs.events(&run.into(), 0).await
     }
 
     /// The latest `limit` top runs, the latest first, each followed by the runs under it.
     pub async fn runs(&self, limit: usize) -> Result<Vec<Outcome>> {
-        self.0.ledger.list(RunFilter { limit: Some(limit), ..RunFilter::default() }).await
+        self.0.runs.list(RunFilter { limit: Some(limit), ..RunFilter::default() }).await
     }
 
     /// Drops the finished runs whose last step is older than `age`, and says how many. The inventory is not touched.
     pub async fn prune(&self, age: Duration) -> Result<u64> {
-        self.0.ledger.prune(age).await
+        self.0.runs.prune(age).await
     }
 
     /// What the operator can discover: every worker, and every skill and resource that is open to models.
     pub async fn discover(&self, query: &Query) -> Result<Discovered> {
-        Ok(self.0.world().await?.discover(query).await)
+        Ok(self.0.world.current().await?.discover(query).await)
     }
 
     /// What `worker` would get from its `discover` tool now.
     pub async fn discover_as(&self, worker: &str, query: &Query) -> Result<Discovered> {
-        Ok(self.0.reach(worker).await?.discover(query).await)
+        Ok(self.0.world.reach(worker).await?.discover(query).await)
     }
 
     /// Waits until every worker, skill and resource can be ranked by meaning, or until the embedder has failed.
     pub async fn warm(&self) -> Result<()> {
-        if self.0.edition().catalog.grants.ranker.is_some() {
-            self.0.world().await?.warm().await;
+        if self.0.world.snapshot().catalog.grants.ranker.is_some() {
+            self.0.world.current().await?.warm().await;
         }
         Ok(())
     }
 
     /// The system prompt and tools that `worker` would be sent now.
     pub async fn prompt(&self, worker: &str) -> Result<Prompt> {
-        let request = self.0.reach(worker).await?.opening_request();
+        let request = self.0.world.reach(worker).await?.opening_request();
         Ok(Prompt { tokens: estimate_request(&request), system: request.system, tools: request.tools, message: None })
     }
 
     /// As [`prompt`](Self::prompt), with the message that `task` would become. No model is called.
     pub async fn prompt_for(&self, worker: &str, task: &str) -> Result<Prompt> {
-        let mut message = self.0.reach(worker).await?.user_message(task, true).await.content();
-        self.0.edition().secrets.redact(&mut message);
+        let mut message = self.0.world.reach(worker).await?.user_message(task, true).await.content();
+        self.0.world.snapshot().secrets.redact(&mut message);
         Ok(Prompt { message: Some(message), ..self.prompt(worker).await? })
     }
 
     /// Hires a worker on the default flow, and gives its id. It can be discovered at once, in every process.
     pub async fn hire(&self, hire: Hire) -> Result<String> {
-        self.0.hire(hire, None).await
+        self.0.world.hire(hire, None).await
     }
 
     /// Fires a hire, and its own hires with it. A worker that a file declares cannot be fired.
     pub async fn fire(&self, worker: &str) -> Result<()> {
-        self.0.fire(worker, None).await.map(drop)
+        self.0.world.fire(worker, None).await.map(drop)
     }
 
     /// Up to `limit` events of the inventory that come after the `seq` `after`. Start from 0.
     pub async fn inventory(&self, after: u64, limit: usize) -> Result<Vec<InventoryEvent>> {
-        Ok(self.0.ledger.store.events(after, limit).await?)
+        Ok(self.0.runs.store.events(after, limit).await?)
     }
 
     /// The definition behind the digest of a run or an inventory event, with the instructions as they were.
     pub async fn definition(&self, digest: &str) -> Result<Option<Value>> {
-        Ok(self.0.ledger.store.definition(digest).await?)
+        Ok(self.0.runs.store.definition(digest).await?)
     }
 
-    /// What the last load of the files found. [`Builder::check`] looks closer.
+    /// What the last load of the files found. [`Builder::check`](crate::Builder::check) looks closer.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        self.0.diagnostics()
+        self.0.world.diagnostics()
     }
 
     /// A number that grows with each reload, from 1.
     pub fn generation(&self) -> u64 {
-        self.0.generation()
+        self.0.world.generation()
     }
 
-    /// Waits for a generation after `seen`, and gives it. That needs [`Builder::watch`].
+    /// Waits for a generation after `seen`, and gives it. That needs [`Builder::watch`](crate::Builder::watch).
     pub async fn reloaded(&self, seen: u64) -> u64 {
-        self.0.reloaded(seen).await
+        self.0.world.reloaded(seen).await
     }
 
     /// Stops watching, and lets go of the state once its pending writes are done. Every clone is closed by this.
     pub async fn close(&self) {
-        self.0.close().await;
+        let Host { world, runs, scheduler, .. } = &*self.0;
+        world.stop_watching();
+        scheduler.close().await;
+        world.clients.close().await;
+        runs.store.close().await;
     }
 }

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use tracing::field::Empty;
 use tracing::{Span, info_span};
-use workforce_core::{AssistantMessage, Message, RunRecord, ToolCall, Usage};
+use workforce_core::model::{AssistantMessage, Message, ToolCall, Usage};
+use workforce_core::run::RunRecord;
 
 pub(super) const CONVERSATION: &str = "gen_ai.conversation.id";
 pub(super) const CALL_ID: &str = "gen_ai.tool.call.id";
@@ -40,7 +41,7 @@ macro_rules! operation {
             otel.name = format!("{} {}", $operation, $subject),
             gen_ai.operation.name = $operation,
             gen_ai.agent.name = $run.worker,
-            workforce.run.id = $run.id,
+            workforce.run.id = $run.id.as_str(),
             { CONVERSATION } = Empty,
             { OUTCOME } = Empty,
             { STATUS } = Empty,
@@ -79,6 +80,7 @@ pub(super) fn model_span(run: &RunRecord, name: &str) -> Span {
         otel.kind = "client",
         gen_ai.provider.name = provider,
         gen_ai.request.model = model,
+        gen_ai.request.stream = true,
         { INPUT_TOKENS } = Empty,
         { CACHED_TOKENS } = Empty,
         { OUTPUT_TOKENS } = Empty,

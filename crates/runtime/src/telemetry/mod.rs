@@ -5,13 +5,14 @@
 mod gen_ai;
 mod watch;
 
+use std::sync::Weak;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{PoisonError, RwLock, Weak};
 use std::time::Duration;
 
-use workforce_core::Usage;
+use parking_lot::RwLock;
+use workforce_core::model::Usage;
 
-pub(crate) use self::watch::{ModelWatch, RunWatch, ToolWatch};
+pub(crate) use self::watch::{ModelWatch, Recorder, RunWatch, ToolWatch};
 
 /// What was measured.
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +62,7 @@ pub struct Telemetry {
 impl Telemetry {
     /// Tells `observer` of all work from now on, for as long as it lives.
     pub fn attach(&self, observer: Weak<dyn Observer>) {
-        let mut observers = self.observers.write().unwrap_or_else(PoisonError::into_inner);
+        let mut observers = self.observers.write();
         observers.retain(|earlier| earlier.strong_count() > 0);
         observers.push(observer);
     }
@@ -71,8 +72,8 @@ impl Telemetry {
         self.in_flight.load(Ordering::Relaxed)
     }
 
-    fn tell(&self, measure: Measure<'_>) {
-        let observers = self.observers.read().unwrap_or_else(PoisonError::into_inner);
+    fn report(&self, measure: Measure<'_>) {
+        let observers = self.observers.read();
         observers.iter().filter_map(Weak::upgrade).for_each(|observer| observer.observe(measure));
     }
 }

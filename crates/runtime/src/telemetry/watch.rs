@@ -1,35 +1,52 @@
 //! Guards that follow one piece of work. One that is dropped early reports the work as interrupted.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tracing::Span;
-use workforce_core::{
-    AssistantMessage, Ending, Message, ModelCall, ModelError, Reply, Request, RunRecord, Status, ToolCall, ToolResult,
-    Usage, UserMessage,
+use workforce_core::model::{
+    AssistantMessage, Message, ModelError, Reply, Request, ToolCall, ToolResult, Usage, UserMessage,
 };
+use workforce_core::run::{Ending, ModelCall, RunRecord, Status};
 
-use super::{Measure, Work, gen_ai};
-use crate::api::outcome::as_text;
-use crate::engine::Engine;
+use super::{Measure, Telemetry, Work, gen_ai};
+use crate::outcome::as_text;
+use crate::secrets::Secrets;
 
 /// Stands for a tool that the worker does not have, so that a model cannot invent span names or labels.
 const UNKNOWN_TOOL: &str = "(unknown)";
 
-struct Watch<'a> {
-    engine: &'a Engine,
-    run: &'a RunRecord,
+/// Where measures go, and the secrets to keep out of spans.
+pub(crate) struct Recorder {
+    pub(crate) telemetry: Arc<Telemetry>,
+    pub(crate) secrets: Arc<Secrets>,
+}
+
+/// A [`Work`] that owns its names, since the watch of a delegation outlives the step that began it.
+enum Subject {
+    Run,
+    Model(String, Usage),
+    Tool(String),
+}
+
+struct Watch {
+    recorder: Recorder,
+    worker: String,
     span: Span,
-    work: Work<'a>,
+    subject: Subject,
     outcome: &'static str,
     since: Instant,
 }
 
-impl<'a> Watch<'a> {
-    fn new(engine: &'a Engine, run: &'a RunRecord, work: Work<'a>, span: Span) -> Self {
-        let watch = Self { engine, run, span, work, outcome: Status::Interrupted.as_str(), since: Instant::now() };
-        run.conversation.iter().for_each(|(id, _)| watch.text(gen_ai::CONVERSATION, id));
+impl Watch {
+    fn new(recorder: Recorder, run: &RunRecord, subject: Subject, span: Span) -> Self {
+        let outcome = Status::Interrupted.as_str();
+        let watch = Self { recorder, worker: run.worker.clone(), span, subject, outcome, since: Instant::now() };
+        if let Some((conversation, _)) = &run.conversation {
+            watch.text(gen_ai::CONVERSATION, conversation);
+        }
         watch
     }
 
@@ -37,7 +54,7 @@ impl<'a> Watch<'a> {
     fn text(&self, field: &str, text: &str) {
         if !self.span.is_disabled() {
             let mut text = text.to_owned();
-            self.engine.edition().secrets.redact(&mut text);
+            self.recorder.secrets.redact(&mut text);
             self.span.record(field, text.as_str());
         }
     }
@@ -47,7 +64,7 @@ impl<'a> Watch<'a> {
         if !self.span.is_disabled() && *gen_ai::CAPTURES_CONTENT {
             let mut content = content();
             // JSON's escapes could hide a key from the pass over the whole text.
-            self.engine.edition().secrets.redact_json(&mut content);
+            self.recorder.secrets.redact_json(&mut content);
             self.text(field, &as_text(&content));
         }
     }
@@ -60,22 +77,27 @@ impl<'a> Watch<'a> {
     }
 }
 
-impl Drop for Watch<'_> {
+impl Drop for Watch {
     fn drop(&mut self) {
-        let Self { work, outcome, .. } = *self;
-        self.span.record(gen_ai::OUTCOME, outcome);
-        self.engine.telemetry.tell(Measure { work, worker: &self.run.worker, outcome, time: self.since.elapsed() });
+        let work = match &self.subject {
+            Subject::Run => Work::Run,
+            Subject::Model(model, usage) => Work::Model { model, usage: *usage },
+            Subject::Tool(tool) => Work::Tool { tool },
+        };
+        self.span.record(gen_ai::OUTCOME, self.outcome);
+        let measure = Measure { work, worker: &self.worker, outcome: self.outcome, time: self.since.elapsed() };
+        self.recorder.telemetry.report(measure);
     }
 }
 
 /// A run, for as long as one driver drives it.
-pub(crate) struct RunWatch<'a>(Watch<'a>);
+pub(crate) struct RunWatch(Watch);
 
-impl<'a> RunWatch<'a> {
-    pub(crate) fn start(engine: &'a Engine, run: &'a RunRecord) -> Self {
-        let watch = Watch::new(engine, run, Work::Run, gen_ai::run_span(run));
+impl RunWatch {
+    pub(crate) fn start(recorder: Recorder, run: &RunRecord) -> Self {
+        let watch = Watch::new(recorder, run, Subject::Run, gen_ai::run_span(run));
         watch.content(gen_ai::INPUT, || gen_ai::input(&[Message::User(UserMessage::new(&run.setup.task))]));
-        engine.telemetry.in_flight.fetch_add(1, Ordering::Relaxed);
+        watch.recorder.telemetry.in_flight.fetch_add(1, Ordering::Relaxed);
         Self(watch)
     }
 
@@ -95,7 +117,7 @@ impl<'a> RunWatch<'a> {
     }
 
     /// The run ended, or waits if there is no `ending`. `usage` is what it used under this driver.
-    pub(crate) fn stopped(mut self, ending: Option<&Ending>, usage: Usage, worked_ms: u64) {
+    pub(crate) fn stopped(mut self, run: &RunRecord, ending: Option<&Ending>, usage: Usage, worked_ms: u64) {
         let watch = &mut self.0;
         gen_ai::record_usage(&watch.span, &usage);
         match ending {
@@ -111,11 +133,11 @@ impl<'a> RunWatch<'a> {
                 watch.content(gen_ai::OUTPUT, || gen_ai::output(&reply(), *truncated));
             }
         }
-        let mut total = watch.run.usage;
+        let mut total = run.usage;
         total += usage;
         tracing::info!(
-            run = watch.run.id,
-            worker = watch.run.worker,
+            run = run.id.as_str(),
+            worker = run.worker,
             status = watch.outcome,
             millis = worked_ms,
             input_tokens = total.input_tokens,
@@ -125,19 +147,19 @@ impl<'a> RunWatch<'a> {
     }
 }
 
-impl Drop for RunWatch<'_> {
+impl Drop for RunWatch {
     fn drop(&mut self) {
-        self.0.engine.telemetry.in_flight.fetch_sub(1, Ordering::Relaxed);
+        self.0.recorder.telemetry.in_flight.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
 /// A call of one model.
-pub(crate) struct ModelWatch<'a>(Watch<'a>);
+pub(crate) struct ModelWatch(Watch);
 
-impl<'a> ModelWatch<'a> {
-    pub(crate) fn start(engine: &'a Engine, run: &'a RunRecord, model: &'a str, request: &Request) -> Self {
-        let work = Work::Model { model, usage: Usage::default() };
-        let watch = Watch::new(engine, run, work, gen_ai::model_span(run, model));
+impl ModelWatch {
+    pub(crate) fn start(recorder: Recorder, run: &RunRecord, model: &str, request: &Request) -> Self {
+        let subject = Subject::Model(model.to_owned(), Usage::default());
+        let watch = Watch::new(recorder, run, subject, gen_ai::model_span(run, model));
         watch.content(gen_ai::INSTRUCTIONS, || gen_ai::instructions(&request.system));
         watch.content(gen_ai::INPUT, || gen_ai::input(&request.messages));
         Self(watch)
@@ -151,13 +173,14 @@ impl<'a> ModelWatch<'a> {
         let kind = match fault {
             ModelError::Setup(_) => "setup",
             ModelError::ContextOverflow(_) => "context_overflow",
+            ModelError::Unavailable(_) => "unavailable",
             _ => "model_failed",
         };
         self.0.fail("error", kind, || fault.to_string());
     }
 
     pub(crate) fn replied(mut self, reply: &AssistantMessage, by: &ModelCall) {
-        if let Work::Model { usage, .. } = &mut self.0.work {
+        if let Subject::Model(_, usage) = &mut self.0.subject {
             *usage = by.usage;
         }
         self.0.outcome = "ok";
@@ -167,22 +190,22 @@ impl<'a> ModelWatch<'a> {
 }
 
 /// A tool call that no longer waits for approval.
-pub(crate) struct ToolWatch<'a> {
-    watch: Watch<'a>,
+pub(crate) struct ToolWatch {
+    watch: Watch,
     is_refused: bool,
 }
 
-impl<'a> ToolWatch<'a> {
+impl ToolWatch {
     /// `tool` is the tool that `call` reaches, if the worker has one such.
     pub(crate) fn start(
-        engine: &'a Engine,
-        run: &'a RunRecord,
+        recorder: Recorder,
+        run: &RunRecord,
         call: &ToolCall,
-        tool: Option<&'a str>,
+        tool: Option<&str>,
         is_refused: bool,
     ) -> Self {
         let tool = tool.unwrap_or(UNKNOWN_TOOL);
-        let watch = Watch::new(engine, run, Work::Tool { tool }, gen_ai::tool_span(run, tool));
+        let watch = Watch::new(recorder, run, Subject::Tool(tool.to_owned()), gen_ai::tool_span(run, tool));
         watch.text(gen_ai::CALL_ID, &call.id);
         watch.content(gen_ai::ARGUMENTS, || call.arguments.clone());
         Self { watch, is_refused }
@@ -192,7 +215,7 @@ impl<'a> ToolWatch<'a> {
         self.watch.span.clone()
     }
 
-    /// The delegate that it started waits for a person.
+    /// The call has no result yet, and waits.
     pub(crate) fn waits(mut self) {
         self.watch.outcome = Status::Waiting.as_str();
     }

@@ -3,8 +3,12 @@
 //! A record is a mark, a key, the vector and a checksum. A batch is appended with one write, so processes need no lock.
 //! A reader steps over whatever is not a whole record, so a cut-off tail or damage loses only the records that it touches.
 
-use std::fs::{self, File};
-use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    Cursor, Read, Seek, SeekFrom, Write, {self},
+};
 use std::path::Path;
 
 use foldhash::HashMap;
@@ -42,7 +46,7 @@ impl Cache {
     /// The cache of `model` in `folder`. With no folder that can be written, it is in memory.
     pub(super) fn open(folder: Option<&Path>, model: &str, dimensions: usize) -> Self {
         let open = |folder: &Path| {
-            let name: String = key(&[model]).iter().map(|byte| format!("{byte:02x}")).collect();
+            let name: String = hex::encode(key(&[model]));
             let path = folder.join(format!("{name}-{dimensions}.vectors"));
             let file = fs::create_dir_all(folder)
                 .and_then(|()| File::options().read(true).append(true).create(true).open(&path));

@@ -72,7 +72,7 @@ impl Similarity {
         let rows = table.rows().await?;
         let needs = table.ranker.request(query).await?;
         let measure_centre = || Centre::of(index, rows, within);
-        let cached = within.centre.get_or_init(measure_centre).clone();
+        let cached = within.centre.get_or_init(measure_centre);
         let centre = if cached.index == index { cached } else { measure_centre() };
         Some(Self::of(&needs, rows, &centre, within))
     }

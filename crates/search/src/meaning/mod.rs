@@ -8,7 +8,7 @@ mod table;
 mod vector;
 
 pub use self::embedder::{BoxError, Embedder};
-pub(crate) use self::fusion::{Centre, Similarity};
+pub(crate) use self::fusion::Similarity;
 pub use self::ranker::{Patience, Ranker};
 pub use self::table::Mode;
 pub(crate) use self::table::{EmbeddedText, Table};

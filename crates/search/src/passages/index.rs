@@ -8,20 +8,19 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::postings::PostingTable;
-use super::results::{PassageHit, PassageResults};
 use super::text::IndexedText;
+use crate::Subset;
 use crate::analyzer::Term;
 use crate::bm25::{Corpus, Posting, new_identity};
 use crate::language::{Language, Languages};
-use crate::meaning::{EmbeddedText, Mode, Ranker, Similarity, Table};
-use crate::{Document, Ranking, Subset};
+use crate::meaning::{EmbeddedText, Mode, Ranker, Table};
 
-/// Beyond this many passages, only the first ones of each text are embedded. The rest use their summary's vector.
+/// RemoteState this many passages, only the first ones of each text are embedded. The rest use their summary's vector.
 const MOST_EMBEDDED_PASSAGES: usize = 10_000;
 
 /// Ranks documents and their passages. Documents are numbered from 0, in the order of the texts.
 pub struct PassageIndex {
-    identity: u64,
+    pub(super) identity: u64,
     pub(super) texts: Vec<Arc<IndexedText>>,
     /// The first unit of each document, and then the number of units.
     unit_starts: Vec<usize>,
@@ -39,7 +38,7 @@ pub struct PassageIndex {
 pub(crate) struct Selection {
     index: u64,
     pub(super) units: Subset,
-    rows: Subset,
+    pub(super) rows: Subset,
 }
 
 impl PassageIndex {
@@ -59,32 +58,6 @@ impl PassageIndex {
             table: OnceLock::new(),
             texts,
         }
-    }
-
-    /// Scores the documents of `within` and their passages, by meaning too if there is a ranker and its vectors can be
-    /// had. Documents outside `within` affect no score and no count.
-    pub async fn search(&self, query: &str, within: &Subset) -> PassageResults<'_> {
-        let selection = self.select(within);
-        let similarity = match self.table() {
-            Some(table) => Similarity::measure(table, self.identity, query, &selection.rows).await,
-            None => None,
-        };
-        PassageResults::new(self, query, within, &selection, similarity)
-    }
-
-    /// As [`search`](Self::search), by words alone.
-    pub fn search_by_words(&self, query: &str, within: &Subset) -> PassageResults<'_> {
-        PassageResults::new(self, query, within, &self.select(within), None)
-    }
-
-    /// The `top` documents of `within`. See [`PassageResults::documents`].
-    pub async fn find(&self, query: &str, within: &Subset, top: usize) -> Ranking {
-        self.search(query, within).await.documents(top)
-    }
-
-    /// The `top` passages of the documents of `within`. See [`PassageResults::passages`].
-    pub async fn best_passages(&self, query: &str, within: &Subset, top: usize) -> Vec<PassageHit> {
-        self.search(query, within).await.passages(top)
     }
 
     /// Fills the vectors, and returns when that is done or the embedder has failed. Dropping this does not stop it.
@@ -124,7 +97,7 @@ impl PassageIndex {
         within.iter().take_while(move |&document| document < count)
     }
 
-    fn select(&self, within: &Subset) -> Arc<Selection> {
+    pub(super) fn select(&self, within: &Subset) -> Arc<Selection> {
         let select = || {
             let units = self.documents_in(within).flat_map(|document| self.units_of(document));
             let rows = self.documents_in(within).flat_map(|document| self.rows_of(document));
@@ -138,7 +111,7 @@ impl PassageIndex {
         if cached.index == self.identity { cached.clone() } else { select() }
     }
 
-    fn table(&self) -> Option<&Arc<Table>> {
+    pub(super) fn table(&self) -> Option<&Arc<Table>> {
         let ranker = self.ranker.as_ref()?;
         Some(self.table.get_or_init(|| {
             let mut rows = Vec::new();
@@ -184,12 +157,6 @@ impl fmt::Debug for PassageIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("PassageIndex").field("documents", &self.texts.len()).finish_non_exhaustive()
     }
-}
-
-/// The passage of `markdown` that best matches `query` by words, if any matches.
-pub fn best_passage(markdown: &str, query: &str) -> Option<PassageHit> {
-    let text = IndexedText::new(Document::default(), markdown.into());
-    PassageIndex::new(vec![Arc::new(text)], None).search_by_words(query, &Subset::all(1)).best_passage_of(0)
 }
 
 /// The most passages of each text that can be embedded within the limit for all.

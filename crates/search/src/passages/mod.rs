@@ -7,8 +7,7 @@ mod results;
 mod split;
 mod text;
 
-pub(crate) use self::index::Selection;
-pub use self::index::{PassageIndex, best_passage};
-pub use self::results::{PassageHit, PassageResults};
+pub use self::index::PassageIndex;
+pub use self::results::{PassageHit, PassageResults, best_passage};
 pub use self::split::{Passage, passages};
 pub use self::text::IndexedText;

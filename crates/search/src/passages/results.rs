@@ -1,13 +1,14 @@
 //! The scores of one search, read as documents or as passages.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::index::{PassageIndex, Selection};
 use crate::analyzer::Analyzer;
 use crate::bm25::{Matches, best};
 use crate::meaning::Similarity;
 use crate::query::Word;
-use crate::{Ranking, Subset};
+use crate::{Document, IndexedText, Ranking, Subset};
 
 /// What the words of a document's summary add to each of its passages, beside 1 for the passage's own.
 const SUMMARY_WEIGHT: f32 = 0.6;
@@ -52,6 +53,40 @@ pub struct PassageResults<'a> {
     /// The best score of each document's units.
     document_scores: Vec<f32>,
     best_score: f32,
+}
+
+impl PassageIndex {
+    /// Scores the documents of `within` and their passages, by meaning too if there is a ranker and its vectors can be
+    /// had. Documents outside `within` affect no score and no count.
+    pub async fn search(&self, query: &str, within: &Subset) -> PassageResults<'_> {
+        let selection = self.select(within);
+        let similarity = match self.table() {
+            Some(table) => Similarity::measure(table, self.identity, query, &selection.rows).await,
+            None => None,
+        };
+        PassageResults::new(self, query, within, &selection, similarity)
+    }
+
+    /// As [`search`](Self::search), by words alone.
+    pub fn search_by_words(&self, query: &str, within: &Subset) -> PassageResults<'_> {
+        PassageResults::new(self, query, within, &self.select(within), None)
+    }
+
+    /// The `top` documents of `within`. See [`PassageResults::documents`].
+    pub async fn find(&self, query: &str, within: &Subset, top: usize) -> Ranking {
+        self.search(query, within).await.documents(top)
+    }
+
+    /// The `top` passages of the documents of `within`. See [`PassageResults::passages`].
+    pub async fn best_passages(&self, query: &str, within: &Subset, top: usize) -> Vec<PassageHit> {
+        self.search(query, within).await.passages(top)
+    }
+}
+
+/// The passage of `markdown` that best matches `query` by words, if any matches.
+pub fn best_passage(markdown: &str, query: &str) -> Option<PassageHit> {
+    let text = IndexedText::new(Document::default(), markdown.into());
+    PassageIndex::new(vec![Arc::new(text)], None).search_by_words(query, &Subset::all(1)).best_passage_of(0)
 }
 
 impl<'a> PassageResults<'a> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::postings::ShortTerm;
 use super::split::{Passage, passages};
 use crate::analyzer::Analyzer;
-use crate::index::{Document, ID_WEIGHT};
+use crate::document::{Document, ID_WEIGHT};
 use crate::language::Reading;
 use crate::meaning::EmbeddedText;
 

@@ -5,14 +5,14 @@ use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use serde_json::{Value, json};
-use workforce_core::Profile;
+use workforce_core::catalog::Profile;
 use workforce_roster::digest;
 
 use super::task::system_time;
 use crate::access::Base;
 use crate::problem::Answer;
 use crate::published::{DEFAULT_VERSION, segment};
-use crate::server::{Shared, State};
+use crate::shared::{Shared, State};
 
 /// The card of `profile`. Its one skill is the worker itself: the skills that it loads are its own business.
 pub(crate) fn card(shared: &Shared, profile: &Profile, base: &str) -> Value {
@@ -37,7 +37,7 @@ pub(crate) fn card(shared: &Shared, profile: &Profile, base: &str) -> Value {
         "defaultOutputModes": [mode(profile.output.is_some())],
         "skills": [{"id": worker.id, "name": name, "description": worker.description, "tags": tags, "examples": worker.examples}],
     });
-    if !shared.engine().edition().catalog.roster.config.serve.public.iter().any(|open| open == "a2a") {
+    if !shared.host().world.snapshot().catalog.roster.config.serve.public.iter().any(|open| open == "a2a") {
         card["securitySchemes"] = json!({"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}});
         card["securityRequirements"] = json!([{"schemes": {"bearer": {"list": []}}}]);
     }

@@ -7,17 +7,19 @@ use a2a::*;
 use a2a_server::{RequestHandler, ServiceParams};
 use async_trait::async_trait;
 use axum::http::StatusCode;
-use workforce_core::{RunFilter, RunRecord, Status, new_run_id};
+use jiff::Timestamp;
+use workforce_core::run::{RunId, RunRecord, Status};
+use workforce_core::store::{ChangeRange, RunFilter};
 use workforce_runtime::Error;
-use workforce_runtime::inside::{Follower, Until};
+use workforce_runtime::runs::{Decision, Follower, Until, Verdict};
 
-use super::task::{CHANNEL, context_of, state_of, task_of, text_of, unfinished};
+use super::task::{CHANNEL, context_of, in_state, internal, question_of, task_of, text_of, unfinished};
 use super::updates::{Updates, updates};
-use crate::access::Role;
 use crate::problem::Problem;
+use crate::role::Role;
 use crate::runner::Started;
-use crate::server::Shared;
 use crate::sessions;
+use crate::shared::Shared;
 
 const DEFAULT_PAGE_SIZE: i32 = 50;
 const MAX_PAGE_SIZE: i32 = 100;
@@ -37,11 +39,6 @@ tokio::task_local! {
 pub(super) struct Handler(pub(super) Arc<Shared>);
 
 type Outcome<T> = Result<T, A2AError>;
-
-pub(super) fn internal(fault: impl std::fmt::Display) -> A2AError {
-    tracing::error!("an A2A request failed: {fault}");
-    A2AError::internal(crate::problem::CAUSE_WITHHELD)
-}
 
 fn worker() -> String {
     ASKED.try_with(|asked| asked.worker.clone()).unwrap_or_default()
@@ -63,7 +60,8 @@ fn history_length(given: Option<i32>) -> Outcome<Option<usize>> {
 
 /// What a message leads to.
 enum Sent {
-    New(Started),
+    /// A task that has started, or has got its answer.
+    Started(Started),
     /// A task that waits for the operator, and goes on waiting.
     Waiting(Box<RunRecord>),
 }
@@ -72,6 +70,10 @@ impl Handler {
     async fn run(&self, id: &str) -> Outcome<RunRecord> {
         let run = self.0.runner.accepted_on(CHANNEL, id).await.map_err(internal)?;
         run.filter(|run| run.worker == worker()).ok_or_else(|| A2AError::task_not_found(id))
+    }
+
+    async fn task(&self, run: &RunRecord, history_length: Option<usize>) -> Outcome<Task> {
+        Ok(task_of(run, question_of(&self.0.team, run).await?.as_ref(), history_length))
     }
 
     async fn send(&self, request: &SendMessageRequest) -> Outcome<Sent> {
@@ -90,31 +92,35 @@ impl Handler {
                 _ if given(&message.context_id).is_some_and(|context| context != context_of(&run)) => {
                     Err(A2AError::invalid_params("that task belongs to another contextId"))
                 }
-                Status::Waiting => Ok(Sent::Waiting(Box::new(run))),
+                Status::Waiting => self.answer(run, text, &message.message_id).await,
                 status => Err(A2AError::unsupported_operation(format!(
                     "the task is {status}; send a message with its contextId alone to go on"
                 ))),
             };
         }
-        let context = given(&message.context_id).unwrap_or_else(new_run_id);
+        let context = given(&message.context_id).unwrap_or_else(|| RunId::random().to_string());
         let task = workforce_runtime::Task::new(worker(), text).conversation(conversation(&context)?);
-        self.0.runner.start_for(CHANNEL, task).await.map(Sent::New).map_err(|problem| match problem.status {
-            StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND => A2AError::invalid_params(problem.message),
-            StatusCode::CONFLICT => {
-                A2AError::unsupported_operation("this context's last task is not finished; wait for it, or cancel it")
-            }
-            StatusCode::SERVICE_UNAVAILABLE => {
-                let error = A2AError::internal(&problem.message);
-                let _ = ASKED.try_with(|asked| asked.overloaded.set(Some(problem)));
-                error
-            }
-            _ => internal(problem.message),
-        })
+        self.0.runner.start_for(CHANNEL, task).await.map(Sent::Started).map_err(refusal)
+    }
+
+    /// Gives `text` to the question of `run`. With none, the task waits for the operator, whom no message stands in for.
+    async fn answer(&self, run: RunRecord, text: String, message_id: &str) -> Outcome<Sent> {
+        let Some(question) = question_of(&self.0.team, &run).await? else { return Ok(Sent::Waiting(Box::new(run))) };
+        // A message that is sent again must not answer the next question.
+        let decision =
+            Decision { id: run.id.clone(), verdict: Verdict::Answer(text), key: Some(message_id.to_owned()) };
+        let host = self.0.host();
+        let decide = async {
+            let is_repeated = host.runs.is_repeated(&decision).await?;
+            let id = if is_repeated { run.id } else { question.id.into() };
+            host.scheduler.decide(Decision { id, ..decision }).await
+        };
+        self.0.runner.drive(decide).await.map(Sent::Started).map_err(refusal)
     }
 
     /// The updates of a task from this moment on.
     async fn attach(&self, follower: Follower, id: &str, until: Until) -> Outcome<Updates> {
-        let steps = self.0.engine().ledger.store.steps(id).await.map_err(internal)?;
+        let steps = self.0.host().runs.store.steps(&id.into()).await.map_err(internal)?;
         let run = self.run(id).await?;
         // The task is told as it stood at the last of those steps, so that whatever came after is still sent.
         let status = steps.last().map_or(run.status, |last| last.step.status());
@@ -136,30 +142,30 @@ impl RequestHandler for Handler {
         let length = history_length(configuration.and_then(|configuration| configuration.history_length))?;
         let run = match self.send(&request).await? {
             Sent::Waiting(run) => *run,
-            Sent::New(started) if configuration.is_some_and(|given| given.return_immediately == Some(true)) => {
+            Sent::Started(started) if configuration.is_some_and(|given| given.return_immediately == Some(true)) => {
                 self.run(&started.id).await?
             }
-            Sent::New(started) => self.run(&started.outcome(None).await.map_err(internal)?.run).await?,
+            Sent::Started(started) => self.run(&started.outcome(None).await.map_err(internal)?.run).await?,
         };
-        Ok(SendMessageResponse::Task(task_of(&run, length)))
+        Ok(SendMessageResponse::Task(self.task(&run, length).await?))
     }
 
     async fn send_streaming_message(&self, _: &ServiceParams, request: SendMessageRequest) -> Outcome<Updates> {
         let follower = self.0.follower();
         match self.send(&request).await? {
             Sent::Waiting(run) => self.attach(follower, &run.id, Until::Settled).await,
-            Sent::New(started) => {
+            Sent::Started(started) => {
                 // It may be over by now, and its updates are told from the start all the same.
                 let run = self.run(&started.id).await?;
-                let run = RunRecord { updated_at: run.started_at, ..unfinished(run, Status::Running) };
-                updates(&self.0, follower, run, 0, Until::Settled).await
+                let run = RunRecord { changed_at: run.started_at, ..unfinished(run, Status::Running) };
+                updates(&self.0, follower, run, started.after, Until::Settled).await
             }
         }
     }
 
     async fn get_task(&self, _: &ServiceParams, request: GetTaskRequest) -> Outcome<Task> {
         let length = history_length(request.history_length)?;
-        Ok(task_of(&self.run(&request.id).await?, length))
+        self.task(&self.run(&request.id).await?, length).await
     }
 
     async fn list_tasks(&self, _: &ServiceParams, request: ListTasksRequest) -> Outcome<ListTasksResponse> {
@@ -169,9 +175,10 @@ impl RequestHandler for Handler {
             return Err(A2AError::invalid_params(format!("pageSize must be from 1 to {MAX_PAGE_SIZE}")));
         }
         // A token names the last task of its page, so that tasks which start meanwhile shift nothing.
-        let place = |run: &RunRecord| (run.updated_at.as_millisecond(), run.id.clone());
-        let read =
-            |token: &str| token.split_once('_').and_then(|(at, id)| Some((at.parse::<i64>().ok()?, id.to_owned())));
+        let read = |token: &str| {
+            let (at, id) = token.split_once('_')?;
+            Some((Timestamp::from_millisecond(at.parse().ok()?).ok()?, RunId::from(id)))
+        };
         let token = request.page_token.as_deref().filter(|token| !token.is_empty());
         let before = token
             .map(|token| read(token).ok_or_else(|| A2AError::invalid_params("that pageToken was not given out here")))
@@ -180,40 +187,36 @@ impl RequestHandler for Handler {
         let context =
             request.context_id.as_deref().filter(|context| !context.is_empty()).map(conversation).transpose()?;
         // Callers cannot be told apart, so a task is listed only to one that holds its context's id.
-        if context.is_none() && role() != Role::Operator {
-            return Ok(ListTasksResponse {
-                tasks: Vec::new(),
-                next_page_token: String::new(),
-                page_size,
-                total_size: 0,
-            });
-        }
+        let may_list = context.is_some() || role() == Role::Operator;
+        let since =
+            request.status_timestamp_after.and_then(|at| Timestamp::from_millisecond(at.timestamp_millis()).ok());
         let filter = RunFilter {
             channel: Some(CHANNEL.to_owned()),
             worker: Some(worker()),
             conversation: context,
+            by_change: Some(ChangeRange { since, before }),
+            // One more than a page says whether there is another.
+            limit: Some(page_size as usize + 1),
             ..RunFilter::default()
         };
-        let mut runs = self.0.engine().ledger.store.runs(&filter).await.map_err(internal)?;
-        let state = request.status.filter(|state| *state != TaskState::Unspecified);
-        let since = request.status_timestamp_after.map_or(i64::MIN, |at| at.timestamp_millis());
-        runs.retain(|run| state.as_ref().is_none_or(|state| *state == state_of(run.status)) && place(run).0 >= since);
-        runs.sort_by_cached_key(|run| std::cmp::Reverse(place(run)));
+        let mut response =
+            ListTasksResponse { tasks: Vec::new(), next_page_token: String::new(), page_size, total_size: 0 };
+        let state = request.status.unwrap_or(TaskState::Unspecified);
+        let Some(filter) = in_state(filter, &state).filter(|_| may_list) else { return Ok(response) };
 
-        let rest = &runs[before.map_or(0, |before| runs.partition_point(|run| place(run) >= before))..];
-        let page = &rest[..rest.len().min(page_size as usize)];
-        let task = |run| {
-            let task = task_of(run, length);
-            Task { artifacts: task.artifacts.filter(|_| request.include_artifacts == Some(true)), ..task }
-        };
-        let next = page.last().filter(|_| page.len() < rest.len()).map(place).map(|(at, id)| format!("{at}_{id}"));
-        let total_size = runs.len().try_into().unwrap_or(i32::MAX);
-        Ok(ListTasksResponse {
-            tasks: page.iter().map(task).collect(),
-            next_page_token: next.unwrap_or_default(),
-            page_size,
-            total_size,
-        })
+        let store = &self.0.host().runs.store;
+        let runs = store.runs(&filter).await.map_err(internal)?;
+        let page = &runs[..runs.len().min(page_size as usize)];
+        for run in page {
+            let task = self.task(run, length).await?;
+            let artifacts = task.artifacts.filter(|_| request.include_artifacts == Some(true));
+            response.tasks.push(Task { artifacts, ..task });
+        }
+        if let Some(last) = page.last().filter(|_| page.len() < runs.len()) {
+            response.next_page_token = format!("{}_{}", last.changed_at.as_millisecond(), last.id);
+        }
+        response.total_size = store.count_runs(&filter).await.map_err(internal)?.try_into().unwrap_or(i32::MAX);
+        Ok(response)
     }
 
     async fn cancel_task(&self, _: &ServiceParams, request: CancelTaskRequest) -> Outcome<Task> {
@@ -221,7 +224,7 @@ impl RequestHandler for Handler {
             return Err(A2AError::task_not_cancelable(&request.id));
         }
         match self.0.team.cancel(&request.id).await {
-            Ok(_) => Ok(task_of(&self.run(&request.id).await?, None)),
+            Ok(_) => self.task(&self.run(&request.id).await?, None).await,
             Err(Error::Conflict(_)) => Err(A2AError::task_not_cancelable(&request.id)),
             Err(fault) => Err(internal(fault)),
         }
@@ -261,5 +264,20 @@ impl RequestHandler for Handler {
 
     async fn get_extended_agent_card(&self, _: &ServiceParams, _: GetExtendedAgentCardRequest) -> Outcome<AgentCard> {
         Err(A2AError::unsupported_operation("this agent has no extended card"))
+    }
+}
+
+fn refusal(problem: Problem) -> A2AError {
+    match problem.status {
+        StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND => A2AError::invalid_params(problem.message),
+        StatusCode::CONFLICT => {
+            A2AError::unsupported_operation("this context's last task is not finished; wait for it, or cancel it")
+        }
+        StatusCode::SERVICE_UNAVAILABLE => {
+            let error = A2AError::internal(&problem.message);
+            let _ = ASKED.try_with(|asked| asked.overloaded.set(Some(problem)));
+            error
+        }
+        _ => internal(problem.message),
     }
 }

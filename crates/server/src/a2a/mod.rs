@@ -20,9 +20,9 @@ use tower::ServiceExt;
 
 pub(crate) use self::card::card;
 use self::handler::{ASKED, Asked, Handler};
-use crate::access::Role;
 use crate::problem::{Answer, Problem};
-use crate::server::{Shared, State};
+use crate::role::Role;
+use crate::shared::{Shared, State};
 
 pub(crate) fn routes(shared: &Arc<Shared>) -> Router<Arc<Shared>> {
     let handler = Arc::new(Handler(shared.clone()));

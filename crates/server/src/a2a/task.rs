@@ -6,7 +6,9 @@ use std::time::SystemTime;
 use a2a::{A2AError, Artifact, Message, Part, PartContent, Role, Task, TaskState, TaskStatus};
 use jiff::Timestamp;
 use serde_json::Value;
-use workforce_core::{RunRecord, Status};
+use workforce_core::run::{RunRecord, Status};
+use workforce_core::store::RunFilter;
+use workforce_runtime::{Question, Workforce};
 
 use crate::sessions;
 
@@ -20,9 +22,9 @@ pub(super) fn context_of(run: &RunRecord) -> String {
     id.strip_prefix(&sessions::prefix(CHANNEL, &run.worker)).unwrap_or(id).to_owned()
 }
 
-pub(super) fn state_of(status: Status) -> TaskState {
-    match status {
-        Status::Waiting => TaskState::InputRequired,
+fn state_of(run: &RunRecord) -> TaskState {
+    match run.status {
+        Status::Waiting if run.needs_person => TaskState::InputRequired,
         Status::Completed => TaskState::Completed,
         Status::Failed => TaskState::Failed,
         Status::Cancelled => TaskState::Canceled,
@@ -30,23 +32,50 @@ pub(super) fn state_of(status: Status) -> TaskState {
     }
 }
 
+/// `filter`, for the runs whose tasks are in `state`. There are none in some states.
+pub(super) fn in_state(filter: RunFilter, state: &TaskState) -> Option<RunFilter> {
+    let (statuses, needs_person) = match state {
+        TaskState::Unspecified => (Vec::new(), None),
+        TaskState::Working => (vec![Status::Running, Status::Interrupted, Status::Waiting], Some(false)),
+        TaskState::InputRequired => (vec![Status::Waiting], Some(true)),
+        TaskState::Completed => (vec![Status::Completed], None),
+        TaskState::Failed => (vec![Status::Failed], None),
+        TaskState::Canceled => (vec![Status::Cancelled], None),
+        _ => return None,
+    };
+    Some(RunFilter { statuses, needs_person, ..filter })
+}
+
+/// The question that a message to this task would answer.
+pub(super) async fn question_of(team: &Workforce, run: &RunRecord) -> Result<Option<Question>, A2AError> {
+    if !run.needs_person {
+        return Ok(None);
+    }
+    Ok(team.outcome(&run.id).await.map_err(internal)?.questions.into_iter().next())
+}
+
 pub(super) fn system_time(at: Timestamp) -> SystemTime {
     SystemTime::UNIX_EPOCH + at.as_duration().unsigned_abs()
 }
 
 fn message(run: &RunRecord, name: &str, role: Role, part: Part) -> Message {
-    let (message_id, context_id, task_id) = (format!("{}-{name}", run.id), Some(context_of(run)), Some(run.id.clone()));
+    let (message_id, context_id, task_id) =
+        (format!("{}-{name}", run.id), Some(context_of(run)), Some(run.id.to_string()));
     Message { message_id, context_id, task_id, ..Message::new(role, vec![part]) }
 }
 
-pub(super) fn status_of(run: &RunRecord) -> TaskStatus {
-    let said = match run.status {
-        Status::Waiting => Some(WAITING),
-        Status::Completed if run.truncated => Some(TRUNCATED),
-        _ => run.error.as_deref(),
+pub(super) fn status_of(run: &RunRecord, question: Option<&Question>) -> TaskStatus {
+    let state = state_of(run);
+    let said = match (&state, question) {
+        (TaskState::InputRequired, Some(asked)) if asked.choices.is_empty() => Some(asked.question.clone()),
+        (TaskState::InputRequired, Some(asked)) => Some(format!("{} ({})", asked.question, asked.choices.join(", "))),
+        (TaskState::InputRequired, None) => Some(WAITING.to_owned()),
+        (TaskState::Completed, _) if run.truncated => Some(TRUNCATED.to_owned()),
+        _ => run.error.clone(),
     };
-    let message = said.map(|text| message(run, run.status.as_str(), Role::Agent, Part::text(text)));
-    TaskStatus { state: state_of(run.status), message, timestamp: Some(system_time(run.updated_at).into()) }
+    let name = question.map_or_else(|| run.status.to_string(), |asked| format!("question-{}", asked.id));
+    let message = said.map(|text| message(run, &name, Role::Agent, Part::text(text)));
+    TaskStatus { state, message, timestamp: Some(system_time(run.changed_at).into()) }
 }
 
 /// The protocol has no field for the kind of a failure, or for an answer that is not whole.
@@ -61,7 +90,15 @@ pub(super) fn metadata_of(run: &RunRecord) -> Option<HashMap<String, Value>> {
 
 /// `run` as it stood before its end, with this `status`.
 pub(super) fn unfinished(run: RunRecord, status: Status) -> RunRecord {
-    RunRecord { status, output: None, error: None, failure: None, truncated: false, ..run }
+    RunRecord {
+        status,
+        needs_person: run.needs_person && status == Status::Waiting,
+        output: None,
+        error: None,
+        failure: None,
+        truncated: false,
+        ..run
+    }
 }
 
 pub(super) fn part_of(output: &Value) -> Part {
@@ -74,14 +111,14 @@ pub(super) fn artifact(part: Part) -> Artifact {
 }
 
 /// `history_length` keeps that many of the latest messages.
-pub(super) fn task_of(run: &RunRecord, history_length: Option<usize>) -> Task {
+pub(super) fn task_of(run: &RunRecord, question: Option<&Question>, history_length: Option<usize>) -> Task {
     let mut history = vec![message(run, "task", Role::User, Part::text(&run.setup.task))];
     history.extend(run.output.iter().map(|output| message(run, "answer", Role::Agent, part_of(output))));
     history.drain(..history.len().saturating_sub(history_length.unwrap_or(usize::MAX)));
     Task {
-        id: run.id.clone(),
+        id: run.id.to_string(),
         context_id: context_of(run),
-        status: status_of(run),
+        status: status_of(run, question),
         artifacts: run.output.as_ref().map(|output| vec![artifact(part_of(output))]),
         history: Some(history).filter(|history| !history.is_empty()),
         metadata: metadata_of(run),
@@ -117,4 +154,9 @@ fn whole_numbers(value: Value) -> Value {
         Value::Object(fields) => fields.into_iter().map(|(name, field)| (name, whole_numbers(field))).collect(),
         other => other,
     }
+}
+
+pub(super) fn internal(fault: impl std::fmt::Display) -> A2AError {
+    tracing::error!("an A2A request failed: {fault}");
+    A2AError::internal(crate::problem::CAUSE_WITHHELD)
 }

@@ -3,21 +3,22 @@
 use std::sync::Arc;
 
 use a2a::{A2AError, Part, StreamResponse, TaskArtifactUpdateEvent, TaskStatusUpdateEvent};
-use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt, future};
+use futures::stream::{
+    BoxStream, {self},
+};
+use futures::{Stream, StreamExt, TryStreamExt, future};
 use serde_json::Value;
-use workforce_core::{RunRecord, Status};
-use workforce_runtime::inside::{Follower, Until};
-use workforce_runtime::{Event, EventKind};
+use workforce_core::run::{RunRecord, Status};
+use workforce_runtime::runs::{Follower, Until};
+use workforce_runtime::{Event, EventKind, Question, Workforce};
 
-use super::handler::internal;
-use super::task::{artifact, context_of, metadata_of, part_of, status_of, task_of};
-use crate::server::Shared;
+use super::task::{artifact, context_of, internal, metadata_of, part_of, question_of, status_of, task_of};
+use crate::shared::Shared;
 use crate::streams::spawned;
 
 pub(super) type Updates = BoxStream<'static, Result<StreamResponse, A2AError>>;
 
-struct Teller {
+struct Translator {
     run: RunRecord,
     /// Whether the answer is text, which can be sent as it comes.
     streams: bool,
@@ -37,18 +38,37 @@ pub(super) async fn updates(
     after: u64,
     until: Until,
 ) -> Result<Updates, A2AError> {
-    let world = shared.engine().world().await.map_err(internal)?;
+    let world = shared.host().world.current().await.map_err(internal)?;
     let streams = world.profile(&run.worker).is_some_and(|profile| profile.output.is_none());
-    let (first, events) = (StreamResponse::Task(task_of(&run, None)), follower.follow(run.id.clone(), after, until));
-    let mut teller = Teller { run, streams, sent: String::new(), held: String::new(), is_cut: false };
-    let rest =
-        spawned(events).map_err(internal).map_ok(move |event| stream::iter(teller.tell(event)).map(Ok)).try_flatten();
+    let question = question_of(&shared.team, &run).await?;
+    let first = StreamResponse::Task(task_of(&run, question.as_ref(), None));
+    let events = with_questions(shared.team.clone(), follower.follow(run.id.clone(), after, until));
+    let mut translator = Translator { run, streams, sent: String::new(), held: String::new(), is_cut: false };
+    let rest = spawned(events)
+        .map_err(internal)
+        .map_ok(move |(event, question)| stream::iter(translator.translate(event, question)).map(Ok))
+        .try_flatten();
     Ok(stream::once(future::ok(first)).chain(rest).boxed())
 }
 
-impl Teller {
+/// Pairs the event of a top run's waiting with its question, which a run at any depth may have asked.
+fn with_questions(
+    team: Workforce,
+    events: impl Stream<Item = workforce_runtime::Result<Event>>,
+) -> impl Stream<Item = workforce_runtime::Result<(Event, Option<Question>)>> {
+    events.and_then(move |event| {
+        let team = team.clone();
+        async move {
+            let waits = event.kind == EventKind::Waiting && event.depth() == 0;
+            let questions = if waits { team.outcome(&event.run).await?.questions } else { Vec::new() };
+            Ok((event, questions.into_iter().next()))
+        }
+    })
+}
+
+impl Translator {
     fn chunk(&self, part: Part, append: bool, is_last: bool) -> StreamResponse {
-        let (task_id, context_id, artifact) = (self.run.id.clone(), context_of(&self.run), artifact(part));
+        let (task_id, context_id, artifact) = (self.run.id.to_string(), context_of(&self.run), artifact(part));
         let (append, last_chunk) = (Some(append), Some(is_last));
         StreamResponse::ArtifactUpdate(TaskArtifactUpdateEvent {
             task_id,
@@ -60,9 +80,12 @@ impl Teller {
         })
     }
 
-    fn status(&mut self, status: Status, event: &Event) -> StreamResponse {
-        (self.run.status, self.run.updated_at) = (status, event.at);
-        let (task_id, context_id, status) = (self.run.id.clone(), context_of(&self.run), status_of(&self.run));
+    fn status(&mut self, status: Status, event: &Event, question: Option<&Question>) -> StreamResponse {
+        self.run.status = status;
+        self.run.needs_person = status == Status::Waiting;
+        self.run.changed_at = event.at;
+        let (task_id, context_id, status) =
+            (self.run.id.to_string(), context_of(&self.run), status_of(&self.run, question));
         StreamResponse::StatusUpdate(TaskStatusUpdateEvent {
             task_id,
             context_id,
@@ -86,7 +109,7 @@ impl Teller {
         (!sent.is_empty()).then(|| self.chunk(Part::text(""), false, is_last))
     }
 
-    fn tell(&mut self, event: Event) -> Vec<StreamResponse> {
+    fn translate(&mut self, event: Event, question: Option<Question>) -> Vec<StreamResponse> {
         match &event.kind {
             _ if event.depth() > 0 => Vec::new(),
             EventKind::Text { text, .. } if self.streams => {
@@ -104,8 +127,8 @@ impl Teller {
             | EventKind::Corrected { .. }
             | EventKind::Retrying { .. }
             | EventKind::Discarded { .. } => self.retract(false).into_iter().collect(),
-            EventKind::Waiting => vec![self.status(Status::Waiting, &event)],
-            EventKind::Resumed => vec![self.status(Status::Running, &event)],
+            EventKind::Waiting => vec![self.status(Status::Waiting, &event, question.as_ref())],
+            EventKind::Resumed => vec![self.status(Status::Running, &event, None)],
             EventKind::Ended { status, output, error, failure, truncated, .. } => {
                 self.run.error.clone_from(error);
                 self.run.failure = *failure;
@@ -114,7 +137,7 @@ impl Teller {
                     Some(output) => Some(self.last_chunk(output)),
                     None => self.retract(true),
                 };
-                answer.into_iter().chain([self.status(*status, &event)]).collect()
+                answer.into_iter().chain([self.status(*status, &event, None)]).collect()
             }
             _ => Vec::new(),
         }

@@ -4,12 +4,17 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use workforce_connect::remote::NodeState;
+use workforce_core::catalog::HIRED_ORIGIN;
+use workforce_core::reach::World;
+use workforce_core::remote::Health;
+use workforce_core::run::Status;
+use workforce_core::schema::Schema;
 use workforce_core::text::one_line;
-use workforce_core::{HIRED_ORIGIN, Health, Schema, Status, World};
-use workforce_runtime::{Error, Outcome, Result, Task, Workforce, inside};
+use workforce_runtime::{Error, Outcome, Result, Task, Workforce};
 
 use super::listing::{ORG, SKILL_SCHEMA, TASK_SCHEMA};
 use super::{Capabilities, Filter, Local};
+use crate::agentfield::Shared;
 use crate::published::{Published, Publisher};
 
 /// A workforce as AgentField sees it: the published workers and skills, and the nodes that have registered.
@@ -48,11 +53,11 @@ fn validate(schema: Option<&Value>, input: &Value, target: &str) -> Result<()> {
 impl Directory {
     /// The directory of `team`.
     pub fn new(team: &Workforce) -> Self {
-        Self::sharing(team, Arc::new(Publisher::new(team)))
+        Self { team: team.clone(), publisher: Arc::new(Publisher::new(team)) }
     }
 
-    pub(crate) fn sharing(team: &Workforce, publisher: Arc<Publisher>) -> Self {
-        Self { team: team.clone(), publisher }
+    pub(super) fn of(shared: &Shared) -> Self {
+        Self { team: shared.team.clone(), publisher: shared.publisher.clone() }
     }
 
     /// What `filter` keeps, as `GET /api/v1/discovery/capabilities` lists it.
@@ -63,7 +68,7 @@ impl Directory {
     pub(super) async fn discover_at(&self, filter: &Filter, base_url: &str) -> Result<Capabilities> {
         let published = self.publisher.now().await?;
         let nodes = self.nodes(&published).await?;
-        Ok(published.agentfield.get_or_init(|| Local::new(&published.reach)).find(&nodes, filter, base_url))
+        Ok(published.memo.get_or_init(|| Local::new(&published.reach)).find(&nodes, filter, base_url))
     }
 
     /// Gives `input` to each active reasoner that `filter` keeps, in turn, until one completes or waits for a person.
@@ -95,7 +100,7 @@ impl Directory {
 
     /// The nodes, less any whose id a team has taken since.
     pub(super) async fn nodes(&self, published: &Published) -> Result<Vec<NodeState>> {
-        let mut nodes = inside::engine(&self.team).outside.nodes.list().await?;
+        let mut nodes = self.team.host().world.clients.nodes.list().await?;
         nodes.retain(|state| !is_ours(published.reach.world(), &state.node.id));
         Ok(nodes)
     }

@@ -7,12 +7,13 @@ use axum::extract::RawQuery;
 use axum::http::header;
 use axum::response::IntoResponse;
 use serde_json::{Value, json};
-use workforce_core::Health;
+use workforce_core::remote::Health;
 
 use super::{Agent, Capabilities, Filter, Function, xml};
 use crate::access::Base;
+use crate::agentfield::Directory;
 use crate::problem::{Answer, Problem};
-use crate::server::State;
+use crate::shared::State;
 
 const MAX_LIMIT: usize = 500;
 const MAX_OFFSET: usize = 1_000_000;
@@ -122,7 +123,7 @@ pub(super) async fn capabilities(shared: State, Base(base): Base, RawQuery(query
     let parameters = Parameters(url::form_urlencoded::parse(query.as_bytes()).collect());
     let format =
         parameters.choice("format", &[("json", Format::Json), ("xml", Format::Xml), ("compact", Format::Compact)])?;
-    let found = shared.directory.discover_at(&parameters.filter()?, &base).await?;
+    let found = Directory::of(&shared).discover_at(&parameters.filter()?, &base).await?;
     Ok(match format.unwrap_or(Format::Json) {
         Format::Json => Json(found).into_response(),
         Format::Compact => Json(compact(&found)).into_response(),

@@ -1,7 +1,6 @@
 //! Executing a target, and reading an execution. A reasoner's execution is a run, with the run's id.
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
@@ -11,156 +10,22 @@ use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use workforce_core::{Failure, RunRecord, Status, new_run_id, now};
-use workforce_runtime::{Error, Result, Task};
+use workforce_core::run::{RunId, now};
+use workforce_runtime::{Error, Task};
 
 use super::directory::Call;
 use super::webhook::{Webhook, WebhookRequest};
-use crate::access::Role;
+use crate::agentfield::Directory;
+use crate::agentfield::execution::{CHANNEL, Execution, Executions, NODE_CHANNEL, find};
 use crate::problem::{Answer, Problem, parse};
-use crate::server::{Shared, State};
+use crate::role::Role;
 use crate::sessions;
+use crate::shared::{Shared, State};
 
-const CHANNEL: &str = "agentfield";
-/// The channel of a node's reasoner, whose answer is JSON that the run holds as text.
-const NODE_CHANNEL: &str = "agentfield-node";
 const SYNC_WAIT: Duration = Duration::from_secs(90);
 const MOST_IN_A_BATCH: usize = 1000;
-/// How many skills' executions are remembered, and how many bytes of their results.
-const SKILL_EXECUTIONS_KEPT: (usize, usize) = (10_000, 64 * 1024 * 1024);
-
-#[derive(Clone, Serialize)]
-pub(super) struct Execution {
-    pub(super) execution_id: String,
-    run_id: String,
-    pub(super) status: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) result: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) error: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) failure: Option<Failure>,
-    pub(super) truncated: bool,
-    started_at: Timestamp,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) completed_at: Option<Timestamp>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) duration_ms: Option<u64>,
-    webhook_registered: bool,
-}
-
-impl Execution {
-    fn begun(id: String) -> Self {
-        let (result, error, completed_at, duration_ms) = (None, None, None, None);
-        let (run_id, status, started_at) = (id.clone(), "running", now());
-        Self {
-            execution_id: id,
-            run_id,
-            status,
-            result,
-            error,
-            failure: None,
-            truncated: false,
-            started_at,
-            completed_at,
-            duration_ms,
-            webhook_registered: false,
-        }
-    }
-
-    fn ended(self, outcome: Result<Value, String>) -> Self {
-        let (status, at) = (if outcome.is_ok() { "succeeded" } else { "failed" }, now());
-        let duration_ms = u64::try_from(at.duration_since(self.started_at).as_millis()).ok();
-        Self {
-            status,
-            error: outcome.as_ref().err().cloned(),
-            failure: outcome.is_err().then_some(Failure::Other),
-            result: outcome.ok(),
-            completed_at: Some(at),
-            duration_ms,
-            ..self
-        }
-    }
-
-    fn of_run(run: RunRecord) -> Self {
-        let status = match run.status {
-            Status::Completed => "succeeded",
-            Status::Interrupted => "queued",
-            other => other.as_str(),
-        };
-        let is_json = run.channel.as_deref() == Some(NODE_CHANNEL);
-        let unwrapped = |output: Value| {
-            output.as_str().filter(|_| is_json).and_then(|text| serde_json::from_str(text).ok()).unwrap_or(output)
-        };
-        let (completed_at, duration_ms) = run.status.is_finished().then_some((run.updated_at, run.worked_ms)).unzip();
-        let (result, error, started_at) = (run.output.map(unwrapped), run.error, run.started_at);
-        Self {
-            status,
-            result,
-            error,
-            failure: run.failure,
-            truncated: run.truncated,
-            started_at,
-            completed_at,
-            duration_ms,
-            ..Self::begun(run.id)
-        }
-    }
-}
-
-/// What is known of executions beyond the journal. It is lost at a restart.
-#[derive(Default)]
-pub(crate) struct Executions(Mutex<Remembered>);
-
-#[derive(Default)]
-struct Remembered {
-    /// A skill's execution is no run: nothing about it is worth a journal.
-    of_skills: HashMap<String, Execution>,
-    with_webhook: std::collections::HashSet<String>,
-    order: VecDeque<(String, usize)>,
-    bytes: usize,
-}
-
-impl Executions {
-    fn remembered(&self) -> MutexGuard<'_, Remembered> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn note(&self, id: &str, bytes: usize, change: impl FnOnce(&mut Remembered)) {
-        let mut all = self.remembered();
-        while all.order.len() >= SKILL_EXECUTIONS_KEPT.0 || all.bytes > SKILL_EXECUTIONS_KEPT.1 {
-            let Some((oldest, bytes)) = all.order.pop_front() else { break };
-            all.of_skills.remove(&oldest);
-            all.with_webhook.remove(&oldest);
-            all.bytes -= bytes;
-        }
-        all.order.push_back((id.to_owned(), bytes));
-        all.bytes += bytes;
-        change(&mut all);
-    }
-
-    fn keep(&self, execution: Execution) {
-        let (id, bytes) =
-            (execution.execution_id.clone(), execution.result.as_ref().map_or(0, |result| result.to_string().len()));
-        self.note(&id, bytes, |all| drop(all.of_skills.insert(id.clone(), execution)));
-    }
-}
-
-pub(super) async fn find(shared: &Shared, id: &str) -> Result<Option<Execution>> {
-    let (of_skill, webhook_registered) = {
-        let all = shared.executions.remembered();
-        (all.of_skills.get(id).cloned(), all.with_webhook.contains(id))
-    };
-    let is_ours = |run: &RunRecord| matches!(run.channel.as_deref(), Some(CHANNEL | NODE_CHANNEL));
-    let found = match of_skill {
-        Some(execution) => Some(execution),
-        None => shared.engine().ledger.store.run(id).await?.filter(is_ours).map(Execution::of_run),
-    };
-    Ok(found.map(|execution| Execution { webhook_registered, ..execution }))
-}
 
 #[derive(Deserialize)]
 struct Request {
@@ -183,7 +48,7 @@ async fn start_run(
     worker: &str,
     headers: &HeaderMap,
 ) -> Answer<(String, BoxFuture<'static, ()>)> {
-    let is_node = shared.engine().world().await?.profile(worker).is_some_and(|profile| profile.remote.is_some());
+    let is_node = shared.host().world.current().await?.profile(worker).is_some_and(|profile| profile.remote.is_some());
     let session = headers.get("x-session-id").and_then(|id| id.to_str().ok()).filter(|id| !id.is_empty() && !is_node);
     if let Some(session) = session {
         task = task.conversation(sessions::conversation(role, CHANNEL, worker, "`X-Session-ID`", session)?);
@@ -196,7 +61,7 @@ async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderM
     let Request { input, webhook } = parse(body)?;
     // The control plane answers 400 for a target that it does not know.
     let refused = |fault| if let Error::NotFound(why) = fault { Problem::invalid(why) } else { fault.into() };
-    let call = shared.directory.resolve(target, &input).await.map_err(refused)?;
+    let call = Directory::of(&shared).resolve(target, &input).await.map_err(refused)?;
     let webhook = match webhook {
         Some(asked) => Some(Webhook::vet(asked, shared.guard()?).await?),
         None => None,
@@ -205,19 +70,19 @@ async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderM
     let (id, settled) = match call {
         Call::Run(task, worker) => start_run(shared, role, *task, &worker, headers).await?,
         Call::Body(body) => {
-            let execution = Execution::begun(new_run_id()).ended(Ok(body.into()));
-            shared.executions.keep(execution.clone());
+            let execution = Execution::begun(RunId::random().to_string()).ended(Ok(body.into()));
+            shared.memo.get_or_init(Executions::default).keep(execution.clone());
             (execution.execution_id, async {}.boxed())
         }
         Call::NodeSkill(node, skill) => {
             let (place, execution, own) =
-                (shared.runner.place().await?, Execution::begun(new_run_id()), shared.clone());
+                (shared.runner.place().await?, Execution::begun(RunId::random().to_string()), shared.clone());
             let id = execution.execution_id.clone();
-            shared.executions.keep(execution.clone());
+            shared.memo.get_or_init(Executions::default).keep(execution.clone());
             let work = shared.runner.spawn(async move {
                 let outcome =
-                    own.engine().outside.nodes.call_skill(&node, &skill, &input, &execution.execution_id).await;
-                own.executions.keep(execution.ended(outcome));
+                    own.host().world.clients.nodes.call_skill(&node, &skill, &input, &execution.execution_id).await;
+                own.memo.get_or_init(Executions::default).keep(execution.ended(outcome));
                 drop(place);
             });
             (id, work.map(drop).boxed())
@@ -225,7 +90,7 @@ async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderM
     };
     let (webhook_registered, settled) = (webhook.is_some(), settled.shared());
     if let Some(webhook) = webhook {
-        shared.executions.note(&id, 0, |all| all.with_webhook.extend([id.clone()]));
+        shared.memo.get_or_init(Executions::default).note(&id, 0, |all| all.with_webhook.extend([id.clone()]));
         webhook.deliver_when_over(shared, id.clone(), (target.to_owned(), kind), settled.clone());
     }
     Ok(Begun { id, kind, webhook_registered, settled: settled.boxed() })

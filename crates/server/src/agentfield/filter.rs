@@ -1,6 +1,6 @@
 //! Which capabilities to list, and how much of each.
 
-use workforce_core::Health;
+use workforce_core::remote::Health;
 use workforce_roster::pattern_matches;
 
 pub(super) const DEFAULT_LIMIT: usize = 100;

@@ -6,8 +6,14 @@ use std::sync::{Arc, LazyLock};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
-use workforce_connect::remote::{self, NodeState};
-use workforce_core::{Health, Profile, Reach, now, skill_purpose};
+use workforce_connect::remote::{
+    NodeState, {self},
+};
+use workforce_core::catalog::Profile;
+use workforce_core::discovery::skill_purpose;
+use workforce_core::reach::Reach;
+use workforce_core::remote::Health;
+use workforce_core::run::now;
 use workforce_roster::{Skill, pattern_matches};
 
 use super::Filter;

@@ -3,6 +3,7 @@
 mod directory;
 mod discovery;
 mod execute;
+mod execution;
 mod filter;
 mod listing;
 mod nodes;
@@ -16,11 +17,10 @@ use axum::{Json, Router};
 use serde_json::json;
 
 pub use self::directory::Directory;
-pub(crate) use self::execute::Executions;
 pub use self::filter::Filter;
 pub(crate) use self::listing::Local;
 pub use self::listing::{Agent, Capabilities, Function, Pagination};
-use crate::server::Shared;
+use crate::shared::Shared;
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
     Router::new()

@@ -6,12 +6,13 @@ use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde_json::{Value, json};
 use workforce_connect::remote::{Function, NodeError, NodeState, Sender};
-use workforce_core::now;
+use workforce_core::run::now;
 
 use super::directory::is_ours;
-use crate::access::Role;
+use crate::agentfield::Directory;
 use crate::problem::{Answer, Problem, parse};
-use crate::server::{Shared, State};
+use crate::role::Role;
+use crate::shared::{Shared, State};
 
 impl From<NodeError> for Problem {
     fn from(fault: NodeError) -> Self {
@@ -33,18 +34,18 @@ pub(super) async fn register(
     Extension(role): Extension<Role>,
     body: Bytes,
 ) -> Answer<(StatusCode, Json<Value>)> {
-    let (body, world): (Value, _) = (parse(&body)?, shared.engine().world().await?);
+    let (body, world): (Value, _) = (parse(&body)?, shared.host().world.current().await?);
     if body["id"].as_str().is_some_and(|id| is_ours(&world, id.trim())) {
         return Err(Problem::new(StatusCode::CONFLICT, "that id is not free for a node; choose another"));
     }
-    let node = shared.engine().outside.nodes.register(&body, &shared.guard()?, sender(role)).await?;
+    let node = shared.host().world.clients.nodes.register(&body, &shared.guard()?, sender(role)).await?;
     let answer =
         json!({"success": true, "message": "Node registered", "node_id": node.id, "resolved_base_url": node.base_url});
     Ok((StatusCode::CREATED, Json(answer)))
 }
 
 async fn heard(shared: &Shared, role: Role, id: &str, lifecycle: Option<&str>, body: &Value) -> Answer<Json<Value>> {
-    shared.engine().outside.nodes.heartbeat(id, lifecycle, sender(role), body["instance_id"].as_str()).await?;
+    shared.host().world.clients.nodes.heartbeat(id, lifecycle, sender(role), body["instance_id"].as_str()).await?;
     Ok(Json(json!({"success": true, "message": "heard", "timestamp": now()})))
 }
 
@@ -76,7 +77,7 @@ pub(super) async fn remove(
     if role != Role::Operator {
         return Err(Problem::new(StatusCode::FORBIDDEN, "only the operator's token removes a node"));
     }
-    shared.engine().outside.nodes.remove(&id).await?;
+    shared.host().world.clients.nodes.remove(&id).await?;
     Ok(Json(json!({"success": true, "message": "Node removed", "node_id": id})))
 }
 
@@ -94,12 +95,13 @@ fn described(state: &NodeState) -> Value {
 }
 
 pub(super) async fn list(shared: State) -> Answer<Json<Value>> {
-    let nodes: Vec<Value> = shared.directory.nodes(&*shared.published().await?).await?.iter().map(described).collect();
+    let nodes: Vec<Value> =
+        Directory::of(&shared).nodes(&*shared.published().await?).await?.iter().map(described).collect();
     Ok(Json(json!({"count": nodes.len(), "nodes": nodes})))
 }
 
 pub(super) async fn read(shared: State, Path(id): Path<String>) -> Answer<Json<Value>> {
-    let nodes = shared.directory.nodes(&*shared.published().await?).await?;
+    let nodes = Directory::of(&shared).nodes(&*shared.published().await?).await?;
     nodes
         .iter()
         .find(|state| state.node.id == id)
@@ -115,7 +117,7 @@ pub(super) async fn report(
     body: Bytes,
 ) -> Answer<Json<Value>> {
     let body: Value = parse(&body)?;
-    match shared.engine().outside.nodes.report(&id, &body, sender(role)) {
+    match shared.host().world.clients.nodes.report(&id, &body, sender(role)) {
         true => Ok(Json(json!({"execution_id": id, "status": body["status"]}))),
         false => Err(Problem::not_found("no execution of that id waits for a node")),
     }

@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 use workforce_connect::net::{Guard, describe};
-use workforce_core::now;
+use workforce_core::run::now;
 
-use super::execute::{Execution, find};
+use crate::agentfield::execution::{Execution, find};
 use crate::problem::{Answer, Problem};
-use crate::server::Shared;
+use crate::shared::Shared;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// The seconds before each try.
@@ -93,7 +93,7 @@ impl Webhook {
         let body = body.to_string();
         if let Some(secret) = &self.secret {
             let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body.as_bytes());
-            let hex: String = tag.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+            let hex: String = hex::encode(tag.as_ref());
             self.headers.extend(
                 HeaderValue::try_from(format!("sha256={hex}"))
                     .map(|value| (HeaderName::from_static("x-agentfield-signature"), value)),

@@ -1,18 +1,19 @@
 //! The catalog as ARD entries: an A2A card for each worker, each skill, the MCP server, and the registry itself.
 
 use std::path::Path;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use url::Url;
 use workforce_connect::ard::canonical;
-use workforce_core::skill_purpose;
+use workforce_core::discovery::skill_purpose;
 use workforce_roster::{Config, Skill};
 use workforce_search::{Document, Index};
 
 use crate::published::{DEFAULT_DOMAIN, DEFAULT_VERSION, Published, segment};
-use crate::server::Shared;
+use crate::shared::Shared;
 use crate::{a2a, mcp};
 
 pub(super) const REGISTRY_TYPE: &str = "application/ai-registry+json";
@@ -80,7 +81,8 @@ struct Draft<'a> {
 impl Entries {
     /// The entries of `published`, for a caller who reaches the server at `base`.
     pub(super) fn of(shared: &Shared, published: &Published, base: &str) -> Arc<Self> {
-        let mut kept = published.ard.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = published.memo.get_or_init(Mutex::<Option<Arc<Self>>>::default);
+        let mut kept = kept.lock();
         let entries = kept
             .take()
             .filter(|kept| kept.base == base)

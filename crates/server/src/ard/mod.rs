@@ -23,7 +23,7 @@ pub(crate) use self::entries::Entries;
 use self::entries::{Host, skill_file};
 use crate::access::Base;
 use crate::problem::{Answer, Problem};
-use crate::server::{Shared, State};
+use crate::shared::{Shared, State};
 
 const MAX_PAGE_SIZE: usize = 100;
 const LISTED_BY_DEFAULT: usize = 20;
@@ -106,15 +106,15 @@ async fn did_document(shared: State, Base(base): Base) -> Answer<Json<Value>> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Listing {
+struct ListQuery {
     filter: Option<String>,
     order_by: Option<String>,
     page_size: Option<usize>,
     page_token: Option<String>,
 }
 
-async fn list(shared: State, Base(base): Base, Query(listing): Query<Listing>) -> Answer<Json<Value>> {
-    let Listing { filter, order_by, page_size, page_token } = listing;
+async fn list(shared: State, Base(base): Base, Query(listing): Query<ListQuery>) -> Answer<Json<Value>> {
+    let ListQuery { filter, order_by, page_size, page_token } = listing;
     let page = Page::new(page_size, LISTED_BY_DEFAULT, page_token.as_deref(), &json!([filter, order_by]))?;
     let clauses = filter::clauses(filter.as_deref().unwrap_or_default())?;
     let entries = Entries::of(&shared, &*shared.published().await?, &base);

@@ -9,7 +9,9 @@ use futures::future::join_all;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use url::Url;
-use workforce_connect::ard::{self, Search};
+use workforce_connect::ard::{
+    Search, {self},
+};
 use workforce_roster::{Config, Registry};
 use workforce_search::Subset;
 
@@ -19,7 +21,7 @@ use super::{MAX_PAGE_SIZE, Page};
 use crate::access::Base;
 use crate::problem::{Answer, Problem, parse};
 use crate::published::DEFAULT_DOMAIN;
-use crate::server::State;
+use crate::shared::State;
 
 const DEFAULT_PAGE_SIZE: usize = 10;
 const DEFAULT_BUCKETS: usize = 20;

@@ -18,13 +18,17 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
-use workforce_core::{Handler, Reach, Status, ToolCall, ToolSpec, wording};
-use workforce_runtime::{Error, Outcome, Result, Task, Workforce, inside};
+use workforce_core::model::ToolCall;
+use workforce_core::reach::Reach;
+use workforce_core::run::Status;
+use workforce_core::tool::{Handler, ToolSpec};
+use workforce_core::wording;
+use workforce_runtime::{Error, Outcome, Result, Task, Workforce};
 
 use crate::access::Base;
 use crate::published::DEFAULT_DOMAIN;
 use crate::runner::Runner;
-use crate::server::{Shared, State};
+use crate::shared::{Shared, State};
 
 const INSTRUCTIONS: &str = "A team of workers, with skills and resources. Call discover with what you need, \
     then delegate to a worker, load a skill or read a resource.";
@@ -55,7 +59,7 @@ pub(crate) fn routes(shared: &Arc<Shared>) -> Router<Arc<Shared>> {
         StreamableHttpService::new(move || Ok(team.clone()), Arc::new(NeverSessionManager::default()), config);
     let card = async |shared: State, Base(base): Base| {
         Json(server_card(
-            shared.engine().edition().catalog.roster.config.serve.domain.as_deref().unwrap_or(DEFAULT_DOMAIN),
+            shared.host().world.snapshot().catalog.roster.config.serve.domain.as_deref().unwrap_or(DEFAULT_DOMAIN),
             &base,
         ))
     };
@@ -110,6 +114,9 @@ fn delegate_result(outcome: &Outcome) -> CallToolResult {
     let answer = match (outcome.status, outcome.failure) {
         (Status::Completed, _) if outcome.truncated => Ok(wording::delegate_cut_short(&outcome.text())),
         (Status::Completed, _) => Ok(outcome.text().into_owned()),
+        (Status::Waiting, _) if outcome.approvals.is_empty() => {
+            Err(format!("{outcome}\nFind that out, and delegate the whole task again with the answer in it."))
+        }
         (Status::Waiting, _) => {
             let commands: Vec<_> =
                 outcome.approvals.iter().map(|call| format!("workforce runs approve {}", call.id)).collect();
@@ -127,7 +134,7 @@ fn delegate_result(outcome: &Outcome) -> CallToolResult {
 
 impl Team {
     async fn reach(&self) -> Result<Reach, ErrorData> {
-        inside::engine(&self.team).world().await.map(Reach::outside).map_err(internal)
+        self.team.host().world.current().await.map(Reach::outside).map_err(internal)
     }
 
     async fn delegate(
@@ -137,7 +144,7 @@ impl Team {
         abandoned: &CancellationToken,
     ) -> Result<Outcome, String> {
         let (worker, task) = reach.call_delegate(arguments)?;
-        let task = inside::accepted(Task::new(worker.id(), task), self.channel, false);
+        let task = Task::new(worker.id(), task).channel(self.channel).by_program();
         let started = self.runner.drive(self.team.start(task)).await.map_err(|problem| problem.message)?;
         let id = started.id.clone();
         let outcome = match abandoned.run_until_cancelled(started.outcome(None)).await {
@@ -222,7 +229,7 @@ impl ServerHandler for Team {
             Ok(accepted) => match (&accepted.tool.handler, &accepted.arguments) {
                 (Handler::Discover, arguments) => reach.call_discover(arguments).await,
                 (Handler::LoadSkill, arguments) => reach.call_load_skill(arguments, &[]),
-                (Handler::ReadResource, arguments) => inside::read_resource(&reach, arguments).await,
+                (Handler::ReadResource, arguments) => workforce_runtime::world::read_resource(&reach, arguments).await,
                 (_, arguments) => match self.delegate(&reach, arguments, &context.ct).await {
                     Ok(outcome) => return Ok(delegate_result(&outcome).into()),
                     Err(why) => Err(why),

@@ -6,8 +6,9 @@ use rmcp::model::{
     ReadResourceResult, Resource, ResourceContents, Role,
 };
 use serde_json::json;
-use workforce_core::{RESOURCE_SCHEME, Reach, skill_purpose};
-use workforce_runtime::inside;
+use workforce_core::catalog::RESOURCE_SCHEME;
+use workforce_core::discovery::skill_purpose;
+use workforce_core::reach::Reach;
 
 const PAGE_SIZE: usize = 200;
 
@@ -62,7 +63,7 @@ pub(super) async fn resource(reach: &Reach, uri: &str) -> Result<ReadResourceRes
     // A resource goes whole, since this method has no way to read on.
     let text = match plain.strip_prefix(RESOURCE_SCHEME).and_then(|id| reach.resource(id)) {
         Some(resource) => Ok(resource.body.to_string()),
-        None => inside::read_resource(reach, &json!({"uri": plain})).await,
+        None => workforce_runtime::world::read_resource(reach, &json!({"uri": plain})).await,
     };
     let text = text.map_err(|why| ErrorData::resource_not_found(why, Some(json!({"uri": uri}))))?;
     Ok(ReadResourceResult::new(vec![ResourceContents::text(text, uri)]))

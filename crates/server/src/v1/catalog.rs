@@ -7,12 +7,15 @@ use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use workforce_core::{Discovered, Health, InventoryEvent, Profile, Query};
+use workforce_core::catalog::Profile;
+use workforce_core::discovery::{Discovered, Query};
+use workforce_core::inventory::InventoryEvent;
+use workforce_core::remote::Health;
 use workforce_roster::{Diagnostic, render};
 use workforce_runtime::{Error, Result};
 
 use crate::problem::{Answer, Problem, parse};
-use crate::server::{Shared, State};
+use crate::shared::{Shared, State};
 
 const EVENTS_BY_DEFAULT: usize = 1000;
 const MOST_EVENTS: usize = 10_000;
@@ -33,7 +36,7 @@ pub(super) struct Overview {
 
 pub(super) async fn overview(shared: &Shared) -> Result<Overview> {
     // The generation is read first, so that the counts are never older than it.
-    let (generation, world) = (shared.team.generation(), shared.engine().world().await?);
+    let (generation, world) = (shared.team.generation(), shared.host().world.current().await?);
     let (workers, skills, resources) =
         (world.staff().len(), world.catalog.roster.skills.len(), world.catalog.roster.resources.len());
     Ok(Overview {
@@ -42,7 +45,7 @@ pub(super) async fn overview(shared: &Shared) -> Result<Overview> {
         skills,
         resources,
         problems: shared.team.diagnostics().len(),
-        search: shared.engine().search_mode().as_str(),
+        search: shared.host().world.search_mode().as_str(),
     })
 }
 
@@ -60,9 +63,9 @@ pub(super) struct Rendered {
 }
 
 pub(super) async fn problems(shared: State) -> Answer<Json<Vec<Rendered>>> {
-    let engine = shared.engine().clone();
+    let world = shared.host().world.clone();
     let rendered = |diagnostic| Rendered { rendered: render(&diagnostic, false), diagnostic };
-    let found = tokio::task::spawn_blocking(move || engine.problems().into_iter().map(rendered).collect());
+    let found = tokio::task::spawn_blocking(move || world.problems().into_iter().map(rendered).collect());
     Ok(Json(found.await.map_err(|fault| Error::System(fault.to_string()))?))
 }
 
@@ -121,7 +124,7 @@ impl Worker {
 }
 
 pub(super) async fn workers(shared: State) -> Answer<Json<Vec<Worker>>> {
-    Ok(Json(shared.engine().world().await?.staff().iter().map(|profile| Worker::of(profile)).collect()))
+    Ok(Json(shared.host().world.current().await?.staff().iter().map(|profile| Worker::of(profile)).collect()))
 }
 
 /// A worker, what its model is sent, and the ids in its reach.
@@ -139,7 +142,7 @@ pub(super) struct Detailed {
 }
 
 pub(super) async fn worker(shared: State, Path(id): Path<String>) -> Answer<Json<Detailed>> {
-    let reach = shared.engine().reach(&id).await?;
+    let reach = shared.host().world.reach(&id).await?;
     Ok(Json(Detailed {
         worker: Worker::of(reach.profile()),
         digest: reach.profile().digest().to_owned(),
@@ -152,7 +155,7 @@ pub(super) async fn worker(shared: State, Path(id): Path<String>) -> Answer<Json
 
 pub(super) async fn hire(shared: State, body: Bytes) -> Answer<(StatusCode, Json<Worker>)> {
     let id = shared.team.hire(parse(&body)?).await?;
-    let world = shared.engine().world().await?;
+    let world = shared.host().world.current().await?;
     let hired = world
         .profile(&id)
         .ok_or_else(|| Problem::new(StatusCode::CONFLICT, format!("`{id}` was fired as soon as it was hired")))?;
@@ -166,7 +169,9 @@ pub(super) struct Fired {
 }
 
 pub(super) async fn fire(shared: State, Path(id): Path<String>) -> Answer<Json<Fired>> {
-    Ok(Json(Fired { fired: shared.engine().fire(&id, None).await?.into_iter().map(|event| event.worker).collect() }))
+    Ok(Json(Fired {
+        fired: shared.host().world.fire(&id, None).await?.into_iter().map(|event| event.worker).collect(),
+    }))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,17 +1,15 @@
-//! Approving and denying. A decision's idempotency key is stored with it, so a retry finds it on any node.
+//! Approving, denying and answering. A decision's idempotency key is stored with it, so a retry finds it on any node.
 
 use axum::body::Bytes;
 use axum::extract::{Path, Query};
 use axum::http::HeaderMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use workforce_core::{Step, child_run_id, is_within, top_run_id};
-use workforce_runtime::inside::{self, Decision};
-use workforce_runtime::{Error, Result, Run};
+use workforce_runtime::runs::{Decision, Verdict};
 
-use super::runs::{Driven, Waiting, answer, idempotency_key};
+use super::runs::{Driven, Waiting, idempotency_key, respond};
 use crate::problem::parse;
-use crate::server::{Shared, State};
+use crate::shared::{Shared, State};
 
 pub(super) async fn approve(
     shared: State,
@@ -19,8 +17,7 @@ pub(super) async fn approve(
     Query(waiting): Query<Waiting>,
     headers: HeaderMap,
 ) -> Driven {
-    let decision = Decision { approved: true, reason: None, key: idempotency_key(&headers)? };
-    answer(shared.runner.drive(decide_once(&shared, &id, decision)).await?, waiting.wait).await
+    decide(&shared, &id, Verdict::Approve, &headers, waiting).await
 }
 
 /// A refusal of what a run waits on.
@@ -39,30 +36,30 @@ pub(super) async fn deny(
     body: Bytes,
 ) -> Driven {
     let Denial { reason } = parse(&body)?;
-    let reason = Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty());
-    let decision = Decision { approved: false, reason, key: idempotency_key(&headers)? };
-    answer(shared.runner.drive(decide_once(&shared, &id, decision)).await?, waiting.wait).await
+    decide(&shared, &id, Verdict::Deny(reason), &headers, waiting).await
 }
 
-/// Makes `decision`, unless its key has made it already. The run is then given as it stands.
-async fn decide_once(shared: &Shared, id: &str, decision: Decision) -> Result<Run> {
-    let Some(key) = &decision.key else { return inside::decide(&shared.team, id, decision).await };
-    let _alone = shared.deciding.lock().await;
-    let top = top_run_id(id);
-    let steps = shared.engine().ledger.store.steps_within(top, 0).await?;
-    let earlier = steps.iter().find_map(|record| match &record.step {
-        Step::Decided { call, approved, key: Some(used), .. } if used == key => {
-            Some((child_run_id(&record.run, *call), *approved))
-        }
-        _ => None,
-    });
-    match earlier {
-        None => inside::decide(&shared.team, id, decision).await,
-        Some((call, approved)) if approved == decision.approved && is_within(&call, id) => {
-            inside::rejoin(&shared.team, top).await
-        }
-        Some((call, _)) => Err(Error::Conflict(format!(
-            "the idempotency key `{key}` was used for another decision, on the call {call}"
-        ))),
-    }
+/// The answer to a question that a run waits on.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Answer")]
+pub(super) struct AnswerBody {
+    /// What the model is told. It need not be one of the question's choices.
+    answer: String,
+}
+
+pub(super) async fn answer(
+    shared: State,
+    Path(id): Path<String>,
+    Query(waiting): Query<Waiting>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Driven {
+    let AnswerBody { answer } = parse(&body)?;
+    decide(&shared, &id, Verdict::Answer(answer), &headers, waiting).await
+}
+
+async fn decide(shared: &Shared, id: &str, verdict: Verdict, headers: &HeaderMap, waiting: Waiting) -> Driven {
+    let decision = Decision { key: idempotency_key(headers)?, ..Decision::new(id, verdict) };
+    respond(shared.runner.drive(shared.host().scheduler.decide(decision)).await?, waiting.wait).await
 }

@@ -9,12 +9,13 @@ use axum::response::IntoResponse;
 use axum::response::sse::{Event as Sent, KeepAlive, Sse};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use serde_json::json;
-use workforce_runtime::inside::Until;
+use workforce_core::run::RunId;
+use workforce_runtime::runs::Until;
 use workforce_runtime::{Error, Result};
 
 use super::catalog::{Overview, overview};
 use crate::problem::{Answer, Problem};
-use crate::server::{Shared, State};
+use crate::shared::{Shared, State};
 use crate::streams::spawned;
 
 /// How often the inventory is read for what other processes appended.
@@ -34,8 +35,9 @@ fn sent(name: &str, id: Option<u64>, data: &serde_json::Value) -> Sent {
 }
 
 pub(super) async fn of_run(shared: State, Path(id): Path<String>, headers: HeaderMap) -> Answer {
-    let (after, follower, ledger) = (last_event_id(&headers)?.unwrap_or(0), shared.follower(), &shared.engine().ledger);
-    if ledger.record(&id).await?.status.is_finished() && ledger.events(&id, after).await?.is_empty() {
+    let id = RunId::from(id);
+    let (after, follower, runs) = (last_event_id(&headers)?.unwrap_or(0), shared.follower(), &shared.host().runs);
+    if runs.record(&id).await?.status.is_finished() && runs.events(&id, after).await?.is_empty() {
         // This is what stops a browser from connecting again.
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
@@ -69,10 +71,10 @@ fn changes(shared: Arc<Shared>, after: u64) -> impl Stream<Item = Result<Sent>> 
 }
 
 pub(super) async fn of_workforce(shared: State, headers: HeaderMap) -> Answer {
-    let ledger = &shared.engine().ledger;
+    let runs = &shared.host().runs;
     let after = match last_event_id(&headers)? {
         Some(after) => after,
-        None => ledger.store.head().await?,
+        None => runs.store.head().await?,
     };
     let runs = shared.follower().follow_all().await?.map_ok(|event| sent("run", None, &json!(event)));
     let events = stream::select(spawned(changes(shared.0.clone(), after)), spawned(runs))

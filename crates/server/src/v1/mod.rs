@@ -11,12 +11,13 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::Method;
 use serde_json::Value;
-use workforce_core::{Discovered, Hire, InventoryEvent};
+use workforce_core::discovery::Discovered;
+use workforce_core::inventory::{Hire, InventoryEvent};
 use workforce_runtime::{Event, Outcome};
 
 pub(crate) use self::catalog::{Asking, Worker};
 use self::operation::Api;
-use crate::server::Shared;
+use crate::shared::Shared;
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
     let mut api = Api::new();
@@ -44,7 +45,7 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .gives::<Value>(200, "The definition");
 
     api.route(Method::GET, "/v1/runs", runs::list, "List runs")
-        .query::<runs::Listing>()
+        .query::<runs::ListQuery>()
         .gives::<Vec<Outcome>>(200, "The latest top runs first, each followed by the runs under it");
     api.route(Method::GET, "/v1/runs/{id}", runs::read, "Read a run, or wait for it")
         .query::<runs::Waiting>()
@@ -69,6 +70,11 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     driven(
         api.route(Method::POST, "/v1/runs/{id}/deny", decisions::deny, "Deny a waiting call, by its id")
             .takes::<decisions::Denial>()
+            .header("Idempotency-Key", key),
+    );
+    driven(
+        api.route(Method::POST, "/v1/runs/{id}/answer", decisions::answer, "Answer a question, by its id")
+            .takes::<decisions::AnswerBody>()
             .header("Idempotency-Key", key),
     );
     driven(api.route(Method::POST, "/v1/runs/{id}/resume", runs::resume, "Resume an interrupted run"));

@@ -9,9 +9,9 @@ use axum::{Json, Router};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
-use workforce_core::schema_of;
+use workforce_core::schema::schema_of;
 
-use crate::server::Shared;
+use crate::shared::Shared;
 
 pub(super) struct Api {
     router: Router<Arc<Shared>>,

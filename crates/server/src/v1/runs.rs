@@ -9,13 +9,15 @@ use axum::http::{HeaderMap, StatusCode};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use workforce_core::{RunFilter, Status};
+use workforce_core::run::{RunId, Status};
+use workforce_core::store::RunFilter;
 use workforce_roster::Effort;
+use workforce_runtime::runs::Until;
 use workforce_runtime::{Outcome, Task};
 
 use crate::problem::{Answer, Problem, parse};
 use crate::runner::Started;
-use crate::server::State;
+use crate::shared::State;
 
 const LISTED_BY_DEFAULT: usize = 50;
 const MOST_LISTED: usize = 1000;
@@ -31,9 +33,9 @@ pub(super) struct Waiting {
 
 pub(super) type Driven = Answer<(StatusCode, Json<Outcome>)>;
 
-pub(super) async fn answer(started: Started, wait: bool) -> Driven {
+pub(super) async fn respond(started: Started, wait: bool) -> Driven {
     let outcome = started.outcome(Some(if wait { LONGEST_WAIT } else { Duration::ZERO })).await?;
-    Ok((if outcome.status == Status::Running { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(outcome)))
+    Ok((if outcome.is_under_way() { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(outcome)))
 }
 
 pub(super) fn idempotency_key(headers: &HeaderMap) -> Answer<Option<String>> {
@@ -93,11 +95,11 @@ pub(super) async fn start(shared: State, Query(waiting): Query<Waiting>, headers
     if let Some(effort) = effort {
         task = task.effort(effort);
     }
-    answer(shared.runner.start(task).await?, wait || waiting.wait).await
+    respond(shared.runner.start(task).await?, wait || waiting.wait).await
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Listing {
+pub(super) struct ListQuery {
     /// How many top runs: 50 by default, and 1,000 at most.
     limit: Option<usize>,
     /// Only the top runs that stand so.
@@ -108,12 +110,12 @@ pub(super) struct Listing {
     conversation: Option<String>,
 }
 
-pub(super) async fn list(shared: State, Query(listing): Query<Listing>) -> Answer<Json<Vec<Outcome>>> {
-    let Listing { limit, status, worker, conversation } = listing;
+pub(super) async fn list(shared: State, Query(listing): Query<ListQuery>) -> Answer<Json<Vec<Outcome>>> {
+    let ListQuery { limit, status, worker, conversation } = listing;
     let limit = Some(limit.unwrap_or(LISTED_BY_DEFAULT).min(MOST_LISTED));
     let filter =
         RunFilter { limit, statuses: status.into_iter().collect(), worker, conversation, ..RunFilter::default() };
-    Ok(Json(shared.engine().ledger.list(filter).await?))
+    Ok(Json(shared.host().runs.list(filter).await?))
 }
 
 pub(super) async fn read(
@@ -121,16 +123,20 @@ pub(super) async fn read(
     Path(id): Path<String>,
     Query(waiting): Query<Waiting>,
 ) -> Answer<Json<Outcome>> {
-    let ledger = &shared.engine().ledger;
+    let runs = &shared.host().runs;
+    let id = RunId::from(id);
     if waiting.wait {
-        let _ =
-            tokio::time::timeout(LONGEST_WAIT, shared.runner.drained.run_until_cancelled(ledger.settled(&id))).await;
+        let _ = tokio::time::timeout(
+            LONGEST_WAIT,
+            shared.runner.drained.run_until_cancelled(runs.wait(&id, Until::Settled)),
+        )
+        .await;
     }
-    Ok(Json(ledger.outcome(&id).await?))
+    Ok(Json(runs.outcome(&id).await?))
 }
 
 pub(super) async fn resume(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>) -> Driven {
-    answer(shared.runner.drive(shared.team.resume(&id)).await?, waiting.wait).await
+    respond(shared.runner.drive(shared.team.resume(&id)).await?, waiting.wait).await
 }
 
 pub(super) async fn cancel(shared: State, Path(id): Path<String>) -> Answer<Json<Outcome>> {

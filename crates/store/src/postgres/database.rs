@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection, PgPool};
-use workforce_core::{StoreError, Stored, store_error};
+use workforce_core::store::{StoreError, StoreResult, store_error};
 
 use super::connect::{Route, TLS_FAILED};
+use super::{RETRY_AFTER, session};
 use crate::DatabaseUrl;
 
 /// The least time that a statement waits for a connection of the pool.
@@ -15,7 +16,6 @@ const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
 const PATIENCE: Duration = Duration::from_secs(30);
 /// A statement that takes longer is taken to be on a connection that died without a word.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(120);
-pub(super) const RETRY_AFTER: Duration = Duration::from_millis(100);
 
 pub(crate) struct Database {
     pub(super) url: DatabaseUrl,
@@ -63,16 +63,16 @@ fn timed_out() -> sqlx::Error {
 
 impl Database {
     /// Connects to nothing yet.
-    pub(crate) fn new(url: &DatabaseUrl) -> Stored<Self> {
+    pub(crate) fn new(url: &DatabaseUrl) -> StoreResult<Self> {
         let route = Route::new(url).map_err(|fault| store_error(format!("the state {url} cannot be used: {fault}")))?;
         // A connection that died is found by the statement that is then tried again, which saves a round trip.
-        let pool = PgPoolOptions::new().max_connections(url.connections).test_before_acquire(false);
+        let pool = session::pool_options(&url.schema).max_connections(url.connections).test_before_acquire(false);
         let pool = pool.acquire_timeout(ACQUIRE_TIMEOUT.max(route.timeout)).connect_lazy_with(route.first.clone());
         Ok(Self { url: url.clone(), pool, route })
     }
 
     /// A connection of its own. Unlike the pool, this fails at once, and says why. The pool then goes the same way.
-    pub(crate) async fn connect(&self) -> Stored<PgConnection> {
+    pub(crate) async fn connect(&self) -> StoreResult<PgConnection> {
         let refusal = match self.connect_with(&self.route.first).await {
             Ok(connection) => return Ok(connection),
             Err(fault) => fault,
@@ -87,14 +87,18 @@ impl Database {
     }
 
     async fn connect_with(&self, options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
-        let connected = tokio::time::timeout(self.route.timeout, PgConnection::connect_with(options)).await;
+        let connect = async {
+            let mut connection = PgConnection::connect_with(options).await?;
+            session::prepare(&mut connection, &self.url.schema).await.map(|()| connection)
+        };
+        let connected = tokio::time::timeout(self.route.timeout, connect).await;
         let connection = connected.unwrap_or_else(|_| Err(timed_out()))?;
         self.pool.set_connect_options(options.clone());
         Ok(connection)
     }
 
     /// Runs a statement that is safe to repeat.
-    pub(super) async fn run<T, F>(&self, statement: impl Fn() -> F) -> Stored<T>
+    pub(super) async fn run<T, F>(&self, statement: impl Fn() -> F) -> StoreResult<T>
     where
         F: Future<Output = sqlx::Result<T>>,
     {

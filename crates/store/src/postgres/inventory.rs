@@ -1,7 +1,7 @@
 //! The inventory's statements.
 
 use sqlx::{PgPool, query_scalar};
-use workforce_core::{InventoryEvent, PlannedEvent};
+use workforce_core::inventory::{InventoryEvent, PlannedEvent};
 
 use crate::sql::columns::signed;
 use crate::sql::numbered;

@@ -1,15 +1,20 @@
 //! The journal's statements.
 
+use std::ops::Range;
+
 use jiff::Timestamp;
 use sqlx::postgres::PgRow;
-use sqlx::{PgPool, Postgres, QueryBuilder, Row, query, query_as, query_scalar};
-use workforce_core::{Bookmark, Ending, Record, RunFilter, RunRecord, Step};
+use sqlx::{AssertSqlSafe, PgPool, Postgres, QueryBuilder, Row, query, query_as, query_scalar};
+use workforce_core::run::{Ending, Record, RunRecord, Step};
+use workforce_core::store::{Bookmark, RunFilter};
 
 use super::database::plain;
 use crate::held::Held;
 use crate::sql::columns::{signed, to_json};
-use crate::sql::rows::{self, Driver};
-use crate::sql::{PRUNE_RUNS, cancelling, filter, tokens};
+use crate::sql::rows::{
+    Driver, {self},
+};
+use crate::sql::{COUNT_RUNS, STALE_RUNS, cancelling, filter, tokens};
 
 /// The owner of a run that a cluster drives.
 pub(super) const CLUSTER: i64 = 0;
@@ -26,8 +31,10 @@ pub(super) async fn start(
 ) -> sqlx::Result<Option<u64>> {
     let sql = "SELECT start_run($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
     let (conversation, turn) = run.conversation.as_ref().map(|(id, turn)| (id, i64::from(*turn))).unzip();
-    let call = query_scalar(sql).bind(&run.id).bind(token).bind(first.at.as_millisecond()).bind(to_json(&first.step)?);
-    let call = call.bind(run.parent()).bind(&run.worker).bind(&run.digest).bind(conversation).bind(turn);
+    let call =
+        query_scalar(sql).bind(run.id.as_str()).bind(token).bind(first.at.as_millisecond()).bind(to_json(&first.step)?);
+    let parent = run.id.parent();
+    let call = call.bind(parent.as_deref()).bind(&run.worker).bind(&run.digest).bind(conversation).bind(turn);
     let call = call.bind(&run.channel).bind(&run.key).bind(to_json(&run.setup)?).bind(run.started_at.as_millisecond());
     let position: Option<i64> = call.bind(owner).fetch_one(pool).await?;
     Ok(position.map(i64::unsigned_abs))
@@ -39,8 +46,8 @@ pub(super) async fn append(
     token: i64,
     knows: Option<u32>,
 ) -> sqlx::Result<Option<u64>> {
-    let sql =
-        "SELECT append_step($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)";
+    let sql = "SELECT append_step($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, \
+               $19, $20, $21)";
     let (Record { run, at, worked_ms, step, .. }, usage) = (record, record.step.usage());
     let (output, truncated) = match step {
         Step::Ended(Ending::Completed { output, truncated }) => (Some(to_json(output)?), *truncated),
@@ -56,18 +63,20 @@ pub(super) async fn append(
     let call = call.bind(to_json(step)?).bind(output).bind(error).bind(knows.map(i64::from));
     let call = call.bind(failure).bind(truncated).bind(tokens(usage.cache_write_tokens));
     let call = call.bind(tokens(usage.reasoning_tokens)).bind(i64::from(usage.unpriced_calls));
+    let (needs_person, wake_at) = step.waits();
+    let call = call.bind(needs_person).bind(wake_at.map(Timestamp::as_millisecond));
     let position: Option<i64> = call.fetch_one(pool).await?;
     Ok(position.map(i64::unsigned_abs))
 }
 
 pub(super) async fn cancel_under(pool: &PgPool, run: &str) -> sqlx::Result<Vec<Record>> {
-    let Record { at, step, .. } = cancelling(run, 0);
+    let Record { at, step, .. } = cancelling(&run.into(), 0);
     let call = query_as("SELECT * FROM cancel_under($1, $2, $3)").bind(run).bind(at.as_millisecond());
     let ended: Vec<(String, i64, i64)> = call.bind(to_json(&step)?).fetch_all(pool).await?;
     let record = |(run, worked_ms, position): (String, i64, i64)| Record {
         position: position.unsigned_abs(),
         at,
-        ..cancelling(&run, worked_ms.unsigned_abs())
+        ..cancelling(&run.into(), worked_ms.unsigned_abs())
     };
     Ok(ended.into_iter().map(record).collect())
 }
@@ -99,6 +108,7 @@ impl Reader<'_> {
     pub(super) async fn runs(self, wanted: &RunFilter) -> sqlx::Result<Vec<RunRecord>> {
         let mut sql = QueryBuilder::<Postgres>::new(SELECT_RUNS);
         filter::narrow(&mut sql, wanted, plain);
+        filter::page(&mut sql, wanted, plain);
         let rows = sql.build().fetch_all(self.pool).await?;
         Ok(filter::finish(rows.iter().map(|row| self.run_from(row)).collect::<sqlx::Result<_>>()?, wanted))
     }
@@ -140,9 +150,19 @@ pub(super) async fn pass_on(pool: &PgPool, run: &str, owner: i64, next: Option<i
     query(sql).bind(next).bind(run).bind(owner).execute(pool).await.map(drop)
 }
 
-pub(super) async fn prune(pool: &PgPool, before: Timestamp) -> sqlx::Result<u64> {
-    let dropped = query(PRUNE_RUNS).bind(before.as_millisecond()).execute(pool).await?.rows_affected();
-    let sql = "DELETE FROM counters WHERE name LIKE '/%' \
-               AND NOT EXISTS (SELECT FROM runs WHERE id = split_part(name, '/', 2))";
-    query(sql).execute(pool).await.map(|_| dropped)
+pub(super) async fn count_runs(pool: &PgPool, wanted: &RunFilter) -> sqlx::Result<u64> {
+    let mut sql = QueryBuilder::<Postgres>::new(COUNT_RUNS);
+    filter::narrow(&mut sql, wanted, plain);
+    sql.build_query_scalar().fetch_one(pool).await.map(i64::unsigned_abs)
+}
+
+/// Drops the stale runs among the rows with these `numbers`. Their steps go with them, by their foreign key.
+pub(super) async fn prune(pool: &PgPool, before: Timestamp, numbers: Range<i64>) -> sqlx::Result<u64> {
+    let sql = format!(
+        "WITH doomed AS MATERIALIZED ({STALE_RUNS}), \
+         uncounted AS (DELETE FROM counters USING doomed WHERE name > '/' || id || '/' AND name < '/' || id || '0') \
+         DELETE FROM runs USING doomed WHERE runs.id >= doomed.id AND runs.id < doomed.id || '/'"
+    );
+    let delete = query(AssertSqlSafe(sql)).bind(before.as_millisecond()).bind(numbers.start).bind(numbers.end);
+    Ok(delete.execute(pool).await?.rows_affected())
 }

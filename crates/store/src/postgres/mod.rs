@@ -6,6 +6,7 @@ mod inventory;
 mod journal;
 mod open;
 mod presence;
+mod session;
 mod turns;
 
 use std::sync::Arc;
@@ -16,9 +17,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 use sqlx::postgres::PgRow;
 use sqlx::{Connection, PgPool, query, query_scalar};
-use workforce_core::{
-    Bookmark, Claim, HIRED_ORIGIN, Hear, InventoryEvent, PlannedEvent, Record, RunFilter, RunRecord, Standing, Store,
-    Stored, Tell,
+use workforce_core::catalog::HIRED_ORIGIN;
+use workforce_core::inventory::{InventoryEvent, InventoryState, PlannedEvent};
+use workforce_core::run::{Record, RunId, RunRecord};
+use workforce_core::store::{
+    Bookmark, Claim, CoordinationStore, InventoryStore, ItemStore, JournalStore, Publish, Receive, RunFilter, Started,
+    Store, StoreResult,
 };
 
 pub(crate) use self::database::Database;
@@ -30,8 +34,9 @@ use self::turns::Turns;
 use crate::DatabaseUrl;
 use crate::held::Held;
 use crate::sql::columns::{Columns, signed};
-use crate::sql::{EVENTS, HEAD, ITEMS, STANDING, SharedRead, confirmed, rows};
+use crate::sql::{EVENTS, HEAD, ITEMS, NEXT_RUN, PRUNE_BATCH, STANDING, SharedRead, confirmed, rows};
 
+const RETRY_AFTER: Duration = Duration::from_millis(100);
 /// How long closing waits for a server that is away.
 const CLOSE_TIME: Duration = Duration::from_secs(5);
 
@@ -44,7 +49,7 @@ pub(crate) struct PostgresStore {
 }
 
 impl PostgresStore {
-    pub(crate) async fn open(url: &DatabaseUrl) -> Stored<Self> {
+    pub(crate) async fn open(url: &DatabaseUrl) -> StoreResult<Self> {
         let database = Arc::new(Database::new(url)?);
         let mut connection = database.connect().await?;
         let migrated = migrate(&database, &mut connection).await;
@@ -73,66 +78,74 @@ impl PostgresStore {
 }
 
 #[async_trait]
-impl Store for PostgresStore {
-    async fn head(&self) -> Stored<u64> {
+impl InventoryStore for PostgresStore {
+    async fn head(&self) -> StoreResult<u64> {
         let read = self.database.run(|| query_scalar(HEAD).fetch_one(self.pool()));
         self.head.get(async { read.await.map(i64::unsigned_abs) }).await
     }
 
-    async fn standing(&self) -> Stored<Standing> {
-        let read = || async { rows::standing(&query(STANDING).bind(HIRED_ORIGIN).fetch_all(self.pool()).await?) };
+    async fn inventory_state(&self) -> StoreResult<InventoryState> {
+        let read =
+            || async { rows::inventory_state(&query(STANDING).bind(HIRED_ORIGIN).fetch_all(self.pool()).await?) };
         self.database.run(read).await
     }
 
-    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> Stored<Option<Vec<InventoryEvent>>> {
+    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> StoreResult<Option<Vec<InventoryEvent>>> {
         self.database.run(|| inventory::append(self.pool(), head, &events)).await
     }
 
-    async fn events(&self, after: u64, limit: usize) -> Stored<Vec<InventoryEvent>> {
+    async fn events(&self, after: u64, limit: usize) -> StoreResult<Vec<InventoryEvent>> {
         let page = || query(EVENTS).bind(signed(after)).bind(signed(limit));
         self.database.run(|| page().try_map(rows::event).fetch_all(self.pool())).await
     }
 
-    async fn definition(&self, digest: &str) -> Stored<Option<Value>> {
+    async fn definition(&self, digest: &str) -> StoreResult<Option<Value>> {
         let found = || query("SELECT definition FROM definitions WHERE digest = $1").bind(plain(digest));
         self.database.run(|| found().try_map(|row: PgRow| row.json("definition")).fetch_optional(self.pool())).await
     }
+}
 
-    async fn start_run(&self, run: RunRecord, first: Record) -> Stored<Option<(u64, Option<Claim>)>> {
-        let claim = if run.parent().is_none() { self.hold(&run.id) } else { None };
+#[async_trait]
+impl JournalStore for PostgresStore {
+    async fn start_run(&self, run: RunRecord, first: Record) -> StoreResult<Option<Started>> {
+        let claim = if run.id.is_top() { self.hold(&run.id) } else { None };
         let (db, id, token) = (self.database.clone(), run.id.clone(), random_number());
         let owner = claim.as_ref().map(|_| self.presence.me);
         let write = async move { db.run(|| journal::start(&db.pool, &run, &first, token, owner)).await };
-        Ok(self.turns.take(&id, write).await?.map(|position| (position, claim)))
+        Ok(self.turns.take(&id, write).await?.map(|position| Started { position, claim }))
     }
 
-    async fn append_step(&self, record: Record, knows: Option<u32>) -> Stored<Option<u64>> {
+    async fn append_step(&self, record: Record, knows: Option<u32>) -> StoreResult<Option<u64>> {
         let (db, id, token) = (self.database.clone(), record.run.clone(), random_number());
         self.turns.take(&id, async move { db.run(|| journal::append(&db.pool, &record, token, knows)).await }).await
     }
 
-    async fn cancel_under(&self, run: &str) -> Stored<Vec<Record>> {
+    async fn cancel_under(&self, run: &RunId) -> StoreResult<Vec<Record>> {
         let (db, id) = (self.database.clone(), plain(run));
         self.turns.take(run, async move { db.run(|| journal::cancel_under(&db.pool, &id)).await }).await
     }
 
-    async fn run(&self, id: &str) -> Stored<Option<RunRecord>> {
+    async fn run(&self, id: &RunId) -> StoreResult<Option<RunRecord>> {
         confirmed::<Option<_>, _>(|| self.database.run(|| self.reader().run(id))).await
     }
 
-    async fn runs(&self, filter: &RunFilter) -> Stored<Vec<RunRecord>> {
+    async fn runs(&self, filter: &RunFilter) -> StoreResult<Vec<RunRecord>> {
         confirmed::<Vec<_>, _>(|| self.database.run(|| self.reader().runs(filter))).await
     }
 
-    async fn steps(&self, run: &str) -> Stored<Vec<Record>> {
+    async fn count_runs(&self, filter: &RunFilter) -> StoreResult<u64> {
+        self.database.run(|| journal::count_runs(self.pool(), filter)).await
+    }
+
+    async fn steps(&self, run: &RunId) -> StoreResult<Vec<Record>> {
         self.database.run(|| journal::steps(self.pool(), run, ".", 0)).await
     }
 
-    async fn steps_within(&self, run: &str, after: u64) -> Stored<Vec<Record>> {
+    async fn steps_within(&self, run: &RunId, after: u64) -> StoreResult<Vec<Record>> {
         self.database.run(|| journal::steps(self.pool(), run, "/", after)).await
     }
 
-    async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> Stored<Vec<Record>> {
+    async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> StoreResult<Vec<Record>> {
         if bookmark.reading.is_none() {
             bookmark.reading = Some(self.database.run(|| journal::snapshot(self.pool())).await?);
         }
@@ -144,11 +157,25 @@ impl Store for PostgresStore {
         Ok(steps)
     }
 
-    async fn bookmark(&self) -> Stored<Bookmark> {
+    async fn bookmark(&self) -> StoreResult<Bookmark> {
         Ok(Bookmark { seen: self.database.run(|| journal::snapshot(self.pool())).await?, ..Bookmark::default() })
     }
 
-    async fn claim(&self, top_run: &str) -> Stored<Option<Claim>> {
+    async fn prune(&self, before: Timestamp) -> StoreResult<u64> {
+        let mut dropped = 0;
+        let mut from = 0;
+        loop {
+            let next = self.database.run(|| query_scalar(NEXT_RUN).bind(from).fetch_one(self.pool())).await?;
+            let Some(first): Option<i64> = next else { return Ok(dropped) };
+            from = first + PRUNE_BATCH;
+            dropped += self.database.run(|| journal::prune(self.pool(), before, first..from)).await?;
+        }
+    }
+}
+
+#[async_trait]
+impl CoordinationStore for PostgresStore {
+    async fn claim(&self, top_run: &RunId) -> StoreResult<Option<Claim>> {
         let Some(claim) = self.hold(top_run) else { return Ok(None) };
         let (db, id, me) = (self.database.clone(), plain(top_run), self.presence.me);
         let write = async move {
@@ -157,29 +184,38 @@ impl Store for PostgresStore {
         Ok(self.turns.take(top_run, write).await?.then_some(claim))
     }
 
-    async fn hand_over(&self, top_run: &str) -> Stored<()> {
+    async fn hand_over(&self, top_run: &RunId) -> StoreResult<()> {
         let (db, id, me) = (self.database.clone(), plain(top_run), self.presence.me);
         self.turns
             .take(top_run, async move { db.run(|| journal::pass_on(&db.pool, &id, me, Some(CLUSTER))).await })
             .await
     }
 
-    async fn request_cancel(&self, run: &str) -> Stored<()> {
+    async fn request_cancel(&self, run: &RunId) -> StoreResult<()> {
         let sql = "UPDATE runs SET cancel = 1 WHERE id = $1 AND status IN ('running', 'waiting')";
         self.database.run(|| query(sql).bind(plain(run)).execute(self.pool())).await.map(drop)
     }
 
-    async fn cancel_requests(&self) -> Stored<Vec<String>> {
-        self.database.run(|| query_scalar("SELECT id FROM runs WHERE cancel = 1").fetch_all(self.pool())).await
+    async fn cancel_requests(&self) -> StoreResult<Vec<RunId>> {
+        let read = || query_scalar("SELECT id FROM runs WHERE cancel = 1").fetch_all(self.pool());
+        let ids: Vec<String> = self.database.run(read).await?;
+        Ok(ids.into_iter().map(RunId::from).collect())
     }
 
-    async fn count(&self, counter: &str) -> Stored<u64> {
+    async fn count(&self, counter: &str) -> StoreResult<u64> {
         let sql = "INSERT INTO counters VALUES ($1, 1) \
                    ON CONFLICT (name) DO UPDATE SET count = counters.count + 1 RETURNING count - 1";
         self.database.run(|| query_scalar(sql).bind(plain(counter)).fetch_one(self.pool())).await.map(i64::unsigned_abs)
     }
 
-    async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> Stored<()> {
+    fn relay(&self, receive: Receive) -> Option<Publish> {
+        Some(self.presence.relay(receive))
+    }
+}
+
+#[async_trait]
+impl ItemStore for PostgresStore {
+    async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> StoreResult<()> {
         let put = "INSERT INTO items VALUES ($1, $2, $3) ON CONFLICT (kind, id) DO UPDATE SET item = excluded.item";
         let change = || match &item {
             Some(item) => query(put).bind(kind).bind(plain(id)).bind(item.to_string()),
@@ -188,18 +224,13 @@ impl Store for PostgresStore {
         self.database.run(|| change().execute(self.pool())).await.map(drop)
     }
 
-    async fn items(&self, kind: &str) -> Stored<Vec<(String, Value)>> {
+    async fn items(&self, kind: &str) -> StoreResult<Vec<(String, Value)>> {
         self.database.run(|| query(ITEMS).bind(kind).try_map(rows::item).fetch_all(self.pool())).await
     }
+}
 
-    async fn prune(&self, before: Timestamp) -> Stored<u64> {
-        self.database.run(|| journal::prune(self.pool(), before)).await
-    }
-
-    fn relay(&self, hear: Hear) -> Option<Tell> {
-        Some(self.presence.relay(hear))
-    }
-
+#[async_trait]
+impl Store for PostgresStore {
     async fn close(&self) {
         let _ = tokio::time::timeout(CLOSE_TIME, self.turns.finish()).await;
         self.presence.withdraw().await;

@@ -1,7 +1,7 @@
 //! Creating, recognising and migrating the schema.
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection, query, query_as, query_scalar, raw_sql};
-use workforce_core::Stored;
+use workforce_core::store::StoreResult;
 
 use super::database::Database;
 use crate::sql::too_new;
@@ -14,7 +14,7 @@ const MIGRATIONS: [&str; 2] =
     [include_str!("../../migrations/postgres/1.sql"), include_str!("../../migrations/postgres/2.sql")];
 const OLDEST_SERVER: u32 = 14_00_00;
 
-pub(crate) async fn exists(url: &DatabaseUrl) -> Stored<bool> {
+pub(crate) async fn exists(url: &DatabaseUrl) -> StoreResult<bool> {
     let database = Database::new(url)?;
     let mut connection = database.connect().await?;
     let version = version(&database, &mut connection).await;
@@ -22,7 +22,7 @@ pub(crate) async fn exists(url: &DatabaseUrl) -> Stored<bool> {
     Ok(version?.is_some_and(|version| version > 0))
 }
 
-pub(crate) async fn inspect(url: &DatabaseUrl) -> Stored<Condition> {
+pub(crate) async fn inspect(url: &DatabaseUrl) -> StoreResult<Condition> {
     let database = Database::new(url)?;
     let mut connection = database.connect().await?;
     check_server(&database, &connection)?;
@@ -36,7 +36,7 @@ pub(crate) async fn inspect(url: &DatabaseUrl) -> Stored<Condition> {
     Ok(Condition::of(version.unwrap_or(0), MIGRATIONS.len()))
 }
 
-fn check_server(database: &Database, connection: &PgConnection) -> Stored<()> {
+fn check_server(database: &Database, connection: &PgConnection) -> StoreResult<()> {
     if connection.server_version_num().is_some_and(|server| server < OLDEST_SERVER) {
         return Err(database.refuse("needs PostgreSQL 14 or later"));
     }
@@ -44,7 +44,7 @@ fn check_server(database: &Database, connection: &PgConnection) -> Stored<()> {
 }
 
 /// Brings the schema to the present format. One of another program's, or of a later version, is left untouched.
-pub(crate) async fn migrate(database: &Database, connection: &mut PgConnection) -> Stored<()> {
+pub(crate) async fn migrate(database: &Database, connection: &mut PgConnection) -> StoreResult<()> {
     let (fail, schema) = (|fault| database.explain(&fault), &database.url.schema);
     check_server(database, connection)?;
     if version(database, connection).await? != Some(MIGRATIONS.len()) {
@@ -67,7 +67,7 @@ pub(crate) async fn migrate(database: &Database, connection: &mut PgConnection) 
 }
 
 /// The schema's format, or `None` if there is no such schema.
-async fn version(database: &Database, connection: &mut PgConnection) -> Stored<Option<usize>> {
+async fn version(database: &Database, connection: &mut PgConnection) -> StoreResult<Option<usize>> {
     let (fail, schema) = (|fault| database.explain(&fault), &database.url.schema);
     let sql = "SELECT count(relname), count(*) FILTER (WHERE relname = 'workforce_format') \
                FROM pg_namespace LEFT JOIN pg_class ON relnamespace = pg_namespace.oid \

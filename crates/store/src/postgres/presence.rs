@@ -1,20 +1,22 @@
-//! This process among the others: the lock that shows it to be alive, and the words that pass by LISTEN and NOTIFY.
+//! This process among the others: the lock that shows it to be alive, and the messages that pass by LISTEN and NOTIFY.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use sqlx::postgres::{PgListener, PgPoolOptions};
+use sqlx::postgres::PgListener;
 use sqlx::{PgPool, query};
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use workforce_core::{Hear, Stored, Tell};
+use workforce_core::store::{Publish, Receive, StoreResult};
 
-use super::database::{Database, RETRY_AFTER, random_number};
+use super::database::{Database, random_number};
+use super::session::pool_options;
+use crate::postgres::RETRY_AFTER;
 
 /// A notification holds under 8,000 bytes, and starts with its sender.
 const LONGEST_PAYLOAD: usize = 7900;
-const WORDS_WAITING: usize = 8192;
+const MAX_QUEUED: usize = 8192;
 /// The least time between two sendings. Each takes a lock that the whole server shares.
 const GATHER_TIME: Duration = Duration::from_millis(5);
 /// How long a connection may be silent before it is asked whether it lives, and how long it has to answer.
@@ -23,8 +25,8 @@ const SILENCE: Duration = Duration::from_secs(10);
 pub(super) struct Presence {
     /// The number of this process's lock.
     pub(super) me: i64,
-    hear: Arc<OnceLock<Hear>>,
-    words: mpsc::Sender<String>,
+    receive: Arc<OnceLock<Receive>>,
+    messages: mpsc::Sender<String>,
     tasks: Mutex<(Option<oneshot::Sender<()>>, JoinSet<()>)>,
 }
 
@@ -36,22 +38,22 @@ struct Session {
 }
 
 impl Presence {
-    pub(super) async fn announce(database: &Arc<Database>) -> Stored<Self> {
-        let pool = PgPoolOptions::new().max_connections(2).acquire_timeout(SILENCE);
+    pub(super) async fn announce(database: &Arc<Database>) -> StoreResult<Self> {
+        let pool = pool_options(&database.url.schema).max_connections(2).acquire_timeout(SILENCE);
         let pool = pool.connect_lazy_with(database.pool.connect_options().as_ref().clone());
         let me = random_number();
         let session = Session { database: database.clone(), pool, me };
         let listener = session.begin().await.map_err(|fault| database.explain(&fault))?;
-        let (hear, (words, waiting)) = (Arc::<OnceLock<Hear>>::default(), mpsc::channel(WORDS_WAITING));
+        let (receive, (messages, waiting)) = (Arc::<OnceLock<Receive>>::default(), mpsc::channel(MAX_QUEUED));
         let (mut tasks, (leave, left)) = (JoinSet::new(), oneshot::channel());
-        tasks.spawn(session.keep(listener, hear.clone(), left));
+        tasks.spawn(session.keep(listener, receive.clone(), left));
         tasks.spawn(send(database.clone(), me, waiting));
-        Ok(Self { me, hear, words, tasks: Mutex::new((Some(leave), tasks)) })
+        Ok(Self { me, receive, messages, tasks: Mutex::new((Some(leave), tasks)) })
     }
 
-    pub(super) fn relay(&self, hear: Hear) -> Tell {
-        let (words, _) = (self.words.clone(), self.hear.set(hear));
-        Box::new(move |word| drop(words.try_send(word)))
+    pub(super) fn relay(&self, receive: Receive) -> Publish {
+        let (messages, _) = (self.messages.clone(), self.receive.set(receive));
+        Box::new(move |message| drop(messages.try_send(message)))
     }
 
     /// Returns once the lock is free.
@@ -74,18 +76,18 @@ impl Session {
         Ok(listener)
     }
 
-    async fn keep(self, mut listener: PgListener, hear: Arc<OnceLock<Hear>>, left: oneshot::Receiver<()>) {
-        let hear = |word: Option<&str>| hear.get().into_iter().for_each(|hear| hear(word));
+    async fn keep(self, mut listener: PgListener, receive: Arc<OnceLock<Receive>>, left: oneshot::Receiver<()>) {
+        let receive = |message: Option<&str>| receive.get().into_iter().for_each(|receive| receive(message));
         let stay = async {
             loop {
-                self.listen(&mut listener, hear).await;
+                self.listen(&mut listener, receive).await;
                 listener = loop {
                     sleep(RETRY_AFTER).await;
                     if let Ok(Ok(again)) = timeout(SILENCE, self.begin()).await {
                         break again;
                     }
                 };
-                hear(None);
+                receive(None);
             }
         };
         tokio::select! { _ = left => {}, () = stay => {} }
@@ -95,14 +97,14 @@ impl Session {
     }
 
     /// Returns when the connection is lost.
-    async fn listen(&self, listener: &mut PgListener, hear: impl Fn(Option<&str>)) {
+    async fn listen(&self, listener: &mut PgListener, receive: impl Fn(Option<&str>)) {
         let me = self.me.to_string();
         loop {
             match timeout(SILENCE, listener.try_recv()).await {
                 Ok(Ok(Some(notification))) => {
                     let mut lines = notification.payload().split('\n');
                     if lines.next() != Some(&me) {
-                        lines.map(Some).for_each(&hear);
+                        lines.map(Some).for_each(&receive);
                     }
                 }
                 Ok(_) => return,
@@ -113,15 +115,15 @@ impl Session {
     }
 }
 
-/// Sends the words in order, a line each. One that does not fit a notification is dropped.
+/// Sends the messages in order, a line each. One that does not fit a notification is dropped.
 async fn send(database: Arc<Database>, me: i64, mut waiting: mpsc::Receiver<String>) {
-    let mut words = Vec::new();
-    while waiting.recv_many(&mut words, WORDS_WAITING).await > 0 {
+    let mut messages = Vec::new();
+    while waiting.recv_many(&mut messages, MAX_QUEUED).await > 0 {
         let mut payloads: Vec<String> = Vec::new();
-        for word in words.drain(..).filter(|word| word.len() < LONGEST_PAYLOAD) {
-            match payloads.last_mut().filter(|payload| payload.len() + word.len() < LONGEST_PAYLOAD) {
-                Some(payload) => payload.extend(["\n", &word]),
-                None => payloads.push(format!("{me}\n{word}")),
+        for message in messages.drain(..).filter(|message| message.len() < LONGEST_PAYLOAD) {
+            match payloads.last_mut().filter(|payload| payload.len() + message.len() < LONGEST_PAYLOAD) {
+                Some(payload) => payload.extend(["\n", &message]),
+                None => payloads.push(format!("{me}\n{message}")),
             }
         }
         let notify = query("SELECT pg_notify($1, payload) FROM unnest($2::text[]) payload");

@@ -1,16 +1,18 @@
 //! Keeping the writes under one top run in order, over a pool of connections.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
-use workforce_core::{Stored, store_error, top_run_id};
+use workforce_core::run::RunId;
+use workforce_core::store::{StoreResult, store_error};
 
 /// For each top run that is being written, the last write's number, and what resolves when that is done.
 #[derive(Default)]
 struct Queues {
     begun: u64,
-    last: HashMap<String, (u64, oneshot::Receiver<()>)>,
+    last: HashMap<RunId, (u64, oneshot::Receiver<()>)>,
 }
 
 #[derive(Clone)]
@@ -26,16 +28,16 @@ impl Turns {
     }
 
     fn queues(&self) -> MutexGuard<'_, Queues> {
-        self.queues.lock().unwrap_or_else(PoisonError::into_inner)
+        self.queues.lock()
     }
 
     /// Queues `write` at once. It is done whether or not the future is kept.
-    pub(super) fn take<T, F>(&self, run: &str, write: F) -> impl Future<Output = Stored<T>> + use<T, F>
+    pub(super) fn take<T, F>(&self, run: &str, write: F) -> impl Future<Output = StoreResult<T>> + use<T, F>
     where
         T: Send + 'static,
-        F: Future<Output = Stored<T>> + Send + 'static,
+        F: Future<Output = StoreResult<T>> + Send + 'static,
     {
-        let (turns, top, (finished, done)) = (self.clone(), top_run_id(run).to_owned(), oneshot::channel::<()>());
+        let (turns, top, (finished, done)) = (self.clone(), RunId::from(run).top(), oneshot::channel::<()>());
         let (number, earlier) = {
             let mut queues = self.queues();
             queues.begun += 1;

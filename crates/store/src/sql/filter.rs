@@ -1,7 +1,8 @@
 //! A filter on runs, as SQL over `run` and its `top`.
 
 use sqlx::{Database, Encode, QueryBuilder, Type};
-use workforce_core::{RunFilter, RunRecord, Status};
+use workforce_core::run::{RunRecord, Status};
+use workforce_core::store::RunFilter;
 
 use super::columns::signed;
 
@@ -10,17 +11,17 @@ fn is_exact(filter: &RunFilter) -> bool {
     filter.statuses.contains(&Status::Running) == filter.statuses.contains(&Status::Interrupted)
 }
 
-/// Adds the conditions, the order and the limit. `text` makes a value fit to be bound.
+/// Adds the conditions. `text` makes a value fit to be bound.
 pub(crate) fn narrow<D: Database>(sql: &mut QueryBuilder<D>, filter: &RunFilter, text: fn(&str) -> String)
 where
     for<'a> String: Encode<'a, D> + Type<D>,
     for<'a> i64: Encode<'a, D> + Type<D>,
 {
-    let RunFilter { within, top_only, conversation, key, worker, channel, statuses, limit } = filter;
+    let RunFilter { within, conversation, key, worker, channel, statuses, .. } = filter;
     if let Some(run) = within {
         sql.push(" AND run.id >= ").push_bind(text(run)).push(" AND run.id < ").push_bind(text(run) + "/");
     }
-    if *top_only {
+    if filter.top_only {
         sql.push(" AND run.id = run.top");
     }
     for (column, wanted) in [("conversation", conversation), ("key", key), ("worker", worker), ("channel", channel)] {
@@ -28,22 +29,55 @@ where
             sql.push(format_args!(" AND run.{column} = ")).push_bind(text(wanted));
         }
     }
-    if !statuses.is_empty() {
-        let stored = [Status::Running, Status::Waiting, Status::Completed, Status::Failed, Status::Cancelled];
-        let is_wanted = |status: &Status| {
-            statuses.contains(status) || (*status == Status::Running && statuses.contains(&Status::Interrupted))
-        };
-        // These are written out, so that the index of unfinished runs is seen to apply.
-        let names: Vec<_> = stored.into_iter().filter(is_wanted).map(|status| format!("'{status}'")).collect();
-        sql.push(format_args!(" AND run.status IN ({})", names.join(", ")));
+    if let Some(turn) = filter.before_turn {
+        sql.push(" AND run.turn < ").push_bind(i64::from(turn));
     }
-    sql.push(" ORDER BY run.number DESC");
-    if let Some(limit) = limit.filter(|_| is_exact(filter)) {
+    let stored = [Status::Running, Status::Waiting, Status::Completed, Status::Failed, Status::Cancelled];
+    let is_wanted = |status: &Status| {
+        statuses.contains(status) || (*status == Status::Running && statuses.contains(&Status::Interrupted))
+    };
+    // These are written out, so that the planner sees which partial index applies.
+    let conditions: Vec<_> =
+        stored.into_iter().filter(is_wanted).map(|status| format!("run.status = '{status}'")).collect();
+    if !conditions.is_empty() {
+        sql.push(format_args!(" AND ({})", conditions.join(" OR ")));
+    }
+    if let Some(needs_person) = filter.needs_person {
+        sql.push(" AND (run.status <> 'waiting' OR run.needs_person = ").push_bind(i64::from(needs_person)).push(")");
+    }
+    if let Some(time) = filter.wakes_by {
+        sql.push(" AND run.wake_at <= ").push_bind(time.as_millisecond());
+    }
+    if let Some(since) = filter.by_change.as_ref().and_then(|range| range.since) {
+        sql.push(" AND run.changed_at >= ").push_bind(since.as_millisecond());
+    }
+}
+
+/// Adds the start of the page, the order and the limit. Each order is that of the index which the filter uses.
+pub(crate) fn page<D: Database>(sql: &mut QueryBuilder<D>, filter: &RunFilter, text: fn(&str) -> String)
+where
+    for<'a> String: Encode<'a, D> + Type<D>,
+    for<'a> i64: Encode<'a, D> + Type<D>,
+{
+    if let Some(range) = &filter.by_change {
+        if let Some((time, id)) = &range.before {
+            sql.push(" AND (run.changed_at, run.id) < (").push_bind(time.as_millisecond());
+            sql.push(", ").push_bind(text(id)).push(")");
+        }
+        sql.push(" ORDER BY run.changed_at DESC, run.id DESC");
+    } else if filter.conversation.is_some() {
+        sql.push(" ORDER BY run.turn DESC");
+    } else if filter.wakes_by.is_some() {
+        sql.push(" ORDER BY run.wake_at");
+    } else {
+        sql.push(" ORDER BY run.number DESC");
+    }
+    if let Some(limit) = filter.limit.filter(|_| is_exact(filter)) {
         sql.push(" LIMIT ").push_bind(signed(limit));
     }
 }
 
-/// Does what [`narrow`] could not.
+/// Does what SQL could not.
 pub(crate) fn finish(mut runs: Vec<RunRecord>, filter: &RunFilter) -> Vec<RunRecord> {
     runs.retain(|run| is_exact(filter) || filter.statuses.contains(&run.status));
     runs.truncate(filter.limit.unwrap_or(usize::MAX));

@@ -8,20 +8,30 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::Timestamp;
 use tokio::sync::Mutex;
-use workforce_core::{Ending, InventoryEvent, PlannedEvent, Record, RunRecord, Status, Step, Stored, now};
+use workforce_core::inventory::{InventoryEvent, PlannedEvent};
+use workforce_core::run::{Ending, Record, RunId, RunRecord, Status, Step, now};
+use workforce_core::store::StoreResult;
 
 pub(crate) const HEAD: &str = "SELECT coalesce(max(seq), 0) FROM inventory";
 /// One statement, so that the head and the rows are of one moment.
-pub(crate) const STANDING: &str = "SELECT head, worker, origin, standing.digest, definition \
-    FROM (SELECT coalesce(max(seq), 0) AS head FROM inventory) log LEFT JOIN standing ON true \
-    LEFT JOIN definitions ON origin = $1 AND definitions.digest = standing.digest";
+pub(crate) const STANDING: &str = "SELECT head, worker, origin, inventory_state.digest, definition \
+    FROM (SELECT coalesce(max(seq), 0) AS head FROM inventory) log LEFT JOIN inventory_state ON true \
+    LEFT JOIN definitions ON origin = $1 AND definitions.digest = inventory_state.digest";
 pub(crate) const EVENTS: &str = "SELECT * FROM inventory WHERE seq > $1 ORDER BY seq LIMIT $2";
 pub(crate) const ITEMS: &str = "SELECT id, item FROM items WHERE kind = $1 ORDER BY id";
-pub(crate) const PRUNE_RUNS: &str = "WITH tops AS ( \
-        SELECT id, conversation, status NOT IN ('running', 'waiting') AND updated_at < $1 AS stale \
-        FROM runs WHERE id = top) \
-    DELETE FROM runs WHERE top IN (SELECT id FROM tops WHERE stale AND NOT EXISTS ( \
-        SELECT 1 FROM tops other WHERE other.conversation = tops.conversation AND NOT other.stale))";
+pub(crate) const COUNT_RUNS: &str = "SELECT count(*) FROM runs run WHERE true";
+/// How many rows of `runs` one step of pruning looks at.
+pub(crate) const PRUNE_BATCH: i64 = 200;
+/// The first row from the number `$1` on.
+pub(crate) const NEXT_RUN: &str = "SELECT min(number) FROM runs WHERE number >= $1";
+/// The top runs to prune, among the rows from the number `$2` up to `$3`, with the other turns of their conversations.
+/// `$1` is the time from which runs are kept.
+pub(crate) const STALE_RUNS: &str = "WITH stale AS ( \
+        SELECT id, conversation FROM runs run \
+        WHERE number >= $2 AND number < $3 AND id = top AND status NOT IN ('running', 'waiting') AND updated_at < $1 \
+        AND NOT EXISTS (SELECT 1 FROM runs other WHERE other.conversation = run.conversation \
+            AND (other.status IN ('running', 'waiting') OR other.updated_at >= $1))) \
+    SELECT id FROM stale UNION SELECT id FROM runs WHERE conversation IN (SELECT conversation FROM stale)";
 
 /// The time of an append, and its events as they stand after `head`.
 pub(crate) fn numbered(events: &[PlannedEvent], head: u64) -> (Timestamp, Vec<InventoryEvent>) {
@@ -29,7 +39,7 @@ pub(crate) fn numbered(events: &[PlannedEvent], head: u64) -> (Timestamp, Vec<In
     (at, events.iter().zip(head + 1..).map(|(event, seq)| event.appended(seq, at)).collect())
 }
 
-pub(crate) fn cancelling(run: &str, worked_ms: u64) -> Record {
+pub(crate) fn cancelling(run: &RunId, worked_ms: u64) -> Record {
     Record::new(run, worked_ms, Step::Ended(Ending::Cancelled))
 }
 
@@ -51,7 +61,7 @@ pub(crate) struct SharedRead {
 }
 
 impl SharedRead {
-    pub(crate) async fn get(&self, read: impl Future<Output = Stored<u64>>) -> Stored<u64> {
+    pub(crate) async fn get(&self, read: impl Future<Output = StoreResult<u64>>) -> StoreResult<u64> {
         let before = self.begun.load(Ordering::SeqCst);
         let mut last = self.last.lock().await;
         if last.0 <= before {
@@ -63,9 +73,9 @@ impl SharedRead {
 }
 
 /// A run whose driver lets go between the reading of its row and the look at that driver only seems interrupted.
-pub(crate) async fn confirmed<T, F>(read: impl Fn() -> F) -> Stored<T>
+pub(crate) async fn confirmed<T, F>(read: impl Fn() -> F) -> StoreResult<T>
 where
-    F: Future<Output = Stored<T>>,
+    F: Future<Output = StoreResult<T>>,
     for<'a> &'a T: IntoIterator<Item = &'a RunRecord>,
 {
     let first = read().await?;

@@ -1,7 +1,8 @@
 //! Rows, as the values that they stand for.
 
 use serde_json::Value;
-use workforce_core::{InventoryEvent, PlannedEvent, Record, Registration, RunRecord, Standing, Status, top_run_id};
+use workforce_core::inventory::{InventoryEvent, InventoryState, PlannedEvent, Registration};
+use workforce_core::run::{Record, RunId, RunRecord, Status};
 
 use super::columns::Columns;
 
@@ -13,7 +14,7 @@ pub(crate) enum Driver {
     Cluster,
 }
 
-pub(crate) fn run(row: &impl Columns, driver_of: impl FnOnce(&str) -> Driver) -> sqlx::Result<RunRecord> {
+pub(crate) fn run(row: &impl Columns, driver_of: impl FnOnce(&RunId) -> Driver) -> sqlx::Result<RunRecord> {
     let owned = |column| row.optional_text(column).map(|text| text.map(str::to_owned));
     let mut run = RunRecord::new(row.text("id")?.into(), row.text("worker")?, row.text("digest")?, row.json("setup")?);
     run.conversation = owned("conversation")?.map(|id| row.integer("turn").map(|turn| (id, turn))).transpose()?;
@@ -21,12 +22,15 @@ pub(crate) fn run(row: &impl Columns, driver_of: impl FnOnce(&str) -> Driver) ->
     run.key = owned("key")?;
     run.status = row.named("status")?;
     if !run.status.is_finished() {
-        let driver = driver_of(top_run_id(&run.id));
+        let driver = driver_of(&run.id.top());
         run.in_cluster = driver == Driver::Cluster;
         if run.status == Status::Running && driver == Driver::Nobody {
             run.status = Status::Interrupted;
         }
     }
+    run.needs_person = row.integer::<i64>("needs_person")? != 0;
+    run.wake_at = row.optional_integer("wake_at")?.map(|_| row.time("wake_at")).transpose()?;
+    run.changed_at = row.time("changed_at")?;
     run.output = row.optional_json("output")?;
     run.error = row.optional_json("error")?;
     run.failure = row.optional_text("failure")?.map(|_| row.named("failure")).transpose()?;
@@ -56,17 +60,17 @@ pub(crate) fn event(row: impl Columns) -> sqlx::Result<InventoryEvent> {
     Ok(planned.appended(row.integer("seq")?, row.time("at")?))
 }
 
-pub(crate) fn standing(rows: &[impl Columns]) -> sqlx::Result<Standing> {
-    let mut standing = Standing::default();
+pub(crate) fn inventory_state(rows: &[impl Columns]) -> sqlx::Result<InventoryState> {
+    let mut inventory_state = InventoryState::default();
     for row in rows {
-        standing.head = row.integer("head")?;
+        inventory_state.head = row.integer("head")?;
         if let Some(worker) = row.optional_text("worker")? {
             let definition: Option<Value> = row.optional_json("definition")?;
             let held = Registration::new(row.text("origin")?.into(), row.text("digest")?.into(), definition.as_ref());
-            standing.workers.insert(worker.to_owned(), held);
+            inventory_state.workers.insert(worker.to_owned(), held);
         }
     }
-    Ok(standing)
+    Ok(inventory_state)
 }
 
 pub(crate) fn item(row: impl Columns) -> sqlx::Result<(String, Value)> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use workforce_core::{StoreError, store_error};
+use workforce_core::store::{StoreError, store_error};
 
 const BUSY: i32 = 5;
 const LOCKED: i32 = 6;

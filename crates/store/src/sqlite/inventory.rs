@@ -3,7 +3,8 @@
 use serde_json::Value;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{SqliteConnection, query, query_scalar};
-use workforce_core::{HIRED_ORIGIN, InventoryEvent, PlannedEvent, Standing};
+use workforce_core::catalog::HIRED_ORIGIN;
+use workforce_core::inventory::{InventoryEvent, InventoryState, PlannedEvent};
 
 use crate::sql::columns::{Columns, signed, to_json};
 use crate::sql::{EVENTS, HEAD, STANDING, numbered, rows};
@@ -12,8 +13,8 @@ pub(super) async fn head(connection: &mut SqliteConnection) -> sqlx::Result<u64>
     query_scalar(HEAD).fetch_one(connection).await
 }
 
-pub(super) async fn standing(connection: &mut SqliteConnection) -> sqlx::Result<Standing> {
-    rows::standing(&query(STANDING).bind(HIRED_ORIGIN).fetch_all(connection).await?)
+pub(super) async fn inventory_state(connection: &mut SqliteConnection) -> sqlx::Result<InventoryState> {
+    rows::inventory_state(&query(STANDING).bind(HIRED_ORIGIN).fetch_all(connection).await?)
 }
 
 pub(super) async fn append(

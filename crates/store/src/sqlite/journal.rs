@@ -1,14 +1,16 @@
 //! The journal's queries.
 
-use jiff::Timestamp;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{QueryBuilder, Row, Sqlite, SqliteConnection, query, query_as, query_scalar};
-use workforce_core::{Record, RunFilter, RunRecord, top_run_id};
+use workforce_core::run::{Record, RunId, RunRecord};
+use workforce_core::store::RunFilter;
 
 use super::owners::{CLUSTER, Owners};
 use crate::sql::columns::{signed, to_json};
-use crate::sql::rows::{self, Driver};
-use crate::sql::{PRUNE_RUNS, cancelling, filter, tokens};
+use crate::sql::rows::{
+    Driver, {self},
+};
+use crate::sql::{COUNT_RUNS, cancelling, filter, tokens};
 
 pub(super) async fn start(
     connection: &mut SqliteConnection,
@@ -17,14 +19,16 @@ pub(super) async fn start(
     owner: Option<String>,
 ) -> sqlx::Result<Option<u64>> {
     let sql = "INSERT INTO runs (id, top, worker, digest, conversation, turn, channel, key, setup, status, \
-                                 started_at, updated_at, owner) \
-               SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 'running', ?10, ?10, ?11 \
+                                 started_at, updated_at, changed_at, owner) \
+               SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 'running', ?10, ?10, ?10, ?11 \
                WHERE ?12 IS NULL OR EXISTS (SELECT 1 FROM runs WHERE id = ?12 AND status IN ('running', 'waiting')) \
                ON CONFLICT DO NOTHING";
+    let top = run.id.top();
+    let parent = run.id.parent();
     let (conversation, turn) = run.conversation.clone().unzip();
-    let insert = query(sql).bind(&run.id).bind(top_run_id(&run.id)).bind(&run.worker).bind(&run.digest);
+    let insert = query(sql).bind(run.id.as_str()).bind(top.as_str()).bind(&run.worker).bind(&run.digest);
     let insert = insert.bind(conversation).bind(turn).bind(&run.channel).bind(&run.key).bind(to_json(&run.setup)?);
-    let insert = insert.bind(run.started_at.as_millisecond()).bind(owner).bind(run.parent());
+    let insert = insert.bind(run.started_at.as_millisecond()).bind(owner).bind(parent.as_deref());
     match insert.execute(&mut *connection).await?.rows_affected() {
         0 => Ok(None),
         _ => append(connection, &first, None).await,
@@ -39,7 +43,7 @@ pub(super) async fn append(
     let sql = "INSERT INTO steps SELECT NULL, id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?12, ?13, ?14 \
                FROM runs WHERE id = ?1 AND status IN ('running', 'waiting') AND length = coalesce(?11, length)";
     let usage = record.step.usage();
-    let insert = query(sql).bind(&record.run).bind(record.at.as_millisecond()).bind(signed(record.worked_ms));
+    let insert = query(sql).bind(record.run.as_str()).bind(record.at.as_millisecond()).bind(signed(record.worked_ms));
     let insert = insert.bind(record.step.status().as_str()).bind(usage.steps).bind(tokens(usage.input_tokens));
     let insert = insert.bind(tokens(usage.cached_tokens)).bind(tokens(usage.output_tokens)).bind(usage.cost);
     let insert = insert.bind(to_json(&record.step)?).bind(knows).bind(tokens(usage.cache_write_tokens));
@@ -53,7 +57,7 @@ pub(super) async fn cancel_under(connection: &mut SqliteConnection, run: &str) -
     let under: Vec<(String, u64)> = query_as(sql).bind(run).fetch_all(&mut *connection).await?;
     let mut endings = Vec::new();
     for (id, worked_ms) in under {
-        let ending = cancelling(&id, worked_ms);
+        let ending = cancelling(&id.into(), worked_ms);
         endings.extend(append(connection, &ending, None).await?.map(|position| Record { position, ..ending }));
     }
     Ok(endings)
@@ -88,8 +92,15 @@ pub(super) async fn runs(
 ) -> sqlx::Result<Vec<RunRecord>> {
     let mut sql = QueryBuilder::<Sqlite>::new(SELECT_RUNS);
     filter::narrow(&mut sql, wanted, str::to_owned);
+    filter::page(&mut sql, wanted, str::to_owned);
     let rows = sql.build().fetch_all(connection).await?;
     Ok(filter::finish(rows.iter().map(|row| run_from(row, owners)).collect::<sqlx::Result<_>>()?, wanted))
+}
+
+pub(super) async fn count_runs(connection: &mut SqliteConnection, wanted: &RunFilter) -> sqlx::Result<u64> {
+    let mut sql = QueryBuilder::<Sqlite>::new(COUNT_RUNS);
+    filter::narrow(&mut sql, wanted, str::to_owned);
+    sql.build_query_scalar().fetch_one(connection).await
 }
 
 /// The steps of the runs from `first` up to but not including `end`.
@@ -144,20 +155,12 @@ pub(super) async fn request_cancel(connection: &mut SqliteConnection, run: &str)
     query(sql).bind(run).execute(connection).await.map(drop)
 }
 
-pub(super) async fn cancel_requests(connection: &mut SqliteConnection) -> sqlx::Result<Vec<String>> {
-    query_scalar("SELECT id FROM runs WHERE cancel = 1").fetch_all(connection).await
+pub(super) async fn cancel_requests(connection: &mut SqliteConnection) -> sqlx::Result<Vec<RunId>> {
+    let ids: Vec<String> = query_scalar("SELECT id FROM runs WHERE cancel = 1").fetch_all(connection).await?;
+    Ok(ids.into_iter().map(RunId::from).collect())
 }
 
 pub(super) async fn count(connection: &mut SqliteConnection, counter: &str) -> sqlx::Result<u64> {
     let sql = "INSERT INTO counters VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1 RETURNING count - 1";
     Ok(query_scalar(sql).bind(counter).fetch_all(connection).await?.pop().unwrap_or_default())
-}
-
-pub(super) async fn prune(connection: &mut SqliteConnection, before: Timestamp) -> sqlx::Result<u64> {
-    let dropped = query(PRUNE_RUNS).bind(before.as_millisecond()).execute(&mut *connection).await?.rows_affected();
-    let counters = "DELETE FROM counters WHERE name LIKE '/%' \
-                    AND substr(name, 2, instr(substr(name, 2), '/') - 1) NOT IN (SELECT id FROM runs)";
-    query(counters).execute(&mut *connection).await?;
-    query("DELETE FROM steps WHERE run NOT IN (SELECT id FROM runs)").execute(connection).await?;
-    Ok(dropped)
 }

@@ -6,6 +6,7 @@ mod items;
 mod journal;
 mod open;
 mod owners;
+mod prune;
 mod writer;
 
 use std::io;
@@ -17,9 +18,11 @@ use jiff::Timestamp;
 use serde_json::Value;
 use sqlx::{Connection, SqliteConnection};
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
-use workforce_core::{
-    Bookmark, Claim, InventoryEvent, PlannedEvent, Record, RunFilter, RunRecord, Standing, Store, StoreError, Stored,
-    store_error,
+use workforce_core::inventory::{InventoryEvent, InventoryState, PlannedEvent};
+use workforce_core::run::{Record, RunId, RunRecord};
+use workforce_core::store::{
+    Bookmark, Claim, CoordinationStore, InventoryStore, ItemStore, JournalStore, RunFilter, Started, Store, StoreError,
+    StoreResult, store_error,
 };
 
 use self::fault::explain;
@@ -42,7 +45,7 @@ fn unusable(path: &Path, fault: &io::Error) -> StoreError {
 }
 
 impl SqliteStore {
-    pub(crate) async fn open(path: &Path) -> Stored<Self> {
+    pub(crate) async fn open(path: &Path) -> StoreResult<Self> {
         // Every spelling of the path must lead to the same lock files.
         let real = open::create(path).and_then(|()| path.canonicalize()).map_err(|fault| unusable(path, &fault))?;
         let connect = async || open::connect(&real).await.map_err(|fault| explain(path, &fault));
@@ -58,17 +61,17 @@ impl SqliteStore {
         })
     }
 
-    pub(crate) async fn reader(&self) -> Stored<MappedMutexGuard<'_, SqliteConnection>> {
+    pub(crate) async fn reader(&self) -> StoreResult<MappedMutexGuard<'_, SqliteConnection>> {
         MutexGuard::try_map(self.reader.lock().await, Option::as_mut)
             .map_err(|_| store_error("the state has been closed"))
     }
 
-    pub(crate) fn explained<T>(&self, outcome: sqlx::Result<T>) -> Stored<T> {
+    pub(crate) fn explained<T>(&self, outcome: sqlx::Result<T>) -> StoreResult<T> {
         outcome.map_err(|fault| explain(&self.path, &fault))
     }
 
     /// Holds `run` within this process. Its row names the owner only once that is written too.
-    fn hold(&self, run: &str) -> Stored<Option<Claim>> {
+    fn hold(&self, run: &str) -> StoreResult<Option<Claim>> {
         self.owners.announce().map_err(|fault| unusable(&self.path, &fault))?;
         let (writer, me) = (self.writer.clone(), self.owners.me.clone());
         Ok(self.owners.held.take(run, move |run| {
@@ -79,73 +82,87 @@ impl SqliteStore {
 }
 
 #[async_trait]
-impl Store for SqliteStore {
-    async fn head(&self) -> Stored<u64> {
+impl InventoryStore for SqliteStore {
+    async fn head(&self) -> StoreResult<u64> {
         self.head.get(async { self.explained(inventory::head(&mut *self.reader().await?).await) }).await
     }
 
-    async fn standing(&self) -> Stored<Standing> {
-        self.explained(inventory::standing(&mut *self.reader().await?).await)
+    async fn inventory_state(&self) -> StoreResult<InventoryState> {
+        self.explained(inventory::inventory_state(&mut *self.reader().await?).await)
     }
 
-    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> Stored<Option<Vec<InventoryEvent>>> {
+    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> StoreResult<Option<Vec<InventoryEvent>>> {
         self.writer.write(Several, move |db| Box::pin(inventory::append(db, head, events))).await
     }
 
-    async fn events(&self, after: u64, limit: usize) -> Stored<Vec<InventoryEvent>> {
+    async fn events(&self, after: u64, limit: usize) -> StoreResult<Vec<InventoryEvent>> {
         self.explained(inventory::events(&mut *self.reader().await?, after, limit).await)
     }
 
-    async fn definition(&self, digest: &str) -> Stored<Option<Value>> {
+    async fn definition(&self, digest: &str) -> StoreResult<Option<Value>> {
         self.explained(inventory::definition(&mut *self.reader().await?, digest).await)
     }
+}
 
-    async fn start_run(&self, run: RunRecord, first: Record) -> Stored<Option<(u64, Option<Claim>)>> {
-        let claim = if run.parent().is_none() { self.hold(&run.id)? } else { None };
+#[async_trait]
+impl JournalStore for SqliteStore {
+    async fn start_run(&self, run: RunRecord, first: Record) -> StoreResult<Option<Started>> {
+        let claim = if run.id.is_top() { self.hold(&run.id)? } else { None };
         let owner = claim.as_ref().map(|_| self.owners.me.clone());
         let position = self.writer.write(Several, move |db| Box::pin(journal::start(db, run, first, owner))).await?;
-        Ok(position.map(|position| (position, claim)))
+        Ok(position.map(|position| Started { position, claim }))
     }
 
-    async fn append_step(&self, record: Record, knows: Option<u32>) -> Stored<Option<u64>> {
+    async fn append_step(&self, record: Record, knows: Option<u32>) -> StoreResult<Option<u64>> {
         self.writer.write(One, move |db| Box::pin(async move { journal::append(db, &record, knows).await })).await
     }
 
-    async fn cancel_under(&self, run: &str) -> Stored<Vec<Record>> {
+    async fn cancel_under(&self, run: &RunId) -> StoreResult<Vec<Record>> {
         let run = run.to_owned();
         self.writer.write(Several, move |db| Box::pin(async move { journal::cancel_under(db, &run).await })).await
     }
 
-    async fn run(&self, id: &str) -> Stored<Option<RunRecord>> {
+    async fn run(&self, id: &RunId) -> StoreResult<Option<RunRecord>> {
         let read = || async { self.explained(journal::run(&mut *self.reader().await?, id, &self.owners).await) };
         confirmed::<Option<_>, _>(read).await
     }
 
-    async fn runs(&self, filter: &RunFilter) -> Stored<Vec<RunRecord>> {
+    async fn runs(&self, filter: &RunFilter) -> StoreResult<Vec<RunRecord>> {
         let read = || async { self.explained(journal::runs(&mut *self.reader().await?, filter, &self.owners).await) };
         confirmed::<Vec<_>, _>(read).await
     }
 
-    async fn steps(&self, run: &str) -> Stored<Vec<Record>> {
+    async fn count_runs(&self, filter: &RunFilter) -> StoreResult<u64> {
+        self.explained(journal::count_runs(&mut *self.reader().await?, filter).await)
+    }
+
+    async fn steps(&self, run: &RunId) -> StoreResult<Vec<Record>> {
         self.explained(journal::steps(&mut *self.reader().await?, run, &format!("{run}."), 0).await)
     }
 
-    async fn steps_within(&self, run: &str, after: u64) -> Stored<Vec<Record>> {
+    async fn steps_within(&self, run: &RunId, after: u64) -> StoreResult<Vec<Record>> {
         self.explained(journal::steps(&mut *self.reader().await?, run, &format!("{run}/"), after).await)
     }
 
-    async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> Stored<Vec<Record>> {
+    async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> StoreResult<Vec<Record>> {
         let steps = self.explained(journal::steps_since(&mut *self.reader().await?, bookmark.position, limit).await)?;
         bookmark.position = steps.last().map_or(bookmark.position, |step| step.position);
         Ok(steps)
     }
 
-    async fn bookmark(&self) -> Stored<Bookmark> {
+    async fn bookmark(&self) -> StoreResult<Bookmark> {
         let position = self.explained(journal::last_position(&mut *self.reader().await?).await)?;
         Ok(Bookmark { position, ..Bookmark::default() })
     }
 
-    async fn claim(&self, top_run: &str) -> Stored<Option<Claim>> {
+    async fn prune(&self, before: Timestamp) -> StoreResult<u64> {
+        prune::prune(&self.writer, before).await
+    }
+}
+
+#[async_trait]
+impl CoordinationStore for SqliteStore {
+    async fn claim(&self, top_run: &RunId) -> StoreResult<Option<Claim>> {
         let Some(claim) = self.hold(top_run)? else { return Ok(None) };
         let (run, owners) = (top_run.to_owned(), self.owners.clone());
         let won = self
@@ -155,40 +172,42 @@ impl Store for SqliteStore {
         Ok(won.then_some(claim))
     }
 
-    async fn hand_over(&self, top_run: &str) -> Stored<()> {
+    async fn hand_over(&self, top_run: &RunId) -> StoreResult<()> {
         let (run, me) = (top_run.to_owned(), self.owners.me.clone());
         self.writer
             .write(One, move |db| Box::pin(async move { journal::pass_on(db, &run, &me, Some(CLUSTER)).await }))
             .await
     }
 
-    async fn request_cancel(&self, run: &str) -> Stored<()> {
+    async fn request_cancel(&self, run: &RunId) -> StoreResult<()> {
         let run = run.to_owned();
         self.writer.write(One, move |db| Box::pin(async move { journal::request_cancel(db, &run).await })).await
     }
 
-    async fn cancel_requests(&self) -> Stored<Vec<String>> {
+    async fn cancel_requests(&self) -> StoreResult<Vec<RunId>> {
         self.explained(journal::cancel_requests(&mut *self.reader().await?).await)
     }
 
-    async fn count(&self, counter: &str) -> Stored<u64> {
+    async fn count(&self, counter: &str) -> StoreResult<u64> {
         let counter = counter.to_owned();
         self.writer.write(Several, move |db| Box::pin(async move { journal::count(db, &counter).await })).await
     }
+}
 
-    async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> Stored<()> {
+#[async_trait]
+impl ItemStore for SqliteStore {
+    async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> StoreResult<()> {
         let (kind, id) = (kind.to_owned(), id.to_owned());
         self.writer.write(One, move |db| Box::pin(items::put(db, kind, id, item))).await
     }
 
-    async fn items(&self, kind: &str) -> Stored<Vec<(String, Value)>> {
+    async fn items(&self, kind: &str) -> StoreResult<Vec<(String, Value)>> {
         self.explained(items::all(&mut *self.reader().await?, kind).await)
     }
+}
 
-    async fn prune(&self, before: Timestamp) -> Stored<u64> {
-        self.writer.write(Several, move |db| Box::pin(journal::prune(db, before))).await
-    }
-
+#[async_trait]
+impl Store for SqliteStore {
     async fn close(&self) {
         if let Some(reader) = self.reader.lock().await.take() {
             let _ = reader.close().await;

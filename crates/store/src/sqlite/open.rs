@@ -1,14 +1,16 @@
 //! Creating, recognising and migrating a state file.
 
-use std::fs::{self, OpenOptions};
+use std::fs::{
+    OpenOptions, {self},
+};
 use std::io;
 use std::path::Path;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteSynchronous};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, SqliteConnection};
-use workforce_core::{Stored, store_error};
+use workforce_core::store::{StoreResult, store_error};
 
 use super::fault::{explain, is_busy};
 use super::unusable;
@@ -46,7 +48,7 @@ pub(super) async fn connect(path: &Path) -> sqlx::Result<SqliteConnection> {
 }
 
 /// Only for a process that does not have the state open, since closing a file drops the process's locks on it.
-pub(crate) async fn inspect(path: &Path) -> Stored<Condition> {
+pub(crate) async fn inspect(path: &Path) -> StoreResult<Condition> {
     let real = match OpenOptions::new().write(true).open(path).and_then(|_| path.canonicalize()) {
         Ok(real) => real,
         Err(fault) if fault.kind() == io::ErrorKind::NotFound => return Ok(Condition::Absent),
@@ -64,11 +66,14 @@ pub(crate) async fn inspect(path: &Path) -> Stored<Condition> {
 }
 
 /// Brings the file to the present format. One of another program's, or of a later version, is left untouched.
-pub(super) async fn migrate(connection: &mut SqliteConnection, path: &Path) -> Stored<()> {
+pub(super) async fn migrate(connection: &mut SqliteConnection, path: &Path) -> StoreResult<()> {
     let fail = |fault| explain(path, &fault);
-    let is_current = version(connection, path).await? == MIGRATIONS.len();
+    let found = version(connection, path).await?;
+    if found < MIGRATIONS.len() {
+        allow_shrinking(connection, found > 0).await;
+    }
     use_write_ahead_log(connection).await.map_err(fail)?;
-    if is_current {
+    if found == MIGRATIONS.len() {
         return Ok(());
     }
     let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await.map_err(fail)?;
@@ -81,7 +86,17 @@ pub(super) async fn migrate(connection: &mut SqliteConnection, path: &Path) -> S
     transaction.commit().await.map_err(fail)
 }
 
-async fn version(connection: &mut SqliteConnection, path: &Path) -> Stored<usize> {
+/// Lets pruning give room back. A file that has tables must be written anew for that.
+///
+/// The state works without it, so a failure, such as for want of room for the copy, is no reason to refuse it.
+async fn allow_shrinking(connection: &mut SqliteConnection, has_tables: bool) {
+    let _ = sqlx::query("PRAGMA auto_vacuum = INCREMENTAL").execute(&mut *connection).await;
+    if has_tables {
+        let _ = sqlx::query("VACUUM").execute(connection).await;
+    }
+}
+
+async fn version(connection: &mut SqliteConnection, path: &Path) -> StoreResult<usize> {
     let header = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) \
                   FROM pragma_application_id, pragma_user_version";
     let (application, version, tables): (i32, i32, i64) =

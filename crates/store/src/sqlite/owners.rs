@@ -1,10 +1,13 @@
 //! Which processes are alive. Each holds a lock on a file of its own, which the system frees the moment that it dies.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{
+    File, TryLockError, {self},
+};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use crate::held::Held;
 
@@ -30,7 +33,7 @@ impl Owners {
 
     /// Shows that this process is alive, before its name is stored.
     pub(super) fn announce(&self) -> io::Result<()> {
-        let mut lock = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lock = self.lock.lock();
         if lock.is_none() {
             fs::create_dir_all(&self.folder)?;
             self.sweep();
@@ -62,7 +65,7 @@ impl Owners {
     }
 
     pub(super) fn withdraw(&self) {
-        if self.lock.lock().unwrap_or_else(PoisonError::into_inner).take().is_some() {
+        if self.lock.lock().take().is_some() {
             let _ = fs::remove_file(self.folder.join(&self.me));
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use sqlx::{Connection, SqliteConnection};
 use tokio::sync::{mpsc, oneshot};
-use workforce_core::{Stored, store_error};
+use workforce_core::store::{StoreResult, store_error};
 
 use super::fault::explain;
 
@@ -24,7 +24,7 @@ pub(super) enum Statements {
 }
 
 enum Order {
-    Write(Statements, Work, oneshot::Sender<Stored<Outcome>>),
+    Write(Statements, Work, oneshot::Sender<StoreResult<Outcome>>),
     Close(oneshot::Sender<()>),
 }
 
@@ -39,7 +39,11 @@ impl Writer {
     }
 
     /// Queues `work` at once. The future gives its result when it has been committed.
-    pub(super) fn write<T, F>(&self, statements: Statements, work: F) -> impl Future<Output = Stored<T>> + use<T, F>
+    pub(super) fn write<T, F>(
+        &self,
+        statements: Statements,
+        work: F,
+    ) -> impl Future<Output = StoreResult<T>> + use<T, F>
     where
         T: Send + 'static,
         F: for<'c> FnOnce(&'c mut SqliteConnection) -> BoxFuture<'c, sqlx::Result<T>> + Send + 'static,

@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
-use workforce_core::{InventoryChange, Record, Step};
+use workforce_core::inventory::InventoryChange;
+use workforce_core::run::{Record, Step};
 use workforce_store::Location;
 
-use crate::conformance::{self, event, start};
+use crate::conformance::{
+    event, start, {self},
+};
 
 pub(crate) struct Schema {
     url: String,
@@ -96,7 +99,7 @@ async fn a_step_that_commits_late_is_not_skipped() {
     let mut bookmark = store.bookmark().await.unwrap();
     let late = r#"BEGIN; SELECT append_step('slow', 1, 0, 0, 'running', 0, 0, 0, 0, 0, '{"step":"resumed"}', NULL, NULL, NULL)"#;
     let mut late = schema.execute(late).await.unwrap();
-    let append = |run| store.append_step(Record::new(run, 0, Step::Resumed), None);
+    let append = |run: &str| store.append_step(Record::new(&run.into(), 0, Step::Resumed), None);
     let quick = append("quick").await.unwrap().unwrap();
     let mut read = async || -> Vec<u64> {
         store.steps_since(&mut bookmark, 10).await.unwrap().iter().map(|record| record.position).collect()
@@ -122,7 +125,7 @@ async fn a_step_whose_transaction_id_was_given_out_before_a_crash_is_not_skipped
     let lost: String =
         sqlx::query_scalar("SELECT pg_current_xact_id()::text").fetch_one(&mut connection).await.unwrap();
     let mut bookmark = store.bookmark().await.unwrap();
-    let position = store.append_step(Record::new("a", 0, Step::Resumed), None).await.unwrap().unwrap();
+    let position = store.append_step(Record::new(&"a".into(), 0, Step::Resumed), None).await.unwrap().unwrap();
     schema.execute(&format!("UPDATE steps SET xact = '{lost}' WHERE position = {position}")).await.unwrap();
     assert_eq!(store.steps_since(&mut bookmark, 10).await.unwrap().len(), 1);
 }
@@ -136,7 +139,7 @@ async fn a_write_that_is_sent_again_is_stored_once() {
     let write = r#"SELECT append_step('a', 7, 0, 0, 'running', 0, 0, 0, 0, 0, '{"step":"resumed"}', NULL, NULL, 1)"#;
     let mut connection = schema.execute(write).await.unwrap();
     let again: i64 = sqlx::query_scalar(write).fetch_one(&mut connection).await.unwrap();
-    let positions: Vec<_> = store.steps("a").await.unwrap().iter().map(|record| record.position).collect();
+    let positions: Vec<_> = store.steps(&"a".into()).await.unwrap().iter().map(|record| record.position).collect();
     assert_eq!(positions[1..], [again.unsigned_abs()]);
 }
 
@@ -158,5 +161,5 @@ async fn words_pass_between_handles_and_a_lost_connection_is_made_known() {
     let cut = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = current_schema";
     schema.execute(cut).await.unwrap();
     assert_eq!(heard.recv().await.unwrap(), None);
-    assert!(speaker.claim("a").await.unwrap().is_none(), "its lock is back");
+    assert!(speaker.claim(&"a".into()).await.unwrap().is_none(), "its lock is back");
 }

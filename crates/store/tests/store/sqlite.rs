@@ -4,10 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use sqlx::{ConnectOptions, Connection};
-use workforce_core::InventoryChange;
+use workforce_core::inventory::InventoryChange;
 use workforce_store::Location;
 
-use crate::conformance::{self, event};
+use crate::conformance::{
+    event, {self},
+};
 
 async fn execute(path: &Path, sql: &'static str) -> sqlx::Result<()> {
     let mut connection =

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use cap_std::fs::Dir;
-use workforce_core::Reach;
+use workforce_core::reach::Reach;
 
 use super::denials::DeniedPaths;
 use crate::names::{Protection, protection_of_name, protection_of_path};

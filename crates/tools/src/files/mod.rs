@@ -4,8 +4,11 @@ mod access;
 mod denials;
 mod search;
 mod versions;
+mod walk;
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,8 +18,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use workforce_core::reach::Reach;
+use workforce_core::run::RunId;
 use workforce_core::text::{REDACTED, page};
-use workforce_core::{BoxError, FunctionTool, Review, Tool, ToolContext, ToolSpec, Wait, new_run_id, tool, wording};
+use workforce_core::tool::{BoxError, FunctionTool, Review, Tool, ToolContext, ToolSpec, Wait, tool};
+use workforce_core::wording;
 
 use self::access::{Access, Place, Purpose};
 use self::versions::{Writer, version_of, version_of_text};
@@ -82,7 +88,7 @@ where
         let project = project.clone();
         async move {
             let done = tokio::task::spawn_blocking(move || {
-                work(&Access::new(project, context.reach.as_ref())?, arguments, &context)
+                work(&Access::new(project, context.extensions.get::<Reach>())?, arguments, &context)
             })
             .await;
             done.map_err(|fault| fault.to_string())?
@@ -113,7 +119,7 @@ impl Tool for WritingTool {
             Some((access.display(&place.absolute()), version))
         });
         let file_versions = look.await.ok().flatten().into_iter().collect();
-        Review { wait: Wait::UnlessUnattended, warning: None, file_versions }
+        Review { wait: Wait::UnlessUnattended, file_versions, ..Review::default() }
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<String, BoxError> {
@@ -141,7 +147,7 @@ fn store(Place { dir, path, .. }: &Place, content: &str) -> io::Result<()> {
         return Err(io::Error::other("it is read-only, or not a file"));
     }
     path.parent().map_or(Ok(()), |folder| dir.create_dir_all(folder))?;
-    let draft = path.with_file_name(format!(".{}.tmp", new_run_id()));
+    let draft = path.with_file_name(format!(".{}.tmp", RunId::random()));
     let mut file = dir.create(&draft)?;
     let written = existing.map_or(Ok(()), |existing| file.set_permissions(existing.permissions()));
     let written = written.and_then(|()| file.write_all(content.as_bytes())).and_then(|()| file.sync_all());

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
-use ignore::WalkBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use workforce_core::ToolContext;
 use workforce_core::text::one_line;
+use workforce_core::tool::ToolContext;
 
 use super::access::{Access, Place, Purpose};
 use super::text_of;
+use super::walk::Walk;
 
 const MAX_FILES: usize = 500;
 const MAX_MATCHES: usize = 200;
@@ -59,13 +59,9 @@ fn files(access: &Access, given: &str, glob: &str) -> Result<(Place, impl Iterat
     let place = access.locate(given, Purpose::Read)?;
     let glob = matcher(glob)?;
     place.dir.metadata(&place.path).map_err(|fault| format!("{given}: {fault}"))?;
-    let mut walk = WalkBuilder::new(place.absolute());
-    walk.hidden(false).require_git(false).git_global(false).sort_by_file_name(Ord::cmp);
-    let guard = access.clone();
-    walk.filter_entry(move |entry| guard.may_read(entry.path()));
-    let found = walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    let found = Walk::new(place.absolute(), access.clone())?;
     let base = place.base.clone();
-    let found = found.filter_map(move |entry| entry.path().strip_prefix(&base).map(Path::to_owned).ok());
+    let found = found.filter_map(move |path| path.strip_prefix(&base).map(Path::to_owned).ok());
     let start = place.path.clone();
     let is_match = move |path: &PathBuf| {
         glob.is_match(path) || path.strip_prefix(&start).is_ok_and(|within| glob.is_match(within))

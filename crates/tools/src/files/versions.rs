@@ -5,7 +5,7 @@ use std::io;
 
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::json;
-use workforce_core::ToolContext;
+use workforce_core::tool::ToolContext;
 use workforce_roster::digest;
 
 use super::access::Place;

@@ -5,9 +5,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::layout::{Layout, at};
+use super::layout::Layout;
 use super::mounts::Mount;
 use crate::project::real_or_same;
+use crate::sandbox::mounts::at;
 
 /// Where the sandbox has the wrapper of git, and the files that it reads.
 const WRAPPER_FOLDER: &str = "/run/workforce";

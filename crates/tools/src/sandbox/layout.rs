@@ -7,11 +7,14 @@ use std::{fs, io};
 
 use super::listings::{Entry, Listings, is_markdown};
 use super::mounts::{Mount, Mounts};
-use super::scratch::{self, Scratch};
+use super::scratch::{
+    Scratch, {self},
+};
 use super::sentinel::Sentinel;
 use super::toolchain;
 use crate::names::{Protection, SETTINGS_NAMES, protection_of_name};
 use crate::project::{Project, leaves_by_link, real_or_same};
+use crate::sandbox::mounts::at;
 
 /// What programs need to run. `/run` and `/var` are left out, since services keep their sockets and data there.
 const SYSTEM: [&str; 14] = [
@@ -239,9 +242,4 @@ impl<'a> Layout<'a> {
 fn is_unsearched(folder: &Path) -> bool {
     UNSEARCHED.iter().any(|name| folder.ends_with(name))
         || (folder.ends_with("target") && folder.with_file_name("Cargo.toml").exists())
-}
-
-/// Adds `path` to an error.
-pub(super) fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
-    move |fault| io::Error::new(fault.kind(), format!("{}: {fault}", path.display()))
 }

@@ -85,7 +85,9 @@ fn version_of(_folder: &Path) -> Option<Version> {
 
 #[cfg(all(test, unix))]
 mod tests {
-    use std::fs::{self, File};
+    use std::fs::{
+        File, {self},
+    };
 
     use super::*;
 

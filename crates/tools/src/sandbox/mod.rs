@@ -20,8 +20,9 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 use tokio::sync::OnceCell;
-use workforce_core::ToolContext;
+use workforce_core::reach::Reach;
 use workforce_core::text::one_line;
+use workforce_core::tool::ToolContext;
 
 use self::layout::Layout;
 use self::listings::Listings;
@@ -129,7 +130,7 @@ impl Sandbox {
         let scratch = Scratch::of_run(&context.run)?;
         let support = scratch.support_folder()?;
         let mut layout = Layout::new(&self.project, &self.listings, &scratch, &program.env)?;
-        if let Some(reach) = &context.reach {
+        if let Some(reach) = context.extensions.get::<Reach>() {
             self.skills.show(reach, &self.project, &mut layout);
         }
         git::prepare(&mut layout, support.path(), &mut program.env)?;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::project::without_dots;
@@ -133,4 +134,9 @@ impl Mounts {
         sealed.into_iter().for_each(|path| add("--remount-ro", &[path]));
         arguments
     }
+}
+
+/// Adds `path` to an error.
+pub(super) fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
+    move |fault| io::Error::new(fault.kind(), format!("{}: {fault}", path.display()))
 }

@@ -5,8 +5,8 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
-use super::layout::at;
 use super::mounts::Mounts;
+use crate::sandbox::mounts::at;
 
 pub(super) const MOUNT_POINT: &str = "/tmp";
 

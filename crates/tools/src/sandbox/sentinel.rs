@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use workforce_core::new_run_id;
+use workforce_core::run::RunId;
 
 use crate::project::real_or_same;
 
@@ -47,7 +47,7 @@ fn put_back(path: &Path, target: Option<&Path>) -> String {
     let new_link = path.ancestors().skip(1).filter(|step| step.is_symlink()).last();
     let changed = new_link.unwrap_or(path);
     let mut aside = changed.as_os_str().to_owned();
-    aside.push(format!(".refused-{}", new_run_id()));
+    aside.push(format!(".refused-{}", RunId::random()));
     let is_moved = fs::rename(changed, &aside).is_ok();
     #[cfg(unix)]
     if let Some((target, parent)) = target.zip(path.parent()).filter(|(_, parent)| real_or_same(parent) == *parent) {

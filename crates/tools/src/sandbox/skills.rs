@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use workforce_core::Reach;
+use workforce_core::reach::Reach;
 use workforce_roster::Roster;
 
 use super::layout::Layout;

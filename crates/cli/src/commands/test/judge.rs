@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use workforce_core::catalog::RESOURCE_SCHEME;
+use workforce_core::discovery::{Discovered, Entry, MAX_LIMIT, Query, RESOURCES, SKILLS, WORKERS};
+use workforce_core::run::Status;
 use workforce_core::text::{did_you_mean, one_line, quoted};
-use workforce_core::{
-    BUILT_IN_TOOL_NAMES, Discovered, Entry, MAX_LIMIT, OWN_TOOL_NAMES, Query, RESOURCE_SCHEME, RESOURCES, SKILLS,
-    Status, WORKERS,
-};
+use workforce_core::tool::names::{BUILT_IN_TOOL_NAMES, OWN_TOOL_NAMES};
 use workforce_models::OFFLINE;
 use workforce_roster::{Case, claude_code_tool, pattern_matches};
-use workforce_runtime::{Event, EventKind, Outcome, Result, Workforce, inside};
+use workforce_runtime::{Event, EventKind, Outcome, Result, Workforce};
 
 const RIVALS_SHOWN: usize = 5;
 
@@ -101,7 +101,7 @@ pub(super) async fn failures(team: &Workforce, case: &Case, seen: &Seen) -> Vec<
     let tools: Vec<&str> = seen.calls().map(|(tool, ..)| tool).collect();
     let mut skills = seen.used("loadSkill", "name");
     let invoked = case.request.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
-    if let Ok(reach) = inside::engine(team).reach(&seen.outcome.worker).await {
+    if let Ok(reach) = team.host().world.reach(&seen.outcome.worker).await {
         skills.extend(invoked.filter(|name| reach.invocable_skills().any(|skill| *skill.name == **name)));
     }
     let quoted_resources = seen.quoted_resources();
@@ -139,7 +139,7 @@ pub(super) async fn failures(team: &Workforce, case: &Case, seen: &Seen) -> Vec<
     let plain = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
     let answer = seen.outcome.text();
     let shown = match seen.outcome.status {
-        Status::Waiting => "there is no answer, because the run waits for approval".to_owned(),
+        Status::Waiting => "there is no answer, because the run waits for a person".to_owned(),
         _ => format!("answer: {}", one_line(&answer, 400)),
     };
     for (texts, should_hold, verb) in [(&case.answer_contains, true, "lacks"), (&case.answer_lacks, false, "holds")] {
@@ -151,13 +151,13 @@ pub(super) async fn failures(team: &Workforce, case: &Case, seen: &Seen) -> Vec<
 
 /// Names that are slips for real ones. What must not happen to a misspelt name never does, so its case would always pass.
 fn slips(team: &Workforce, case: &Case) -> Vec<String> {
-    let edition = inside::engine(team).edition();
-    let workers = || edition.catalog.roster.workers.keys().map(|id| id.as_str());
+    let snapshot = team.host().world.snapshot();
+    let workers = || snapshot.catalog.roster.workers.keys().map(|id| id.as_str());
     let tools = || BUILT_IN_TOOL_NAMES.into_iter().chain(OWN_TOOL_NAMES);
     let mut slips = Vec::new();
     for name in case.delegated_to.iter().chain(&case.not_delegated_to).filter(|name| !name.contains('*')) {
         let is_remote = |remote: &String| name.split('.').next() == Some(remote);
-        let comes_later = name.starts_with("hired.") || edition.catalog.roster.config.remotes.keys().any(is_remote);
+        let comes_later = name.starts_with("hired.") || snapshot.catalog.roster.config.remotes.keys().any(is_remote);
         if !comes_later && workers().all(|id| id != name) {
             slips.extend(did_you_mean(name, workers()).map(|hint| format!("there is no worker `{name}`: {hint}")));
         }
@@ -176,7 +176,7 @@ fn slips(team: &Workforce, case: &Case) -> Vec<String> {
 async fn ranking(team: &Workforce, seen: &Seen, domain: &str, wanted: &str) -> String {
     let mut lines = String::new();
     for (worker, task) in seen.runs().map(|(worker, task, _)| (worker, task)).collect::<BTreeSet<_>>() {
-        let Ok(reach) = inside::engine(team).reach(worker).await else { continue };
+        let Ok(reach) = team.host().world.reach(worker).await else { continue };
         let in_reach = match domain {
             WORKERS => reach.delegate(wanted).is_some(),
             SKILLS => reach.skill(wanted).is_some(),

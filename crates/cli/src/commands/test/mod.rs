@@ -13,12 +13,14 @@ use serde_json::json;
 use workforce_core::text::suggest;
 use workforce_roster::{Case, Severity, read_cases};
 use workforce_runtime::Workforce;
-use workforce_runtime::inside::{self, CASES_FILE};
+use workforce_runtime::world::CASES_FILE;
 
 use self::recording::{Recorder, Recording};
 use crate::args::Global;
 use crate::failure::{Done, Exit, Failure};
-use crate::output::{self, BOLD, DIM, ERROR, GOOD, brief, safe};
+use crate::output::{
+    BOLD, DIM, ERROR, GOOD, brief, safe, {self},
+};
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -80,11 +82,11 @@ impl Verdict {
 }
 
 pub(super) async fn run(global: &Global, options: Options) -> Done {
-    let edition = inside::read(global.builder())?;
-    global.mention(&edition.diagnostics);
-    let mut files: Vec<(&str, PathBuf)> = edition.case_files().collect();
+    let snapshot = global.builder().read()?;
+    global.mention(&snapshot.diagnostics);
+    let mut files: Vec<(&str, PathBuf)> = snapshot.case_files().collect();
     if let Some(worker) = options.workers.iter().find(|worker| files.iter().all(|(tested, _)| tested != worker)) {
-        let why = match edition.catalog.roster.workers.values().any(|declared| declared.id.as_str() == worker) {
+        let why = match snapshot.catalog.roster.workers.values().any(|declared| declared.id.as_str() == worker) {
             true => format!("`{worker}` has no {CASES_FILE}"),
             false => format!("no worker `{worker}` is loaded"),
         };
@@ -100,7 +102,7 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
         verdicts.push(verdict);
     };
     // A broken file may keep out a worker, or a whole team, whose cases would otherwise go unnoticed.
-    let errors = edition
+    let errors = snapshot
         .diagnostics
         .iter()
         .filter(|fault| fault.severity() == Severity::Error || fault.code() == "owner-kept-out");

@@ -5,8 +5,8 @@ mod request;
 
 use serde_json::{Map, Value, json};
 use url::Url;
-use workforce_core::ToolSpec;
 use workforce_core::text::one_line;
+use workforce_core::tool::ToolSpec;
 
 use self::refs::Refs;
 use super::{items, quote, text};

@@ -7,7 +7,7 @@ use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use serde_json::Value;
 use url::{Url, form_urlencoded};
-use workforce_core::Schema;
+use workforce_core::schema::Schema;
 use workforce_core::text::one_line;
 
 use super::{BODY, FORM, Operation, Parameter, Place, fill};

@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 use url::Url;
-use workforce_core::Health;
+use workforce_core::remote::Health;
 
 use crate::remote::http::{Cause, Endpoint, Fault};
-use crate::remote::offer::{self, Listing, items};
+use crate::remote::offer::{
+    WorkerListing, items, {self},
+};
 
 /// One way to call an agent.
 #[derive(Clone)]
@@ -64,12 +66,12 @@ pub(super) fn interface(card: &Value, is_preferred: impl Fn(&Url) -> bool) -> Re
         .ok_or_else(|| "the card offers no JSON-RPC or HTTP+JSON address for A2A 1.0 or 0.3".to_owned())
 }
 
-pub(super) fn listing(id: &str, card: &Value) -> Listing {
+pub(super) fn listing(id: &str, card: &Value) -> WorkerListing {
     let skills = items(&card["skills"]);
     let of_skills = |key: &'static str| skills.iter().flat_map(move |skill| items(&skill[key]));
     let texts = [&card["description"], &card["skills"][0]["description"], &card["name"]];
     let mut texts = texts.into_iter().filter_map(Value::as_str).map(offer::description);
-    Listing {
+    WorkerListing {
         id: id.to_owned(),
         description: texts.find(|text| !text.is_empty()).unwrap_or_default(),
         tags: offer::tags(of_skills("tags")),

@@ -12,11 +12,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 use url::Url;
-use workforce_core::{BoxError, Performer, ToolContext};
+use workforce_core::remote::RemoteClient;
+use workforce_core::tool::{BoxError, ToolContext};
 use workforce_roster::NetworkSettings;
 
 use self::wire::Agent;
-use super::http::{Cause, Endpoint, Fault, TASK_TIMEOUT, performed, within};
+use super::http::{Answer, Cause, Endpoint, Fault, TASK_TIMEOUT, performed, within};
 use super::offer::{Offer, Route};
 use crate::net::{Guard, is_loopback};
 
@@ -27,11 +28,11 @@ use crate::net::{Guard, is_loopback};
 /// # Errors
 ///
 /// If the card offers no interface that is spoken here.
-pub fn a2a_performer(
+pub fn a2a_client(
     card: &Value,
     client: reqwest::Client,
     token: Option<String>,
-) -> Result<(Arc<dyn Performer>, Vec<String>), String> {
+) -> Result<(Arc<dyn RemoteClient>, Vec<String>), String> {
     let interface = card::interface(card, |_| true)?;
     let addresses = vec![interface.url.to_string()];
     let endpoint = Endpoint::new(client, interface.url.clone(), token);
@@ -41,9 +42,16 @@ pub fn a2a_performer(
 struct Found(Agent);
 
 #[async_trait]
-impl Performer for Found {
+impl RemoteClient for Found {
     async fn perform(&self, task: &str, context: &ToolContext) -> Result<String, BoxError> {
-        performed(within(TASK_TIMEOUT, self.0.send(task, context)).await)
+        let answer = within(TASK_TIMEOUT, self.0.send(task, context)).await;
+        // A service from a registry is called as a tool, and has no run that could wait for it.
+        if let Ok(Answer { paused: Some(paused), .. }) = &answer {
+            let _ = self.0.cancel_task(&paused.id).await;
+            let advice = "send the whole task again with what it asks for";
+            return Err(format!("it needs more input (`input-required`); {advice}: {}", paused.question).into());
+        }
+        performed(answer)
     }
 }
 

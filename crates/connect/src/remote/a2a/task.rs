@@ -5,7 +5,9 @@ use std::pin::pin;
 use async_trait::async_trait;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
-use workforce_core::ToolContext;
+use workforce_core::remote::PausedTask;
+use workforce_core::text::clip;
+use workforce_core::tool::ToolContext;
 
 use super::wire::Agent;
 use crate::remote::http::{Answer, Cause, Fault, READ_TIMEOUT, as_text, poll, within};
@@ -13,22 +15,64 @@ use crate::remote::offer::{Route, items};
 
 #[async_trait]
 impl Route for Agent {
-    /// The work is spawned so that it can outlive this future, for long enough to cancel the remote task.
     async fn send(&self, task: &str, _: &ToolContext) -> Result<Answer, Fault> {
-        let dropped = CancellationToken::new();
-        let _signal = dropped.clone().drop_guard();
-        let (agent, task) = (self.clone(), task.to_owned());
-        let work = tokio::spawn(async move { agent.follow(&task, dropped).await });
-        work.await.unwrap_or_else(|_| Err(Fault::new(Cause::Lost, "the call was stopped; the task may have started")))
+        self.spawn(Start::Task(task.to_owned())).await
+    }
+
+    async fn resume(&self, task: &PausedTask, answer: Option<&str>) -> Result<Answer, Fault> {
+        let start = match answer {
+            Some(answer) => Start::Answer(task.clone(), answer.to_owned()),
+            None => Start::Look(task.clone()),
+        };
+        let mut answer = self.spawn(start).await?;
+        if let Some(paused) = &mut answer.paused {
+            paused.origin.clone_from(&task.origin);
+        }
+        Ok(answer)
     }
 }
 
+/// The request with which following a task starts.
+enum Start {
+    Task(String),
+    Answer(PausedTask, String),
+    Look(PausedTask),
+}
+
 impl Agent {
-    async fn follow(&self, text: &str, dropped: CancellationToken) -> Result<Answer, Fault> {
+    /// The work is spawned so that it can outlive this future, for long enough to cancel the remote task.
+    async fn spawn(&self, start: Start) -> Result<Answer, Fault> {
+        let dropped = CancellationToken::new();
+        let _signal = dropped.clone().drop_guard();
+        let agent = self.clone();
+        let work = tokio::spawn(async move { agent.follow(&start, dropped).await });
+        work.await.unwrap_or_else(|_| Err(Fault::new(Cause::Lost, "the call was stopped; the task may have started")))
+    }
+
+    async fn request(&self, start: &Start) -> Result<Value, Fault> {
+        let task = match start {
+            Start::Task(text) => return self.send_message(text, None).await,
+            Start::Answer(task, _) | Start::Look(task) => task,
+        };
+        let found = self.get_task(&task.id).await.map_err(|fault| match fault.cause {
+            // Nothing has been sent, so this can be tried again.
+            Cause::Lost => Fault { cause: Cause::Busy, ..fault },
+            _ => fault,
+        })?;
+        match start {
+            // An answer must not reach a question that nobody saw.
+            Start::Answer(_, answer) if needs_input(&found) && question(&found) == task.question => {
+                self.send_message(answer, Some(task)).await
+            }
+            _ => Ok(found),
+        }
+    }
+
+    async fn follow(&self, start: &Start, dropped: CancellationToken) -> Result<Answer, Fault> {
         if dropped.is_cancelled() {
             return Err(Fault::refused("the task was cancelled"));
         }
-        let mut sending = pin!(self.send_message(text));
+        let mut sending = pin!(self.request(start));
         let reply = match dropped.run_until_cancelled(&mut sending).await {
             Some(reply) => reply?,
             // Only the reply says which task to cancel.
@@ -53,6 +97,11 @@ impl Agent {
                 last.unwrap_or_else(|| Err(Fault::refused("the task was cancelled")))
             }
         };
+        if let Some(task) = last.as_ref().ok().filter(|task| needs_input(task) && !dropped.is_cancelled()) {
+            let context = task["contextId"].as_str().map(str::to_owned);
+            let origin = self.endpoint.origin();
+            return Ok(Answer::paused(PausedTask { origin, id: id.to_owned(), context, question: question(task) }));
+        }
         if !last.as_ref().is_ok_and(has_ended) {
             // Nothing will ask after it again. If it cannot be cancelled, the first fault is still the one to tell.
             let _ = self.cancel_task(id).await;
@@ -64,7 +113,6 @@ impl Agent {
         let note = text_of(&task["status"]["message"]);
         let what = match state(task).as_str() {
             "completed" => return Ok(Answer::new(answer(task, note), &task["metadata"])),
-            "input-required" => "needs more input (`input-required`); send the whole task again with what it asks for",
             "auth-required" => "needs more credentials (`auth-required`)",
             "rejected" => "rejected the task",
             "failed" => "failed the task",
@@ -78,6 +126,16 @@ impl Agent {
 fn state(task: &Value) -> String {
     let state = task["status"]["state"].as_str().unwrap_or_default();
     state.trim_start_matches("TASK_STATE_").to_ascii_lowercase().replace('_', "-")
+}
+
+fn needs_input(task: &Value) -> bool {
+    state(task) == "input-required"
+}
+
+/// What a task that needs input asks for.
+fn question(task: &Value) -> String {
+    let text = text_of(&task["status"]["message"]);
+    if text.trim().is_empty() { "It needs more input, and has not said what.".to_owned() } else { clip(text) }
 }
 
 fn has_ended(task: &Value) -> bool {

@@ -4,6 +4,7 @@ use a2a::jsonrpc::methods;
 use a2a::{Message, Part, Role};
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
+use workforce_core::remote::PausedTask;
 
 use super::card::Interface;
 use crate::remote::http::{Cause, Endpoint, Fault, READ_TIMEOUT, reason};
@@ -16,10 +17,10 @@ pub(super) struct Agent {
 
 impl Agent {
     /// Asks for an answer at once, so that the task's id is known and it can be cancelled.
-    pub(super) async fn send_message(&self, text: &str) -> Result<Value, Fault> {
+    pub(super) async fn send_message(&self, text: &str, continued: Option<&PausedTask>) -> Result<Value, Fault> {
         let message = Message::new(Role::User, vec![Part::text(text)]);
         let id = &message.message_id;
-        let (message, configuration) = match (self.interface.is_legacy, self.interface.is_rest) {
+        let (mut message, configuration) = match (self.interface.is_legacy, self.interface.is_rest) {
             (false, _) => (json!(message), json!({"returnImmediately": true})),
             (true, false) => (
                 json!({"kind": "message", "messageId": id, "role": "user", "parts": [{"kind": "text", "text": text}]}),
@@ -29,6 +30,12 @@ impl Agent {
                 (json!({"messageId": id, "role": "ROLE_USER", "content": [{"text": text}]}), json!({"blocking": false}))
             }
         };
+        if let Some(task) = continued {
+            message["taskId"] = json!(task.id);
+            if let Some(context) = &task.context {
+                message["contextId"] = json!(context);
+            }
+        }
         let params = json!({"message": message, "configuration": configuration});
         self.call(match self.interface.is_rest {
             true => self.endpoint.post(&self.path(&["message:send"]), &params),

@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use reqwest::StatusCode;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use workforce_core::{BoxError, Health, Performer, ToolContext};
+use workforce_core::remote::{Health, RemoteClient};
+use workforce_core::tool::{BoxError, ToolContext};
 use workforce_roster::NetworkSettings;
 
 use super::Sender;
@@ -18,7 +20,6 @@ use super::registration::Registration;
 use crate::net::{Guard, MAX_BODY_BYTES};
 use crate::remote::function::{Intake, answer_in, has_ended, succeeded};
 use crate::remote::http::{Cause, Endpoint, Fault, TASK_TIMEOUT, performed, within};
-use crate::remote::lock;
 
 /// What the calls to all nodes share.
 #[derive(Default)]
@@ -35,7 +36,7 @@ type Callback = Option<oneshot::Sender<Value>>;
 
 impl Calls {
     pub(super) fn report(&self, execution: &str, body: &Value, sender: Sender) -> bool {
-        let mut waiting = lock(&self.waiting);
+        let mut waiting = self.waiting.lock();
         let Some((_, slot)) = waiting.get_mut(execution).filter(|(owner, _)| sender.covers(*owner)) else {
             return false;
         };
@@ -47,7 +48,7 @@ impl Calls {
     }
 
     fn wait_for<'a>(&'a self, execution: &'a str, owner: Sender) -> Result<Waiting<'a>, Fault> {
-        let mut waiting = lock(&self.waiting);
+        let mut waiting = self.waiting.lock();
         let Entry::Vacant(entry) = waiting.entry(execution.to_owned()) else {
             return Err(Fault::refused(format!("the execution `{execution}` is already under way")));
         };
@@ -60,7 +61,7 @@ impl Calls {
     fn endpoint(&self, registration: &Registration) -> Result<Endpoint, String> {
         let through =
             |guard: &Guard| Ok(Endpoint::new(guard.client(), guard.check(&registration.node.base_url)?, None));
-        let configured = lock(&self.guard).clone();
+        let configured = self.guard.lock().clone();
         configured.and_then(|guard| through(&guard).ok()).map(Ok).unwrap_or_else(|| {
             let plain = &self.plain_guards[usize::from(registration.loopback)];
             through(plain.get_or_init(|| Guard::new(&NetworkSettings::default(), registration.loopback)).as_ref()?)
@@ -76,7 +77,7 @@ struct Waiting<'a> {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        lock(&self.calls.waiting).remove(self.execution);
+        self.calls.waiting.lock().remove(self.execution);
     }
 }
 
@@ -95,14 +96,14 @@ impl Target {
 
     /// What a call that failed after `heartbeat` says of its health.
     pub(super) fn failure_since(&self, heartbeat: Timestamp) -> Option<Health> {
-        let (at, health) = *lock(&self.last_call);
+        let (at, health) = *self.last_call.lock();
         (at > heartbeat && health != Health::Active).then_some(health)
     }
 
     /// Gives the report on the execution, with its `result`. `kind` is `reasoners` or `skills`.
     pub(super) async fn call(&self, kind: &str, id: &str, input: &Value, execution: &str) -> Result<Value, Fault> {
         let outcome = within(TASK_TIMEOUT, self.exchange(&[kind, id], input, execution)).await;
-        *lock(&self.last_call) = (Timestamp::now(), outcome.as_ref().map_or_else(Fault::health, |_| Health::Active));
+        *self.last_call.lock() = (Timestamp::now(), outcome.as_ref().map_or_else(Fault::health, |_| Health::Active));
         outcome.map_err(|fault| fault.of_worker(&format!("{}.{id}", self.registration.node.id)))
     }
 
@@ -133,7 +134,7 @@ pub(super) struct Reasoner {
 }
 
 #[async_trait]
-impl Performer for Reasoner {
+impl RemoteClient for Reasoner {
     async fn perform(&self, task: &str, context: &ToolContext) -> Result<String, BoxError> {
         let input = self.intake.input(task)?;
         let execution = self.target.call("reasoners", &self.id, &input, &context.run).await;

@@ -5,14 +5,16 @@ mod owner;
 mod registration;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
+use workforce_core::remote::{Health, RemoteWorker};
+use workforce_core::store::{Store, StoreError};
 use workforce_core::text::one_line;
-use workforce_core::{Health, RemoteWorker, Store, StoreError};
 use workforce_roster::NodeSettings;
 
 use self::call::{Calls, Reasoner, Target};
@@ -20,7 +22,6 @@ pub use self::owner::Sender;
 use self::owner::instance_digest;
 pub use self::registration::Node;
 use self::registration::{Beat, Registration, heartbeat_interval};
-use super::lock;
 use crate::net::Guard;
 
 const REGISTRATIONS: &str = "node";
@@ -125,8 +126,8 @@ impl Nodes {
 
     /// Sets the timeout, and the guard that calls pass.
     pub fn configure(&self, settings: &NodeSettings, guard: Guard) {
-        lock(&self.state).timeout = settings.timeout;
-        *lock(&self.calls.guard) = Some(guard);
+        self.state.lock().timeout = settings.timeout;
+        *self.calls.guard.lock() = Some(guard);
     }
 
     /// Says that this process passes nodes' callbacks to [`Self::report`], so that a node may answer 202.
@@ -154,12 +155,12 @@ impl Nodes {
         };
         if sender == Sender::Caller {
             // Another process may have registered this id within the last second.
-            lock(&self.state).read_at = None;
+            self.state.lock().read_at = None;
         }
         self.refresh().await?;
         let _turn = self.turn.lock().await;
         let displaced = {
-            let state = lock(&self.state);
+            let state = self.state.lock();
             if let Some((held, health)) = state.healths().find(|(held, _)| held.target.registration.node.id == node.id)
             {
                 held.target.registration.check_replacement(&registration, health)?;
@@ -172,7 +173,7 @@ impl Nodes {
         self.store.put_item(BEATS, &node.id, Some(json!(beat))).await?;
         self.store.put_item(REGISTRATIONS, &node.id, Some(json!(registration))).await?;
         let member = Member { target: Target::new(registration, &self.calls), beat };
-        lock(&self.state).members.insert(node.id.clone(), member);
+        self.state.lock().members.insert(node.id.clone(), member);
         Ok(node)
     }
 
@@ -191,7 +192,7 @@ impl Nodes {
     async fn forget(&self, id: &str) -> Result<(), StoreError> {
         self.store.put_item(REGISTRATIONS, id, None).await?;
         self.store.put_item(BEATS, id, None).await?;
-        lock(&self.state).members.remove(id);
+        self.state.lock().members.remove(id);
         Ok(())
     }
 
@@ -223,7 +224,7 @@ impl Nodes {
     /// If the store fails.
     pub async fn list(&self) -> Result<Vec<NodeState>, StoreError> {
         self.refresh().await?;
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let listed = state.healths().map(|(Member { target, beat }, health)| NodeState {
             node: target.registration.node.clone(),
             health,
@@ -240,7 +241,7 @@ impl Nodes {
     /// If the store fails.
     pub async fn workers(&self) -> Result<Arc<[Arc<RemoteWorker>]>, StoreError> {
         self.refresh().await?;
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let is_same = state.members.len() == state.listed.len()
             && state
                 .healths()
@@ -274,16 +275,16 @@ impl Nodes {
     }
 
     fn member<T>(&self, id: &str, act: impl FnOnce(&mut Member) -> T) -> Result<T, NodeError> {
-        lock(&self.state).members.get_mut(id).map(act).ok_or_else(|| NodeError::Unknown(one_line(id, 128)))
+        self.state.lock().members.get_mut(id).map(act).ok_or_else(|| NodeError::Unknown(one_line(id, 128)))
     }
 
     /// Takes in other processes' changes. An item that cannot be read is left out, until its node registers again.
     async fn refresh(&self) -> Result<(), StoreError> {
-        if lock(&self.state).is_fresh() {
+        if self.state.lock().is_fresh() {
             return Ok(());
         }
         let _turn = self.turn.lock().await;
-        if lock(&self.state).is_fresh() {
+        if self.state.lock().is_fresh() {
             return Ok(());
         }
         let registrations = self.store.items(REGISTRATIONS).await?;
@@ -291,7 +292,7 @@ impl Nodes {
         if !registrations.is_empty() {
             beats.extend(self.store.items(BEATS).await?);
         }
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let members = registrations.into_iter().filter_map(|(id, item)| {
             let held = state.members.get(&id).map(|member| &member.target);
             let target = match held.filter(|target| item["revision"] == target.registration.revision) {
@@ -310,7 +311,7 @@ impl Nodes {
 fn reasoners(target: &Arc<Target>, health: Health) -> impl Iterator<Item = Arc<RemoteWorker>> {
     let node = &target.registration.node;
     node.reasoners.iter().map(move |function| {
-        let performer = Reasoner { target: target.clone(), id: function.id.clone(), intake: function.intake() };
-        function.listing(&node.id, health).worker("agentfield", true, Arc::new(performer))
+        let client = Reasoner { target: target.clone(), id: function.id.clone(), intake: function.intake() };
+        function.listing(&node.id, health).worker("agentfield", true, Arc::new(client))
     })
 }

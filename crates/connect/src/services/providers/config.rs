@@ -65,8 +65,9 @@ fn parse(file: &Path) -> Result<Value, String> {
         }
         _ => {}
     }
-    let text = std::fs::read_to_string(file).map_err(|fault| fault.to_string())?;
-    match jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default()) {
+    let bytes = std::fs::read(file).map_err(|fault| fault.to_string())?;
+    let text = workforce_roster::decode(&bytes).map_err(|error| format!("it {error}"))?;
+    match jsonc_parser::parse_to_serde_value(&text, &Default::default()) {
         Ok(document @ (Value::Object(_) | Value::Null)) => Ok(document),
         Ok(_) => Err("it must hold a JSON object".to_owned()),
         Err(fault) => {

@@ -10,7 +10,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::future::join_all;
 use jiff::Timestamp;
-use workforce_core::{BoxError, guarded};
+use workforce_core::tool::BoxError;
+use workforce_core::unwind::catch_failure;
 
 use super::{Confidence, Places, Record};
 
@@ -153,7 +154,8 @@ impl Provider for BuiltIn {
 
 /// Asks `providers` at the same time, and gives what they say in their order.
 pub(super) async fn ask_all(providers: &[Arc<dyn Provider>], limit: Duration) -> (Vec<Record>, Vec<Problem>) {
-    let answers = join_all(providers.iter().map(|provider| tokio::time::timeout(limit, guarded(provider.discover()))));
+    let answers =
+        join_all(providers.iter().map(|provider| tokio::time::timeout(limit, catch_failure(provider.discover()))));
     let (mut records, mut problems) = (Vec::new(), Vec::new());
     for (provider, answer) in providers.iter().zip(answers.await) {
         let findings =

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use workforce_connect::ard::Registries;
-use workforce_core::{Door, Query, ToolContext};
+use workforce_core::discovery::{Door, Query};
+use workforce_core::tool::ToolContext;
 use workforce_roster::Config;
 
 use super::site::{SKILL, Site, TOKEN_VARIABLE, config, finder, id};

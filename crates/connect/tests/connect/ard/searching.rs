@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use workforce_connect::ard::{Found, Registries};
-use workforce_core::{Door, Query};
+use workforce_core::discovery::{Door, Query};
 
 use super::site::{SKILL, Site, TOKEN_VARIABLE, config, find, finder, id};
 

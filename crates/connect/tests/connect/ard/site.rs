@@ -11,7 +11,9 @@ use axum::{Json, Router};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
-use workforce_connect::ard::{self, Finder, Found, Signer, Verified, canonical};
+use workforce_connect::ard::{
+    Finder, Found, Signer, Verified, canonical, {self},
+};
 use workforce_roster::{Config, Registry};
 
 pub(super) const SEED: &str = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";

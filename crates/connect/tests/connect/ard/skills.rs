@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use flate2::write::GzEncoder;
 use serde_json::Value;
 use tar::EntryType;
-use workforce_connect::ard::{self, digest};
+use workforce_connect::ard::{
+    digest, {self},
+};
 use workforce_roster::{LoadOptions, Loader};
 use zip::write::SimpleFileOptions;
 

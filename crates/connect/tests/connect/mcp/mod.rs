@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
-use workforce_connect::mcp::Servers;
-use workforce_core::{GrantedTool, Handler, ToolContext};
+use workforce_connect::mcp_servers::Servers;
+use workforce_core::tool::{GrantedTool, Handler, ToolContext};
 use workforce_roster::McpServer;
 
 /// A legacy server in `sh`. It logs each start and each line that it reads, in its folder.

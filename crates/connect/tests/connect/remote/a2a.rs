@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use workforce_connect::net::configured_client;
-use workforce_connect::remote::a2a_performer;
-use workforce_core::{Health, ToolContext};
+use workforce_connect::remote::a2a_client;
+use workforce_core::remote::Health;
+use workforce_core::tool::ToolContext;
 use workforce_roster::{Protocol, Remote};
 
 use super::mock::*;
@@ -53,11 +54,11 @@ async fn a_found_card_is_called_over_http_and_json() {
     mock.on("/a/acme/tasks/t%2F1", task("TASK_STATE_COMPLETED"));
     let mut found = card(&format!("{}/a", mock.url), "HTTP+JSON");
     found["supportedInterfaces"][0]["tenant"] = json!("acme");
-    let (performer, addresses) = a2a_performer(&found, configured_client(), None).unwrap();
+    let (client, addresses) = a2a_client(&found, configured_client(), None).unwrap();
     assert_eq!(addresses, [format!("{}/a", mock.url)]);
-    assert_eq!(performer.perform("hi", &ToolContext::default()).await.unwrap(), "a note");
+    assert_eq!(client.perform("hi", &ToolContext::default()).await.unwrap(), "a note");
     for unusable in [card(&mock.url, "GRPC"), json!([]), Value::Null] {
-        assert!(a2a_performer(&unusable, configured_client(), None).err().unwrap().contains("no JSON-RPC"));
+        assert!(a2a_client(&unusable, configured_client(), None).err().unwrap().contains("no JSON-RPC"));
     }
 }
 

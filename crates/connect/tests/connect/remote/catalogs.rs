@@ -1,7 +1,7 @@
 //! Agentium servers and AgentField planes.
 
 use serde_json::json;
-use workforce_core::Health;
+use workforce_core::remote::Health;
 use workforce_roster::Protocol;
 
 use super::mock::*;

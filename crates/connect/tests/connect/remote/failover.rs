@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use workforce_core::Health;
+use workforce_core::remote::Health;
 use workforce_roster::{Protocol, Remote};
 
 use super::mock::*;

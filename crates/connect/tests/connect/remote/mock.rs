@@ -10,7 +10,8 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use tokio::net::TcpSocket;
 use workforce_connect::remote::Remotes;
-use workforce_core::{Health, RemoteWorker, ToolContext};
+use workforce_core::remote::{Health, RemoteWorker};
+use workforce_core::tool::ToolContext;
 use workforce_roster::{Protocol, Remote};
 
 /// Cargo sets it for each test, which cannot set one of its own.
@@ -179,5 +180,5 @@ pub(super) async fn agent_at(url: &str) -> Arc<RemoteWorker> {
 pub(super) async fn ask(worker: &RemoteWorker, task: &str) -> Result<String, String> {
     let mut context = ToolContext::default();
     context.run = "run-1".to_owned();
-    worker.performer.perform(task, &context).await.map_err(|fault| fault.to_string())
+    worker.client.perform(task, &context).await.map_err(|fault| fault.to_string())
 }

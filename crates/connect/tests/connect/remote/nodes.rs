@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use workforce_connect::net::Guard;
 use workforce_connect::remote::Sender::Operator;
 use workforce_connect::remote::{NodeError, Nodes};
-use workforce_core::{Health, Store};
+use workforce_core::remote::Health;
+use workforce_core::store::Store;
 use workforce_roster::{NetworkSettings, NodeSettings};
 use workforce_store::MemoryStore;
 

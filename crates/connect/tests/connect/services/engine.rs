@@ -1,6 +1,7 @@
 //! Identity, the cycle, registration and health, with providers that the tests control.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -11,7 +12,8 @@ use workforce_connect::services::{
     Checkup, Confidence, Findings, HealthChecker, Provider, Record, Service, ServiceDiscovery, ServiceError,
     ServiceEvent, ServiceEventKind, store_over,
 };
-use workforce_core::{BoxError, Health};
+use workforce_core::remote::Health;
+use workforce_core::tool::BoxError;
 use workforce_store::Location;
 
 use crate::mcp::eventually;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use workforce_connect::services::{McpHealthChecker, Places, Record, ServiceDiscovery, checker_of_chosen, pin};
-use workforce_core::Health;
+use workforce_core::remote::Health;
 use workforce_roster::McpServer;
 
 use super::Machine;

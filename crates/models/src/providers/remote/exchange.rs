@@ -8,7 +8,7 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, Response};
 use sse_stream::SseStream;
 use tokio::time::timeout;
-use workforce_core::{OnProgress, Progress, Reply};
+use workforce_core::model::{OnProgress, Progress, Reply};
 use workforce_roster::Format;
 
 use super::Endpoint;

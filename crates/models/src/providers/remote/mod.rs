@@ -8,6 +8,7 @@ mod formats;
 mod pace;
 mod price_table;
 mod quirks;
+mod remedy;
 mod retry;
 mod secrets;
 
@@ -17,7 +18,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
-use workforce_core::{Model, ModelError, OnProgress, Progress, Reply, Request};
+use workforce_core::model::{Model, ModelError, OnProgress, Progress, Reply, Request};
 use workforce_roster::ModelSettings;
 
 use self::clients::Clients;
@@ -26,7 +27,8 @@ use self::failure::Kind;
 use self::formats::Call;
 use self::pace::{Pace, RoundId};
 use self::price_table::PriceTable;
-use self::quirks::{Quirks, Remedy};
+use self::quirks::Quirks;
+use crate::providers::remote::remedy::Remedy;
 
 const DEFAULT_RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -155,7 +157,7 @@ impl Model for Remote {
         let mut tries = Tries { first_round: pace.next_round(), failures: 0, rate_refusals: 0 };
         loop {
             let round = pace.admit(tries.first_round, self.patience()).await.ok_or_else(|| {
-                ModelError::Failed(format!("{name}: HTTP 429: the provider's rate limit lets no request through"))
+                ModelError::Unavailable(format!("{name}: HTTP 429: the provider's rate limit lets no request through"))
             })?;
             let on_accepted = |headers: &HeaderMap| {
                 if let Some(wait) = retry::until_allowance_returns(headers) {
@@ -183,7 +185,7 @@ impl Model for Remote {
                     reply.refusal = Some(said);
                     return Ok(reply);
                 }
-                Kind::Invalid(objection) => quirks::remedy(&call, objection),
+                Kind::Invalid(objection) => remedy::remedy(&call, objection),
                 _ => None,
             };
             let wait = match remedy {
@@ -195,9 +197,10 @@ impl Model for Remote {
                     call.drops_reasoning = true;
                     Duration::ZERO
                 }
-                None => self
-                    .next_wait(&failure.kind, round, &mut tries)
-                    .map_err(|remark| ModelError::Failed(format!("{reason}{remark}")))?,
+                None => self.next_wait(&failure.kind, round, &mut tries).map_err(|remark| match failure.kind {
+                    Kind::Transient(_) | Kind::RateLimited(_) => ModelError::Unavailable(format!("{reason}{remark}")),
+                    _ => ModelError::Failed(format!("{reason}{remark}")),
+                })?,
             };
             progress(Progress::Retry(&reason, wait));
             tokio::time::sleep(wait).await;

@@ -6,7 +6,7 @@ use std::sync::Once;
 use genai_prices::{Calculator, PriceRequest, UsageKey};
 use parking_lot::Mutex;
 use reqwest::Url;
-use workforce_core::Usage;
+use workforce_core::model::Usage;
 use workforce_roster::Format;
 
 use super::clients::is_loopback;

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use workforce_core::{Message, Reply, UserMessage};
+use workforce_core::model::{Message, Reply, UserMessage};
 use workforce_models::Providers;
 use workforce_roster::{Format, Provider};
 
@@ -177,7 +177,7 @@ async fn blocks_go_back_in_the_order_in_which_they_came() {
 
 #[tokio::test]
 async fn thinking_goes_back_only_under_the_prefix_that_it_was_made_under() {
-    let changes: [fn(&mut workforce_core::Request); 3] = [
+    let changes: [fn(&mut workforce_core::model::Request); 3] = [
         |request| request.system.push('!'),
         |request| request.tools.clear(),
         |request| request.messages[0] = Message::User(UserMessage::new("A summary.")),

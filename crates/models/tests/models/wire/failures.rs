@@ -6,7 +6,7 @@ use axum::response::Response;
 use futures::{StreamExt, stream};
 use serde_json::json;
 use tracing::span::{Attributes, Id, Record};
-use workforce_core::ModelError;
+use workforce_core::model::ModelError;
 use workforce_roster::Provider;
 
 use super::mock::{KEY, Mock, events, ok, paced, status, streamed};

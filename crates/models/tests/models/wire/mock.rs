@@ -12,7 +12,7 @@ use axum::http::{HeaderMap, Uri};
 use axum::response::Response;
 use futures::{Stream, StreamExt, stream};
 use serde_json::Value;
-use workforce_core::Model;
+use workforce_core::model::Model;
 use workforce_models::Providers;
 use workforce_roster::Provider;
 

@@ -18,7 +18,8 @@ use std::time::Duration;
 
 use axum::response::Response;
 use serde_json::{Value, json};
-use workforce_core::{Message, Model, ModelError, Progress, Reply, Request, ToolResult, ToolSpec, UserMessage};
+use workforce_core::model::{Message, Model, ModelError, Progress, Reply, Request, ToolResult, UserMessage};
+use workforce_core::tool::ToolSpec;
 
 /// The built-in provider of each format.
 const PROVIDERS: [&str; 5] = ["openai-responses", "openai", "anthropic", "gemini", "ollama"];

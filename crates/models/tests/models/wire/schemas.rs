@@ -1,7 +1,7 @@
 //! Tools whose schemas providers refuse as they are written.
 
 use serde_json::{Value, json};
-use workforce_core::ToolSpec;
+use workforce_core::tool::ToolSpec;
 
 use super::mock::Mock;
 use super::{PROVIDERS, request, says, step};

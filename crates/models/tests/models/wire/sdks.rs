@@ -5,7 +5,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
-use workforce_core::{Message, Reply, Request, ToolSpec, UserMessage};
+use workforce_core::model::{Message, Reply, Request, UserMessage};
+use workforce_core::tool::ToolSpec;
 use workforce_roster::{Effort, ModelSettings};
 
 use super::endings::endings;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use workforce_core::Request;
+use workforce_core::model::Request;
 use workforce_roster::{Effort, Provider};
 
 use super::mock::Mock;

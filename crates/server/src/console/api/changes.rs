@@ -4,11 +4,11 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use workforce_core::InventoryEvent;
+use workforce_core::inventory::InventoryEvent;
 use workforce_runtime::Result;
 
 use crate::problem::{Answer, Problem};
-use crate::server::{Shared, State};
+use crate::shared::{Shared, State};
 
 const EVENTS_IN_A_PAGE: u16 = 50;
 const EVENTS_SCANNED_AT_ONCE: u16 = 2000;
@@ -26,7 +26,7 @@ async fn ending_at(shared: &Shared, last: u64, count: u16) -> Result<Vec<Invento
 }
 
 pub(super) async fn latest(shared: State, Query(page): Query<Before>) -> Answer<Json<Vec<InventoryEvent>>> {
-    let head = shared.engine().ledger.store.head().await?;
+    let head = shared.host().runs.store.head().await?;
     let last = page.before.map_or(head, |before| before.saturating_sub(1).min(head));
     Ok(Json(ending_at(&shared, last, EVENTS_IN_A_PAGE).await?))
 }
@@ -48,7 +48,7 @@ async fn definition_after(shared: &Shared, event: Option<&InventoryEvent>) -> Re
 }
 
 pub(super) async fn change(shared: State, Path(seq): Path<u64>) -> Answer<Json<Change>> {
-    let head = shared.engine().ledger.store.head().await?;
+    let head = shared.host().runs.store.head().await?;
     let event = ending_at(&shared, seq.min(head), 1).await?.pop().filter(|event| event.seq == seq);
     let event = event.ok_or_else(|| Problem::not_found(format!("the inventory has no event {seq}")))?;
     let (mut previous, mut last) = (None, seq.saturating_sub(1));

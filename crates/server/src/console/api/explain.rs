@@ -6,11 +6,14 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Path;
 use serde::Serialize;
-use workforce_core::{Discovered, Placement, Reach, Rule, TermMatch, estimate_request};
+use workforce_core::discovery::Discovered;
+use workforce_core::reach::{Reach, Rule, TermMatch};
+use workforce_core::run::estimate_request;
+use workforce_core::wording::Placement;
 use workforce_roster::CatalogContext;
 
 use crate::problem::{Answer, Problem, parse};
-use crate::server::State;
+use crate::shared::State;
 use crate::v1::Asking;
 
 const MOST_IDS_OF_A_RULE: usize = 200;
@@ -50,7 +53,7 @@ fn tokens(reach: &Reach) -> u64 {
 }
 
 pub(super) async fn reach(shared: State, Path(id): Path<String>) -> Answer<Json<Explained>> {
-    let reach = shared.engine().reach(&id).await?;
+    let reach = shared.host().world.reach(&id).await?;
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     reach.exclusions().for_each(|out| groups.entry((out.domain, out.rule)).or_default().push(out.id));
     let excluded = groups.into_iter().map(|((domain, rule), ids)| Excluded {
@@ -63,7 +66,7 @@ pub(super) async fn reach(shared: State, Path(id): Path<String>) -> Answer<Json<
     let hidden = reach.with_catalog_context(CatalogContext::Hidden);
     Ok(Json(Explained {
         path: reach.world().catalog.roster.workers.get(id.as_str()).map(|worker| worker.path.display().to_string()),
-        models: shared.engine().models_of(reach.profile()),
+        models: shared.host().world.models_of(reach.profile()),
         active_skills: reach.active_skills().map(|skill| skill.name.to_string()).collect(),
         excluded: excluded.collect(),
         listing: reach.skill_placement().map(|listing| match listing {
@@ -93,11 +96,11 @@ pub(super) async fn ranking(shared: State, body: Bytes) -> Answer<Json<Ranked>> 
     }
     let (answer, world, reach) = match worker {
         Some(worker) => {
-            let reach = shared.engine().reach(&worker).await?;
+            let reach = shared.host().world.reach(&worker).await?;
             (reach.discover(&query).await, reach.world().clone(), Some(reach))
         }
         None => {
-            let world = shared.engine().world().await?;
+            let world = shared.host().world.current().await?;
             (world.discover(&query).await, world, None)
         }
     };

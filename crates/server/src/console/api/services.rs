@@ -6,7 +6,7 @@ use workforce_connect::services::{Places, Service, Summary, Survey};
 use workforce_runtime::Error;
 
 use crate::problem::Answer;
-use crate::server::{Shared, State};
+use crate::shared::{Shared, State};
 
 /// Its summary, with why it cannot be checked, or else what its last check said.
 fn noted(service: &Service) -> Value {
@@ -16,9 +16,9 @@ fn noted(service: &Service) -> Value {
 }
 
 async fn survey(shared: &Shared, checks_health: bool) -> Answer<Json<Value>> {
-    let roster = shared.engine().edition().catalog.roster.clone();
+    let roster = shared.host().world.snapshot().catalog.roster.clone();
     let chosen = checks_health.then(|| roster.config.mcp.values().cloned().collect());
-    let survey = Survey::take(Places::new(roster.project.join(".")), shared.engine().ledger.store.clone(), chosen);
+    let survey = Survey::take(Places::new(roster.project.join(".")), shared.host().runs.store.clone(), chosen);
     let Survey { services, problems } = survey.await.map_err(|fault| Error::System(fault.to_string()))?;
     let problems: Vec<String> = problems.iter().map(ToString::to_string).collect();
     Ok(Json(json!({"services": services.iter().map(noted).collect::<Vec<_>>(), "problems": problems})))

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::Query;
 use serde::{Deserialize, Serialize};
-use workforce_core::{Health, Profile, Reach, Situation};
+use workforce_core::catalog::Profile;
+use workforce_core::reach::{Reach, RunContext};
+use workforce_core::remote::Health;
 use workforce_runtime::Error;
 
 use crate::problem::Answer;
-use crate::server::State;
+use crate::shared::State;
 use crate::v1::Worker;
 
 const WORKERS_BY_DEFAULT: usize = 48;
@@ -75,7 +77,7 @@ fn searched_text(profile: &Profile) -> String {
 }
 
 pub(super) async fn page(shared: State, Query(search): Query<Search>) -> Answer<Json<TeamPage>> {
-    let (world, outside) = (shared.engine().world().await?, &shared.engine().outside);
+    let (world, outside) = (shared.host().world.current().await?, &shared.host().world.clients);
     let nodes = outside.nodes.list().await.map_err(Error::from)?;
     let query = search.query.unwrap_or_default().to_lowercase();
     let matches = |text: &str| {
@@ -88,14 +90,14 @@ pub(super) async fn page(shared: State, Query(search): Query<Search>) -> Answer<
     let shown: Vec<_> = found.iter().copied().skip(search.offset.unwrap_or(0)).take(limit).collect();
 
     let workers = shown.iter().map(|profile| {
-        // The engine's own reach would start the worker's MCP servers.
-        let reach = Reach::new(world.clone(), profile, Situation::default());
+        // The host's own reach would start the worker's MCP servers.
+        let reach = Reach::new(world.clone(), profile, RunContext::default());
         let delegates = shown.iter().map(|other| other.id()).filter(|id| reach.delegate(id).is_some());
         let delegates = delegates.map(str::to_owned).collect();
         Member { worker: Worker::of(profile), delegates, delegate_count: reach.delegates().len() }
     });
     let teams = shown.iter().filter_map(|profile| world.catalog.roster.teams.get(profile.worker.team.as_deref()?));
-    let remotes = world.beyond.remotes.iter().flat_map(|group| group.iter());
+    let remotes = world.remote_state.remotes.iter().flat_map(|group| group.iter());
     let inactive = remotes
         .filter(|it| it.health == Health::Inactive && matches(&format!("{} {}", it.id, it.description)))
         .map(|it| Withheld { id: it.id.clone(), description: it.description.clone(), protocol: it.protocol });

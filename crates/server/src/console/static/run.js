@@ -7,10 +7,11 @@ import { timeline } from "./timeline.js";
 import { coalesced, poll, redraw } from "./view.js";
 
 /** @typedef {{id: string, worker: string, tool: string, arguments: unknown, warning: ?string}} Approval */
+/** @typedef {{id: string, worker: string, question: string, choices: string[]}} Question */
 /**
  * @typedef {{run: string, worker: string, status: string, parent: ?string, conversation: ?string, task: string,
  *   output: unknown, error: ?string, failure: ?string, truncated: boolean, usage: import("./dom.js").Usage,
- *   approvals: Approval[], started_at: string, millis: number}} Outcome
+ *   approvals: Approval[], questions: Question[], outage: ?string, started_at: string, millis: number}} Outcome
  */
 /** @typedef {(id: string, action: string, body?: object) => Promise<void>} Act */
 
@@ -24,7 +25,7 @@ const isOver = ({ status }) => ["completed", "failed", "cancelled"].includes(sta
  * A call's card. Its controls are keyed by the call, so that a redraw never moves the focus to another call's.
  * @type {(approval: Approval, act: Act) => HTMLElement}
  */
-function question({ id, worker, tool, arguments: input, warning }, act) {
+function approvalCard({ id, worker, tool, arguments: input, warning }, act) {
   const reason = h("input", { placeholder: "Reason, if you deny", "aria-label": "Reason" });
   return h(
     "div",
@@ -42,14 +43,33 @@ function question({ id, worker, tool, arguments: input, warning }, act) {
   );
 }
 
+/** @type {(question: Question, act: Act) => HTMLElement} */
+function questionCard({ id, worker, question, choices }, act) {
+  const own = h("input", { placeholder: "Your answer", "aria-label": "Answer" });
+  return h(
+    "div",
+    "approval stack",
+    h("p", "", h("strong", "", worker), " asks: ", question),
+    h(
+      "div",
+      "row",
+      choices.map((choice) => button(choice, () => act(id, "answer", { answer: choice }), "", `${choice} ${id}`)),
+      own,
+      button("Answer", () => act(id, "answer", { answer: own.value }), "primary", `answer ${id}`),
+    ),
+  );
+}
+
 /** @type {(outcome: Outcome, act: Act) => import("./dom.js").Child[]} */
 function standing(outcome, act) {
-  const { run, status, output, error, truncated, approvals, usage, millis } = outcome;
+  const { run, status, output, error, truncated, approvals, questions, outage, usage, millis } = outcome;
   return [
     output != null && answer(output),
     warnings(truncated ? ["A limit cut this answer short, so it may be incomplete."] : []),
     error && failure(error),
-    approvals.map((approval) => question(approval, act)),
+    approvals.map((approval) => approvalCard(approval, act)),
+    questions.map((question) => questionCard(question, act)),
+    warnings(outage ? [`Its model cannot be reached: ${outage}`] : []),
     h(
       "div",
       "row small",
@@ -98,13 +118,14 @@ export function runView(outcome, signal, showsSteps) {
     events.push(event);
     cancelAnimationFrame(frame);
     frame = requestAnimationFrame(() => redraw(steps, timeline(run, events)));
-    if (["resumed", "approval_needed"].includes(type)) read().catch(() => {});
+    if (["resumed", "approval_needed", "question_asked", "delayed"].includes(type)) read().catch(() => {});
   };
   const read = coalesced(async () => {
     /** @type {Outcome} */
     const now = await get(path`runs/${run}`);
     if (JSON.stringify(now) !== JSON.stringify(outcome)) redraw(state, ...standing(now, act));
-    if (outcome.approvals.some(({ id }, at) => now.approvals[at]?.id !== id)) rest();
+    const cards = [...now.approvals, ...now.questions];
+    if ([...outcome.approvals, ...outcome.questions].some(({ id }, at) => cards[at]?.id !== id)) rest();
     updateButtons();
     outcome = now;
   });

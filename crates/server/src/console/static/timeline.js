@@ -78,9 +78,11 @@ function step(event, byRun) {
     case "notice":
     case "retrying":
       return line("note", event.message ?? `Trying again: ${event.reason}`, "");
+    case "question_asked":
+      return line("note", `It asks: ${event.question}`, "");
     case "approval_needed":
     case "tool_called":
-      return byRun.get(event.run)?.find((other) => other.call === event.call) === event && call(event, byRun);
+      return byRun.get(event.run)?.find((other) => other.call === event.call && other.tool) === event && call(event, byRun);
     case "ended": {
       const { status, failure, truncated } = event;
       return line(

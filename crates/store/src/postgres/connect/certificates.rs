@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use tokio_rustls::rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use tokio_rustls::rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use tokio_rustls::rustls::crypto::{
+    WebPkiSupportedAlgorithms, {self},
+};
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use tokio_rustls::rustls::server::ParsedCertificate;
 use tokio_rustls::rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
 };
-use workforce_core::{StoreError, Stored, store_error};
+use workforce_core::store::{StoreError, StoreResult, store_error};
 
 use super::parameters::Parameter;
 use crate::DatabaseUrl;
@@ -31,7 +33,7 @@ fn default_path(name: &str) -> PathBuf {
 }
 
 impl PemFile {
-    fn find(url: &DatabaseUrl, keyword: &str, default_name: &str) -> Stored<Self> {
+    fn find(url: &DatabaseUrl, keyword: &str, default_name: &str) -> StoreResult<Self> {
         let Some(Parameter { name, value }) = Parameter::find(url, keyword) else {
             let path = default_path(default_name);
             return Ok(Self { parameter: keyword.to_owned(), is_expected: path.exists(), path });
@@ -47,11 +49,11 @@ impl PemFile {
         store_error(format!("the file {} for `{}` {problem}", self.path.display(), self.parameter))
     }
 
-    fn read(&self) -> Stored<Vec<u8>> {
+    fn read(&self) -> StoreResult<Vec<u8>> {
         std::fs::read(&self.path).map_err(|fault| self.error(format_args!("cannot be read: {fault}")))
     }
 
-    fn certificates(&self, pem: &[u8]) -> Stored<Vec<CertificateDer<'static>>> {
+    fn certificates(&self, pem: &[u8]) -> StoreResult<Vec<CertificateDer<'static>>> {
         let certificates = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>();
         certificates.ok().filter(|all| !all.is_empty()).ok_or_else(|| self.error("holds no certificate in PEM"))
     }
@@ -66,7 +68,7 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub(super) fn load(url: &DatabaseUrl) -> Stored<Option<Self>> {
+    pub(super) fn load(url: &DatabaseUrl) -> StoreResult<Option<Self>> {
         let certificate_file = PemFile::find(url, "sslcert", "postgresql.crt")?;
         if !certificate_file.is_expected {
             return Ok(None);
@@ -95,7 +97,7 @@ impl Identity {
 pub(super) struct Authority(Vec<CertificateDer<'static>>);
 
 impl Authority {
-    pub(super) fn load(url: &DatabaseUrl, is_required: bool) -> Stored<Option<Self>> {
+    pub(super) fn load(url: &DatabaseUrl, is_required: bool) -> StoreResult<Option<Self>> {
         let file = PemFile::find(url, "sslrootcert", "root.crt")?;
         if !file.is_expected {
             let advice = "name the server's authority with `sslrootcert=FILE`, or `sslrootcert=system`";
@@ -110,7 +112,7 @@ impl Authority {
     }
 
     /// TLS that trusts this authority and no other.
-    pub(super) fn client_config(self, checks_name: bool, identity: Option<Identity>) -> Stored<ClientConfig> {
+    pub(super) fn client_config(self, checks_name: bool, identity: Option<Identity>) -> StoreResult<ClientConfig> {
         let provider = Arc::new(crypto::aws_lc_rs::default_provider());
         let algorithms = provider.signature_verification_algorithms;
         let verifier = Arc::new(Verifier { trusted: self.0, checks_name, algorithms });

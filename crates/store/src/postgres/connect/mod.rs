@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use sqlx::ConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
-use workforce_core::{Stored, store_error};
+use workforce_core::store::{StoreResult, store_error};
 
 use self::certificates::{Authority, Identity};
 use self::parameters::{Parameter, refuse_unsupported};
@@ -20,15 +20,6 @@ pub(super) use self::relay::TLS_FAILED;
 use crate::DatabaseUrl;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
-const SESSION_SETTINGS: [(&str, &str); 6] = [
-    ("default_transaction_isolation", "read committed"),
-    ("client_min_messages", "error"),
-    // These free the locks of a process that froze while it migrated, or of a machine that is gone.
-    ("idle_in_transaction_session_timeout", "60s"),
-    ("tcp_keepalives_idle", "10"),
-    ("tcp_keepalives_interval", "5"),
-    ("tcp_keepalives_count", "3"),
-];
 
 /// The ways to a server that the settings allow.
 pub(super) struct Route {
@@ -42,7 +33,7 @@ pub(super) struct Route {
 
 impl Route {
     /// Reads the settings and the files that they name. This connects to nothing.
-    pub(super) fn new(url: &DatabaseUrl) -> Stored<Self> {
+    pub(super) fn new(url: &DatabaseUrl) -> StoreResult<Self> {
         refuse_unsupported()?;
         let given_mode = Parameter::find(url, "sslmode").map(|mode| mode.ssl_mode()).transpose()?;
         let hostaddr: Option<IpAddr> = Parameter::parse(url, "hostaddr", "an IP address")?;
@@ -102,7 +93,7 @@ impl Route {
 }
 
 /// All but TLS. sqlx fills in what the URL leaves out, from the variables and the password file.
-fn session_options(url: &DatabaseUrl) -> Stored<PgConnectOptions> {
+fn session_options(url: &DatabaseUrl) -> StoreResult<PgConnectOptions> {
     let mut options = PgConnectOptions::from_url(&url.url).map_err(|fault| store_error(fault.to_string()))?;
     if let Some(password) = url.password() {
         options = options.password(password);
@@ -110,8 +101,8 @@ fn session_options(url: &DatabaseUrl) -> Stored<PgConnectOptions> {
     if options.get_application_name().is_none() {
         options = options.application_name("workforce");
     }
-    let search_path = ("search_path", format!("\"{}\"", url.schema));
-    Ok(options.options(SESSION_SETTINGS).options([search_path]).disable_statement_logging())
+    // PgBouncer refuses this startup parameter, and numbers are read in binary anyway.
+    Ok(options.extra_float_digits(None).disable_statement_logging())
 }
 
 /// sqlx's own TLS, which verifies against the system's authorities or not at all.

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use sqlx::postgres::PgSslMode;
-use workforce_core::{Stored, store_error};
+use workforce_core::store::{StoreResult, store_error};
 
 use crate::DatabaseUrl;
 
@@ -31,7 +31,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// Ignoring a restriction could send the password where libpq would not.
-pub(super) fn refuse_unsupported() -> Stored<()> {
+pub(super) fn refuse_unsupported() -> StoreResult<()> {
     for (name, harmless) in UNSUPPORTED {
         if let Some(value) = variable(name).filter(|value| !value.is_empty() && !harmless.contains(&value.as_str())) {
             return Err(store_error(format!("`{name}={value}` is not supported; unset it to connect without that")));
@@ -61,12 +61,12 @@ impl Parameter {
         (!parameter.value.is_empty() || keyword == "sslmode").then_some(parameter)
     }
 
-    pub(super) fn parse<T: FromStr>(url: &DatabaseUrl, keyword: &str, expected: &str) -> Stored<Option<T>> {
+    pub(super) fn parse<T: FromStr>(url: &DatabaseUrl, keyword: &str, expected: &str) -> StoreResult<Option<T>> {
         let Some(Self { name, value }) = Self::find(url, keyword) else { return Ok(None) };
         value.parse().map(Some).map_err(|_| store_error(format!("`{name}` must be {expected}")))
     }
 
-    pub(super) fn ssl_mode(&self) -> Stored<PgSslMode> {
+    pub(super) fn ssl_mode(&self) -> StoreResult<PgSslMode> {
         let Self { name, value } = self;
         // sqlx takes capitals too, and libpq does not.
         let mode = value.parse().ok().filter(|_| SSL_MODES.contains(&value.as_str()));

@@ -19,7 +19,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tokio_rustls::rustls::ClientConfig;
 use tokio_rustls::rustls::pki_types::ServerName;
-use workforce_core::{Stored, store_error};
+use workforce_core::store::{StoreResult, store_error};
 
 /// The SQLSTATE with which the relay reports that TLS failed. Its class is that of a lost connection.
 pub(crate) const TLS_FAILED: &str = "08T01";
@@ -39,7 +39,7 @@ impl Relay {
         hostaddr: Option<IpAddr>,
         config: ClientConfig,
         timeout: Duration,
-    ) -> Stored<Self> {
+    ) -> StoreResult<Self> {
         let host = super::host(options).to_owned();
         let server = Server {
             address: hostaddr.map_or_else(|| host.clone(), |address| address.to_string()),
@@ -65,7 +65,7 @@ impl Relay {
                 match listener.accept().await {
                     Ok((client, _)) => drop(tokio::spawn(server.clone().serve(client))),
                     // The process may be out of file descriptors for a moment.
-                    Err(_) => tokio::time::sleep(crate::postgres::database::RETRY_AFTER).await,
+                    Err(_) => tokio::time::sleep(crate::postgres::RETRY_AFTER).await,
                 }
             }
         });

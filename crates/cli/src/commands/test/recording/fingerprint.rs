@@ -5,10 +5,11 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use workforce_core::{
-    Discovered, Message, Placement, Query, RESOURCE_SCHEME, RESOURCES, Reach, Request, SHORTLIST_LENGTH, SKILL_SCHEME,
-    SKILLS, ToolCall, ToolResult, WORKERS,
-};
+use workforce_core::catalog::RESOURCE_SCHEME;
+use workforce_core::discovery::{Discovered, Query, RESOURCES, SKILLS, WORKERS};
+use workforce_core::model::{Message, Request, ToolCall, ToolResult};
+use workforce_core::reach::{Reach, SHORTLIST_LENGTH, SKILL_SCHEME};
+use workforce_core::wording::Placement;
 use workforce_roster::{Roster, Worker, digest};
 
 /// The digest of each thing that was shown, by the name that [`Item`] displays.

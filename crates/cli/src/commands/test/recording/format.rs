@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use workforce_core::{AssistantMessage, BoxError, Failure as RunFailure, Purpose, Reply, Shortfall, Usage};
+use workforce_core::failure::Failure as RunFailure;
+use workforce_core::model::{AssistantMessage, Purpose, Reply, Usage};
+use workforce_core::remote::Shortfall;
+use workforce_core::tool::BoxError;
 use workforce_models::OFFLINE;
-use workforce_runtime::{Workforce, inside};
+use workforce_runtime::Workforce;
 
 use super::fingerprint::Fingerprint;
 use crate::failure::Failure;
@@ -150,7 +153,7 @@ impl RecordedResult {
             Some(Shortfall::Failed { failure, message }) => {
                 Self::Error { message: message.clone(), failure: Some(*failure) }
             }
-            None => Self::Error { message: fault.to_string(), failure: None },
+            _ => Self::Error { message: fault.to_string(), failure: None },
         }
     }
 
@@ -201,11 +204,11 @@ impl Recording {
         }
 
         let path = cases.with_file_name(FILE);
-        let text = match fs::read_to_string(&path) {
+        let bytes = match fs::read(&path) {
             Err(fault) if fault.kind() == io::ErrorKind::NotFound => return Ok(None),
             read => read.map_err(Failure::at(&path))?,
         };
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &*workforce_roster::decode(&bytes).map_err(|error| Failure::at(&path)(format!("it {error}")))?;
         let damaged =
             |fault| Failure::at(&path)(format!("it is damaged ({fault}); run with --record to make it again"));
         if serde_json::from_str::<Header>(text).map_err(damaged)?.version > VERSION {
@@ -229,7 +232,7 @@ impl Recording {
         }
         self.version = VERSION;
         let mut json = serde_json::to_value(&*self).map_err(Failure::at(&path))?;
-        inside::redact(team, &mut json);
+        team.host().world.snapshot().redact(&mut json);
         workforce_roster::write_atomically(&path, format!("{json:#}\n").as_bytes()).map_err(Failure::at(&path))?;
         Ok(path)
     }

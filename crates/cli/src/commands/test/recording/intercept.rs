@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::Value;
-use workforce_core::{
-    BoxError, Caller, Message, Model, ModelError, OnProgress, Reach, Reply, Request, Review, Tool, ToolContext,
-    ToolSpec, Wait,
-};
+use workforce_core::caller::Caller;
+use workforce_core::model::{Message, Model, ModelError, OnProgress, Reply, Request};
+use workforce_core::reach::Reach;
+use workforce_core::tool::{BoxError, Review, Tool, ToolContext, ToolSpec, Wait};
 use workforce_models::{OFFLINE, Offline};
-use workforce_runtime::inside::{Intercept, InterceptTools};
+use workforce_runtime::world::{Intercept, InterceptTools};
 
 use super::fingerprint::{Item, items_in};
 use super::format::{FILE, RecordedReply, RecordedResult, RecordedRun, ReplyKind};
@@ -71,7 +71,7 @@ impl State {
     /// What differs between `request` and the one that `recorded` answered.
     fn change(&self, recorded: &RecordedReply, asked: &Asked<'_>) -> Option<String> {
         let worker = &asked.request.caller.worker;
-        if let Some(reach) = asked.request.reach.as_ref() {
+        if let Some(reach) = asked.request.extensions.get::<Reach>() {
             for (item, digest) in recorded.shown.iter().filter_map(|(name, it)| Some((Item::parse(name)?, it))) {
                 match item.digest(reach) {
                     None => return Some(item.describe("is gone", worker)),
@@ -114,7 +114,7 @@ impl RecordedModel {
     async fn locate<'a>(&self, request: &'a Request) -> Asked<'a> {
         let run = run_key(&request.run, &request.caller);
         let kind = ReplyKind::from(&request.purpose);
-        let items = match &request.reach {
+        let items = match request.extensions.get::<Reach>() {
             Some(reach) if kind != ReplyKind::Summary => items_in(request, reach).await,
             _ => BTreeSet::new(),
         };
@@ -155,7 +155,7 @@ impl RecordedModel {
         let mut recorded = RecordedReply::new(model, reply);
         recorded.kind = asked.kind;
         recorded.failed_calls = failed_calls(&asked.request.messages);
-        let digest = |item: &Item| asked.request.reach.as_ref().and_then(|reach: &Reach| item.digest(reach));
+        let digest = |item: &Item| asked.request.extensions.get::<Reach>().and_then(|reach: &Reach| item.digest(reach));
         let new_items = asked.items.iter().filter(|item| !known.contains(&item.to_string()));
         recorded.shown = new_items.filter_map(|item| Some((item.to_string(), digest(item)?))).collect();
         state.run_to_record(&asked.run).replies.push(recorded.clone());

@@ -5,14 +5,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use workforce_core::routing::BestFit;
+use workforce_core::catalog::RESOURCE_SCHEME;
+use workforce_core::model::{Message, Request, ToolCall};
+use workforce_core::reach::Reach;
+use workforce_core::reach::routing::BestFit;
 use workforce_core::text::MAX_TOOL_RESULT_BYTES;
-use workforce_core::{Message, Placement, RESOURCE_SCHEME, Reach, Request, ToolCall};
+use workforce_core::wording::Placement;
 use workforce_models::OFFLINE;
 use workforce_roster::Routing;
-use workforce_runtime::{Workforce, inside};
+use workforce_runtime::Workforce;
 
-use super::arrange::{self, Piece, arrange};
+use super::arrange::{
+    Piece, arrange, {self},
+};
 use super::format::UnorderedReply;
 
 /// The replies of version 1, in order, for each run that their structure settles.
@@ -56,7 +61,7 @@ impl Migration {
             let settled_before = migration.runs.len();
             for (worker, replies) in &by_worker {
                 let tasks = tasks.get(*worker).map_or(&[][..], Vec::as_slice);
-                let reach = inside::engine(team).reach(worker).await.ok();
+                let reach = team.host().world.reach(worker).await.ok();
                 migration.settle(worker, reach.as_ref(), tasks, replies, &counters);
             }
             if migration.runs.len() == settled_before {
@@ -196,7 +201,7 @@ async fn tasks_by_worker(
             same.is_certain |= task.is_certain;
             continue;
         }
-        if let Ok(reach) = inside::engine(team).reach(&worker).await
+        if let Ok(reach) = team.host().world.reach(&worker).await
             && !reach.profile().thinks()
         {
             for delegate in routes(&reach, &task.text).await {

@@ -14,14 +14,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use workforce_runtime::{Builder, Workforce, inside};
+use workforce_runtime::{Builder, Workforce};
 
 use self::fingerprint::tree_digest;
 pub(super) use self::format::Recording;
 use self::format::{FILE, RecordedCase, ReplyKind};
 use self::migrate::Migration;
 use crate::failure::Failure;
-use crate::output::{self, safe};
+use crate::output::{
+    safe, {self},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -89,13 +91,12 @@ impl Recorder {
         if let Some(model) = &self.state.lock().recording.model {
             builder = builder.model(model);
         }
-        let builder = inside::intercept(builder, intercept::models(self.clone()));
-        inside::intercept_tools(builder, intercept::tools(self.clone()))
+        builder.intercept(intercept::models(self.clone()), intercept::tools(self.clone()))
     }
 
     /// Gets ready for `worker` to be asked `requests`.
     pub(super) async fn prepare(&self, team: &Workforce, worker: &str, requests: &[&str]) {
-        let tree = tree_digest(&inside::engine(team).edition().catalog.roster);
+        let tree = tree_digest(&team.host().world.snapshot().catalog.roster);
         if self.mode == Mode::Migrate {
             let replies: Vec<_> = self.state.lock().recording.unordered.values().cloned().collect();
             let migration = Migration::plan(team, worker, requests, &replies).await;

@@ -5,11 +5,14 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use workforce_core::{AssistantMessage, ToolSpec, Usage};
+use workforce_core::model::{AssistantMessage, Usage};
+use workforce_core::tool::ToolSpec;
 use workforce_roster::{Effort, ModelSettings};
 
 use super::draft::{Draft, DraftCall, append};
-use super::history::{self, Fields, Part, ProviderData, Turn};
+use super::history::{
+    Fields, Part, ProviderData, Turn, {self},
+};
 use super::{Call, Encoded, schema};
 use crate::providers::remote::failure::Failure;
 use crate::providers::remote::quirks::Quirk;

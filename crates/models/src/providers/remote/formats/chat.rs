@@ -4,12 +4,15 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use workforce_core::{ToolSpec, Usage};
+use workforce_core::model::Usage;
+use workforce_core::tool::ToolSpec;
 use workforce_roster::Effort;
 
 use super::anthropic::{CACHE_MARK, CacheMark};
 use super::draft::{Draft, DraftCall, append};
-use super::history::{self, Assistant, Block, Fields, Part, Turn};
+use super::history::{
+    Assistant, Block, Fields, Part, Turn, {self},
+};
 use super::{Call, schema};
 use crate::providers::remote::failure::Failure;
 use crate::providers::remote::quirks::Quirk;

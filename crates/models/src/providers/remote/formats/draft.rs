@@ -1,7 +1,7 @@
 //! A reply while its stream is being read.
 
 use serde_json::Value;
-use workforce_core::{Reply, ToolCall, Usage};
+use workforce_core::model::{Reply, ToolCall, Usage};
 
 use super::history::{Fields, Part, ProviderData};
 use crate::providers::remote::failure::Failure;

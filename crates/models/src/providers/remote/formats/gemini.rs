@@ -4,11 +4,13 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use workforce_core::ToolSpec;
+use workforce_core::tool::ToolSpec;
 use workforce_roster::Effort;
 
 use super::draft::{Draft, DraftCall};
-use super::history::{self, Block, Fields, Turn};
+use super::history::{
+    Block, Fields, Turn, {self},
+};
 use super::{Call, schema};
 use crate::providers::remote::failure::Failure;
 

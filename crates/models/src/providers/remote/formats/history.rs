@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use workforce_core::{AssistantMessage, Message, ToolCall, ToolResult};
+use workforce_core::model::{AssistantMessage, Message, ToolCall, ToolResult};
 use workforce_roster::Format;
 
 use super::Call;

@@ -9,14 +9,16 @@ mod ollama;
 mod responses;
 mod schema;
 
-use workforce_core::{Reply, Request};
+use workforce_core::model::{Reply, Request};
 use workforce_roster::{Format, ModelSettings};
 
 pub(super) use self::draft::Draft;
 pub(super) use self::ollama::OLLAMA_CONTEXT_TOKENS;
 use super::endpoint::Endpoint;
 use super::failure::Failure;
-use super::quirks::{self, Quirk};
+use super::quirks::{
+    Quirk, {self},
+};
 
 /// One request, as it is to be sent to one model.
 pub(super) struct Call<'a> {

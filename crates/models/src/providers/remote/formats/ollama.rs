@@ -9,7 +9,9 @@ use workforce_roster::Effort;
 use super::Call;
 use super::chat::Tool;
 use super::draft::{Draft, DraftCall};
-use super::history::{self, Block, Fields, Turn};
+use super::history::{
+    Block, Fields, Turn, {self},
+};
 use crate::providers::remote::failure::Failure;
 use crate::providers::remote::quirks::Quirk;
 

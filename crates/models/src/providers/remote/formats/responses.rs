@@ -4,12 +4,14 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use workforce_core::ToolSpec;
+use workforce_core::tool::ToolSpec;
 use workforce_roster::Effort;
 
 use super::chat::{TokenDetails, read_details};
 use super::draft::{Draft, DraftCall};
-use super::history::{self, Block, Fields, Part, Turn};
+use super::history::{
+    Block, Fields, Part, Turn, {self},
+};
 use super::{Call, schema};
 use crate::providers::remote::failure::Failure;
 use crate::providers::remote::quirks::Quirk;

@@ -1,0 +1,140 @@
+//! Starting a top run.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use workforce_core::model::Usage;
+use workforce_core::run::{Meter, RunId, RunRecord, RunSetup, Status, Step};
+use workforce_core::store::RunFilter;
+
+use super::{APP_CHANNEL, CLUSTER_CHANNEL, Run, Scheduler, Task};
+use crate::events::Listener;
+use crate::runs::conversation::check_id;
+use crate::runs::{Decision, Follower, Verdict};
+use crate::step::Driver;
+use crate::{Error, Result};
+
+/// The most bytes of a task or of an answer. No model's context holds more.
+pub const MAX_TASK_BYTES: usize = 8 * 1024 * 1024;
+
+pub(super) fn check_size(what: &str, text: &str) -> Result<()> {
+    if text.len() > MAX_TASK_BYTES {
+        return Err(Error::Invalid(format!("{what} is limited to 8 MiB; put long texts in a file or a resource")));
+    }
+    Ok(())
+}
+
+impl Scheduler {
+    pub(crate) async fn start(self: &Arc<Self>, mut task: Task) -> Result<Run> {
+        check_size("a task", &task.text)?;
+        if let Some(conversation) = &task.conversation {
+            check_id("conversation", conversation)?;
+        }
+        if let Some(key) = &task.key {
+            check_id("idempotency key", key)?;
+        }
+        let secrets = self.services.world.snapshot().secrets.clone();
+        let is_redacted = secrets.are_in(&task.text);
+        secrets.redact(&mut task.text);
+        if let Some(first) = self.repeated(&task).await? {
+            return Ok(first);
+        }
+        let last_turn = match &task.conversation {
+            Some(conversation) => self.runs().last_turn(conversation, &task.worker).await?,
+            None => None,
+        };
+        if let Some(last) = &last_turn
+            && let Some(answer) = self.as_answer(&task, last).await?
+        {
+            return self.decide(answer).await;
+        }
+
+        let reach = self.services.world.reach(&task.worker).await?;
+        let profile = reach.profile();
+        let mut message = reach.user_message(&task.text, task.from_person).await;
+        message.is_redacted = is_redacted;
+        // A skill may be invoked with no input, but it is no way around a worker's schema.
+        if message.skill.is_none() {
+            profile.check_task(&task.text).map_err(Error::Invalid)?;
+        } else if profile.input.is_some() {
+            profile.check_task(message.skill_input()).map_err(Error::Invalid)?;
+        }
+
+        let catalog = &reach.world().catalog;
+        let config = &catalog.roster.config;
+        let models = &self.services.world.app.models;
+        let default_model = models.default_names(config);
+        let setup = RunSetup {
+            task: task.text.clone(),
+            models: models.choose(profile, config, &models.forced, &default_model, &default_model),
+            forced_model: models.forced.clone(),
+            default_model,
+            output: task.output.clone(),
+            settings: task.settings,
+            alias_settings: models.alias_settings_of(profile, config, &models.forced, &BTreeMap::new()),
+            ..RunSetup::default()
+        };
+        let mut run = RunRecord::new(RunId::random(), &task.worker, profile.digest(), setup);
+        run.key.clone_from(&task.key);
+        run.channel = task.channel.clone().or_else(|| self.default_channel());
+        let limits = &catalog.grants.bounds;
+        let meter = Meter::tree(limits, Usage::default(), 0).run(profile, limits, Usage::default());
+        let (listener, events) = Listener::channel();
+        let follower = self.cluster().map(|_| Follower::of_tree(self.runs(), &run.id));
+        let mut driver = Driver::new(self.services.clone(), listener.clone(), run, profile.clone(), meter)?;
+        if let Some(conversation) = task.conversation.clone() {
+            driver.run.conversation = Some((conversation, self.runs().next_turn(last_turn.as_ref()).await?));
+            driver.load_history().await?;
+        }
+
+        let Some(started) = driver.begin(message).await? else {
+            let raced = || Error::Conflict("another turn of this conversation started at the same moment".to_owned());
+            return self.repeated(&task).await?.ok_or_else(raced);
+        };
+        Ok(match follower {
+            Some(follower) => self.pass_to_cluster(driver.run, started.claim, follower, 0),
+            None => self.drive_here(driver, started.claim, Vec::new(), 0, (listener, events)),
+        })
+    }
+
+    /// Recovery goes by a run's channel, should this process not live to finish it or to pass it on.
+    fn default_channel(&self) -> Option<String> {
+        let in_cluster = self.cluster().map(|_| CLUSTER_CHANNEL);
+        in_cluster.or(self.recovers_own_runs.then_some(APP_CHANNEL)).map(str::to_owned)
+    }
+
+    /// The answer that `task` is, if the `last` turn of its conversation has asked a question.
+    async fn as_answer(&self, task: &Task, last: &RunRecord) -> Result<Option<Decision>> {
+        let answer = |id| Decision { id, verdict: Verdict::Answer(task.text.clone()), key: task.key.clone() };
+        if task.key.is_some() {
+            let steps = self.runs().store.steps_within(&last.id, 0).await?;
+            if steps.iter().any(|record| matches!(&record.step, Step::Answered { key, .. } if *key == task.key)) {
+                return Ok(Some(answer(last.id.clone())));
+            }
+        }
+        if last.status.is_finished() {
+            return Ok(None);
+        }
+        let outcome = self.runs().outcome(&last.id).await?;
+        Ok(outcome.questions.first().map(|question| answer(RunId::from(&question.id))))
+    }
+
+    /// The run that already has the key of `task`.
+    async fn repeated(self: &Arc<Self>, task: &Task) -> Result<Option<Run>> {
+        let Some(key) = &task.key else { return Ok(None) };
+        let found = self.runs().store.runs(&RunFilter { key: Some(key.clone()), ..RunFilter::default() }).await?;
+        let Some(first) = found.first() else { return Ok(None) };
+        let conversation = first.conversation.as_ref().map(|(id, _)| id);
+        if first.worker != task.worker || first.setup.task != task.text || conversation != task.conversation.as_ref() {
+            // A run's id opens the run, so whoever merely guessed its key is not told it.
+            let why = format!("the idempotency key `{key}` was used for another task, or in another conversation");
+            return Err(Error::Conflict(why));
+        }
+        self.rejoin(first).await.map(Some)
+    }
+
+    /// The top run `run`, for a request that is sent again. It is resumed if the first one's process is gone.
+    pub(super) async fn rejoin(self: &Arc<Self>, run: &RunRecord) -> Result<Run> {
+        if run.status == Status::Interrupted { self.resume(&run.id).await } else { Ok(self.onlooker(&run.id)) }
+    }
+}

@@ -1,0 +1,82 @@
+//! Asking for a run.
+
+use schemars::JsonSchema;
+use serde_json::Value;
+use workforce_core::schema::schema_of;
+use workforce_roster::{Effort, ModelSettings};
+
+/// A request to a worker, with its options.
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub(crate) worker: String,
+    pub(crate) text: String,
+    pub(crate) conversation: Option<String>,
+    pub(crate) key: Option<String>,
+    pub(crate) output: Option<Value>,
+    pub(crate) settings: ModelSettings,
+    /// The route that a server accepted it on.
+    pub(crate) channel: Option<String>,
+    /// Whether a leading `/name` invokes a skill. It does not for a caller that may be a model.
+    pub(crate) from_person: bool,
+}
+
+impl Task {
+    /// Asks `worker` to do `text`, which is JSON if the worker has an `input` schema.
+    pub fn new(worker: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            worker: worker.into(),
+            text: text.into(),
+            conversation: None,
+            key: None,
+            output: None,
+            settings: ModelSettings::default(),
+            channel: None,
+            from_person: true,
+        }
+    }
+
+    /// Makes it the next turn of a conversation. A new id starts one. If its last turn has asked a question, this is the answer.
+    pub fn conversation(self, id: impl Into<String>) -> Self {
+        Self { conversation: Some(id.into()), ..self }
+    }
+
+    /// Sets an idempotency key. The same task with the same key gives the first run again, and starts no other.
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// Sets the model's temperature for this run, whatever the worker's file says. Its delegates keep their own.
+    pub fn temperature(mut self, temperature: f64) -> Self {
+        self.settings.temperature = Some(temperature);
+        self
+    }
+
+    /// Sets the most tokens in one reply of this run, likewise.
+    pub fn max_tokens(mut self, max_tokens: u32) -> Self {
+        self.settings.max_tokens = Some(max_tokens);
+        self
+    }
+
+    /// Sets how much the model reasons in this run, likewise.
+    pub fn effort(mut self, effort: Effort) -> Self {
+        self.settings.effort = Some(effort);
+        self
+    }
+
+    /// Asks for the answer as a `T`, unless the worker's file has an `output` schema of its own.
+    pub fn output<T: JsonSchema>(self) -> Self {
+        Self { output: Some(schema_of::<T>()), ..self }
+    }
+
+    /// Marks it as accepted by a server on this route. A server resumes such runs, and shows each on its own route.
+    #[doc(hidden)]
+    pub fn channel(self, channel: Option<&str>) -> Self {
+        Self { channel: channel.map(str::to_owned), ..self }
+    }
+
+    /// Marks it as sent by a caller that may be a model, so that a leading `/name` invokes no skill.
+    #[doc(hidden)]
+    pub fn by_program(self) -> Self {
+        Self { from_person: false, ..self }
+    }
+}

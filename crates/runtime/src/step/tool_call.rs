@@ -1,0 +1,238 @@
+//! One tool call: reach, the wait for a person, the call itself, and its result.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tracing::Instrument;
+use workforce_core::budget::RunLimits;
+use workforce_core::failure::Failure;
+use workforce_core::model::{ToolCall, ToolResult};
+use workforce_core::reach::{AcceptedCall, Reach};
+use workforce_core::remote::Shortfall;
+use workforce_core::reply::repetition;
+use workforce_core::run::{CallNote, CallState, Decided, Next, OpenCall, RunRecord, Step, transcript};
+use workforce_core::text::clip;
+use workforce_core::tool::names::DELEGATE;
+use workforce_core::tool::{Handler, Question, ToolContext};
+use workforce_core::unwind::catch_failure;
+use workforce_core::wording;
+
+use super::answer::{Answer, for_model};
+use super::{Driver, Due, Halt, backoff, millis};
+use crate::telemetry::ToolWatch;
+use crate::world::read_resource;
+use crate::{Error, Result};
+
+/// The longest time between two looks at a remote task that asks for input.
+const LONGEST_POLL_DELAY: Duration = Duration::from_secs(300);
+
+/// An open call, with all that is known of it at this step.
+pub(super) struct Call {
+    pub(super) open: OpenCall,
+    /// As the model wrote it.
+    pub(super) written: ToolCall,
+    /// The run that it has started, if it is a delegation.
+    pub(super) child: Option<RunRecord>,
+    pub(super) reach: Reach,
+}
+
+impl Driver {
+    /// With no budget left to read their results, tools would only have their side effects.
+    pub(super) fn check_budget_for_calls(&self) -> Result<(), Halt> {
+        if !self.log().turn.is_reply_untouched() || !self.profile.thinks() {
+            return Ok(());
+        }
+        // A delegate reads them when it sums up.
+        let checked = if self.run.id.is_top() { self.meter.check() } else { self.meter.check_beyond_own_steps() };
+        let Err(limit) = checked else { return Ok(()) };
+        let steps = &self.log().steps;
+        let last_reply = steps.iter().rposition(|step| matches!(step, Step::Replied { .. })).unwrap_or_default();
+        Err(match repetition(&steps[..last_reply]) {
+            Some(repetition) => Halt::Fail(Failure::Loop, repetition.describe(&self.run.worker)),
+            None => limit.into(),
+        })
+    }
+
+    /// The call with this number, if it is due.
+    fn due_call(&self, number: u32) -> Option<OpenCall> {
+        let Next::CallTools(due) = self.log().turn.next() else { return None };
+        due.into_iter().find(|open| open.call == number)
+    }
+
+    fn as_written(&self, open: &OpenCall) -> Result<ToolCall> {
+        let call = match self.log().steps.get(open.reply as usize) {
+            Some(Step::Replied { message, .. }) => message.calls.get(open.index as usize).cloned(),
+            _ => None,
+        };
+        call.ok_or_else(|| Error::Conflict(format!("the journal lacks the call {}", self.run.id.call(open.call))))
+    }
+
+    /// Takes the call with this number as far as it can go: to its result, to a wait, or to its delegate.
+    pub(super) async fn call(&self, number: u32) -> Result<Due> {
+        let Some(open) = self.due_call(number) else { return Ok(Due::Advance) };
+        let child = self.child_of(&open).await?;
+        if self.is_blocked(&open, child.as_ref()).await? {
+            return Ok(Due::Wait);
+        }
+        let started = Instant::now();
+        let written = self.as_written(&open)?;
+        let depth = self.run.setup.chain.len();
+        // A delegation may continue a run that is counted already, and otherwise takes its own from the meter.
+        let at_limit = |limits: &RunLimits| {
+            if written.name == DELEGATE { limits.is_too_deep(depth) } else { !self.meter.may_delegate(depth, limits) }
+        };
+        let reach = self.reach(at_limit).await?;
+        let call = Call { open, written, child, reach };
+
+        let accepted = self.accept(&call.reach, &call.written);
+        let note = self.note_of(&call, accepted.as_ref().ok());
+        let known_tool = (accepted.is_ok() || call.reach.offers(&note.tool)).then(|| note.tool.clone());
+        let accepted = self.unless_settled(&call, accepted);
+        if let Ok(accepted) = &accepted
+            && let Some(request) = self.request_to_person(&call, accepted, &note).await
+        {
+            self.record(request).await?;
+            return Ok(Due::Wait);
+        }
+        if open.state == CallState::Pending && !matches!(open.decided, Some(Decided::Denied(_))) {
+            // A call that was refused runs nothing, but its step shows what the model tried.
+            self.record(Step::Called(note)).await?;
+        }
+
+        let begun = self.delegations.lock().remove(&number);
+        let watch = begun.unwrap_or_else(|| {
+            ToolWatch::start(self.recorder(), &self.run, &call.written, known_tool.as_deref(), accepted.is_err())
+        });
+        let tool = accepted.as_ref().ok().map(|accepted| accepted.tool.clone());
+        let context = self.tool_context(&call);
+        let answer = match accepted {
+            Ok(accepted) => self.run_tool(&call, accepted, &context).instrument(watch.span()).await?,
+            Err(answer) => Some(self.abandon_child(&call, answer).await?),
+        };
+        let Some(mut answer) = answer else {
+            self.delegations.lock().insert(number, watch);
+            return Ok(Due::Delegate(self.run.id.child(number)));
+        };
+
+        let mut continuation = answer.paused.take().map(|task| json!(task));
+        if let Some(continuation) = &mut continuation {
+            self.secrets().redact_json(continuation);
+        }
+        if open.decided.is_none() && continuation.as_ref() == Some(&call.written.arguments) {
+            watch.waits();
+            return self.ask_again(&call).await;
+        }
+        let mut result = ToolResult::new(&call.written, answer.text);
+        result.failure = answer.failure;
+        result.truncated = answer.truncated;
+        self.redact_result(&mut result, tool.as_ref().is_some_and(|tool| tool.spec.original_name.is_some()));
+        if !tool.is_some_and(|tool| tool.is_result_whole()) {
+            result.content = clip(result.content);
+        }
+        watch.returned(&result);
+        let millis = millis(started.elapsed()) + call.child.map_or(0, |child| child.worked_ms);
+        let file_versions = self.conceal_paths(context.files.recorded());
+        self.record(Step::Returned { call: number, result, millis, file_versions, continuation }).await?;
+        Ok(Due::Advance)
+    }
+
+    /// A person is shown the tool that would really run, whatever name or wrapper the model called it by.
+    fn note_of(&self, call: &Call, accepted: Option<&AcceptedCall>) -> CallNote {
+        let (tool, mut arguments) = match accepted {
+            Some(real) => (real.tool.spec.name.clone(), real.arguments.clone()),
+            None => (call.written.name.clone(), call.written.arguments.clone()),
+        };
+        self.secrets().redact_json(&mut arguments);
+        CallNote { call: call.open.call, tool, arguments, ..CallNote::default() }
+    }
+
+    /// The call to make, or the answer of one that is not to be made.
+    fn unless_settled(&self, call: &Call, accepted: Result<AcceptedCall, String>) -> Result<AcceptedCall, Answer> {
+        if let Some(Decided::Denied(place)) = call.open.decided {
+            let text = match self.log().steps.get(place as usize) {
+                Some(Step::Decided { reason, .. }) => wording::denied(reason.as_deref()),
+                _ => wording::denied(None),
+            };
+            return Err(Answer::failed(Failure::Denied, text));
+        }
+        let may_repeat = match &accepted {
+            Ok(accepted) => accepted.tool.spec.idempotent,
+            Err(_) => call.written.name == DELEGATE,
+        };
+        if call.open.state == CallState::Running && !may_repeat {
+            return Err(Err(wording::CALL_INTERRUPTED.to_owned()).into());
+        }
+        // What a person has answered reaches the model even if the tool that asked has been withdrawn since.
+        accepted.map_err(|refusal| self.answer_to(&call.open).ok_or(refusal).into())
+    }
+
+    /// The step that puts a question to a person.
+    pub(super) fn question_step(&self, call: u32, mut question: Question) -> Step {
+        let secrets = self.secrets();
+        for text in question.choices.iter_mut().chain([&mut question.text]) {
+            secrets.redact(text);
+        }
+        let delay = question.is_remote.then(|| backoff(self.log().turn.delayed_for(), LONGEST_POLL_DELAY));
+        Step::Questioned { call, question, delay_ms: delay.map(millis) }
+    }
+
+    /// The remote task still asks the same question, so the call goes on waiting.
+    async fn ask_again(&self, call: &Call) -> Result<Due> {
+        let text = call.written.arguments["question"].as_str().unwrap_or_default().to_owned();
+        let question = Question { text, choices: Vec::new(), is_remote: true };
+        let still_waits = self.record_unless_woken(self.question_step(call.open.call, question)).await?;
+        Ok(if still_waits { Due::Wait } else { Due::Advance })
+    }
+
+    /// The call's answer, or `None` if its delegate must be driven first.
+    async fn run_tool(&self, call: &Call, accepted: AcceptedCall, context: &ToolContext) -> Result<Option<Answer>> {
+        let AcceptedCall { tool, arguments, .. } = accepted;
+        let reach = &call.reach;
+        let text = match &tool.handler {
+            Handler::Delegate => return self.delegate(call, &arguments).await,
+            Handler::CallTool => Err(wording::call_directly(&arguments["name"])),
+            Handler::Discover => reach.call_discover(&arguments).await,
+            Handler::LoadSkill => {
+                reach.call_load_skill(&arguments, &transcript(self.history.clone(), &self.log().steps))
+            }
+            Handler::ReadResource => read_resource(reach, &arguments).await,
+            Handler::Hire => match serde_json::from_value(arguments) {
+                Ok(hire) => {
+                    for_model(self.world().hire(hire, Some(&self.run.worker)).await)?.map(|id| wording::hired(&id))
+                }
+                Err(error) => Err(wording::wrong_arguments("hire", error)),
+            },
+            Handler::Fire => {
+                let worker = arguments["worker"].as_str().unwrap_or_default();
+                for_model(self.world().fire(worker, Some(&self.run.worker)).await)?.map(|_| wording::fired(worker))
+            }
+            Handler::Tool(tool) => {
+                let intercept = self.world().app.intercept_tools.as_ref();
+                let tool = intercept.map_or_else(|| tool.clone(), |intercept| intercept(tool.clone()));
+                let call = async {
+                    match tool.call(arguments, context).await {
+                        Ok(text) => Ok(Answer::from(Ok(text))),
+                        Err(error) => error.downcast::<Shortfall>().map(|shortfall| Answer::from(*shortfall)),
+                    }
+                };
+                return Ok(Some(catch_failure(call).await.unwrap_or_else(|error| Err(error).into())));
+            }
+        };
+        Ok(Some(text.into()))
+    }
+
+    /// Whether another node may know the call better. In a rolling deploy, the node that offered it to the model may
+    /// have had newer files than this one.
+    pub(crate) async fn is_behind_for(&self, number: u32) -> Result<bool> {
+        let Some(open) = self.due_call(number) else { return Ok(false) };
+        let call = self.as_written(&open)?;
+        let world = self.world().current().await?;
+        let registered = |worker: &str| world.inventory.workers.get(worker);
+        let delegate = call.arguments["worker"].as_str().filter(|_| call.name == DELEGATE);
+        if delegate.is_some_and(|worker| registered(worker).is_some() && world.profile(worker).is_none()) {
+            return Ok(true);
+        }
+        let is_behind = registered(&self.run.worker).is_some_and(|held| held.digest != self.profile.digest());
+        Ok(is_behind && self.reach(|_| false).await?.accept(&call).is_err())
+    }
+}

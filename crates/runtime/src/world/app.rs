@@ -1,0 +1,135 @@
+//! What the app has set up, and joining it to what the files say.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use workforce_core::budget::RunLimits;
+use workforce_core::catalog::{Catalog, Flows, Grants};
+use workforce_core::flow::Flow;
+use workforce_core::reach::staffing_tools;
+use workforce_core::tool::names::ASK_USER;
+use workforce_core::tool::{AskUser, GrantedTool, Handler, Tool};
+use workforce_roster::{Diagnostic, Loaded, Loader, Patterns, Roster, broken_links, read_cases};
+use workforce_store::Location;
+use workforce_tools::BuiltInTools;
+
+use crate::Result;
+use crate::secrets::Secrets;
+use crate::world::clients;
+use crate::world::models::Models;
+use crate::world::search::Search;
+
+/// The file beside a WORKER.md that holds its test cases.
+pub const CASES_FILE: &str = "cases.yaml";
+
+/// Wraps a tool for one call, to record or replay what it returns.
+pub type InterceptTools = dyn Fn(Arc<dyn Tool>) -> Arc<dyn Tool> + Send + Sync;
+
+/// What stays the same through every reload.
+pub(crate) struct App {
+    pub(crate) flows: BTreeMap<String, Flow>,
+    pub(crate) tools: Vec<Arc<GrantedTool>>,
+    /// The built-in tools that the app grants, in place of those of `workforce.toml`.
+    pub(crate) grant: Option<Vec<String>>,
+    pub(crate) unattended: Vec<String>,
+    pub(crate) approve: Patterns,
+    pub(crate) bounds: RunLimits,
+    pub(crate) models: Models,
+    pub(crate) intercept_tools: Option<Box<InterceptTools>>,
+    pub(crate) search: Search,
+    pub(crate) state: Location,
+}
+
+/// The files, read and joined to the app, before any state is opened.
+pub(crate) struct AppWithFiles {
+    pub(crate) app: App,
+    pub(crate) snapshot: Snapshot,
+    /// What reloads the files, and how often it polls, if they are watched.
+    pub(crate) watch: Option<(Loader, Option<Duration>)>,
+}
+
+/// One reading of the files, joined to the app.
+pub struct Snapshot {
+    /// The workers that can run.
+    pub catalog: Arc<Catalog>,
+    /// What loading found.
+    pub diagnostics: Vec<Diagnostic>,
+    pub(crate) secrets: Arc<Secrets>,
+}
+
+impl App {
+    pub(crate) fn compose(&self, loaded: Loaded, previous: Option<&Catalog>) -> Result<Snapshot> {
+        let Loaded { roster, mut diagnostics } = loaded;
+        let standard = clients::standard_flow(&roster, &mut diagnostics);
+        let flows = Arc::new(Flows::new(self.flows.clone(), standard)?);
+        let secrets = Secrets::new(&roster.config, &self.state);
+        let mut granted = built_in_tools(self, &flows, &roster, &secrets);
+        granted.extend(self.tools.iter().cloned());
+        let mut grants = Grants::new(flows, granted, self.approve.clone(), self.bounds.with(&roster.config))?;
+        grants.unattended = unattended(self, &roster);
+        grants.ranker = self.search.ranker(&roster);
+        let catalog = Arc::new(Catalog::new(roster, grants, previous));
+        diagnostics.extend(catalog.diagnostics.iter().cloned().chain(self.models.check(&catalog)));
+        Ok(Snapshot { catalog, diagnostics: sorted(diagnostics), secrets: Arc::new(secrets) })
+    }
+}
+
+impl Snapshot {
+    /// Hides the secrets that it knows of, in something that is about to be stored.
+    pub fn redact(&self, json: &mut serde_json::Value) {
+        self.secrets.redact_json(json);
+    }
+
+    /// What loading found, and what only a closer look does. This reads the test cases, and follows skills' links.
+    pub fn lint(&self) -> Vec<Diagnostic> {
+        let mut found = self.diagnostics.clone();
+        let mut links = Vec::new();
+        std::thread::scope(|scope| {
+            scope.spawn(|| links = broken_links(&self.catalog.roster));
+            found.extend(self.catalog.lint());
+        });
+        found.append(&mut links);
+        let faulty_cases = self.case_files().filter_map(|(_, path)| read_cases(&path).err());
+        found.extend(faulty_cases.flatten());
+        sorted(found)
+    }
+
+    /// Each declared worker that has test cases, and their file.
+    pub fn case_files(&self) -> impl Iterator<Item = (&str, PathBuf)> {
+        let declared = self.catalog.roster.workers.values().filter(|worker| !worker.imported);
+        declared
+            .map(|worker| (worker.id.as_str(), worker.path.with_file_name(CASES_FILE)))
+            .filter(|(_, path)| path.exists())
+    }
+}
+
+pub(crate) fn sorted(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    diagnostics.sort_by(|a, b| (a.path(), a.line(), a.column()).cmp(&(b.path(), b.line(), b.column())));
+    diagnostics
+}
+
+/// The built-in tools that the app, or else `workforce.toml`, grants. An app's own tool of the same name wins.
+fn built_in_tools(app: &App, flows: &Flows, roster: &Arc<Roster>, secrets: &Secrets) -> Vec<Arc<GrantedTool>> {
+    let secrets = secrets.clone();
+    let tools = BuiltInTools::new(roster.clone(), app.state.file(), Arc::new(move |text| secrets.are_in(text)));
+    let is_taken = |name: &str| app.tools.iter().any(|tool| tool.spec.name == name) || flows.have_tool(name);
+    let mut names: Vec<&String> =
+        app.grant.as_ref().unwrap_or(&roster.config.tools.grant).iter().filter(|name| !is_taken(name)).collect();
+    names.sort_unstable();
+    names.dedup();
+
+    let granted = names.into_iter().filter_map(|name| match tools.get(name) {
+        Some(tool) => Some(GrantedTool::built_in(tool.spec(), Handler::Tool(tool))),
+        None if name == ASK_USER => Some(GrantedTool::built_in(AskUser.spec(), Handler::Tool(Arc::new(AskUser)))),
+        None => staffing_tools().into_iter().find(|tool| tool.spec.name == *name),
+    });
+    granted.map(Arc::new).collect()
+}
+
+/// The tools whose effects need no approval. An app that names its own grants takes no word from the file on that.
+fn unattended(app: &App, roster: &Roster) -> Patterns {
+    let from_file = roster.config.tools.unattended.iter().filter(|_| app.grant.is_none());
+    app.unattended.iter().chain(from_file).collect()
+}
