@@ -14,9 +14,9 @@ use workforce_core::store::StoreResult;
 
 pub(crate) const HEAD: &str = "SELECT coalesce(max(seq), 0) FROM inventory";
 /// One statement, so that the head and the rows are of one moment.
-pub(crate) const STANDING: &str = "SELECT head, worker, origin, inventory_state.digest, definition \
-    FROM (SELECT coalesce(max(seq), 0) AS head FROM inventory) log LEFT JOIN inventory_state ON true \
-    LEFT JOIN definitions ON origin = $1 AND definitions.digest = inventory_state.digest";
+pub(crate) const STANDING: &str = "SELECT head, worker, origin, standing.digest, definition \
+    FROM (SELECT coalesce(max(seq), 0) AS head FROM inventory) log LEFT JOIN standing ON true \
+    LEFT JOIN definitions ON origin = $1 AND definitions.digest = standing.digest";
 pub(crate) const EVENTS: &str = "SELECT * FROM inventory WHERE seq > $1 ORDER BY seq LIMIT $2";
 pub(crate) const ITEMS: &str = "SELECT id, item FROM items WHERE kind = $1 ORDER BY id";
 pub(crate) const COUNT_RUNS: &str = "SELECT count(*) FROM runs run WHERE true";
