@@ -35,7 +35,8 @@ impl Project {
 
     /// Reads the tree in `workforce`, and imports `agents`.
     pub fn loader(&self) -> Loader {
-        let (root, agents) = (self.path("workforce"), vec![self.path("agents")]);
+        let root = self.path("workforce");
+        let agents = vec![self.path("agents")];
         Loader::new(LoadOptions { root, agents, ..LoadOptions::default() }).with_user_folder(self.path("user"))
     }
 }

@@ -112,7 +112,8 @@ impl Drop for Provider {
 
 async fn respond(State(exchange): State<Arc<Mutex<Exchange>>>, uri: Uri, body: Bytes) -> Response {
     let (answer, number, delay) = {
-        let (mut exchange, request) = (exchange.lock().unwrap(), serde_json::from_slice(&body).unwrap());
+        let mut exchange = exchange.lock().unwrap();
+        let request = serde_json::from_slice(&body).unwrap();
         let answer = exchange.answers.pop_front().or_else(|| exchange.rule.map(|rule| rule(&request)));
         exchange.requests.push(request);
         (answer, exchange.requests.len(), exchange.delay)

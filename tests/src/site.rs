@@ -60,8 +60,9 @@ pub fn events_in(text: &str) -> Vec<(Option<u64>, Value)> {
 /// Sends a request, and reads the whole response.
 pub async fn send(request: RequestBuilder) -> Answered {
     let response = request.send().await.unwrap();
-    let (status, headers, text) =
-        (response.status().as_u16(), response.headers().clone(), response.text().await.unwrap());
+    let status = response.status().as_u16();
+    let headers = response.headers().clone();
+    let text = response.text().await.unwrap();
     Answered { status, headers, json: serde_json::from_str(&text).unwrap_or_default(), text }
 }
 

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use workforce_roster::Severity;
-use workforce_runtime::{Builder, Workforce};
+use workforce::{Builder, Severity, Workforce};
 use workforce_store::Location;
 
 use crate::cluster::{
@@ -57,10 +56,18 @@ fn model_names(list: &str) -> Result<String, &'static str> {
 impl Global {
     pub(crate) fn builder(&self) -> Builder {
         let mut builder = Workforce::builder(&self.root);
-        builder = self.skills.iter().fold(builder, Builder::skills);
-        builder = self.agents.iter().fold(builder, Builder::agents);
-        builder = self.state.iter().fold(builder, Builder::state);
-        builder = self.model.iter().fold(builder, Builder::model);
+        for folder in &self.skills {
+            builder = builder.skills(folder);
+        }
+        for folder in &self.agents {
+            builder = builder.agents(folder);
+        }
+        if let Some(state) = &self.state {
+            builder = builder.state(state);
+        }
+        if let Some(model) = &self.model {
+            builder = builder.model(model);
+        }
         if self.trust { builder.trust() } else { builder }
     }
 
@@ -87,12 +94,12 @@ impl Global {
     pub(crate) fn mention(&self, diagnostics: &[workforce_roster::Diagnostic]) {
         let (errors, warnings): (Vec<_>, Vec<_>) = diagnostics
             .iter()
-            .filter(|fault| fault.severity() != Severity::Note)
-            .partition(|fault| fault.severity() == Severity::Error);
-        for fault in errors.iter().take(ERRORS_SHOWN) {
-            output::progress(format_args!("{ERROR}{}{ERROR:#}", safe(&fault.to_string())));
+            .filter(|error| error.severity() != Severity::Note)
+            .partition(|error| error.severity() == Severity::Error);
+        for error in errors.iter().take(ERRORS_SHOWN) {
+            output::progress(format_args!("{ERROR}{}{ERROR:#}", safe(&error.to_string())));
         }
-        if warnings.iter().any(|fault| fault.code() == "needs-trust") {
+        if warnings.iter().any(|error| error.code() == "needs-trust") {
             output::warn(format_args!("some settings are off until you run `{}`", self.command("trust")));
         }
         if !errors.is_empty() || !warnings.is_empty() {

@@ -1,7 +1,7 @@
 //! The flags that put runs on Temporal.
 
 use clap::Args;
-use workforce_runtime::Builder;
+use workforce::Builder;
 
 use crate::failure::Failure;
 
@@ -60,12 +60,16 @@ impl Options {
 
     #[cfg(feature = "temporal")]
     pub(crate) fn join(&self, builder: Builder, role: Role) -> Result<Builder, Failure> {
-        use workforce_temporal::Temporal;
+        use workforce::Temporal;
 
         let Some(address) = self.temporal.as_ref().filter(|_| self.is_on()) else { return Ok(builder) };
         let mut temporal = Temporal::from_environment(address)?;
-        temporal = self.temporal_namespace.iter().fold(temporal, Temporal::namespace);
-        temporal = self.temporal_task_queue.iter().fold(temporal, Temporal::task_queue);
+        if let Some(namespace) = &self.temporal_namespace {
+            temporal = temporal.namespace(namespace);
+        }
+        if let Some(queue) = &self.temporal_task_queue {
+            temporal = temporal.task_queue(queue);
+        }
         Ok(builder.cluster(if role == Role::Command { temporal.stand_in() } else { temporal }))
     }
 }

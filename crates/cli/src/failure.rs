@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use workforce_runtime::Error;
+use workforce::Error;
 
 use crate::output::{
     ERROR, {self},
@@ -50,13 +50,13 @@ impl Failure {
 
     /// A fault with the file `path`.
     pub(crate) fn at<E: Display>(path: &std::path::Path) -> impl Fn(E) -> Self {
-        move |fault| Self::Other(format!("{}: {fault}", path.display()))
+        move |error| Self::Other(format!("{}: {error}", path.display()))
     }
 
     pub(crate) fn report(self) -> Exit {
         match self {
             Self::Workforce(Error::Load(diagnostics)) => {
-                diagnostics.iter().for_each(|fault| output::progress(workforce_roster::render(fault, true)));
+                diagnostics.iter().for_each(|error| output::progress(workforce_roster::render(error, true)));
             }
             other => output::progress(format_args!("{ERROR}error{ERROR:#}: {}", output::safe(&other.to_string()))),
         }

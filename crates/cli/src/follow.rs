@@ -6,9 +6,8 @@ use std::io::{
 
 use rustyline::DefaultEditor;
 use rustyline::config::{Behavior, Config};
-use workforce_core::run::Status;
+use workforce::{Approval, EventKind, Outcome, Question, Run, Status, Workforce};
 use workforce_models::OFFLINE;
-use workforce_runtime::{Approval, EventKind, Outcome, Question, Run, Workforce};
 
 use crate::args::Global;
 use crate::failure::{Exit, Failure};
@@ -132,7 +131,8 @@ impl<'a> Follower<'a> {
     }
 
     async fn watch(&mut self, mut run: Run, steps: &mut Steps) -> Result<Outcome, Failure> {
-        let (id, mut stop) = (run.id().to_owned(), std::pin::pin!(stop_signal()));
+        let id = run.id().to_owned();
+        let mut stop = std::pin::pin!(stop_signal());
         loop {
             let event = tokio::select! {
                 event = run.next_event() => event,
@@ -167,9 +167,9 @@ impl<'a> Follower<'a> {
                 }
             }
         }
-        run.stopped().await.map_err(|fault| {
+        run.stopped().await.map_err(|error| {
             let resume = self.global.command(&format!("runs resume {id}"));
-            Failure::said(format_args!("{fault}\nThe run stopped at its last stored step. To go on: {resume}"))
+            Failure::said(format_args!("{error}\nThe run stopped at its last stored step. To go on: {resume}"))
         })
     }
 

@@ -19,7 +19,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let arguments = commands::arguments::Arguments::read();
     let runtime =
-        tokio::runtime::Runtime::new().map_err(|fault| Failure::said(format!("cannot start threads: {fault}")));
+        tokio::runtime::Runtime::new().map_err(|error| Failure::said(format!("cannot start threads: {error}")));
     let done = runtime.and_then(|runtime| {
         let export = telemetry::start(arguments.command.activity(), arguments.global.log_format, runtime.handle());
         let done = runtime.block_on(commands::dispatch(arguments));

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
-use workforce_core::model::Usage;
+use workforce::Usage;
 use workforce_core::text::one_line;
 
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -20,8 +20,8 @@ pub(crate) const ERROR: Style = AnsiColor::Red.on_default().bold();
 
 /// A reader that has gone, as `head` does, is no fault. Any other failure must not pass for success.
 fn written(outcome: io::Result<()>) {
-    if let Some(fault) = outcome.err().filter(|fault| fault.kind() != io::ErrorKind::BrokenPipe) {
-        progress(format_args!("{ERROR}error{ERROR:#}: cannot write to stdout: {fault}"));
+    if let Some(error) = outcome.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        progress(format_args!("{ERROR}error{ERROR:#}: cannot write to stdout: {error}"));
         std::process::exit(1);
     }
 }

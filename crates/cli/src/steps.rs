@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use workforce_core::discovery::Discovered;
-use workforce_core::model::Usage;
-use workforce_core::run::{RunId, Status};
+use workforce::{Discovered, Event, EventKind, Status, Usage};
+use workforce_core::run::RunId;
 use workforce_models::OFFLINE;
-use workforce_runtime::{Event, EventKind};
 
 use crate::output::{BOLD, DIM, ERROR, GOOD, NAME, WARNING, brief, counted, duration, spent};
 

@@ -16,6 +16,7 @@ pub mod flow;
 pub mod inventory;
 pub mod model;
 pub mod reach;
+pub mod redact;
 pub mod remote;
 pub mod reply;
 pub mod run;

@@ -42,7 +42,7 @@ impl Schema {
     }
 
     fn validator(&self) -> Result<&jsonschema::Validator, String> {
-        let compile = || jsonschema::validator_for(self.json()).map_err(|fault| describe(&fault));
+        let compile = || jsonschema::validator_for(self.json()).map_err(|error| describe(&error));
         self.0.1.get_or_init(compile).as_ref().map_err(Clone::clone)
     }
 
@@ -60,28 +60,28 @@ impl Schema {
         Err(validator
             .iter_errors(value)
             .take(FAULTS_SHOWN)
-            .map(|fault| describe(&fault))
+            .map(|error| describe(&error))
             .collect::<Vec<_>>()
             .join("; "))
     }
 
     /// The value that `text` holds, if the schema accepts it. Models like to fence JSON, so a fence is passed over.
     pub fn read(&self, text: &str) -> Result<Value, String> {
-        let parsed = serde_json::from_str(text).or_else(|fault| match fenced(text) {
+        let parsed = serde_json::from_str(text).or_else(|error| match fenced(text) {
             Some(inner) => serde_json::from_str(inner),
-            None => Err(fault),
+            None => Err(error),
         });
-        let fault = match parsed {
+        let error = match parsed {
             Ok(value) if !is_shallow(&value) => format!("it is nested more than {MAX_JSON_DEPTH} levels deep"),
             Ok(value) => match self.check(&value) {
                 Ok(()) => return Ok(value),
-                Err(fault) => fault,
+                Err(error) => error,
             },
-            Err(fault) => format!("it is not JSON ({fault})"),
+            Err(error) => format!("it is not JSON ({error})"),
         };
         // A schema of a string takes the text as it is.
         let plain = Value::from(text.trim());
-        self.check(&plain).map(|()| plain).map_err(|_| fault)
+        self.check(&plain).map(|()| plain).map_err(|_| error)
     }
 }
 
@@ -91,9 +91,9 @@ fn fenced(text: &str) -> Option<&str> {
     Some(inner.strip_prefix("json").unwrap_or(inner))
 }
 
-fn describe(fault: &jsonschema::ValidationError<'_>) -> String {
-    let message = one_line(&fault.to_string(), 300);
-    match fault.instance_path().as_str() {
+fn describe(error: &jsonschema::ValidationError<'_>) -> String {
+    let message = one_line(&error.to_string(), 300);
+    match error.instance_path().as_str() {
         "" => message,
         path => format!("at {path}: {message}"),
     }

@@ -186,12 +186,12 @@ pub(crate) fn unknown_tool(name: &str, suggestion: &str) -> String {
 }
 
 /// The result of a call whose arguments break the tool's schema.
-pub fn wrong_arguments(tool: &str, fault: impl Display) -> String {
-    format!("Wrong arguments for {tool}: {fault}.")
+pub fn wrong_arguments(tool: &str, error: impl Display) -> String {
+    format!("Wrong arguments for {tool}: {error}.")
 }
 
-pub(crate) fn with_parameters(fault: &str, parameters: &Value) -> String {
-    format!("{fault} Its parameters: {parameters}")
+pub(crate) fn with_parameters(error: &str, parameters: &Value) -> String {
+    format!("{error} Its parameters: {parameters}")
 }
 
 pub(crate) fn malformed_arguments(tool: &str, sent: &str) -> String {
@@ -292,8 +292,8 @@ pub(crate) fn repeating(tool: &str, times: usize) -> String {
     )
 }
 
-pub(crate) fn wrong_output(fault: &str) -> String {
-    format!("Your answer does not satisfy the output schema: {fault}. Reply with the corrected JSON alone.")
+pub(crate) fn wrong_output(error: &str) -> String {
+    format!("Your answer does not satisfy the output schema: {error}. Reply with the corrected JSON alone.")
 }
 
 // Earlier turns of a conversation.

@@ -50,7 +50,8 @@ fn in_skill(skill: &Skill) -> Vec<Diagnostic> {
     // A skill does not keep the line that its body starts on, since nothing else needs it.
     let text = read_text(&skill.path).unwrap_or_default();
     let first_line = text.trim_end().strip_suffix(&*skill.body).map_or(0, |above| above.matches('\n').count()) + 1;
-    let (mut offset, mut line) = (0, first_line);
+    let mut offset = 0;
+    let mut line = first_line;
     let warn = |(file, span): (String, Range<usize>)| {
         // Counting on from the last link keeps a body with thousands of them linear.
         let start = crate::diagnostic::whole_lines(&skill.body, span.start..span.start).start.max(offset);

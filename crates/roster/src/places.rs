@@ -76,9 +76,12 @@ impl Places {
 
     fn entry(&self, key: &str) -> Option<&Entry> {
         let source = self.0.as_ref()?;
-        let parse = || match source.is_toml {
-            true => syntax::toml::parse(&source.text).ok(),
-            false => syntax::repair::parse(&source.text).ok().map(|(node, _)| node),
+        let parse = || {
+            if source.is_toml {
+                syntax::toml::parse(&source.text).ok()
+            } else {
+                syntax::repair::parse(&source.text).ok().map(|(node, _)| node)
+            }
         };
         let tree = source.tree.get_or_init(|| parse().map(Box::new)).as_ref()?;
         let stand_in = match key {

@@ -76,11 +76,11 @@ impl Doctor<'_> {
     pub async fn examine(&self, builder: Builder) -> Vec<Finding> {
         let location = match builder.check_state().await.and_then(|()| builder.location()) {
             Ok(location) => location,
-            Err(fault) => return vec![unusable_state(fault)],
+            Err(error) => return vec![unusable_state(error)],
         };
         let loaded = match builder.load() {
             Ok(loaded) => loaded,
-            Err(fault) => return vec![self.unloadable(&fault), state(&location).await],
+            Err(error) => return vec![self.unloadable(&error), state(&location).await],
         };
         let roster = &loaded.snapshot.catalog.roster;
         let (models, servers, embeddings, state) =
@@ -94,9 +94,9 @@ impl Doctor<'_> {
         findings
     }
 
-    fn unloadable(&self, fault: &Error) -> Finding {
+    fn unloadable(&self, error: &Error) -> Finding {
         let finding = |message: &str| Finding::new("files", Status::Error, message);
-        match fault {
+        match error {
             Error::Load(problems) if let Some(first) = problems.iter().find(|it| it.severity() == Severity::Error) => {
                 let place = format!("`{}` shows the place", (self.command)("check"));
                 finding(first.message()).help(first.help().map_or(place.clone(), |help| format!("{help}; {place}")))
@@ -109,7 +109,8 @@ impl Doctor<'_> {
         // Trust has a check of its own.
         let problems: Vec<_> = loaded.snapshot.lint().into_iter().filter(|it| it.code() != "needs-trust").collect();
         let count = |severity| problems.iter().filter(|problem| problem.severity() == severity).count();
-        let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
+        let errors = count(Severity::Error);
+        let warnings = count(Severity::Warning);
         if errors + warnings == 0 {
             return Finding::new("files", Status::Ok, "no problems");
         }
@@ -126,13 +127,15 @@ impl Doctor<'_> {
         if trust.trusted {
             return Finding::new("trust", Status::Ok, "the settings are trusted");
         }
-        let (show, grant) = ((self.command)("trust --show"), (self.command)("trust"));
+        let show = (self.command)("trust --show");
+        let grant = (self.command)("trust");
         Finding::new("trust", Status::Warning, "the settings that need trust are off, and were not checked")
             .help(format!("read them with `{show}`, and then run `{grant}`"))
     }
 
     async fn models(&self, loaded: &AppWithFiles) -> Vec<Finding> {
-        let (models, catalog) = (&loaded.app.models, &loaded.snapshot.catalog);
+        let models = &loaded.app.models;
+        let catalog = &loaded.snapshot.catalog;
         let config = &catalog.roster.config;
         let default = models.default_names(config);
         let list_of = |profile: &std::sync::Arc<_>| models.choose(profile, config, &models.forced, &default, &default);
@@ -140,7 +143,7 @@ impl Doctor<'_> {
 
         let examine = async |name: &String| {
             let finding = match models.line_up(std::slice::from_ref(name), config) {
-                Err(fault) => Finding::new("model", Status::Error, fault).help(key_help(&catalog.roster)),
+                Err(error) => Finding::new("model", Status::Error, error).help(key_help(&catalog.roster)),
                 Ok(_) if name == OFFLINE => Finding::new("model", Status::Warning, "a stand-in, not a language model")
                     .help("set WORKFORCE_MODEL, or `model` in workforce.toml, to a `provider/model`, and set its key"),
                 Ok(lineup) if self.live => call(&*lineup.models[0]).await,
@@ -173,7 +176,7 @@ impl Doctor<'_> {
         let embed = async || match timeout(LIVE_TIMEOUT, embedder.embed(&texts)).await {
             Ok(Ok(vectors)) if vectors.len() == 1 => Ok(format!("gives {} dimensions", vectors[0].len())),
             Ok(Ok(vectors)) => Err(format!("it gave {} vectors for one text", vectors.len())),
-            Ok(Err(fault)) => Err(fault.to_string()),
+            Ok(Err(error)) => Err(error.to_string()),
             Err(_) => Err(too_slow()),
         };
         let outcome = match &setting {
@@ -218,7 +221,7 @@ async fn call(model: &dyn Model) -> Finding {
     };
     let reply = match timeout(LIVE_TIMEOUT, model.reply(&request, &|_| {})).await {
         Ok(Ok(reply)) => interpret(reply, model.name(), &request, None),
-        Ok(Err(fault)) => return failed(fault.to_string()),
+        Ok(Err(error)) => return failed(error.to_string()),
         Err(_) => return failed(too_slow()),
     };
     if reply.message.calls.iter().any(|call| call.name == PROBE_TOOL && call.malformed.is_none()) {
@@ -247,13 +250,13 @@ async fn mcp_servers(roster: &Roster) -> Vec<Finding> {
     findings
 }
 
-fn unusable_state(fault: impl ToString) -> Finding {
-    Finding::new("state", Status::Error, fault).help("--state, or WORKFORCE_STATE, chooses another")
+fn unusable_state(error: impl ToString) -> Finding {
+    Finding::new("state", Status::Error, error).help("--state, or WORKFORCE_STATE, chooses another")
 }
 
 async fn state(location: &Location) -> Finding {
     let finding = match location.inspect().await {
-        Err(fault) => unusable_state(fault),
+        Err(error) => unusable_state(error),
         Ok(_) if *location == Location::Memory => Finding::new("state", Status::Ok, "runs end with the process"),
         Ok(Condition::Absent) => Finding::new("state", Status::Ok, "the first run creates it"),
         Ok(Condition::Current) => Finding::new("state", Status::Ok, "can be opened"),

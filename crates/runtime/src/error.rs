@@ -65,12 +65,12 @@ impl fmt::Debug for Error {
 }
 
 fn described(diagnostics: &[Diagnostic]) -> String {
-    let line = |fault: &Diagnostic| fault.help().map_or_else(|| fault.to_string(), |help| format!("{fault} ({help})"));
+    let line = |error: &Diagnostic| error.help().map_or_else(|| error.to_string(), |help| format!("{error} ({help})"));
     diagnostics.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-pub(crate) fn unloadable(fault: LoadError) -> Error {
-    Error::Load(fault.diagnostics)
+pub(crate) fn unloadable(error: LoadError) -> Error {
+    Error::Load(error.diagnostics)
 }
 
 pub(crate) fn refused(refusal: Refusal) -> Error {
@@ -86,9 +86,9 @@ impl Outcome {
     /// Its answer as a `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let output = self.output.as_ref().ok_or_else(|| Error::Run(Box::new(self.clone())))?;
-        T::deserialize(output).map_err(|fault| {
+        T::deserialize(output).map_err(|error| {
             Error::Invalid(format!(
-                "the answer of `{}` is not a `{}`: {fault}",
+                "the answer of `{}` is not a `{}`: {error}",
                 self.worker,
                 std::any::type_name::<T>()
             ))

@@ -17,7 +17,7 @@ use workforce_connect::net::MAX_BODY_BYTES;
 use workforce_roster::ServeSettings;
 
 use crate::connections::Slot;
-use crate::problem::{Answer, Problem, Protocol};
+use crate::problem::{ApiResult, Problem, Protocol};
 use crate::role::Role;
 use crate::shared::{Shared, is_loopback, public_host};
 
@@ -74,7 +74,7 @@ fn is_public(parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> boo
     crate::health::ROUTES.contains(&path) || crate::console::is_file(path) || settings.public.iter().any(opens)
 }
 
-fn authorize(role: Role, parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> Answer<()> {
+fn authorize(role: Role, parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> ApiResult<()> {
     match role {
         _ if is_public(parts, protocol, settings) => Ok(()),
         Role::Anonymous => Err(Problem::new(
@@ -90,7 +90,7 @@ fn authorize(role: Role, parts: &Parts, protocol: Protocol, settings: &ServeSett
 
 impl Access {
     /// A page whose name has been pointed at this machine still sends its own name as `Host`.
-    fn check_host(&self, parts: &Parts, settings: &ServeSettings) -> Answer<Authority> {
+    fn check_host(&self, parts: &Parts, settings: &ServeSettings) -> ApiResult<Authority> {
         let authority = authority(parts).ok_or_else(|| Problem::invalid("the request has no valid Host"))?;
         if self.is_local
             && !is_loopback(authority.host())
@@ -117,7 +117,7 @@ impl Access {
 }
 
 /// The origin of a page from elsewhere that may call the server. A page of the server's own gives `None`.
-fn check_origin(parts: &Parts, host: &Authority, settings: &ServeSettings) -> Answer<Option<HeaderValue>> {
+fn check_origin(parts: &Parts, host: &Authority, settings: &ServeSettings) -> ApiResult<Option<HeaderValue>> {
     let Some(sent) = parts.headers.get(header::ORIGIN) else { return Ok(None) };
     let origin = sent.to_str().unwrap_or_default();
     if origin.split_once("://").is_some_and(|(_, authority)| authority.eq_ignore_ascii_case(host.as_str())) {
@@ -125,17 +125,20 @@ fn check_origin(parts: &Parts, host: &Authority, settings: &ServeSettings) -> An
     }
     let mut allowed =
         settings.origins.iter().chain(&settings.url).filter_map(|url| Url::parse(url).ok()).map(|url| url.origin());
-    match allowed.any(|allowed| allowed.is_tuple() && allowed.ascii_serialization() == origin) {
-        true => Ok(Some(sent.clone())),
-        false => Err(forbidden("pages of this Origin may not call the server; `origins` under [serve] allows one")),
+    if allowed.any(|allowed| allowed.is_tuple() && allowed.ascii_serialization() == origin) {
+        Ok(Some(sent.clone()))
+    } else {
+        Err(forbidden("pages of this Origin may not call the server; `origins` under [serve] allows one"))
     }
 }
 
-async fn read_body(body: Body) -> Answer<Body> {
+async fn read_body(body: Body) -> ApiResult<Body> {
     if axum::body::HttpBody::is_end_stream(&body) {
         return Ok(body);
     }
-    let (mut chunks, mut kept, mut total) = (body.into_data_stream(), Vec::new(), 0);
+    let mut chunks = body.into_data_stream();
+    let mut kept = Vec::new();
+    let mut total = 0;
     let read = async {
         while let Some(chunk) = chunks.next().await.filter(|_| total <= MOST_DISCARDED_BYTES) {
             let chunk = chunk.map_err(|_| Problem::invalid("the body was cut short"))?;
@@ -160,8 +163,8 @@ async fn unshaped(mut response: Response) -> Result<Response, Problem> {
     if let Some(problem) = response.extensions_mut().remove::<Problem>() {
         return Err(problem);
     }
-    let (status, is_json) =
-        (response.status(), text(response.headers(), "content-type").is_some_and(|kind| kind.contains("json")));
+    let status = response.status();
+    let is_json = text(response.headers(), "content-type").is_some_and(|kind| kind.contains("json"));
     if is_json || status.as_u16() < 400 || status == StatusCode::METHOD_NOT_ALLOWED {
         return Ok(response);
     }
@@ -185,7 +188,8 @@ pub(crate) async fn guard(
     if let Some(connection) = parts.extensions.get::<Arc<Slot>>() {
         connection.identify(role);
     }
-    let (protocol, snapshot) = (Protocol::of(parts.uri.path()), shared.host().world.snapshot());
+    let protocol = Protocol::of(parts.uri.path());
+    let snapshot = shared.host().world.snapshot();
     let settings = &snapshot.catalog.roster.config.serve;
     let mut foreign_origin = None;
     let answered = async {
@@ -229,7 +233,7 @@ pub(crate) struct Base(pub(crate) String);
 impl FromRequestParts<Arc<Shared>> for Base {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, shared: &Arc<Shared>) -> ApiResult<Self> {
         if let Some(url) = &shared.host().world.snapshot().catalog.roster.config.serve.url {
             return Ok(Self(url.trim_end_matches('/').to_owned()));
         }

@@ -17,7 +17,7 @@ use workforce_core::catalog::Profile;
 use workforce_core::run::Status;
 use workforce_runtime::{EventKind, Outcome, Task};
 
-use crate::problem::{Answer, CAUSE_WITHHELD, parse};
+use crate::problem::{ApiResult, CAUSE_WITHHELD, parse};
 use crate::published::{DEFAULT_VERSION, Published, segment};
 use crate::role::Role;
 use crate::runner::Started;
@@ -38,7 +38,9 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
 }
 
 fn card(shared: &Shared, published: &Published, profile: &Arc<Profile>) -> Value {
-    let (host, reach, worker) = (shared.host(), published.reach_of(profile), &profile.worker);
+    let host = shared.host();
+    let reach = published.reach_of(profile);
+    let worker = &profile.worker;
     let tools = if profile.thinks() { reach.tool_specs() } else { Vec::new() };
     let models = host.world.models_of(profile);
     let first = models.first().map_or("unknown", String::as_str);
@@ -74,17 +76,17 @@ fn card(shared: &Shared, published: &Published, profile: &Arc<Profile>) -> Value
     card
 }
 
-async fn cards(shared: State) -> Answer<Json<Vec<Value>>> {
+async fn cards(shared: State) -> ApiResult<Json<Vec<Value>>> {
     let published = shared.published().await?;
     Ok(Json(published.reach.delegates().into_iter().map(|profile| card(&shared, &published, profile)).collect()))
 }
 
-async fn one_card(shared: State, Path(id): Path<String>) -> Answer<Json<Value>> {
+async fn one_card(shared: State, Path(id): Path<String>) -> ApiResult<Json<Value>> {
     let published = shared.published().await?;
     Ok(Json(card(&shared, &published, published.worker(&id)?)))
 }
 
-async fn described(shared: State) -> Answer<Json<Vec<Value>>> {
+async fn described(shared: State) -> ApiResult<Json<Vec<Value>>> {
     let short = |card: &Value| {
         let mut short: Value = ["name", "description", "model", "provider", "hasStructuredOutput", "capabilities"]
             .iter()
@@ -96,7 +98,7 @@ async fn described(shared: State) -> Answer<Json<Vec<Value>>> {
     Ok(Json(cards(shared).await?.iter().map(short).collect()))
 }
 
-async fn registry(shared: State) -> Answer<Json<Value>> {
+async fn registry(shared: State) -> ApiResult<Json<Value>> {
     let published = shared.published().await?;
     let agents: Vec<&str> = published.reach.delegates().into_iter().map(|profile| profile.id()).collect();
     Ok(Json(json!({"agents": agents, "teams": [], "workflows": []})))
@@ -109,7 +111,7 @@ struct Asked {
     session_id: Option<String>,
 }
 
-async fn start(shared: &Shared, role: Role, id: &str, body: &Bytes) -> Answer<Started> {
+async fn start(shared: &Shared, role: Role, id: &str, body: &Bytes) -> ApiResult<Started> {
     shared.published().await?.worker(id)?;
     let Asked { input, session_id } = parse(body)?;
     let mut task = Task::new(id, input);
@@ -119,7 +121,7 @@ async fn start(shared: &Shared, role: Role, id: &str, body: &Bytes) -> Answer<St
     shared.runner.start_for(CHANNEL, task).await
 }
 
-async fn run(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> Answer {
+async fn run(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> ApiResult {
     let outcome = start(&shared, role, &id, &body).await?.outcome(None).await?;
     // Arguments and results may name what the caller cannot reach, so only the tools are told.
     let calls =
@@ -175,11 +177,11 @@ fn chunks(outcome: &Outcome) -> Vec<Value> {
 
 /// A client joins every `text` chunk, and the protocol cannot take one back. A reply may yet be refused, retried or
 /// followed by a tool call, so only the run's answer is sent.
-async fn stream(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> Answer {
+async fn stream(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> ApiResult {
     let started = start(&shared, role, &id, &body).await?;
     let lines = spawned(stream::once(started.outcome(None))).flat_map(|outcome| {
-        let chunks = outcome.as_ref().map(chunks).unwrap_or_else(|fault| {
-            tracing::error!("an Agentium request failed: {fault}");
+        let chunks = outcome.as_ref().map(chunks).unwrap_or_else(|error| {
+            tracing::error!("an Agentium request failed: {error}");
             vec![json!({"type": "error", "error": CAUSE_WITHHELD})]
         });
         stream::iter(chunks.into_iter().map(|chunk| chunk.to_string()).chain(["[DONE]".to_owned()]))

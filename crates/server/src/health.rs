@@ -29,8 +29,9 @@ async fn ready(shared: State) -> (StatusCode, Json<Value>) {
         ("stopping", !shared.runner.is_stopping()),
     ];
     let failing: Vec<_> = checks.into_iter().filter(|(_, passes)| !passes).map(|(name, _)| name).collect();
-    match failing.is_empty() {
-        true => (StatusCode::OK, Json(json!({"status": "ok"}))),
-        false => (StatusCode::SERVICE_UNAVAILABLE, Json(json!({"status": "unavailable", "failing": failing}))),
+    if failing.is_empty() {
+        (StatusCode::OK, Json(json!({"status": "ok"})))
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, Json(json!({"status": "unavailable", "failing": failing})))
     }
 }

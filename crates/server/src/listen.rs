@@ -28,7 +28,9 @@ pub(crate) struct Connections {
 }
 
 pub(crate) async fn accept(listener: TcpListener, router: Router, stop: impl Future<Output = ()>) -> Connections {
-    let (tasks, closing, cut) = (TaskTracker::new(), CancellationToken::new(), CancellationToken::new());
+    let tasks = TaskTracker::new();
+    let closing = CancellationToken::new();
+    let cut = CancellationToken::new();
     let pool = Pool::new();
     let mut stop = std::pin::pin!(stop);
     loop {

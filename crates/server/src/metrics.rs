@@ -21,7 +21,7 @@ use workforce_runtime::telemetry::{Measure, Observer, Work};
 use workforce_runtime::world::LiveWorld;
 use workforce_runtime::{Error, Host};
 
-use crate::problem::Answer;
+use crate::problem::ApiResult;
 use crate::shared::State;
 
 const PREFIX: &str = "workforce";
@@ -164,7 +164,7 @@ pub(crate) async fn count(metrics: axum::extract::State<Arc<Metrics>>, request: 
     response
 }
 
-pub(crate) async fn scrape(shared: State, Extension(metrics): Extension<Arc<Metrics>>) -> Answer<Response> {
+pub(crate) async fn scrape(shared: State, Extension(metrics): Extension<Arc<Metrics>>) -> ApiResult<Response> {
     let world = shared.host().world.current().await?;
     let mut gauges = Registry::with_prefix(PREFIX);
     for (name, help, count) in [
@@ -180,6 +180,6 @@ pub(crate) async fn scrape(shared: State, Extension(metrics): Extension<Arc<Metr
     let mut page = String::new();
     text::encode_registry(&mut page, &metrics.registry)
         .and_then(|()| text::encode(&mut page, &gauges))
-        .map_err(|fault| Error::System(format!("the metrics cannot be written: {fault}")))?;
+        .map_err(|error| Error::System(format!("the metrics cannot be written: {error}")))?;
     Ok(([(CONTENT_TYPE, FORMAT)], page).into_response())
 }

@@ -48,7 +48,7 @@ pub(crate) struct Problem {
     pub(crate) details: Option<Value>,
 }
 
-pub(crate) type Answer<T = Response> = Result<T, Problem>;
+pub(crate) type ApiResult<T = Response> = Result<T, Problem>;
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
@@ -115,26 +115,26 @@ impl IntoResponse for Problem {
 }
 
 impl From<Error> for Problem {
-    fn from(fault: Error) -> Self {
-        let status = match fault {
+    fn from(error: Error) -> Self {
+        let status = match error {
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
             Error::Conflict(_) => StatusCode::CONFLICT,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Self::new(status, fault.to_string())
+        Self::new(status, error.to_string())
     }
 }
 
 impl From<StoreError> for Problem {
-    fn from(fault: StoreError) -> Self {
-        Error::from(fault).into()
+    fn from(error: StoreError) -> Self {
+        Error::from(error).into()
     }
 }
 
 /// A JSON body. None at all is read as `{}`.
-pub(crate) fn parse<T: DeserializeOwned>(body: &Bytes) -> Answer<T> {
+pub(crate) fn parse<T: DeserializeOwned>(body: &Bytes) -> ApiResult<T> {
     let json: &[u8] = if body.trim_ascii().is_empty() { b"{}" } else { body };
     serde_json::from_slice(json)
-        .map_err(|fault| Problem::invalid(format!("the body is not what this route takes: {fault}")))
+        .map_err(|error| Problem::invalid(format!("the body is not what this route takes: {error}")))
 }

@@ -13,7 +13,7 @@ use workforce_roster::Config;
 use workforce_runtime::{Result, Workforce};
 
 use crate::memo::Memo;
-use crate::problem::{Answer, Problem};
+use crate::problem::{ApiResult, Problem};
 
 /// The version of a worker whose file gives none.
 pub(crate) const DEFAULT_VERSION: &str = "1.0.0";
@@ -35,7 +35,7 @@ impl Published {
     }
 
     /// One that is not published gets the same answer as one that does not exist.
-    pub(crate) fn worker(&self, id: &str) -> Answer<&Arc<Profile>> {
+    pub(crate) fn worker(&self, id: &str) -> ApiResult<&Arc<Profile>> {
         self.reach.delegate(id).ok_or_else(|| {
             let others = suggest(id, self.reach.delegates().into_iter().map(|profile| profile.id()));
             Problem::not_found(format!("there is no worker `{}`: {others}", one_line(id, 200)))

@@ -13,7 +13,7 @@ use workforce_runtime::runs::Until;
 use workforce_runtime::scheduler::{Recovery, Scope};
 use workforce_runtime::{Outcome, Result, Run, Task, Workforce};
 
-use crate::problem::{Answer, Problem};
+use crate::problem::{ApiResult, Problem};
 
 const DEFAULT_MAX_RUNS: u32 = 256;
 const DEFAULT_QUEUE: u32 = 256;
@@ -68,15 +68,15 @@ impl Runner {
         let permits = |setting: Option<u32>, default| {
             Semaphore::new((setting.unwrap_or(default) as usize).min(Semaphore::MAX_PERMITS))
         };
-        let (places, queue) =
-            (permits(settings.max_runs, DEFAULT_MAX_RUNS).into(), permits(settings.queue, DEFAULT_QUEUE));
+        let places = permits(settings.max_runs, DEFAULT_MAX_RUNS).into();
+        let queue = permits(settings.queue, DEFAULT_QUEUE);
         let (tasks, drained, interrupt) = Default::default();
         let recovery = team.host().scheduler.recovery(Scope::Server);
         Self { team: team.clone(), places, queue, tasks, recovery, drained, interrupt }
     }
 
     /// One of the places for work, after a bounded wait in a bounded queue.
-    pub(crate) async fn place(&self) -> Answer<OwnedSemaphorePermit> {
+    pub(crate) async fn place(&self) -> ApiResult<OwnedSemaphorePermit> {
         let unavailable = |why: &str| Problem::new(StatusCode::SERVICE_UNAVAILABLE, why);
         let busy =
             || unavailable("the server has as many runs as `max_runs` and `queue` under [serve] allow; try again");
@@ -89,17 +89,17 @@ impl Runner {
     }
 
     /// Starts `task` for the operator.
-    pub(crate) async fn start(&self, task: Task) -> Answer<Started> {
+    pub(crate) async fn start(&self, task: Task) -> ApiResult<Started> {
         self.drive(self.team.start(task.channel(Some("v1")))).await
     }
 
     /// Starts `task` for an outside caller, who can then see it on this `channel` alone.
-    pub(crate) async fn start_for(&self, channel: &str, task: Task) -> Answer<Started> {
+    pub(crate) async fn start_for(&self, channel: &str, task: Task) -> ApiResult<Started> {
         self.drive(self.team.start(task.channel(Some(channel)).by_program())).await
     }
 
     /// Drives the run that `begin` gives, once there is a place for it.
-    pub(crate) async fn drive(&self, begin: impl Future<Output = Result<Run>>) -> Answer<Started> {
+    pub(crate) async fn drive(&self, begin: impl Future<Output = Result<Run>>) -> ApiResult<Started> {
         let place = self.place().await?;
         Ok(self.hold(begin.await?, place))
     }
@@ -110,7 +110,7 @@ impl Runner {
         let work = self.spawn(async move {
             let outcome = run.stopped().await;
             drop(place);
-            outcome.inspect_err(|fault| tracing::error!("a run stopped: {fault}"))
+            outcome.inspect_err(|error| tracing::error!("a run stopped: {error}"))
         });
         Started { id, after, team: self.team.clone(), drained: self.drained.clone(), work }
     }

@@ -83,7 +83,7 @@ impl Server {
     /// Serves on `listener` until `stop` resolves, and then [drains](Self::drain).
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<()> {
         let address =
-            listener.local_addr().map_err(|fault| Error::System(format!("the listener has no address: {fault}")))?;
+            listener.local_addr().map_err(|error| Error::System(format!("the listener has no address: {error}")))?;
         let router = self.routes(address.ip().to_canonical().is_loopback()).await?;
         let connections = listen::accept(listener, router, stop).await;
         tokio::join!(self.drain(), connections.finish(self.runner.drained.cancelled()));
@@ -98,7 +98,8 @@ impl Server {
     }
 
     async fn routes(&self, is_local: bool) -> Result<Router> {
-        let (team, host) = (&self.team, self.team.host());
+        let team = &self.team;
+        let host = self.team.host();
         let token = self.operator_token()?;
         if self.caller_token.as_ref() == Some(&token) {
             return Err(Error::Invalid(format!(

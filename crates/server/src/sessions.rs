@@ -2,14 +2,14 @@
 //!
 //! Callers share one token, so all that keeps one out of another's conversation is an id that it cannot guess.
 
-use crate::problem::{Answer, Problem};
+use crate::problem::{ApiResult, Problem};
 use crate::role::Role;
 
 /// 64 bits, as a run's id has.
 const FEWEST_HEX_DIGITS: usize = 16;
 
 /// The conversation that `role` means by `session`, which it sent as `field`.
-pub(crate) fn conversation(role: Role, channel: &str, worker: &str, field: &str, session: &str) -> Answer<String> {
+pub(crate) fn conversation(role: Role, channel: &str, worker: &str, field: &str, session: &str) -> ApiResult<String> {
     if role != Role::Operator && !is_unguessable(session) {
         return Err(Problem::invalid(format!(
             "another caller could guess this {field}, and so read the conversation; \

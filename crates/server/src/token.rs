@@ -37,7 +37,7 @@ pub(crate) fn kept_token(root: &Path, state: &Location) -> Result<String> {
     let served = match state {
         Location::Postgres(_) => state.to_string(),
         _ => {
-            let missing = |fault| Error::Invalid(format!("the root {} cannot be read: {fault}", root.display()));
+            let missing = |error| Error::Invalid(format!("the root {} cannot be read: {error}", root.display()));
             root.canonicalize().map_err(missing)?.display().to_string()
         }
     };
@@ -45,7 +45,7 @@ pub(crate) fn kept_token(root: &Path, state: &Location) -> Result<String> {
     let folder = folder.join("tokens");
     let file = folder.join(digest(&json!(served)).replace(':', "-"));
     let token = if file.exists() { read(&file) } else { create(&folder, &file).and_then(|()| read(&file)) };
-    token.map_err(|fault| unusable(format!("the operator's token cannot be kept in {}: {fault}", file.display())))
+    token.map_err(|error| unusable(format!("the operator's token cannot be kept in {}: {error}", file.display())))
 }
 
 /// A temporary file is its owner's alone. Of two processes that make one at once, the first one's stays.

@@ -70,7 +70,7 @@ async fn copy_from(source: &SqliteStore, target: &Database) -> StoreResult<Vec<(
     if let Some(run) = source.runs(&running).await?.iter().find(|run| !run.in_cluster) {
         return Err(store_error(format!("the run {} is being driven; stop every process of the state first", run.id)));
     }
-    let fail = |fault| target.explain(&fault);
+    let fail = |error| target.explain(&error);
     let mut connection = target.connect().await?;
     migrate(target, &mut connection).await?;
     let mut to = connection.begin().await.map_err(fail)?;
@@ -82,7 +82,8 @@ async fn copy_from(source: &SqliteStore, target: &Database) -> StoreResult<Vec<(
     }
     let mut reader = source.reader().await?;
     let mut from = source.explained(reader.begin().await)?;
-    let (mut copying, mut counts) = (Copying { source, from: &mut from, target, to: &mut to }, Vec::new());
+    let mut copying = Copying { source, from: &mut from, target, to: &mut to };
+    let mut counts = Vec::new();
     for (name, key) in TABLES {
         let table = copying.describe(name, key).await?;
         if name != "standing" {
@@ -143,15 +144,17 @@ impl Copying<'_> {
             _ => Text,
         };
         let columns: Vec<_> = found.into_iter().map(|(column, declared)| (column, kind(&declared))).collect();
-        match columns.iter().all(|(column, _)| column.bytes().all(|c| c.is_ascii_lowercase() || c == b'_')) {
-            true => Ok(Table { name, key, columns }),
-            false => Err(store_error(format!("the table `{name}` has a column that is not Workforce's"))),
+        if columns.iter().all(|(column, _)| column.bytes().all(|c| c.is_ascii_lowercase() || c == b'_')) {
+            Ok(Table { name, key, columns })
+        } else {
+            Err(store_error(format!("the table `{name}` has a column that is not Workforce's")))
         }
     }
 
     async fn write(&mut self, table: &Table) -> StoreResult<()> {
         let mut rows = query(table.select()).try_map(|row| table.cells(&row)).fetch(&mut *self.from);
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         loop {
             let row = self.source.explained(rows.try_next().await)?;
             let is_last = row.is_none();
@@ -160,7 +163,7 @@ impl Copying<'_> {
             batch.extend(row);
             if !batch.is_empty() && (is_last || batch.len() == ROWS_AT_ONCE || bytes > BYTES_AT_ONCE) {
                 bytes = 0;
-                table.insert(std::mem::take(&mut batch), self.to).await.map_err(|fault| self.target.explain(&fault))?;
+                table.insert(std::mem::take(&mut batch), self.to).await.map_err(|error| self.target.explain(&error))?;
             }
             if is_last {
                 return Ok(());
@@ -174,7 +177,7 @@ impl Copying<'_> {
         let mut count = 0;
         loop {
             let original = self.source.explained(originals.try_next().await)?;
-            if original != copies.try_next().await.map_err(|fault| self.target.explain(&fault))? {
+            if original != copies.try_next().await.map_err(|error| self.target.explain(&error))? {
                 let place = format!("row {} of `{}`", count + 1, table.name);
                 return Err(self
                     .target

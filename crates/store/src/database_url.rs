@@ -42,14 +42,16 @@ impl DatabaseUrl {
     pub(crate) fn parse(text: &str) -> StoreResult<Self> {
         let wrong = |why: &str| store_error(format!("the state's `postgres://` URL {why}"));
         let encode = "write `/`, `?`, `#` and `@` in a password as %2F, %3F, %23 and %40, or set PGPASSWORD";
-        let mut url = Url::parse(text).map_err(|fault| wrong(&format!("cannot be read: {fault}; {encode}")))?;
+        let mut url = Url::parse(text).map_err(|error| wrong(&format!("cannot be read: {error}; {encode}")))?;
         // Part of a password with a bare `/` would be taken for the host or the database, and be shown.
         if url[url::Position::BeforePath..].contains('@') || url.fragment().is_some() {
             return Err(wrong(&format!("has a stray `@` or `#`; {encode}")));
         }
         let mut password = url.password().map(|password| percent_decode_str(password).decode_utf8_lossy().into_owned());
         let _ = url.set_password(None);
-        let (mut schema, mut connections, mut kept) = (DEFAULT_SCHEMA.to_owned(), DEFAULT_CONNECTIONS, Vec::new());
+        let mut schema = DEFAULT_SCHEMA.to_owned();
+        let mut connections = DEFAULT_CONNECTIONS;
+        let mut kept = Vec::new();
         for (pair, (name, value)) in url.query().unwrap_or_default().split_terminator('&').zip(url.query_pairs()) {
             match &*name {
                 "password" => {

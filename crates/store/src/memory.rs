@@ -125,7 +125,8 @@ impl InventoryStore for MemoryStore {
         if state.inventory_state.head != head {
             return Ok(None);
         }
-        let (first, at) = (state.events.len(), now());
+        let first = state.events.len();
+        let at = now();
         for event in events {
             state.inventory_state.apply(&event);
             let appended = event.appended(state.inventory_state.head, at);
@@ -220,7 +221,8 @@ impl JournalStore for MemoryStore {
     }
 
     async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> StoreResult<Vec<Record>> {
-        let (state, after) = (self.state(), bookmark.position);
+        let state = self.state();
+        let after = bookmark.position;
         let runs = state.runs.values().filter(|_| state.position > after);
         let mut steps: Vec<_> =
             runs.flat_map(|(_, steps)| steps.iter().rev().take_while(|step| step.position > after)).collect();

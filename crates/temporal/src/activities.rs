@@ -88,13 +88,13 @@ impl Steps {
             }
         };
         let taken = tokio::select! {
-            taken = step => taken.unwrap_or_else(|fault| Err(Error::System(fault.to_string()))),
+            taken = step => taken.unwrap_or_else(|error| Err(Error::System(error.to_string()))),
             () = self.dropping.cancelled() => Err(Error::System("its node is stopping".to_owned())),
             never = beating => never,
         };
-        Ok(taken.inspect_err(|fault| match fault {
-            Error::Conflict(_) => tracing::debug!("a step was overtaken: {fault}"),
-            _ => tracing::warn!("a step is left to be tried again: {fault}"),
+        Ok(taken.inspect_err(|error| match error {
+            Error::Conflict(_) => tracing::debug!("a step was overtaken: {error}"),
+            _ => tracing::warn!("a step is left to be tried again: {error}"),
         })?)
     }
 }

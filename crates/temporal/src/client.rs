@@ -49,9 +49,9 @@ impl Connect for Connector {
         let host = std::env::var("HOSTNAME").map(|host| format!("@{host}")).unwrap_or_default();
         let identity = format!("{}-{}{host}", IDENTITIES[usize::from(settings.stands_in)], std::process::id());
         let connection = Connection::connect(settings.connection(identity)?).await;
-        let connection = connection.map_err(|fault| settings.fault("cannot be reached", &fault))?;
+        let connection = connection.map_err(|error| settings.fault("cannot be reached", &error))?;
         let client = Client::new(connection, ClientOptions::new(settings.namespace.clone()).build());
-        let client = client.map_err(|fault| settings.fault("cannot be used", &fault))?;
+        let client = client.map_err(|error| settings.fault("cannot be used", &error))?;
         let worker = Arc::new(WorkerThread::new(settings.clone(), client.clone(), stepper));
         let link = Link { settings, client, worker };
         link.pollers().await?;
@@ -73,9 +73,9 @@ impl Link {
             ..DescribeTaskQueueRequest::default()
         };
         let described = self.client.connection().workflow_service().describe_task_queue(request.into_request()).await;
-        let refused = |fault: Status| {
+        let refused = |error: Status| {
             let what = format!("refused the task queue `{task_queue}` in the namespace `{namespace}`");
-            self.settings.fault(&what, &std::io::Error::other(format!("{:?}: {}", fault.code(), fault.message())))
+            self.settings.fault(&what, &std::io::Error::other(format!("{:?}: {}", error.code(), error.message())))
         };
         Ok(described.map_err(refused)?.into_inner().pollers)
     }
@@ -91,7 +91,7 @@ impl Link {
             match self.pollers().await.map(|pollers| pollers.iter().any(serves)) {
                 Ok(true) => working.take().iter().for_each(CancellationToken::cancel),
                 Ok(false) if working.is_none() => {
-                    working = self.worker.begin().await.inspect_err(|fault| tracing::error!("{fault}")).ok();
+                    working = self.worker.begin().await.inspect_err(|error| tracing::error!("{error}")).ok();
                 }
                 _ => {}
             }
@@ -106,24 +106,25 @@ impl ClusterClient for Joined {
         let Link { settings, client, worker } = &self.link;
         if settings.stands_in {
             self.standing_by.call_once(|| {
-                let (link, retiring) = (self.link.clone(), worker.retiring.clone());
+                let link = self.link.clone();
+                let retiring = worker.retiring.clone();
                 tokio::spawn(retiring.run_until_cancelled_owned(async move { link.stand_in_while_unserved().await }));
             });
         }
         let options = WorkflowStartOptions::new(settings.task_queue.clone(), run).task_timeout(TASK_TIMEOUT).build();
         let woken = client.signal_with_start_workflow(Run::drive, run.into(), Run::go_on, (), options).await;
-        woken.map(drop).map_err(|fault| settings.fault("did not take the run", &fault))
+        woken.map(drop).map_err(|error| settings.fault("did not take the run", &error))
     }
 
     async fn notify(&self, run: &str) -> Result<()> {
         let workflow = self.link.client.get_workflow_handle::<Run>(run);
         let signalled = workflow.signal(Run::wait_ended, (), WorkflowSignalOptions::default()).await;
-        signalled.map_err(|fault| self.link.settings.fault("did not take the signal", &fault))
+        signalled.map_err(|error| self.link.settings.fault("did not take the signal", &error))
     }
 
     async fn cancel(&self, run: &str) -> Result<()> {
         let cancelled = self.link.client.get_workflow_handle::<Run>(run).cancel(WorkflowCancelOptions::default()).await;
-        cancelled.map_err(|fault| self.link.settings.fault("did not cancel the run", &fault))
+        cancelled.map_err(|error| self.link.settings.fault("did not cancel the run", &error))
     }
 
     async fn check(&self) -> Result<()> {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use temporalio_client::{ClientTlsOptions, ConnectionOptions, TlsOptions};
 use url::Url;
+use workforce_core::redact::redact;
 use workforce_runtime::{Error, Result};
 
 const DEFAULT_PORT: u16 = 7233;
@@ -41,7 +42,7 @@ fn pem_in(stem: &str) -> Result<Option<Vec<u8>>> {
         }
         (Some(path), None) => std::fs::read(&path)
             .map(Some)
-            .map_err(|fault| Error::Invalid(format!("{stem}_PATH names {path}, which cannot be read: {fault}"))),
+            .map_err(|error| Error::Invalid(format!("{stem}_PATH names {path}, which cannot be read: {error}"))),
         (None, data) => Ok(data.map(String::into_bytes)),
     }
 }
@@ -173,14 +174,14 @@ impl Temporal {
     }
 
     /// What went wrong with Temporal, with its causes and with no key.
-    pub(crate) fn fault(&self, what: &str, fault: &(dyn std::error::Error + 'static)) -> Error {
+    pub(crate) fn fault(&self, what: &str, error: &(dyn std::error::Error + 'static)) -> Error {
         let mut causes: Vec<String> = Vec::new();
-        for cause in std::iter::successors(Some(fault), |fault| fault.source()).map(ToString::to_string) {
+        for cause in std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string) {
             if !causes.iter().any(|earlier| earlier.contains(&cause)) {
                 causes.push(cause);
             }
         }
-        let cause = self.api_key.iter().fold(causes.join(": "), |text, key| text.replace(key, "[redacted]"));
+        let cause = redact(&causes.join(": "), &self.api_key);
         Error::System(format!("Temporal at {} {what}: {cause}", self.address))
     }
 }

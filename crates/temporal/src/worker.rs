@@ -49,25 +49,25 @@ impl WorkerThread {
     /// It works until the token is cancelled.
     pub(crate) async fn begin(self: &Arc<Self>) -> Result<CancellationToken> {
         let until = self.retiring.child_token();
-        let told = until.clone();
+        let stop = until.clone();
         let no_thread = |why: String| Error::System(format!("the Temporal worker cannot start: {why}"));
         let (worker, running, (started, outcome)) = (self.clone(), self.thread.token(), oneshot::channel());
         let work = move || {
             match tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build() {
-                Ok(runtime) => runtime.block_on(worker.work(started, told)),
-                Err(fault) => drop(started.send(Err(no_thread(fault.to_string())))),
+                Ok(runtime) => runtime.block_on(worker.work(started, stop)),
+                Err(error) => drop(started.send(Err(no_thread(error.to_string())))),
             }
             drop(running);
         };
         std::thread::Builder::new()
             .name("temporal".into())
             .spawn(work)
-            .map_err(|fault| no_thread(fault.to_string()))?;
-        outcome.await.map_err(|fault| no_thread(fault.to_string()))?.map(|()| until)
+            .map_err(|error| no_thread(error.to_string()))?;
+        outcome.await.map_err(|error| no_thread(error.to_string()))?.map(|()| until)
     }
 
     fn worker(&self) -> Result<(Worker, Runtime)> {
-        let unable = |fault: &(dyn std::error::Error + 'static)| self.settings.fault("cannot be worked for", fault);
+        let unable = |error: &(dyn std::error::Error + 'static)| self.settings.fault("cannot be worked for", error);
         let slots = FixedSizeSlotSupplier::new;
         let tuner = TunerHolder::builder()
             .activity_task_slot_supplier(slots(self.settings.max_steps))
@@ -76,7 +76,7 @@ impl WorkerThread {
             .nexus_task_slot_supplier(slots(1));
         let options = WorkerOptions::new(self.settings.task_queue.clone())
             .register_workflow::<Run>()
-            .map_err(|fault| unable(&fault))?
+            .map_err(|error| unable(&error))?
             .register_activities(self.steps.clone())
             .deployment_options(WorkerDeploymentOptions::from_build_id(env!("CARGO_PKG_VERSION").to_owned()))
             .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
@@ -84,15 +84,15 @@ impl WorkerThread {
             .workflow_task_poller_behavior(POLLERS)
             .activity_task_poller_behavior(POLLERS)
             .tuner(tuner.build());
-        let runtime = Runtime::from_current_tokio(Default::default()).map_err(|fault| unable(&fault))?;
-        let worker = Worker::new(&runtime, self.client.clone(), options.build()).map_err(|fault| unable(&fault))?;
+        let runtime = Runtime::from_current_tokio(Default::default()).map_err(|error| unable(&error))?;
+        let worker = Worker::new(&runtime, self.client.clone(), options.build()).map_err(|error| unable(&error))?;
         Ok((worker, runtime))
     }
 
     async fn work(&self, started: oneshot::Sender<Result<()>>, until: CancellationToken) {
         let mut made = self.worker();
-        if let Err(fault) = made {
-            return drop(started.send(Err(fault)));
+        if let Err(error) = made {
+            return drop(started.send(Err(error)));
         }
         drop(started.send(Ok(())));
         loop {
@@ -100,8 +100,8 @@ impl WorkerThread {
                 let (worker, _runtime) = made?;
                 self.run(worker, &until).await
             };
-            if let Err(fault) = ran.await {
-                tracing::error!("{fault}");
+            if let Err(error) = ran.await {
+                tracing::error!("{error}");
             }
             if until.run_until_cancelled(tokio::time::sleep(RESTART_AFTER)).await.is_none() {
                 return;
@@ -120,7 +120,7 @@ impl WorkerThread {
         };
         tokio::select! {
             biased;
-            ran = worker.run() => ran.map_err(|fault| self.settings.fault("stopped giving work", &fault)),
+            ran = worker.run() => ran.map_err(|error| self.settings.fault("stopped giving work", &error)),
             () = when_told => Ok(()),
         }
     }

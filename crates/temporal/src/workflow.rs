@@ -168,9 +168,9 @@ async fn wait(context: &Context, run: &RunId) -> WorkflowResult<()> {
     loop {
         let mut timer = std::pin::pin!(context.timer(pause));
         select! {
-            told = context.wait_condition(|run| run.is_told_to_go_on) => {
+            signalled = context.wait_condition(|run| run.is_told_to_go_on) => {
                 timer.cancel();
-                return Ok(told?);
+                return Ok(signalled?);
             }
             _ = timer => {}
         }

@@ -56,14 +56,14 @@ impl Project {
 
 /// `path` with its links resolved as far as it exists.
 pub(crate) fn real(path: &Path) -> io::Result<PathBuf> {
-    let is_dead_end = |fault: &io::Error| {
-        matches!(fault.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::PermissionDenied)
+    let is_dead_end = |error: &io::Error| {
+        matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::PermissionDenied)
     };
     match (path.canonicalize(), path.parent().zip(path.file_name())) {
-        (Err(fault), _) if is_dead_end(&fault) && path.is_symlink() => {
+        (Err(error), _) if is_dead_end(&error) && path.is_symlink() => {
             Err(io::Error::other("it is a link to something that does not exist"))
         }
-        (Err(fault), Some((parent, name))) if is_dead_end(&fault) => Ok(real(parent)?.join(name)),
+        (Err(error), Some((parent, name))) if is_dead_end(&error) => Ok(real(parent)?.join(name)),
         (resolved, _) => resolved,
     }
 }

@@ -51,7 +51,7 @@ impl Shell {
     async fn run(&self, program: &Program) -> Result<String, String> {
         let seconds = self.project.roster.config.tools.shell_timeout;
         let timeout = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(DEFAULT_TIMEOUT);
-        let (mut process, pipes) = program.start().map_err(|fault| format!("the shell cannot be started: {fault}"))?;
+        let (mut process, pipes) = program.start().map_err(|error| format!("the shell cannot be started: {error}"))?;
         let Pipes { stdin, mut stdout, .. } = pipes;
         drop(stdin);
 
@@ -69,17 +69,18 @@ impl Shell {
         match ended {
             Ok(Ok(status)) if status.success() => Ok(if text.is_empty() { "[no output]".to_owned() } else { text }),
             Ok(Ok(status)) => Err(format!("{text}\n[{status}]")),
-            Ok(Err(fault)) => Err(format!("{text}\n[the shell failed: {fault}]")),
+            Ok(Err(error)) => Err(format!("{text}\n[the shell failed: {error}]")),
             Err(_) => Err(format!("{text}\n[stopped after {timeout:?}, which `shell_timeout` under [tools] sets]")),
         }
     }
 
     async fn run_confined(&self, program: Program, context: &ToolContext) -> Result<String, String> {
-        let (sandbox, context) = (self.sandbox.clone(), context.clone());
+        let sandbox = self.sandbox.clone();
+        let context = context.clone();
         let confined = tokio::task::spawn_blocking(move || sandbox.confine(program, &context)).await;
-        let confined = confined.map_err(|fault| fault.to_string())?;
+        let confined = confined.map_err(|error| error.to_string())?;
         let mut confined =
-            confined.map_err(|fault| format!("the sandbox cannot be set up, so nothing ran: {fault}"))?;
+            confined.map_err(|error| format!("the sandbox cannot be set up, so nothing ran: {error}"))?;
         let outcome = self.run(&confined.program).await.map_err(explain_failure);
         match (confined.undo_forbidden_changes(), outcome) {
             (Some(undone), Ok(text) | Err(text)) => Err(format!("{text}\n[{undone}]")),

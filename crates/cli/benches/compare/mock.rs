@@ -20,9 +20,10 @@ pub(crate) fn reply(request: &Value) -> Response {
         .as_array()
         .is_some_and(|tools| tools.iter().any(|tool| tool["function"]["name"] == "lookup_order"));
     let call = json!({"index": 0, "id": format!("call_{results}"), "type": "function", "function": {"name": "lookup_order", "arguments": "{\"number\": 881}"}});
-    let (message, finish) = match has_tool && results < 2 {
-        true => (json!({"role": "assistant", "content": null, "tool_calls": [call]}), "tool_calls"),
-        false => (json!({"role": "assistant", "content": ANSWER}), "stop"),
+    let (message, finish) = if has_tool && results < 2 {
+        (json!({"role": "assistant", "content": null, "tool_calls": [call]}), "tool_calls")
+    } else {
+        (json!({"role": "assistant", "content": ANSWER}), "stop")
     };
     let usage = json!({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110});
     let with = |object: &str, choices: Value, usage: &Value| json!({"id": "c", "object": object, "created": 1, "model": "mock", "choices": choices, "usage": usage});

@@ -7,10 +7,10 @@ use rustyline::config::{Behavior, Config};
 use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{Context, Editor};
-use workforce_core::run::{RunId, Status};
+use workforce::{Run, Status, Task, Workforce};
+use workforce_core::run::RunId;
 use workforce_core::store::RunFilter;
 use workforce_core::text::suggest;
-use workforce_runtime::{Run, Task, Workforce};
 
 use crate::args::{Global, shell_word};
 use crate::cluster::Role;
@@ -57,11 +57,10 @@ impl rustyline::validate::Validator for Names {}
 impl rustyline::Helper for Names {}
 
 pub(super) async fn run(global: &Global, options: Options) -> Done {
-    let builder = options
-        .poll
-        .map(std::time::Duration::from_millis)
-        .into_iter()
-        .fold(global.driving(Role::Command)?.watch(), |builder, every| builder.poll(every));
+    let mut builder = global.driving(Role::Command)?.watch();
+    if let Some(millis) = options.poll {
+        builder = builder.poll(std::time::Duration::from_millis(millis));
+    }
     let team = builder.open().await?;
     global.mention(&team.diagnostics());
     let done = converse(global, &team, options).await;
@@ -99,7 +98,7 @@ fn read(editor: &mut Editor<Names, DefaultHistory>, at_terminal: bool) -> Result
             },
             Err(ReadlineError::Interrupted) => message.clear(),
             Err(ReadlineError::Eof) => return Ok(Some(message).filter(|message| !message.is_empty())),
-            Err(fault) => return Err(Failure::said(format_args!("cannot read from the terminal: {fault}"))),
+            Err(error) => return Err(Failure::said(format_args!("cannot read from the terminal: {error}"))),
         }
     }
 }
@@ -115,8 +114,9 @@ async fn converse(global: &Global, team: &Workforce, options: Options) -> Done {
     let behavior = if at_terminal { Behavior::PreferTerm } else { Behavior::Stdio };
     let mut editor = Editor::with_config(Config::builder().auto_add_history(true).behavior(behavior).build())
         .map_err(Failure::said)?;
-    let (mut follower, mut generation, mut exit) =
-        (Follower::of_series(global, team), team.generation(), Exit::Success);
+    let mut follower = Follower::of_series(global, team);
+    let mut generation = team.generation();
+    let mut exit = Exit::Success;
     output::progress(format_args!("{DIM}Talking with {}. /help has the commands.{DIM:#}", safe(&worker)));
 
     let mut terminated = std::pin::pin!(termination());

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use workforce_roster::{Diagnostic, Severity, apply_fixes, is_fixable, render};
-use workforce_runtime::Error;
+use workforce::{Diagnostic, Error, Severity};
+use workforce_roster::{apply_fixes, is_fixable, render};
 use workforce_runtime::world::Snapshot;
 
 use crate::args::Global;
@@ -62,7 +62,8 @@ impl Report {
     fn of(read: Result<Snapshot, Error>) -> Result<Self, Failure> {
         match read {
             Ok(snapshot) => {
-                let (workers, roster) = (snapshot.catalog.profiles().len(), &snapshot.catalog.roster);
+                let workers = snapshot.catalog.profiles().len();
+                let roster = &snapshot.catalog.roster;
                 Ok(Self {
                     workers,
                     skills: roster.skills.len(),
@@ -142,7 +143,9 @@ fn annotation(problem: &Diagnostic) -> String {
     let path = problem.path();
     let file = property(&path.strip_prefix(".").unwrap_or(path).to_string_lossy());
     let help = problem.help().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
-    let (line, column, code) = (problem.line(), problem.column(), problem.code());
+    let line = problem.line();
+    let column = problem.column();
+    let code = problem.code();
     format!(
         "::{level} file={file},line={line},col={column},title={code}::{}",
         data(&format!("{}{help}", problem.message()))
@@ -167,13 +170,14 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
 }
 
 async fn watch(global: &Global, options: Options) -> Done {
-    let (stop, own) = (stop_signal(), global.clone());
+    let stop = stop_signal();
+    let own = global.clone();
     let _watcher = global.builder().read_on_save(options.poll.map(Duration::from_millis), move |read| {
         match Report::of(read) {
             // One object a line, since there will be more.
             Ok(report) if own.json => output::json_line(&report),
             Ok(report) => report.print(&own, options.format),
-            Err(fault) => drop(fault.report()),
+            Err(error) => drop(error.report()),
         }
         output::progress(format_args!(
             "{DIM}Checked at {}. Watching; Ctrl-C stops.{DIM:#}\n",

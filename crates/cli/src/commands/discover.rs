@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use clap::Args;
-use workforce_core::discovery::{Discovered, Entry, Query};
-use workforce_runtime::Workforce;
+use workforce::{Discovered, Entry, Query, Workforce};
 
 use crate::args::Global;
 use crate::failure::{Done, Exit};

@@ -37,7 +37,7 @@ pub(crate) struct Options {
 pub(super) fn create(path: &Path, text: &str) -> Result<bool, Failure> {
     path.parent().map_or(Ok(()), fs::create_dir_all).map_err(Failure::at(path))?;
     match OpenOptions::new().write(true).create_new(true).open(path) {
-        Err(fault) if fault.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
         opened => opened.and_then(|mut file| file.write_all(text.as_bytes())).map(|()| true).map_err(Failure::at(path)),
     }
 }
@@ -63,13 +63,14 @@ fn ignore_state(path: &Path) -> io::Result<()> {
 /// The `[import]` section for the folders of the flags, if there are any. Its paths start from `project`.
 fn import_section(global: &Global, project: &Path) -> Result<Option<String>, Failure> {
     let whole = |path: &Path| path::absolute(Path::new(".").join(path)).map_err(Failure::at(path));
-    let (project, mut lines) = (whole(project)?, String::new());
+    let project = whole(project)?;
+    let mut lines = String::new();
     for (key, folders) in [("agents", &global.agents), ("skills", &global.skills)] {
         let mut paths = Vec::new();
         for folder in folders {
             folder
                 .read_dir()
-                .map_err(|fault| format!("it cannot be imported: {fault}"))
+                .map_err(|error| format!("it cannot be imported: {error}"))
                 .map_err(Failure::at(folder))?;
             let folder = whole(folder)?;
             let path = folder.strip_prefix(&project).unwrap_or(&folder).to_string_lossy();
@@ -88,7 +89,8 @@ pub(super) fn run(global: &Global, options: Options) -> Done {
     let imports = import_section(global, &workforce_roster::project_folder(&root))?;
     let settings = imports.as_ref().map(|section| IMPORTING.replace("[import]", section));
     let files = settings.as_deref().map_or(TEMPLATE.to_vec(), |text| vec![(SETTINGS_FILE, text)]);
-    let (mut written, mut kept) = (Vec::new(), Vec::new());
+    let mut written = Vec::new();
+    let mut kept = Vec::new();
     for (file, text) in files {
         let path = root.join(file);
         if create(&path, text)? { &mut written } else { &mut kept }.push(path.to_string_lossy().into_owned());

@@ -1,7 +1,7 @@
 //! `workforce inventory`.
 
 use clap::Subcommand;
-use workforce_core::inventory::InventoryEvent;
+use workforce::InventoryEvent;
 
 use super::runs::with_runs;
 use super::with_team;

@@ -22,7 +22,7 @@ pub(crate) mod test;
 pub(crate) mod trust;
 
 use clap::CommandFactory;
-use workforce_runtime::Workforce;
+use workforce::Workforce;
 
 use crate::args::Global;
 use crate::commands::arguments::{Arguments, Command};

@@ -50,11 +50,10 @@ pub(crate) struct Named {
 fn checked(name: &str) -> Result<&str, Failure> {
     let is_plain =
         name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-    match is_plain && name.len() <= 64 {
-        true => Ok(name),
-        false => {
-            Err(Failure::said(format!("the name `{}` must be up to 64 letters, digits, `-` or `_`", brief(name, 80))))
-        }
+    if is_plain && name.len() <= 64 {
+        Ok(name)
+    } else {
+        Err(Failure::said(format!("the name `{}` must be up to 64 letters, digits, `-` or `_`", brief(name, 80))))
     }
 }
 
@@ -124,9 +123,10 @@ pub(super) fn run(global: &Global, kind: Kind) -> Done {
     if !create(&path, &text)? {
         return Err(Failure::at(&path)("it exists already, and was left as it is"));
     }
-    match global.json {
-        true => output::json(&json!({"path": path.to_string_lossy()})),
-        false => output::line(format_args!("Wrote {}", safe(&path.to_string_lossy()))),
+    if global.json {
+        output::json(&json!({"path": path.to_string_lossy()}))
+    } else {
+        output::line(format_args!("Wrote {}", safe(&path.to_string_lossy())))
     }
     Ok(Exit::Success)
 }

@@ -3,9 +3,8 @@
 use std::io::Read;
 
 use clap::Args;
-use workforce_roster::Effort;
+use workforce::{Effort, Task, Workforce};
 use workforce_runtime::scheduler::MAX_TASK_BYTES;
-use workforce_runtime::{Task, Workforce};
 
 use crate::args::Global;
 use crate::failure::{Done, Failure};

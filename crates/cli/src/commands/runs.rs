@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use workforce_core::run::{RunId, Status};
+use workforce::{Event, EventKind, Outcome, Run, Status, Workforce};
+use workforce_core::run::RunId;
 use workforce_core::store::RunFilter;
 use workforce_runtime::runs::Runs;
-use workforce_runtime::{Event, EventKind, Outcome, Run, Workforce};
 
 use super::run::or_stdin;
 use super::with_team;
@@ -93,7 +93,7 @@ fn age(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub(super) async fn run(global: &Global, options: Options) -> Done {
-    let continued = async |team: &Workforce, run: workforce_runtime::Result<Run>| {
+    let continued = async |team: &Workforce, run: workforce::Result<Run>| {
         let mut follower = Follower::new(global, team);
         let outcome = follower.follow(run?).await?;
         Ok(follower.conclude(&outcome))
@@ -168,7 +168,8 @@ fn depth_first<'a>(events: &'a [Event], run: &RunId, ordered: &mut Vec<&'a Event
 }
 
 async fn show(global: &Global, state: &Runs, id: &RunId, instructions: bool) -> Done {
-    let (outcome, events) = (state.outcome(id).await?, state.events(id, 0).await?);
+    let outcome = state.outcome(id).await?;
+    let events = state.events(id, 0).await?;
     let mut definitions = BTreeMap::new();
     for run in state.store.runs(&RunFilter::within(id)).await? {
         definitions.insert(run.digest.clone(), state.store.definition(&run.digest).await?);
@@ -184,7 +185,8 @@ async fn show(global: &Global, state: &Runs, id: &RunId, instructions: bool) -> 
         let text = safe(definition["instructions"].as_str().unwrap_or_default());
         output::line(format_args!("{BOLD}Instructions{BOLD:#} {DIM}{}{DIM:#}\n{text}\n", outcome.digest));
     }
-    let (mut steps, mut ordered) = (Steps::detailed(), Vec::new());
+    let mut steps = Steps::detailed();
+    let mut ordered = Vec::new();
     depth_first(&events, id, &mut ordered);
     ordered.into_iter().filter_map(|event| steps.line(event)).for_each(output::line);
     outcome.approvals.iter().for_each(|approval| output::line(format_args!("\n{}", describe(approval))));
@@ -205,9 +207,10 @@ fn cancelled(global: &Global, outcome: &Outcome) -> Done {
 
 async fn prune(global: &Global, state: &Runs, age: Duration) -> Done {
     let pruned = state.prune(age).await?;
-    match global.json {
-        true => output::json(&json!({"pruned": pruned})),
-        false => output::line(format_args!("Dropped {}.", counted(pruned as usize, "run"))),
+    if global.json {
+        output::json(&json!({"pruned": pruned}))
+    } else {
+        output::line(format_args!("Dropped {}.", counted(pruned as usize, "run")))
     }
     Ok(Exit::Success)
 }

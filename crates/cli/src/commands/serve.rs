@@ -6,8 +6,8 @@ use clap::Args;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use tokio::net::TcpListener;
-use workforce_runtime::{Builder, Workforce};
-use workforce_server::{Server, operator_token, serve_mcp_on_stdio};
+use workforce::{Builder, Server, Workforce};
+use workforce_server::{operator_token, serve_mcp_on_stdio};
 
 use crate::args::Global;
 use crate::cluster::Role;
@@ -81,8 +81,10 @@ pub(super) async fn serve(global: &Global, options: Options) -> Done {
 }
 
 pub(super) async fn dev(global: &Global, options: DevOptions) -> Done {
-    let builder =
-        options.poll.map(Duration::from_millis).into_iter().fold(global.driving(Role::Node)?.watch(), Builder::poll);
+    let mut builder = global.driving(Role::Node)?.watch();
+    if let Some(millis) = options.poll {
+        builder = builder.poll(Duration::from_millis(millis));
+    }
     with_reloads(global, builder, async |team| listen(global, team, &options.serve.listen, SignIn::Link).await).await
 }
 
@@ -113,27 +115,28 @@ async fn listen(global: &Global, team: &Workforce, given: &str, sign_in: SignIn)
         Failure::said(format_args!("cannot listen on {given}: {why}; --listen takes an address such as 127.0.0.1:8080"))
     };
     let spelt_out = if given.parse::<u16>().is_ok() { format!("127.0.0.1:{given}") } else { given.to_owned() };
-    let mut addresses = tokio::net::lookup_host(spelt_out).await.map_err(|fault| refused(&fault))?;
-    let (server, address) = (Server::new(team), addresses.next().ok_or_else(|| refused(&"it has no address"))?);
-    let listener = TcpListener::bind(address).await.map_err(|fault| refused(&fault))?;
-    let url = format!("http://{}", listener.local_addr().map_err(|fault| refused(&fault))?);
+    let mut addresses = tokio::net::lookup_host(spelt_out).await.map_err(|error| refused(&error))?;
+    let server = Server::new(team);
+    let address = addresses.next().ok_or_else(|| refused(&"it has no address"))?;
+    let listener = TcpListener::bind(address).await.map_err(|error| refused(&error))?;
+    let url = format!("http://{}", listener.local_addr().map_err(|error| refused(&error))?);
     // A browser sends a fragment to no server, so the token stays out of every proxy's log.
     let link = format!("{url}/#token={}", utf8_percent_encode(&server.operator_token()?, NON_ALPHANUMERIC));
 
     let (stop, (stopping, asked_once)) = (stop_signal(), tokio::sync::oneshot::channel());
     let stop = async {
-        // This is first polled when the routes are ready, so the address is told only once it answers.
+        // This is first polled when the routes are ready, so the address is announcement only once it answers.
         output::progress(format_args!("Listening on {BOLD}{url}{BOLD:#}"));
-        let mut told = json!({"url": url});
+        let mut announcement = json!({"url": url});
         if sign_in == SignIn::Link {
             output::progress(format_args!("Open the console at {BOLD}{link}{BOLD:#}"));
-            told["console"] = json!(link);
+            announcement["console"] = json!(link);
         } else {
             let command = global.command("token");
             output::progress(format_args!("{DIM}The console is there too. `{command}` prints the token.{DIM:#}"));
         }
         if global.json {
-            output::verbatim(&format!("{told}\n"));
+            output::verbatim(&format!("{announcement}\n"));
         }
         stop.await;
         drop(stopping.send(stop_signal()));

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use workforce_connect::services::{Pinned, Places, Service, Summary, Survey, pin};
-use workforce_core::remote::Health;
+use workforce::agentfield::Health;
+use workforce::services::{Places, Service};
+use workforce_connect::services::{Pinned, Summary, Survey, pin};
 use workforce_roster::{McpServer, write_atomically};
 use workforce_runtime::runs::Runs;
 
@@ -49,7 +50,7 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
 /// The folder that holds the root, which need not exist.
 fn project(global: &Global) -> Result<PathBuf, Failure> {
     let root = std::path::absolute(&global.root).map_err(Failure::at(&global.root))?;
-    Ok(workforce_runtime::Workforce::builder(root).folder())
+    Ok(workforce::Workforce::builder(root).folder())
 }
 
 /// The servers that the settings name. Settings that lack trust name none.
@@ -75,7 +76,8 @@ async fn list(global: &Global, state: &Runs, places: Places, health: bool) -> Do
     }
     let unchecked = services.iter().filter(|service| service.health() == Health::Unknown).count();
     if health && unchecked > 0 {
-        let (adopt, trust) = (global.command("services use ID"), global.command("trust"));
+        let adopt = global.command("services use ID");
+        let trust = global.command("trust");
         let left = counted(unchecked, "service");
         output::warn(format_args!(
             "{left} not checked: one is started or contacted only after `{adopt}` and `{trust}`"
@@ -97,7 +99,8 @@ fn row(service: &Service) -> [String; 6] {
         }
         _ => "not checked".to_owned(),
     };
-    let (name, sources) = (output::brief(service.name(), 40), service.sources().join(", "));
+    let name = output::brief(service.name(), 40);
+    let sources = service.sources().join(", ");
     [service.id(), &name, best.transport(), &sources, &best.confidence().percent().to_string(), &note]
         .map(str::to_owned)
 }
@@ -112,7 +115,7 @@ async fn adopt(global: &Global, places: &Places, id: &str, name: Option<&str>) -
         return Err(Failure::at(&file)("it is a link, which writing would replace; run this in the tree that owns it"));
     }
     let before = match std::fs::read_to_string(&file) {
-        Err(fault) if fault.kind() == ErrorKind::NotFound => String::new(),
+        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
         read => read.map_err(Failure::at(&file))?,
     };
     let Pinned { text, name, record } = pin(&before, id, name, places).await.map_err(Failure::said)?;
@@ -126,7 +129,9 @@ async fn adopt(global: &Global, places: &Places, id: &str, name: Option<&str>) -
     if global.json {
         output::json(&json!({"name": name, "service": id, "digest": record.digest(), "changed": changed}));
     } else {
-        let (file, origin, trust) = (file.display(), record.origin().unwrap_or_default(), global.command("trust"));
+        let file = file.display();
+        let origin = record.origin().unwrap_or_default();
+        let trust = global.command("trust");
         let verb = if changed { "now uses" } else { "already uses" };
         output::line(safe(&format!("[mcp.{name}] in {file} {verb} `{}`, as {origin} defines it.", record.endpoint())));
         output::line(format_args!("Next, run `{trust}`, and add `mcp__{name}` to a worker's `tools:`."));

@@ -2,8 +2,7 @@
 
 use clap::Args;
 use serde_json::json;
-use workforce_core::inventory::Hire;
-use workforce_runtime::Workforce;
+use workforce::{Hire, Workforce};
 
 use super::run::or_stdin;
 use crate::args::Global;
@@ -26,11 +25,15 @@ pub(crate) struct HireOptions {
 }
 
 pub(super) async fn hire(global: &Global, team: &Workforce, options: HireOptions) -> Done {
-    let hire = Hire::new(options.name, options.description, or_stdin(options.instructions)?);
-    let worker = team.hire(options.tools.into_iter().fold(hire, Hire::tools)).await?;
-    match global.json {
-        true => output::json(&json!({"worker": worker})),
-        false => output::line(format_args!("Hired {worker}.")),
+    let mut hire = Hire::new(options.name, options.description, or_stdin(options.instructions)?);
+    if let Some(tools) = options.tools {
+        hire = hire.tools(tools);
+    }
+    let worker = team.hire(hire).await?;
+    if global.json {
+        output::json(&json!({"worker": worker}))
+    } else {
+        output::line(format_args!("Hired {worker}."))
     }
     Ok(Exit::Success)
 }
@@ -38,9 +41,10 @@ pub(super) async fn hire(global: &Global, team: &Workforce, options: HireOptions
 pub(super) async fn fire(global: &Global, team: &Workforce, worker: &str) -> Done {
     let fired: Vec<String> =
         team.host().world.fire(worker, None).await?.into_iter().map(|event| event.worker).collect();
-    match global.json {
-        true => output::json(&json!({"fired": fired})),
-        false => output::line(format_args!("Fired {}.", fired.join(", "))),
+    if global.json {
+        output::json(&json!({"fired": fired}))
+    } else {
+        output::line(format_args!("Fired {}.", fired.join(", ")))
     }
     Ok(Exit::Success)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use serde_json::{Map, json};
-use workforce_runtime::Error;
+use workforce::Error;
 use workforce_store::Location;
 
 use crate::args::Global;

@@ -2,7 +2,8 @@
 
 use clap::Args;
 use serde_json::json;
-use workforce_connect::services::{Places, resolve};
+use workforce::services::Places;
+use workforce_connect::services::resolve;
 use workforce_roster::{Trust, describe_mcp_server};
 
 use crate::args::Global;
@@ -22,7 +23,8 @@ pub(crate) struct Options {
 /// What each server that refers to a service would really do. A cloned project can bring the service's file too.
 async fn services(global: &Global) -> Result<Vec<String>, Failure> {
     let snapshot = Global { trust: true, ..global.clone() }.builder().read()?;
-    let (roster, mut lines) = (&snapshot.catalog.roster, Vec::new());
+    let roster = &snapshot.catalog.roster;
+    let mut lines = Vec::new();
     for (name, server, id) in
         roster.config.mcp.iter().filter_map(|(name, server)| Some((name, server, server.service.as_ref()?)))
     {

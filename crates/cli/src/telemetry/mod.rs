@@ -60,9 +60,10 @@ fn subscribe(level: LevelFilter, is_json: bool, export: Option<&Export>) {
     }
     // Temporal's SDK compiles colours in, and they would then be written to files and pipes too.
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).with_ansi(false);
-    let lines = match is_json {
-        true => lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed(),
-        false => lines.boxed(),
+    let lines = if is_json {
+        lines.json().flatten_event(true).with_current_span(false).with_span_list(false).boxed()
+    } else {
+        lines.boxed()
     };
     // Spans may hold message content, so the log gets none. Why a command failed is told at any level.
     let events = Targets::new().with_target(OURS, level).with_target(SAID, level.max(LevelFilter::ERROR));

@@ -83,9 +83,9 @@ impl Export {
         if !lasts {
             builder = builder.with_retry_policy(RetryPolicy::disabled());
         }
-        let exporter = builder.with_http_client(courier).build().map_err(|fault| match setting("ENDPOINT") {
-            Some((name, url)) => fault.to_string().replace(url.trim_end_matches('/'), &name),
-            None => fault.to_string(),
+        let exporter = builder.with_http_client(courier).build().map_err(|error| match setting("ENDPOINT") {
+            Some((name, url)) => error.to_string().replace(url.trim_end_matches('/'), &name),
+            None => error.to_string(),
         })?;
         Ok(Some(Self(SdkTracerProvider::builder().with_resource(resource()).with_batch_exporter(exporter).build())))
     }
@@ -139,17 +139,17 @@ impl Courier {
 impl HttpClient for Courier {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         let delivered = self.deliver(request).await;
-        let fault = match &delivered {
+        let error = match &delivered {
             Ok(response) if response.status().is_success() => rejection(response.body()),
             Ok(response) => Some(format!("it answered {}", response.status())),
-            Err(fault) => {
-                let outermost: &(dyn std::error::Error + 'static) = &**fault;
-                std::iter::successors(Some(outermost), |fault| fault.source()).last().map(ToString::to_string)
+            Err(error) => {
+                let outermost: &(dyn std::error::Error + 'static) = &**error;
+                std::iter::successors(Some(outermost), |error| error.source()).last().map(ToString::to_string)
             }
         };
-        let was_failing = self.is_failing.swap(fault.is_some(), Ordering::Relaxed);
-        if let Some(fault) = fault.filter(|_| !was_failing) {
-            output::warn(format_args!("the collector is not taking traces: {fault}"));
+        let was_failing = self.is_failing.swap(error.is_some(), Ordering::Relaxed);
+        if let Some(error) = error.filter(|_| !was_failing) {
+            output::warn(format_args!("the collector is not taking traces: {error}"));
         }
         delivered
     }

@@ -64,9 +64,10 @@ async fn cancelling_on_a_node_or_in_temporal_reaches_the_other_and_the_delegates
         let earlier = node.paid().len();
         node.post(&format!("/v1/runs/{run}/approve"), json!({})).await.is(202);
         let shell = eventually("it pays", async || node.paid().get(earlier).cloned()).await;
-        match in_temporal {
-            true => deployment.servers.ask_temporal(&["workflow", "cancel", "--workflow-id", &run]).await,
-            false => node.post(&format!("/v1/runs/{run}/cancel"), json!({})).await.is(200),
+        if in_temporal {
+            deployment.servers.ask_temporal(&["workflow", "cancel", "--workflow-id", &run]).await
+        } else {
+            node.post(&format!("/v1/runs/{run}/cancel"), json!({})).await.is(200)
         };
         for run in [format!("{run}.1"), run.clone()] {
             node.run_once(&run, "cancelled").await;

@@ -29,8 +29,8 @@ pub(super) fn unpack(bytes: &[u8]) -> Result<Option<Files>, String> {
     Ok(Some(unpacked.files))
 }
 
-fn unreadable(fault: impl Display) -> String {
-    format!("the archive cannot be read: {fault}")
+fn unreadable(error: impl Display) -> String {
+    format!("the archive cannot be read: {error}")
 }
 
 fn unzip(bytes: &[u8], unpacked: &mut Unpacked) -> Result<(), String> {

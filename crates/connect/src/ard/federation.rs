@@ -64,7 +64,9 @@ impl Federation {
 
     /// Up to `search.page_size` entries from each registry: whatever has come by `deadline`.
     pub(super) async fn gather(&self, search: &Search, deadline: Instant) -> Gathered {
-        let (mut gathered, mut seen, mut asking) = (Gathered::default(), HashSet::new(), FuturesUnordered::new());
+        let mut gathered = Gathered::default();
+        let mut seen = HashSet::new();
+        let mut asking = FuturesUnordered::new();
         for (name, registry) in &self.registries {
             match self.configured(name, registry) {
                 Ok(stop) => {
@@ -134,7 +136,8 @@ impl Federation {
 fn trusts(pattern: &str, url: &Url) -> bool {
     let (scheme, rest) = pattern.split_once("://").map_or((None, pattern), |(scheme, rest)| (Some(scheme), rest));
     let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let (authority, path) = (authority.to_ascii_lowercase(), path.trim_end_matches('/'));
+    let authority = authority.to_ascii_lowercase();
+    let path = path.trim_end_matches('/');
     let host = url.host_str().unwrap_or_default();
     let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
     let any_port = scheme.is_none() || url.port().is_none();

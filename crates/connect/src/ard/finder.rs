@@ -74,11 +74,12 @@ pub struct Hit {
 pub fn finder(config: &Config, project: &Path, root: &Path) -> Result<Finder, String> {
     let read_bundle = |(domain, path): (&String, &PathBuf)| {
         let wrong = |why: String| format!("the SPIFFE bundle {}: {why}", path.display());
-        let bytes = std::fs::read(project.join(path)).map_err(|fault| wrong(fault.to_string()))?;
-        let keys = key_set(&serde_json::from_slice(&bytes).map_err(|fault| wrong(fault.to_string()))?);
-        match keys.is_empty() {
-            true => Err(wrong("it has no `jwt-svid` key".to_owned())),
-            false => Ok((domain.to_ascii_lowercase(), keys)),
+        let bytes = std::fs::read(project.join(path)).map_err(|error| wrong(error.to_string()))?;
+        let keys = key_set(&serde_json::from_slice(&bytes).map_err(|error| wrong(error.to_string()))?);
+        if keys.is_empty() {
+            Err(wrong("it has no `jwt-svid` key".to_owned()))
+        } else {
+            Ok((domain.to_ascii_lowercase(), keys))
         }
     };
     let policy = Policy {
@@ -105,7 +106,8 @@ impl Finder {
 
     /// Registries get half of `time`, so that a slow one leaves enough to verify what the others list.
     pub(super) async fn find_within(&self, need: &str, filter: &Filter, limit: usize, time: Duration) -> Found {
-        let (start, limit) = (Instant::now(), limit.min(MAX_PAGE_SIZE));
+        let start = Instant::now();
+        let limit = limit.min(MAX_PAGE_SIZE);
         let gathered = self.gather(need, filter, limit, start + time / 2).await;
         self.judge(gathered, limit, start + time).await
     }
@@ -115,7 +117,9 @@ impl Finder {
         publisher(id).map_err(RegistryError)?;
         let name: Vec<&str> = id.split(':').skip(3).collect();
         let by_id = Filter::from([("identifier".to_owned(), vec![id.to_owned()])]);
-        let (name, no_filter, mut problems) = (name.join(" "), Filter::new(), Vec::new());
+        let name = name.join(" ");
+        let no_filter = Filter::new();
+        let mut problems = Vec::new();
         let mut refusal = None;
         // A registry may refuse to filter by identifier.
         let searches = need.into_iter().chain([&*name]).flat_map(|need| [(need, &by_id), (need, &no_filter)]);
@@ -160,7 +164,8 @@ impl Finder {
         } else if need.trim().is_empty() {
             "a search needs some words"
         } else {
-            let (text, filter) = (need.to_owned(), filter.clone());
+            let text = need.to_owned();
+            let filter = filter.clone();
             let search = Search { text, filter, federation: "referrals", page_size, page_token: None };
             return self.0.federation.gather(&search, deadline).await;
         };

@@ -18,14 +18,16 @@ impl Identity<'_> {
     /// The JWKs in its document at `url`. No redirect to another origin is followed: that origin would then sign.
     pub(super) async fn fetch_keys(&self, url: &Url, route: &Route) -> Result<Vec<Value>, String> {
         let url = route.guard.check(url.as_str())?;
-        let request = route.guard.client().get(url.clone()).timeout(KEY_TIMEOUT);
-        let request = route.token(&url).into_iter().fold(request, |request, token| request.bearer_auth(token));
-        let response = request.send().await.map_err(|fault| describe(&fault))?;
+        let mut request = route.guard.client().get(url.clone()).timeout(KEY_TIMEOUT);
+        if let Some(token) = route.token(&url) {
+            request = request.bearer_auth(token);
+        }
+        let response = request.send().await.map_err(|error| describe(&error))?;
         if !response.status().is_success() {
             return Err(format!("{} answered {}", redacted(&url), response.status()));
         }
         let document: Value = serde_json::from_slice(&read_body(response, MAX_KEY_DOCUMENT_BYTES).await?)
-            .map_err(|fault| format!("{} is not JSON: {fault}", redacted(&url)))?;
+            .map_err(|error| format!("{} is not JSON: {error}", redacted(&url)))?;
         match self.name.starts_with("did:") {
             true if document["id"] == self.name => Ok(did_keys(self.name, &document)),
             true => Err(format!("{} is not the document of {}", redacted(&url), quote(self.name))),

@@ -56,7 +56,7 @@ pub(super) fn token(variable: Option<&str>) -> Result<Option<String>, String> {
 
 /// Where a registry is searched. Settings give its base, and referrals usually the whole path.
 pub(super) fn endpoint(address: &str) -> Result<Url, String> {
-    let mut url = Url::parse(address).map_err(|fault| format!("the registry's address is not a URL: {fault}"))?;
+    let mut url = Url::parse(address).map_err(|error| format!("the registry's address is not a URL: {error}"))?;
     if !matches!(url.scheme(), "http" | "https") {
         return Err(format!("the registry's address {} is not http or https", redacted(&url)));
     }
@@ -79,7 +79,7 @@ pub(super) async fn ask(client: &Client, url: &Url, token: Option<String>, searc
     if let Some(token) = &token {
         request = request.bearer_auth(token);
     }
-    let response = request.send().await.map_err(|fault| describe(&fault))?;
+    let response = request.send().await.map_err(|error| describe(&error))?;
     let status = response.status();
     let answer: Value = serde_json::from_slice(&read_body(response, MAX_CATALOG_BYTES).await?).unwrap_or_default();
     if !status.is_success() {

@@ -56,7 +56,7 @@ impl Verified {
     }
 
     fn resource(&self) -> Result<Resource, String> {
-        let card = || serde_json::from_slice(&self.artifact).map_err(|fault| format!("its card is not JSON: {fault}"));
+        let card = || serde_json::from_slice(&self.artifact).map_err(|error| format!("its card is not JSON: {error}"));
         match self.kind().ok_or_else(|| format!("its type, {}, is not one to connect to", quote(&self.media_type)))? {
             Kind::Agent => agent(card()?, &self.route),
             Kind::Mcp => server(&card()?, &self.route),
@@ -145,12 +145,12 @@ impl Connected {
     pub async fn delegate(&self, task: &str, context: &ToolContext) -> Result<String, RegistryError> {
         let outcome = match &self.link {
             Link::Agent { client, .. } if !task.trim().is_empty() => {
-                client.perform(task, context).await.or_else(|fault| match fault.downcast_ref() {
+                client.perform(task, context).await.or_else(|error| match error.downcast_ref() {
                     Some(cut @ Shortfall::Truncated(_)) => Ok(cut.to_string()),
                     Some(Shortfall::Failed { failure, message }) => {
                         Err(self.route.scrub(&format!("{message} ({failure})")))
                     }
-                    _ => Err(self.route.scrub(&fault.to_string())),
+                    _ => Err(self.route.scrub(&error.to_string())),
                 })
             }
             _ => Err(self.usage().to_owned()),

@@ -93,9 +93,9 @@ pub(super) fn install(verified: &Verified, root: &Path) -> Result<PathBuf, Strin
     }
     // The loader passes over a folder whose name starts with a dot, so it never sees half a skill.
     let staging = skills.join(format!(".installing-{}", uuid::Uuid::new_v4().simple()));
-    write(&staging, &skill.files).and_then(|()| fs::rename(&staging, &folder)).map_err(|fault| {
+    write(&staging, &skill.files).and_then(|()| fs::rename(&staging, &folder)).map_err(|error| {
         let _ = fs::remove_dir_all(&staging);
-        format!("{}: {fault}", folder.display())
+        format!("{}: {error}", folder.display())
     })?;
     Ok(folder)
 }

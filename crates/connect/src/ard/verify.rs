@@ -132,7 +132,8 @@ impl<'a> Verifier<'a> {
     }
 
     async fn run(&self, entry: &Value, route: &Route, check: &mut Check) -> Result<Verified, String> {
-        let (id, manifest) = (text(&entry["identifier"]), &entry["trustManifest"]);
+        let id = text(&entry["identifier"]);
+        let manifest = &entry["trustManifest"];
         let publisher = publisher(id)?;
         let admits = |pattern: &String| pattern_matches(&pattern.to_ascii_lowercase(), &publisher);
         if self.policy.publishers.as_ref().is_some_and(|patterns| !patterns.iter().any(admits)) {

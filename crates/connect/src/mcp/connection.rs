@@ -134,7 +134,9 @@ impl Connection {
     }
 
     async fn list(&self) -> Result<Vec<ToolSpec>, Fault> {
-        let (mut found, mut cursors, mut cursor) = (BTreeMap::new(), BTreeSet::new(), None);
+        let mut found = BTreeMap::new();
+        let mut cursors = BTreeSet::new();
+        let mut cursor = None;
         loop {
             let page = self.session.list(cursor).await?;
             let listed = page["tools"].as_array().ok_or(Fault::Refused("its answer has no `tools` list".to_owned()))?;
@@ -219,7 +221,7 @@ fn explain(secrets: &Secrets, text: &str) -> String {
     if line.len() <= 2 * KEPT_CHARACTERS {
         return line;
     }
-    let (head, tail) =
-        (line.floor_char_boundary(KEPT_CHARACTERS), line.floor_char_boundary(line.len() - KEPT_CHARACTERS));
+    let head = line.floor_char_boundary(KEPT_CHARACTERS);
+    let tail = line.floor_char_boundary(line.len() - KEPT_CHARACTERS);
     format!("{} … {}", &line[..head], &line[tail..])
 }

@@ -102,7 +102,7 @@ impl Address {
 }
 
 fn parse_address(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text).map_err(|fault| format!("its `url` is not an address: {fault}"))?;
+    let url = Url::parse(text).map_err(|error| format!("its `url` is not an address: {error}"))?;
     if matches!(url.scheme(), "http" | "https") { Ok(url) } else { Err("its `url` must be http or https".to_owned()) }
 }
 
@@ -116,7 +116,7 @@ fn client_for(url: &Url) -> Result<reqwest::Client, String> {
             next.stop()
         }
     }));
-    if is_loopback(url) { builder.no_proxy() } else { builder }.build().map_err(|fault| root_cause(&fault))
+    if is_loopback(url) { builder.no_proxy() } else { builder }.build().map_err(|error| root_cause(&error))
 }
 
 struct Expander<'a> {

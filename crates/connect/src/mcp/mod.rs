@@ -19,7 +19,7 @@ pub(crate) use self::launch::{Variables, own_variables};
 const MAX_MESSAGE_BYTES: usize = 16 * 1024 * 1024;
 
 /// The deepest cause of `fault`. An HTTP client's outer layers only repeat the address, which may hold a secret.
-fn root_cause(fault: &(dyn std::error::Error + 'static)) -> String {
-    let root = std::iter::successors(Some(fault), |fault| fault.source()).last().unwrap_or(fault).to_string();
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string();
     root.split(" for url (").next().unwrap_or_default().to_owned()
 }

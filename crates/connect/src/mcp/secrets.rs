@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-use serde_json::Value;
 use url::Url;
-use workforce_core::text::REDACTED;
+use workforce_core::redact::redact;
 use workforce_roster::names_secret;
 
 /// A value from the environment is hidden from this length. A shorter one would match all over a sentence.
@@ -14,10 +13,10 @@ const SHORTEST_VARIABLE: usize = 4;
 const SHORTEST_LITERAL: usize = 8;
 const HIDDEN: &str = "[hidden]";
 
-/// Values to hide, longest first.
+/// Values to hide.
 #[derive(Clone, Default)]
 pub(crate) struct Secrets {
-    /// Whatever might be one, with what stands in for it in an error.
+    /// Whatever might be one, longest first, with what stands in for it in an error.
     suspected: Vec<(String, String)>,
     /// Those that are hidden in results too. A model works with a result, so ordinary settings must stay in it.
     likely: Vec<String>,
@@ -100,13 +99,7 @@ impl Secrets {
     }
 
     fn add_likely(&mut self, value: &str, shortest: usize) {
-        for line in lines_of(value, shortest) {
-            // Results are often JSON, in which a quote or a backslash is escaped.
-            let quoted = Value::from(line).to_string();
-            self.likely.extend([line.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
-        }
-        self.likely.sort_by_key(|value| Reverse(value.len()));
-        self.likely.dedup();
+        self.likely.extend(lines_of(value, shortest).map(str::to_owned));
     }
 
     /// An error, without anything that might be a secret.
@@ -116,6 +109,6 @@ impl Secrets {
     }
 
     pub(crate) fn hide_in_result(&self, text: &str) -> String {
-        self.likely.iter().fold(text.to_owned(), |text, value| text.replace(value, REDACTED))
+        redact(text, &self.likely)
     }
 }

@@ -103,7 +103,8 @@ impl Session {
         let changes = Arc::<AtomicU64>::default();
         let opening = serve_client_with_lifecycle(Client { changes: changes.clone() }, transport, lifecycle);
         let service = Box::pin(opening).await.map_err(refusal)?;
-        let (peer, ended) = (service.peer().clone(), CancellationToken::new());
+        let peer = service.peer().clone();
+        let ended = CancellationToken::new();
         let session = Self { service: RwLock::new(service), peer, changes, lost: AtomicBool::new(false), ended };
         let announces = session.peer.peer_info().and_then(|info| info.capabilities.tools.as_ref()?.list_changed);
         if !session.is_legacy() && announces == Some(true) {
@@ -209,9 +210,9 @@ fn refusal(fault: ClientInitializeError) -> Refusal {
     Refusal { why, is_final: false }
 }
 
-fn transport_refusal(fault: &DynamicTransportError) -> Refusal {
-    let (why, is_final) = match fault.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
-        Some(StreamableHttpError::Client(fault)) => (root_cause(fault), fault.is_connect()),
+fn transport_refusal(error: &DynamicTransportError) -> Refusal {
+    let (why, is_final) = match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(error)) => (root_cause(error), error.is_connect()),
         Some(StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_)) => {
             ("it wants credentials that `headers` does not give".to_owned(), true)
         }

@@ -30,7 +30,8 @@ pub(crate) async fn open(address: &Address) -> Result<DuplexStream, String> {
 
     let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
     let (outgoing, mut incoming) = tokio::io::split(ours);
-    let (client, headers) = (address.client.clone(), address.headers.clone());
+    let client = address.client.clone();
+    let headers = address.headers.clone();
     let (refuse, mut refusals) = mpsc::unbounded_channel();
     let posting = async move {
         let mut lines = BufReader::new(outgoing).lines();
@@ -71,13 +72,14 @@ pub(crate) async fn open(address: &Address) -> Result<DuplexStream, String> {
 }
 
 async fn send(request: reqwest::RequestBuilder) -> Result<reqwest::Response, String> {
-    let response = request.send().await.map_err(|fault| root_cause(&fault))?;
+    let response = request.send().await.map_err(|error| root_cause(&error))?;
     if response.status().is_success() { Ok(response) } else { Err(format!("HTTP {}", response.status())) }
 }
 
 /// The events of `response`, up to the first that is broken or too large.
 fn events(response: reqwest::Response) -> impl Stream<Item = Sse> + Send {
-    let (mut event_bytes, mut at_line_start) = (0, true);
+    let mut event_bytes = 0;
+    let mut at_line_start = true;
     let bounded = response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(io::Error::other)?;
         for byte in chunk.iter().filter(|byte| **byte != b'\r') {

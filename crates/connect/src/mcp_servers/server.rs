@@ -50,7 +50,7 @@ struct State {
     tools: Option<(Vec<ToolSpec>, Toolset)>,
     failure: Option<Failure>,
     short_lives: u32,
-    told: BTreeSet<String>,
+    warned: BTreeSet<String>,
     untold: Vec<String>,
 }
 
@@ -182,7 +182,7 @@ impl Server {
         match connection.tools().await {
             Ok(tools) => self.adopt(tools),
             Err(why) if connection.is_open() => {
-                self.state.lock().tell(self.sentence(&format!("did not list its changed tools: {why}")));
+                self.state.lock().warn_once(self.sentence(&format!("did not list its changed tools: {why}")));
             }
             Err(_) => {}
         }
@@ -198,7 +198,7 @@ impl Server {
         let (granted, problems) = grant(self, &listed);
         let mut state = self.state.lock();
         state.tools = Some((listed, granted));
-        problems.iter().for_each(|problem| state.tell(self.sentence(problem)));
+        problems.iter().for_each(|problem| state.warn_once(self.sentence(problem)));
     }
 
     fn fail(&self, problem: &str, began: Instant) -> String {
@@ -225,8 +225,8 @@ impl Server {
 }
 
 impl State {
-    fn tell(&mut self, sentence: String) {
-        if self.told.insert(sentence.clone()) {
+    fn warn_once(&mut self, sentence: String) {
+        if self.warned.insert(sentence.clone()) {
             self.untold.push(sentence);
         }
     }
@@ -234,7 +234,8 @@ impl State {
 
 /// The tools of `server` in order of name, and what is wrong with any of them.
 fn grant(server: &Arc<Server>, listed: &[ToolSpec]) -> (Toolset, Vec<String>) {
-    let (mut granted, mut problems) = (BTreeMap::new(), Vec::new());
+    let mut granted = BTreeMap::new();
+    let mut problems = Vec::new();
     let mut idle: Vec<&String> = server.settings.approve.iter().collect();
     for own in listed {
         let mut spec = own.clone();
@@ -255,8 +256,8 @@ fn grant(server: &Arc<Server>, listed: &[ToolSpec]) -> (Toolset, Vec<String>) {
                 server: Arc::downgrade(server),
             }))
         };
-        let tool = compile(spec.clone()).or_else(|fault| {
-            problems.push(format!("leaves arguments unchecked, because {}", one_line(&fault.to_string(), 300)));
+        let tool = compile(spec.clone()).or_else(|error| {
+            problems.push(format!("leaves arguments unchecked, because {}", one_line(&error.to_string(), 300)));
             spec.description += &format!("\n\nIts arguments: {}", spec.parameters);
             spec.parameters = json!({"type": "object", "properties": {}, "additionalProperties": true});
             compile(spec)

@@ -134,7 +134,7 @@ impl Guard {
             if let Some(token) = token_for(&url) {
                 request = request.bearer_auth(token);
             }
-            let response = request.send().await.map_err(|fault| describe(&fault))?;
+            let response = request.send().await.map_err(|error| describe(&error))?;
             let status = response.status();
             if status.is_success() {
                 return read_body(response, most).await;
@@ -149,7 +149,7 @@ impl Guard {
 
 impl Rules {
     fn check(&self, text: &str) -> Result<Url, String> {
-        let mut url = Url::parse(text).map_err(|fault| format!("the address is not a URL: {fault}"))?;
+        let mut url = Url::parse(text).map_err(|error| format!("the address is not a URL: {error}"))?;
         let shown = redacted(&url);
         let refuse = |why: &str| format!("the address {shown} is refused: {why}");
         if !matches!(url.scheme(), "http" | "https") {
@@ -192,9 +192,10 @@ impl Rules {
     async fn addresses(&self, name: &str) -> Result<Vec<IpAddr>, String> {
         let bare = name.trim_end_matches('.');
         // These names are let through over http because they mean this machine, so DNS has no say in it.
-        let addresses = match is_loopback_name(bare) {
-            true => vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()],
-            false => self.resolver.addresses(name).await.map_err(|fault| format!("cannot look up {name}: {fault}"))?,
+        let addresses = if is_loopback_name(bare) {
+            vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]
+        } else {
+            self.resolver.addresses(name).await.map_err(|error| format!("cannot look up {name}: {error}"))?
         };
         let listed = self.hosts.iter().any(|(host, _)| matches!(host, Host::Domain(listed) if listed == bare));
         let open =

@@ -40,7 +40,7 @@ pub async fn read_body(mut response: Response, most: usize) -> Result<Vec<u8>, S
         return Err(too_large(response.url()));
     }
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|fault| describe(&fault))? {
+    while let Some(chunk) = response.chunk().await.map_err(|error| describe(&error))? {
         if body.len() + chunk.len() > most {
             return Err(too_large(response.url()));
         }
@@ -59,16 +59,16 @@ pub fn redacted(url: &Url) -> String {
 }
 
 /// What went wrong, with its chain of causes, and with no credentials or query of the address.
-pub fn describe(fault: &reqwest::Error) -> String {
-    let place = fault.url().map(|url| format!(" to {}", redacted(url))).unwrap_or_default();
-    if fault.is_timeout() {
+pub fn describe(error: &reqwest::Error) -> String {
+    let place = error.url().map(|url| format!(" to {}", redacted(url))).unwrap_or_default();
+    if error.is_timeout() {
         return format!("the request{place} timed out");
     }
     let mut text = format!("the request{place} failed");
-    if let Some(status) = fault.status() {
+    if let Some(status) = error.status() {
         text += &format!(": {status}");
     }
-    for cause in std::iter::successors(fault.source(), |&cause| cause.source()) {
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
         // A nested error of the client prints its whole address.
         let said = cause.to_string();
         if !cause.is::<reqwest::Error>() && !said.starts_with("client error") && !text.contains(&said) {

@@ -98,7 +98,7 @@ impl Addresses {
                 site.offers = offers.into_iter().rev().map(|offer| (offer.listing.id.clone(), offer)).collect();
                 (site.health, site.problem) = (Health::Active, None);
             }
-            Err(fault) => (site.health, site.problem) = (Health::Inactive, Some(fault.message)),
+            Err(error) => (site.health, site.problem) = (Health::Inactive, Some(error.message)),
         }
     }
 
@@ -159,15 +159,15 @@ impl Addresses {
     }
 
     /// Takes what a task's outcome says of the address that it went to.
-    fn note(&self, site: usize, fault: Option<&Fault>) {
-        let health = fault.map_or(Health::Active, Fault::health);
+    fn note(&self, site: usize, error: Option<&Fault>) {
+        let health = error.map_or(Health::Active, Fault::health);
         let mut state = self.state.lock();
         if health != Health::Active {
             state.due = state.due.min(Instant::now() + state.retry);
         }
         state.revision += u64::from(state.sites[site].health != health);
         state.sites[site].health = health;
-        state.sites[site].problem = fault.map(|fault| fault.message.clone());
+        state.sites[site].problem = error.map(|error| error.message.clone());
     }
 
     fn offer(&self, site: usize, id: &str) -> Option<(Health, Offer)> {
@@ -214,11 +214,11 @@ impl RemoteClient for Failover {
             let outcome = within(addresses.timeout(), offer.route.send(task, context)).await;
             addresses.note(site, outcome.as_ref().err());
             match outcome {
-                Err(fault) if fault.is_unstarted() => reasons.push(fault.message),
+                Err(error) if error.is_unstarted() => reasons.push(error.message),
                 Ok(Answer { paused: Some(task), .. }) => {
                     return performed(Ok(Answer::paused(PausedTask { origin: addresses.origin(site), ..task })));
                 }
-                outcome => return performed(outcome.map_err(|fault| fault.of_worker(id))),
+                outcome => return performed(outcome.map_err(|error| error.of_worker(id))),
             }
         }
         Err(format!("`{id}` did not start the task: {}", reasons.join("; ")).into())
@@ -238,8 +238,8 @@ impl RemoteClient for Failover {
         };
         match outcome {
             // The task still waits there, so it goes on waiting here.
-            Err(fault) if fault.is_unstarted() => performed(Ok(Answer::paused(task.clone()))),
-            outcome => performed(outcome.map_err(|fault| fault.of_worker(id))),
+            Err(error) if error.is_unstarted() => performed(Ok(Answer::paused(task.clone()))),
+            outcome => performed(outcome.map_err(|error| error.of_worker(id))),
         }
     }
 }

@@ -7,6 +7,7 @@ use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde_json::Value;
 use url::Url;
 use workforce_core::failure::Failure;
+use workforce_core::redact::redact;
 use workforce_core::remote::{Health, PausedTask, Shortfall};
 use workforce_core::text::one_line;
 use workforce_core::tool::BoxError;
@@ -112,7 +113,7 @@ pub(super) fn performed(outcome: Result<Answer, Fault>) -> Result<String, BoxErr
         Ok(Answer { text, truncated: false, .. }) => Ok(text),
         Ok(Answer { text, truncated: true, .. }) => Err(Shortfall::Truncated(text).into()),
         Err(Fault { failure: Some(failure), message, .. }) => Err(Shortfall::Failed { failure, message }.into()),
-        Err(fault) => Err(fault.into()),
+        Err(error) => Err(error.into()),
     }
 }
 
@@ -147,9 +148,10 @@ impl Endpoint {
         }
         let request = self.client.request(method, url).header(ACCEPT, "application/json");
         let Some(token) = &self.token else { return request };
-        let (name, text) = match self.is_api_key {
-            true => (HeaderName::from_static("x-api-key"), token.clone()),
-            false => (AUTHORIZATION, format!("Bearer {token}")),
+        let (name, text) = if self.is_api_key {
+            (HeaderName::from_static("x-api-key"), token.clone())
+        } else {
+            (AUTHORIZATION, format!("Bearer {token}"))
         };
         match HeaderValue::from_str(&text) {
             Ok(mut value) => {
@@ -171,9 +173,12 @@ impl Endpoint {
 
     /// The status and the body of a successful reply.
     pub(super) async fn exchange(&self, request: RequestBuilder, most: usize) -> Result<(StatusCode, Vec<u8>), Fault> {
-        let response = request.send().await.map_err(|fault| match fault.is_connect() || fault.is_builder() {
-            true => self.fault(Cause::Unreachable, "cannot be reached", &describe(&fault)),
-            false => self.fault(Cause::Lost, "gave no answer", &describe(&fault)),
+        let response = request.send().await.map_err(|error| {
+            if error.is_connect() || error.is_builder() {
+                self.fault(Cause::Unreachable, "cannot be reached", &describe(&error))
+            } else {
+                self.fault(Cause::Lost, "gave no answer", &describe(&error))
+            }
         })?;
         let status = response.status();
         let body = read_body(response, most).await;
@@ -207,9 +212,7 @@ impl Endpoint {
     /// The other side's words are bounded, and lose the token if they echo it.
     pub(super) fn fault(&self, cause: Cause, what: &str, words: &str) -> Fault {
         let secrets = [self.token.as_deref(), self.url.password(), self.url.query()];
-        let secrets = secrets.into_iter().flatten().filter(|secret| !secret.is_empty());
-        let words = secrets.fold(words.to_owned(), |words, secret| words.replace(secret, "<hidden>"));
-        let words = one_line(&words, MAX_QUOTED_CHARS);
+        let words = one_line(&redact(words, secrets.into_iter().flatten()), MAX_QUOTED_CHARS);
         Fault::new(cause, format!("{} {what}{}{words}", self.origin(), if words.is_empty() { "" } else { ": " }))
     }
 }
@@ -239,15 +242,18 @@ pub(super) async fn poll<T, F>(ask: impl Fn() -> F) -> Result<T, Fault>
 where
     F: Future<Output = Result<Option<T>, Fault>>,
 {
-    let (mut pause, mut heard) = (FIRST_PAUSE, tokio::time::Instant::now());
+    let mut pause = FIRST_PAUSE;
+    let mut last_answer = tokio::time::Instant::now();
     loop {
         tokio::time::sleep(pause).await;
         pause = pause.mul_f64(1.5).min(LONGEST_PAUSE);
         match ask().await {
             Ok(Some(end)) => return Ok(end),
-            Ok(None) => heard = tokio::time::Instant::now(),
-            Err(fault) if matches!(fault.cause, Cause::Refused | Cause::Missing) || heard.elapsed() > POLL_PATIENCE => {
-                return Err(Fault::new(Cause::Lost, format!("the task started, but its end is unknown: {fault}")));
+            Ok(None) => last_answer = tokio::time::Instant::now(),
+            Err(error)
+                if matches!(error.cause, Cause::Refused | Cause::Missing) || last_answer.elapsed() > POLL_PATIENCE =>
+            {
+                return Err(Fault::new(Cause::Lost, format!("the task started, but its end is unknown: {error}")));
             }
             Err(_) => {}
         }

@@ -20,7 +20,8 @@ pub(super) async fn offers(name: &str, mut endpoint: Endpoint) -> Result<Vec<Off
     endpoint.url.set_path(&path);
     endpoint.is_api_key = true;
     let endpoint = Arc::new(endpoint);
-    let (mut offers, mut seen) = (Vec::new(), 0);
+    let mut offers = Vec::new();
+    let mut seen = 0;
     for _ in 0..MAX_PAGES {
         let offset = seen.to_string();
         let query =

@@ -60,8 +60,8 @@ pub async fn resolve(name: &str, id: &str, settings: &McpServer, places: &Places
 /// Of records that differ, the one that its source calls `name` is taken, or else the best.
 pub async fn pin(config: &str, id: &str, name: Option<&str>, places: &Places) -> Result<Pinned, String> {
     let records = records_of(id, places).await?;
-    let parsed = DeTable::parse(config).map_err(|fault| {
-        let line = fault.span().and_then(|span| config.get(..span.start)).unwrap_or_default().matches('\n').count() + 1;
+    let parsed = DeTable::parse(config).map_err(|error| {
+        let line = error.span().and_then(|span| config.get(..span.start)).unwrap_or_default().matches('\n').count() + 1;
         format!("workforce.toml is not valid TOML at line {line}")
     })?;
     let servers = parsed.get_ref().get("mcp").and_then(|servers| servers.get_ref().as_table());

@@ -191,7 +191,8 @@ impl Record {
             (None, Some(Definition(server))) => {
                 let mut server = McpServer::clone(server);
                 server.env.extend(settings.env.clone());
-                let (cwd, transport) = (settings.cwd.clone().or(server.cwd), settings.transport.or(server.transport));
+                let cwd = settings.cwd.clone().or(server.cwd);
+                let transport = settings.transport.or(server.transport);
                 Ok(McpServer { cwd, transport, timeout: settings.timeout, ..server })
             }
             (None, None) => Err("its source has not said how to reach it since this process began".to_owned()),

@@ -70,7 +70,7 @@ impl ServiceStore for InState {
 
     async fn list(&self) -> Result<Vec<Service>, BoxError> {
         let read = |(id, item)| {
-            serde_json::from_value(item).map_err(|fault| format!("the service `{id}` cannot be read: {fault}").into())
+            serde_json::from_value(item).map_err(|error| format!("the service `{id}` cannot be read: {error}").into())
         };
         self.0.items(KIND).await?.into_iter().map(read).collect()
     }

@@ -48,10 +48,10 @@ pub(super) fn admit(
     profile.input = schema(worker, "input", worker.input.as_ref())?;
     profile.output = schema(worker, "output", worker.output.as_ref())?;
     if let Some(keys) = &flow.flow.keys {
-        profile.keys = keys.read(&worker.extra).map_err(|fault| {
-            let message = format!("the keys of the flow `{name}` are wrong: {}", fault.why);
+        profile.keys = keys.read(&worker.extra).map_err(|error| {
+            let message = format!("the keys of the flow `{name}` are wrong: {}", error.why);
             let help = format!("this flow takes {}", crate::text::quoted(keys.names().map(String::as_str), ", "));
-            worker.places.key(fault.key.as_deref().unwrap_or("flow")).error(Code::InvalidFlowKeys, message, help)
+            worker.places.key(error.key.as_deref().unwrap_or("flow")).error(Code::InvalidFlowKeys, message, help)
         })?;
     }
     refuse_misspelt_restriction(&profile, grants, "approve", &worker.approve)?;
@@ -66,9 +66,9 @@ pub(super) fn admit(
 }
 
 fn schema(worker: &Worker, key: &str, json: Option<&Value>) -> Result<Option<Schema>, Diagnostic> {
-    json.cloned().map(Schema::new).transpose().map_err(|fault| {
+    json.cloned().map(Schema::new).transpose().map_err(|error| {
         let help = "write a JSON Schema that stands alone: a `$ref` may only point inside it";
-        worker.places.key(key).error(Code::InvalidSchema, format!("`{key}` is not a valid JSON Schema: {fault}"), help)
+        worker.places.key(key).error(Code::InvalidSchema, format!("`{key}` is not a valid JSON Schema: {error}"), help)
     })
 }
 

@@ -74,7 +74,7 @@ pub struct Grants {
     /// The tools whose effects need no approval, unless an `approve` names them.
     pub unattended: Patterns,
     /// The limits of every run.
-    pub bounds: RunLimits,
+    pub limits: RunLimits,
     /// What ranks by meaning, if anything does.
     pub ranker: Option<Arc<Ranker>>,
 }
@@ -85,7 +85,7 @@ impl Grants {
         flows: Arc<Flows>,
         mut tools: Vec<Arc<GrantedTool>>,
         approve: Patterns,
-        bounds: RunLimits,
+        limits: RunLimits,
     ) -> Result<Self, SetupError> {
         tools.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
         for flow in flows.by_name.values() {
@@ -100,6 +100,6 @@ impl Grants {
         if let Some((name, hint)) = misspelt(approve.iter().filter(|name| !name.starts_with("mcp__")), real) {
             return Err(SetupError::new("unknown-tool", format!("`approve` names no tool `{name}`: {hint}")));
         }
-        Ok(Self { flows, tools, approve, unattended: Patterns::default(), bounds, ranker: None })
+        Ok(Self { flows, tools, approve, unattended: Patterns::default(), limits, ranker: None })
     }
 }

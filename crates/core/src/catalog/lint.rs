@@ -42,25 +42,32 @@ impl Catalog {
         found
     }
 
-    /// A worker that nobody names is an entry point. One that its tools shut off from everyone is a surprise.
+    /// A worker that nobody names is an entry point. One that its tools shut off from others is a surprise.
     fn unreachable(&self, profile: &Profile) -> Option<Diagnostic> {
         if profile.worker.disable_model_invocation
             || (profile.servers.is_empty() && profile.tools.iter().all(|tool| tool.spec.read_only))
         {
             return None;
         }
-        if self.profiles().any(|other| other.may_delegate_to(profile)) {
-            return None;
-        }
         let mut by_default = self.profiles().filter(|other| other.policy.delegates.is_none() && other.sees(WORKERS));
         let shut_out = by_default.find(|other| profile.powers_beyond(other).next().is_some())?;
-        let (id, powers) = (profile.id(), quoted(profile.powers_beyond(shut_out), ", "));
-        let message = format!("no worker can reach `{id}`, because it holds tools with side effects: {powers}");
+        let id = profile.id();
+        let caller = shut_out.id();
+        let cause =
+            format!("because it holds tools with side effects: {}", quoted(profile.powers_beyond(shut_out), ", "));
+        let place = profile.worker.places.key("tools");
+        if self.profiles().any(|other| other.may_delegate_to(profile)) {
+            let message = format!("workers such as `{caller}` cannot reach `{id}`, {cause}");
+            return Some(place.note(
+                Code::UnreachableWorker,
+                message,
+                "name it in the `delegates` of each worker that may",
+            ));
+        }
         let help = format!(
-            "name it in the `delegates` of a worker such as `{}`, or set `disable-model-invocation: true` if only people run it",
-            shut_out.id()
+            "name it in the `delegates` of a worker such as `{caller}`, or set `disable-model-invocation: true` if only people run it"
         );
-        Some(profile.worker.places.key("tools").warning(Code::UnreachableWorker, message, help))
+        Some(place.warning(Code::UnreachableWorker, format!("no worker can reach `{id}`, {cause}"), help))
     }
 
     fn over_budget(&self, profile: &Profile) -> Option<Diagnostic> {

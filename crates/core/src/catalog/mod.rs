@@ -36,11 +36,12 @@ impl Catalog {
     /// Joins `roster` to `grants`. Indexes that are still right are taken over from `previous`.
     pub fn new(roster: Arc<Roster>, grants: Grants, previous: Option<&Self>) -> Self {
         let library = Library::new(&roster, grants.ranker.as_ref(), previous.map(|catalog| &catalog.library));
-        let (mut profiles, mut diagnostics) = (Vec::new(), Vec::new());
+        let mut profiles = Vec::new();
+        let mut diagnostics = Vec::new();
         for worker in roster.workers.values() {
             match admit::admit(worker, &grants, &library, &roster.config) {
                 Ok(profile) => profiles.push(Arc::new(profile)),
-                Err(fault) => diagnostics.push(fault),
+                Err(error) => diagnostics.push(error),
             }
         }
         let outsider = Arc::new(Profile::outsider(&roster.config));

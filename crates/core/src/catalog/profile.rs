@@ -187,7 +187,9 @@ impl Profile {
 
     pub(crate) fn caller(&self, chain: Vec<String>) -> Caller {
         let Worker { id, description, tags, examples, .. } = &*self.worker;
-        let (description, tags, examples) = (description.clone(), tags.clone(), examples.clone());
+        let description = description.clone();
+        let tags = tags.clone();
+        let examples = examples.clone();
         Caller { worker: id.to_string(), description, tags, examples, chain, keys: self.keys.clone() }
     }
 
@@ -289,8 +291,8 @@ impl Profile {
 
     pub(crate) fn skills(&self, library: &Library) -> &SkillSet {
         self.memo.skills.get_or_init(|| {
-            let (loadable, active) =
-                (library.skills.subset(self.loadable_skills(library)), self.active_skills(library));
+            let loadable = library.skills.subset(self.loadable_skills(library));
+            let active = self.active_skills(library);
             let has_files = loadable
                 .iter()
                 .chain(active.iter().copied())

@@ -56,15 +56,17 @@ impl Checker<'_> {
         help: &str,
     ) {
         let (code, noun) = kind;
-        let (code, message) = match item.contains('*') {
-            true => (Code::EmptyPattern, format!("the pattern `{item}` in `{key}` matches no {noun}")),
-            false => (code, format!("`{key}` names `{item}`, and there is no such {noun}")),
+        let (code, message) = if item.contains('*') {
+            (Code::EmptyPattern, format!("the pattern `{item}` in `{key}` matches no {noun}"))
+        } else {
+            (code, format!("`{key}` names `{item}`, and there is no such {noun}"))
         };
         self.warn(key, item, code, message, did_you_mean(item, real).unwrap_or_else(|| help.to_owned()));
     }
 
     fn tools(&mut self, profile: Option<&Profile>) {
-        let (worker, grants) = (self.worker, &self.catalog.grants);
+        let worker = self.worker;
+        let grants = &self.catalog.grants;
         if worker.tools.is_empty() && worker.approve.is_empty() && worker.disallowed_tools.is_empty() {
             return;
         }
@@ -132,12 +134,14 @@ impl Checker<'_> {
     }
 
     fn delegates(&mut self, profile: Option<&Profile>) {
-        let (worker, catalog) = (self.worker, self.catalog);
+        let worker = self.worker;
+        let catalog = self.catalog;
         let named = worker.delegates.iter().flat_map(Patterns::iter).map(|item| ("delegates", item));
         for (key, item) in named.chain(worker.fallback.as_deref().map(|item| ("fallback", item))) {
             let ids = || catalog.roster.workers.keys().map(|id| id.as_str());
             // Hires and remote workers are not known until the workforce runs.
-            let (config, group) = (&catalog.roster.config, item.split('.').next().unwrap_or(item));
+            let config = &catalog.roster.config;
+            let group = item.split('.').next().unwrap_or(item);
             let comes_later = (item.contains('.') && group == HIRED_ORIGIN)
                 || config.remotes.keys().any(|remote| pattern_matches(group, remote))
                 || (!catalog.roster.workers.contains_key(item)
@@ -164,7 +168,8 @@ impl Checker<'_> {
     }
 
     fn skills(&mut self, profile: &Profile) {
-        let (settings, skills) = (&self.worker.skills, &self.catalog.library.skills);
+        let settings = &self.worker.skills;
+        let skills = &self.catalog.library.skills;
         let near = || skills.unshadowed(&profile.scopes).map(|number| &skills.items[number]);
         let allowed = settings.allowed.iter().flat_map(Patterns::iter).map(|item| ("skills.allowed", item));
         for (key, item) in allowed.chain(settings.active.iter().map(|item| ("skills.active", item.as_str()))) {
@@ -240,7 +245,7 @@ impl Checker<'_> {
             ]
         };
         for ((key, own), (_, most)) in
-            numbers(self.worker.limits).into_iter().zip(numbers(self.catalog.grants.bounds.worker.0))
+            numbers(self.worker.limits).into_iter().zip(numbers(self.catalog.grants.limits.worker.0))
         {
             if let Some((own, most)) = own.zip(most).filter(|(own, most)| own > most) {
                 let message = format!("`limits.{key}` is {own}, but a file cannot raise the limit of {most}");

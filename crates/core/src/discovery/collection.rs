@@ -52,7 +52,8 @@ fn limit(query: &Query) -> usize {
 
 /// The page of `collection` that `query` asks for, and how many entries are left after it.
 pub(crate) async fn page(collection: &dyn Collection, query: &Query) -> (Vec<Entry>, usize) {
-    let (mut visible, wanted) = (collection.visible(), wanted_tags(query));
+    let mut visible = collection.visible();
+    let wanted = wanted_tags(query);
     if !wanted.is_empty() {
         visible = Arc::new(Subset::of(
             collection.size(),

@@ -82,7 +82,9 @@ pub struct Entry {
 impl Entry {
     /// An entry with no contract, tags or examples.
     pub fn new(id: impl Into<String>, kind: impl Into<String>, purpose: impl Into<String>) -> Self {
-        let (id, kind, purpose) = (id.into(), kind.into(), purpose.into());
+        let id = id.into();
+        let kind = kind.into();
+        let purpose = purpose.into();
         Self {
             id,
             kind,

@@ -20,7 +20,7 @@ pub(crate) struct KeyFault {
 
 impl Keys {
     pub(super) fn of<T: DeserializeOwned + JsonSchema>() -> Self {
-        let fits_type = |keys: &Map<String, Value>| T::deserialize(keys).map(drop).map_err(|fault| fault.to_string());
+        let fits_type = |keys: &Map<String, Value>| T::deserialize(keys).map(drop).map_err(|error| error.to_string());
         Self { schema: schema_of::<T>(), fits_type }
     }
 

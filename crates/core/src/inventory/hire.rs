@@ -76,17 +76,20 @@ impl HireDefinition {
         self.validate().map_err(Refusal::Invalid)?;
         let worker = self.id();
         if let Some(holder) = inventory_state.workers.get(&worker) {
-            return match self.hirer.is_some() && holder.hire.as_ref() == Some(self) {
-                true => Ok(Vec::new()),
-                false => Err(Refusal::Conflict(format!("the id `{worker}` is taken; choose another name"))),
+            return if self.hirer.is_some() && holder.hire.as_ref() == Some(self) {
+                Ok(Vec::new())
+            } else {
+                Err(Refusal::Conflict(format!("the id `{worker}` is taken; choose another name")))
             };
         }
         if self.hirer.as_ref().is_some_and(|hirer| inventory_state.hires_of(hirer).count() >= MAX_HIRES_PER_WORKER) {
             let why = format!("a worker may have {MAX_HIRES_PER_WORKER} hires at most; fire one first");
             return Err(Refusal::Conflict(why));
         }
-        let definition = serde_json::to_value(self).map_err(|fault| Refusal::Invalid(fault.to_string()))?;
-        let (event, origin, digest) = (InventoryChange::Hired, HIRED_ORIGIN.to_owned(), digest(&definition));
+        let definition = serde_json::to_value(self).map_err(|error| Refusal::Invalid(error.to_string()))?;
+        let event = InventoryChange::Hired;
+        let origin = HIRED_ORIGIN.to_owned();
+        let digest = digest(&definition);
         Ok(vec![PlannedEvent { event, worker, origin, digest, definition: Some(definition) }])
     }
 

@@ -42,7 +42,9 @@ impl Registration {
     }
 
     fn departure(&self, worker: &str, event: InventoryChange) -> PlannedEvent {
-        let (worker, origin, digest) = (worker.to_owned(), self.origin.clone(), self.digest.clone());
+        let worker = worker.to_owned();
+        let origin = self.origin.clone();
+        let digest = self.digest.clone();
         PlannedEvent { event, worker, origin, digest, definition: None }
     }
 }
@@ -78,14 +80,16 @@ impl InventoryState {
     pub fn reconcile(&self, catalog: &Catalog) -> Vec<PlannedEvent> {
         let mut events = Vec::new();
         for profile in catalog.profiles() {
-            let (worker, digest) = (&profile.worker, profile.digest());
+            let worker = &profile.worker;
+            let digest = profile.digest();
             let event = match self.workers.get(worker.id.as_str()) {
                 None => InventoryChange::Registered,
                 Some(held) if held.digest != digest || held.origin != *worker.origin => InventoryChange::Changed,
                 Some(_) => continue,
             };
-            let (origin, digest, definition) =
-                (worker.origin.to_string(), digest.to_owned(), Some(worker.definition()));
+            let origin = worker.origin.to_string();
+            let digest = digest.to_owned();
+            let definition = Some(worker.definition());
             events.push(PlannedEvent { event, worker: worker.id.to_string(), origin, digest, definition });
         }
         let roster = &catalog.roster;

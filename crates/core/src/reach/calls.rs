@@ -108,7 +108,7 @@ impl Reach {
 
     /// The result of `discover`: one JSON object that a model may be sent.
     pub async fn call_discover(&self, arguments: &Value) -> Result<String, String> {
-        let query = Query::deserialize(arguments).map_err(|fault| wording::wrong_arguments("discover", fault))?;
+        let query = Query::deserialize(arguments).map_err(|error| wording::wrong_arguments("discover", error))?;
         Ok(self.discover(&query).await.into_json_within(MAX_TOOL_RESULT_BYTES))
     }
 
@@ -144,9 +144,10 @@ impl Reach {
                 ));
             };
             let path = path.trim_start_matches("./");
-            return match skill.files.iter().any(|file| file == path) {
-                true => Ok(Reading::File(skill.clone(), path.to_owned(), offset)),
-                false => Err(unknown("file of that skill named", path, skill.files.iter().map(String::as_str))),
+            return if skill.files.iter().any(|file| file == path) {
+                Ok(Reading::File(skill.clone(), path.to_owned(), offset))
+            } else {
+                Err(unknown("file of that skill named", path, skill.files.iter().map(String::as_str)))
             };
         }
         let id = uri.strip_prefix(RESOURCE_SCHEME).unwrap_or(uri);
@@ -158,7 +159,8 @@ impl Reach {
 
     /// The worker and the task that a call of `delegate` names, if that worker would take it.
     pub fn call_delegate<'a>(&self, arguments: &'a Value) -> Result<(&Arc<Profile>, &'a str), String> {
-        let (id, task) = (text(arguments, "worker"), text(arguments, "task"));
+        let id = text(arguments, "worker");
+        let task = text(arguments, "task");
         let ids = || self.delegates().into_iter().map(|worker| worker.id());
         let worker = self.delegate_named(id).ok_or_else(|| unknown("worker", id, ids()))?;
         worker.check_task(task).map(|()| (worker, task))
@@ -186,9 +188,9 @@ impl Profile {
     /// Says why `task` is no task for it.
     pub fn check_task(&self, task: &str) -> Result<(), String> {
         match &self.input {
-            Some(schema) => schema.read(task).map(drop).map_err(|fault| {
+            Some(schema) => schema.read(task).map(drop).map_err(|error| {
                 format!(
-                    "the task for `{}` must be JSON that satisfies its `input` schema, but {fault}. The schema: {}",
+                    "the task for `{}` must be JSON that satisfies its `input` schema, but {error}. The schema: {}",
                     self.id(),
                     schema.json()
                 )

@@ -41,12 +41,17 @@ impl Collection for Workers {
 
     fn entry(&self, number: usize) -> Entry {
         let profile = &self.0.world.staff[number];
-        let entry =
+        let mut entry =
             Entry::new(profile.id(), "worker", &profile.worker.description).contract("flow", &*profile.flow.name);
-        let entry = profile.remote.iter().fold(entry, |entry, remote| entry.contract("health", remote.health.as_str()));
-        let schemas = [("input", &profile.input), ("output", &profile.output)];
-        let schemas = schemas.into_iter().filter_map(|(field, schema)| Some((field, schema.as_ref()?.json().clone())));
-        schemas.fold(entry, |entry, (field, schema)| entry.contract(field, schema))
+        if let Some(remote) = &profile.remote {
+            entry = entry.contract("health", remote.health.as_str());
+        }
+        for (field, schema) in [("input", &profile.input), ("output", &profile.output)] {
+            if let Some(schema) = schema {
+                entry = entry.contract(field, schema.json().clone());
+            }
+        }
+        entry
     }
 }
 
@@ -74,7 +79,10 @@ impl Collection for Skills {
         let skill = &self.0.world.catalog.roster.skills[number];
         let id = if self.0.reach.is_some() { &skill.name } else { &skill.id };
         let entry = Entry::new(&**id, "skill", skill_purpose(skill)).contract("files", skill.files.clone());
-        skill.argument_hint.iter().fold(entry, |entry, hint| entry.contract("argumentHint", hint.as_str()))
+        match &skill.argument_hint {
+            Some(hint) => entry.contract("argumentHint", hint.as_str()),
+            None => entry,
+        }
     }
 
     fn order(&self) -> Option<&[usize]> {

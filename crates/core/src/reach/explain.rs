@@ -94,7 +94,8 @@ impl Reach {
     }
 
     fn worker_rule(&self, other: &Profile) -> Rule {
-        let (profile, grant) = (&self.profile, &self.profile.flow.flow.parts.delegation);
+        let profile = &self.profile;
+        let grant = &self.profile.flow.flow.parts.delegation;
         match () {
             () if profile.may_delegate_to(other) => Rule::Limit,
             () if other.hirer().is_some() => Rule::OthersHire,
@@ -110,7 +111,8 @@ impl Reach {
     }
 
     fn skill_rule(&self, skill: &Arc<Skill>) -> Rule {
-        let (profile, skills) = (&self.profile, &self.library().skills);
+        let profile = &self.profile;
+        let skills = &self.library().skills;
         let nearest = skills.nearest(&skill.name, &profile.scopes).map(|number| &skills.items[number]);
         match () {
             () if !profile.scopes.contains(&skill.scope) => Rule::OtherFolder,
@@ -123,7 +125,8 @@ impl Reach {
     }
 
     fn resource_rule(&self, resource: &Resource) -> Rule {
-        let (profile, grant) = (&self.profile, &self.profile.flow.flow.parts.resources);
+        let profile = &self.profile;
+        let grant = &self.profile.flow.flow.parts.resources;
         match () {
             () if !profile.scopes.contains(&resource.scope) => Rule::OtherFolder,
             () if !resource.llm_readable => Rule::Hidden,
@@ -156,7 +159,8 @@ impl World {
     /// Stop words are left out.
     pub fn term_matches(&self, reach: Option<&Reach>, domain: &str, entry: &Entry, need: &str) -> Vec<TermMatch> {
         let fields = |id: &str, description: &str, tags: &[String], examples: &[String]| {
-            let (tags, examples) = (terms(&tags.join("\n")), terms(&examples.join("\n")));
+            let tags = terms(&tags.join("\n"));
+            let examples = terms(&examples.join("\n"));
             [("id", terms(id)), ("description", terms(description)), ("tags", tags), ("examples", examples)]
         };
         let roster = &self.catalog.roster;

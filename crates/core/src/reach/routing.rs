@@ -89,9 +89,12 @@ pub fn call_remote(arguments: serde_json::Value) -> AssistantMessage {
 /// One answer from the results of the calls of [`hand_over`]. With `named`, each stands under its worker's id, and it
 /// fails only if all of them did.
 pub fn gather(calls: &[ToolCall], results: &[&ToolResult], named: bool) -> Result<String, String> {
-    let part = |(call, result): (&ToolCall, &&ToolResult)| match named {
-        true => format!("## {}\n\n{}", call.arguments["worker"].as_str().unwrap_or_default(), result.content),
-        false => result.content.clone(),
+    let part = |(call, result): (&ToolCall, &&ToolResult)| {
+        if named {
+            format!("## {}\n\n{}", call.arguments["worker"].as_str().unwrap_or_default(), result.content)
+        } else {
+            result.content.clone()
+        }
     };
     if results.iter().all(|result| result.is_error) {
         return Err(results.iter().map(|result| result.content.as_str()).collect::<Vec<_>>().join("; "));

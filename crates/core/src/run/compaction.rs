@@ -53,7 +53,8 @@ impl Compaction {
         let is_task = |message: &Message| matches!(message, Message::User(user) if user == task);
         let task_at = messages.iter().rposition(is_task);
 
-        let (mut kept, mut dropped) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut dropped = Vec::new();
         for (at, message) in old.iter().enumerate() {
             match message {
                 Message::User(user) if user.skill.is_some() || task_at == Some(at) => kept.push(message.clone()),
@@ -73,10 +74,10 @@ impl Compaction {
             return None;
         }
         kept.extend_from_slice(recent);
-        let told = fit(lines, usize::try_from(context * 2).unwrap_or(usize::MAX));
+        let history = fit(lines, usize::try_from(context * 2).unwrap_or(usize::MAX));
         let request = Request {
             system: wording::SUMMARISE.to_owned(),
-            messages: vec![Message::User(UserMessage::new(told))],
+            messages: vec![Message::User(UserMessage::new(history))],
             caller: request.caller.clone(),
             extensions: request.extensions.clone(),
             purpose: Purpose::Summary,
@@ -94,7 +95,8 @@ impl Compaction {
 
 /// Where the longest tail within `tokens` starts. It never starts at a tool result, and it may be empty.
 fn start_of_recent(messages: &[Message], tokens: u64) -> usize {
-    let (mut start, mut total) = (messages.len(), 0);
+    let mut start = messages.len();
+    let mut total = 0;
     for (at, message) in messages.iter().enumerate().rev() {
         total += size(message);
         let is_result = matches!(message, Message::Tool(_));
@@ -137,7 +139,8 @@ fn retell(message: &Message) -> Option<String> {
 fn fit(lines: Vec<String>, bytes: usize) -> String {
     let mut lengths: Vec<usize> = lines.iter().map(String::len).collect();
     lengths.sort_unstable();
-    let (mut left, mut share) = (bytes, usize::MAX);
+    let mut left = bytes;
+    let mut share = usize::MAX;
     for (done, length) in lengths.iter().enumerate() {
         let fair = left / (lengths.len() - done);
         if *length > fair {
@@ -146,9 +149,8 @@ fn fit(lines: Vec<String>, bytes: usize) -> String {
         }
         left -= length;
     }
-    let cut = |line: &String| match line.len() > share {
-        true => format!("{}…", &line[..line.floor_char_boundary(share)]),
-        false => line.clone(),
+    let cut = |line: &String| {
+        if line.len() > share { format!("{}…", &line[..line.floor_char_boundary(share)]) } else { line.clone() }
     };
     lines.iter().map(cut).collect::<Vec<_>>().join("\n")
 }

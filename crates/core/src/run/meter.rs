@@ -32,14 +32,14 @@ struct Spent {
 
 impl Meter {
     /// The meter of a whole tree, which has used `usage` in `runs` runs under its top one.
-    pub fn tree(bounds: &RunLimits, usage: Usage, runs: u32) -> Arc<Self> {
-        Arc::new(Self { limits: bounds.tree.0, worker: None, spent: Mutex::new(Spent { usage, runs }), parent: None })
+    pub fn tree(limits: &RunLimits, usage: Usage, runs: u32) -> Arc<Self> {
+        Arc::new(Self { limits: limits.tree.0, worker: None, spent: Mutex::new(Spent { usage, runs }), parent: None })
     }
 
     /// The meter of one run under this meter. `usage` is what it has used so far, which this meter already counts.
-    pub fn run(self: &Arc<Self>, profile: &Profile, bounds: &RunLimits, usage: Usage) -> Arc<Self> {
+    pub fn run(self: &Arc<Self>, profile: &Profile, limits: &RunLimits, usage: Usage) -> Arc<Self> {
         Arc::new(Self {
-            limits: lower_limits(profile.policy.limits, bounds.worker.0),
+            limits: lower_limits(profile.policy.limits, limits.worker.0),
             worker: Some((profile.id().to_owned(), profile.policy.clone())),
             spent: Mutex::new(Spent { usage, runs: 0 }),
             parent: Some(self.clone()),
@@ -59,8 +59,8 @@ impl Meter {
     }
 
     /// Whether a run at `depth` may start another.
-    pub fn may_delegate(&self, depth: usize, bounds: &RunLimits) -> bool {
-        !bounds.is_too_deep(depth) && self.top().spent().runs < bounds.runs.unwrap_or(DEFAULT_RUNS)
+    pub fn may_delegate(&self, depth: usize, limits: &RunLimits) -> bool {
+        !limits.is_too_deep(depth) && self.top().spent().runs < limits.runs.unwrap_or(DEFAULT_RUNS)
     }
 
     /// Whether the whole tree has a limit on model calls.
@@ -75,8 +75,8 @@ impl Meter {
     }
 
     /// Takes one of the tree's runs.
-    pub fn take_run(&self, bounds: &RunLimits) -> Result<(), LimitReached> {
-        let most = bounds.runs.unwrap_or(DEFAULT_RUNS);
+    pub fn take_run(&self, limits: &RunLimits) -> Result<(), LimitReached> {
+        let most = limits.runs.unwrap_or(DEFAULT_RUNS);
         let mut spent = self.top().spent();
         if spent.runs >= most {
             return Err(LimitReached(format!(
@@ -101,7 +101,8 @@ impl Meter {
     /// As [`check`](Self::check), for a delegate's summing up, which comes after its own steps.
     pub fn check_beyond_own_steps(&self) -> Result<(), LimitReached> {
         self.upwards().try_for_each(|meter| {
-            let (used, limits) = (meter.spent().usage, meter.limits);
+            let used = meter.spent().usage;
+            let limits = meter.limits;
             if let Some(error) = meter.out_of_steps().filter(|_| meter.worker.is_none()) {
                 return Err(error);
             }

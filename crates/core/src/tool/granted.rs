@@ -76,7 +76,7 @@ impl GrantedTool {
             return Err(invalid("must take an object: make its argument a struct with named fields".to_owned()));
         }
         let schema =
-            Schema::new(spec.parameters.clone()).map_err(|fault| invalid(format!("has an invalid schema: {fault}")))?;
+            Schema::new(spec.parameters.clone()).map_err(|error| invalid(format!("has an invalid schema: {error}")))?;
         Ok(Self { schema, ..Self::built_in(spec, Handler::Tool(tool)) })
     }
 
@@ -114,7 +114,7 @@ impl GrantedTool {
             if let Some(fields) = arguments.as_object_mut() {
                 fields.retain(|_, value| !value.is_null());
             }
-            self.schema.check(&arguments).map_err(|fault| wording::wrong_arguments(&self.spec.name, fault))?;
+            self.schema.check(&arguments).map_err(|error| wording::wrong_arguments(&self.spec.name, error))?;
         }
         Ok(arguments)
     }

@@ -41,7 +41,8 @@ pub struct ToolSpec {
 impl ToolSpec {
     /// A tool with side effects, that is not repeated and needs no approval.
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        let (name, description) = (name.into(), description.into());
+        let name = name.into();
+        let description = description.into();
         Self {
             name,
             description,

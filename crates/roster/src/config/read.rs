@@ -50,9 +50,9 @@ const IMPORT: Keys = Keys { settings: &["skills", "agents"], ..SECTION };
 /// The settings as written, and warnings. Any error refuses the whole file.
 pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>), Vec<Diagnostic>> {
     let places = Places::toml(&Arc::from(path), text);
-    let tree = syntax::toml::parse(text).map_err(|fault| {
+    let tree = syntax::toml::parse(text).map_err(|error| {
         let help = "text goes in straight quotes, as in `model = \"smart\"`, and a path takes `/`";
-        vec![places.span(fault.span).error(fault.code, fault.message, help)]
+        vec![places.span(error.span).error(error.code, error.message, help)]
     })?;
     let reader = &mut Reader::new(places.clone());
     let top = reader.table(tree.entries(), TOP, Strangers::Warn, &[]);

@@ -45,12 +45,12 @@ impl<'a> Document<'a> {
             return Err(line_at(opening).error(Code::OverLimit, message, "move long text into the body"));
         }
         let mut reader = Reader::new(Places::yaml(path, &text[header.clone()], line_number(header.start)));
-        let entries = read_header(&text[header.clone()], &mut reader).map_err(|fault| {
-            if fault.code == Code::InvalidYaml && runs_into_prose(&text[header.clone()], fault.span.start) {
+        let entries = read_header(&text[header.clone()], &mut reader).map_err(|error| {
+            if error.code == Code::InvalidYaml && runs_into_prose(&text[header.clone()], error.span.start) {
                 return unclosed(opening);
             }
-            let help = if fault.code == Code::InvalidYaml { YAML_HELP } else { "" };
-            reader.places.span(fault.span).error(fault.code, fault.message, help)
+            let help = if error.code == Code::InvalidYaml { YAML_HELP } else { "" };
+            reader.places.span(error.span).error(error.code, error.message, help)
         })?;
 
         let body = &text[body_start..];
@@ -110,8 +110,8 @@ fn read_header(header: &str, reader: &mut Reader) -> Result<Vec<Entry>, Fault> {
 }
 
 /// Whether the fault lies in a paragraph below the keys, in which case the `---` that ended them is a rule in the body.
-fn runs_into_prose(header: &str, fault: usize) -> bool {
-    let Some(gap) = header.find("\n\n").filter(|&gap| gap < fault && !header.contains("<example")) else {
+fn runs_into_prose(header: &str, error: usize) -> bool {
+    let Some(gap) = header.find("\n\n").filter(|&gap| gap < error && !header.contains("<example")) else {
         return false;
     };
     let first = header[gap..].lines().find(|line| !line.trim().is_empty() && !line.starts_with('#'));

@@ -21,7 +21,8 @@ const BYTES_PER_FUEL: usize = 64;
 
 /// The first place at which `source` is too long to compile, and the limit that it is over.
 pub(super) fn overlong(source: &str) -> Option<(Span, String)> {
-    let (mut in_tag, mut branches) = (0, 0);
+    let mut in_tag = 0;
+    let mut branches = 0;
     // A fault of syntax is left for the compiler, which stops there too.
     let tokens = machinery::tokenize(source, false, Default::default()).map_while(Result::ok);
     tokens.zip(1..).find_map(|((token, span), count): (_, u64)| {

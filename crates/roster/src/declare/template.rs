@@ -64,7 +64,8 @@ impl Body {
         if !self.is_template {
             return Ok(self.text.clone());
         }
-        let (values, mut text) = (context.values(), String::new());
+        let values = context.values();
+        let mut text = String::new();
         let outcome = jinja::render(&self.text, Serde(&values).into(), &mut text);
         if text.len() > MAX_FILE_BYTES {
             return Err(self.over(0..0, &format!("{} MiB of text", MAX_FILE_BYTES >> 20)));

@@ -120,7 +120,8 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Details { severity, code, place, message, .. } = &*self.0;
-        let (path, code) = (place.path.display(), code.as_str());
+        let path = place.path.display();
+        let code = code.as_str();
         f.write_str(&render::printable(&format!(
             "{path}:{}:{}: {severity}[{code}]: {message}",
             place.line, place.column

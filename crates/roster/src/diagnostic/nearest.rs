@@ -26,7 +26,8 @@ pub(crate) fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = 
 /// Twice the number of edits, and one more where only last segments were compared.
 fn distance(name: &str, candidate: &str) -> Option<usize> {
     let whole = edits(name, candidate).map(|edits| 2 * edits);
-    let (short_name, short_candidate) = (last_segment(name), last_segment(candidate));
+    let short_name = last_segment(name);
+    let short_candidate = last_segment(candidate);
     let segment = if short_name.len() < name.len() {
         (short_name == short_candidate).then_some(1)
     } else if short_candidate.len() < candidate.len() {

@@ -66,6 +66,7 @@ impl Place {
 
 /// The whole lines that `span` touches, without the last line end.
 pub(crate) fn whole_lines(text: &str, span: Range<usize>) -> Range<usize> {
-    let (start, end) = (text.floor_char_boundary(span.start), text.floor_char_boundary(span.end));
+    let start = text.floor_char_boundary(span.start);
+    let end = text.floor_char_boundary(span.end);
     text[..start].rfind('\n').map_or(0, |at| at + 1)..text[end..].find('\n').map_or(text.len(), |at| end + at)
 }

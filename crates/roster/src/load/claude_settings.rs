@@ -58,13 +58,13 @@ impl ClaudeSettings {
 /// Settings that cannot be read may deny anything, so they deny everything.
 fn read(file: &Path, diagnostics: &mut Vec<Diagnostic>) -> Guards {
     let guards = match read_text(file) {
-        Err(ReadError::Io(fault)) if matches!(fault.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+        Err(ReadError::Io(error)) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Guards::default();
         }
-        Err(fault) => Err(format!("it {fault}")),
+        Err(error) => Err(format!("it {error}")),
         Ok(text) if text.trim().is_empty() => return Guards::default(),
         Ok(text) => serde_json::from_str(&text)
-            .map_err(|fault| format!("it is not JSON: {fault}"))
+            .map_err(|error| format!("it is not JSON: {error}"))
             .and_then(|settings| Guards::of_claude_settings(&settings)),
     };
     guards.unwrap_or_else(|why| {

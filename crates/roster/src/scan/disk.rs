@@ -100,7 +100,8 @@ impl Disk {
 }
 
 fn read(folder: &Path, serial: u64) -> io::Result<FolderEntries> {
-    let (mut entries, mut garbled) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut garbled = Vec::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let kind = match entry.file_type()? {

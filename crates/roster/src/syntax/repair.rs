@@ -22,13 +22,14 @@ pub(crate) struct Repair {
 
 /// Parses `header` as YAML, and repairs it only if that fails.
 pub(crate) fn parse(header: &str) -> Result<(Node, Vec<Repair>), Fault> {
-    let fault = match yaml::parse(header) {
+    let error = match yaml::parse(header) {
         Ok(node) if node.scalar().is_none() => return Ok((node, Vec::new())),
         Ok(node) => Fault::new(Code::InvalidYaml, node.span.start, "the front matter should be `key: value` lines"),
-        Err(fault) if fault.code == Code::OverLimit => return Err(fault),
-        Err(fault) => fault,
+        Err(error) if error.code == Code::OverLimit => return Err(error),
+        Err(error) => error,
     };
-    let (mut repairs, mut values) = (Vec::new(), Vec::new());
+    let mut repairs = Vec::new();
+    let mut values = Vec::new();
     // Broken values are blanked in place, so that all else keeps its position and its anchors.
     let mut blanked = header.to_owned();
     for (key, span) in entries(header) {
@@ -45,26 +46,27 @@ pub(crate) fn parse(header: &str) -> Result<(Node, Vec<Repair>), Fault> {
         repairs.push(Repair { key: key.to_owned(), span, replacement, cause });
     }
     if repairs.is_empty() {
-        return Err(fault);
+        return Err(error);
     }
     let mut node = yaml::parse(&blanked)?;
-    let Kind::Map(entries) = &mut node.kind else { return Err(fault) };
+    let Kind::Map(entries) = &mut node.kind else { return Err(error) };
     let mut entries = entries.iter_mut();
     for (start, value) in values {
         // An empty key, as after a lone `?`, has the position of the key that follows it.
         let is_repaired = |entry: &&mut Entry| entry.key_span.start == start && !entry.key_span.is_empty();
-        let Some(entry) = entries.find(is_repaired) else { return Err(fault) };
+        let Some(entry) = entries.find(is_repaired) else { return Err(error) };
         entry.value = value;
     }
     // An entry can read one way alone and another among its neighbours.
     if !yaml::parse(&rewritten(header, &repairs)).is_ok_and(|whole| whole.to_json() == node.to_json()) {
-        return Err(fault);
+        return Err(error);
     }
     Ok((node, repairs))
 }
 
 fn rewritten(header: &str, repairs: &[Repair]) -> String {
-    let (mut text, mut copied) = (String::new(), 0);
+    let mut text = String::new();
+    let mut copied = 0;
     for Repair { span, replacement, .. } in repairs {
         text.extend([&header[copied..span.start], replacement]);
         copied = span.end;
@@ -149,18 +151,18 @@ impl Examples {
 
 /// Why one entry does not parse by itself, unless it only lacks an anchor that stands elsewhere in the header.
 fn fault_of(entry: &str, header: &str) -> Option<Fault> {
-    let fault = match yaml::parse(entry) {
+    let error = match yaml::parse(entry) {
         Ok(node) if node.entries().len() == 1 || entry.starts_with(MERGE_KEY) => return None,
         Ok(_) if !entry.contains('\n') || entry.split(':').next().is_some_and(is_prose) => {
             return Some(Fault::new(Code::InvalidYaml, 0, "this entry should be one `key: value`"));
         }
         Ok(_) => return None,
-        Err(fault) => fault,
+        Err(error) => error,
     };
-    let alias = entry.get(fault.span.start..).and_then(|rest| rest.strip_prefix('*'));
+    let alias = entry.get(error.span.start..).and_then(|rest| rest.strip_prefix('*'));
     let name = alias.and_then(|rest| rest.split(|c: char| c.is_whitespace() || ",]}".contains(c)).next());
     let is_anchored = name.is_some_and(|name| !name.is_empty() && header.contains(&format!("&{name}")));
-    (!is_anchored).then_some(fault)
+    (!is_anchored).then_some(error)
 }
 
 /// The first rewriting of `entry` that parses: its text, what was wrong, and its value.
@@ -224,7 +226,8 @@ fn quote_lines(entry: &str) -> Option<String> {
         }
         let item = line.trim_start().strip_prefix("- ");
         let value = item.or_else(|| Some(line.split_once(": ")?.1))?;
-        let (lead, value) = (&line[..line.len() - value.len()], value.trim());
+        let lead = &line[..line.len() - value.len()];
+        let value = value.trim();
         let value = value.split_once(" # ").map_or(value, |(value, _)| value.trim_end());
         let comment = line.find(" # ").map_or("", |at| &line[at..]);
         match value.strip_prefix('[').and_then(|list| list.strip_suffix(']')).filter(|list| !list.contains(['[', ']']))

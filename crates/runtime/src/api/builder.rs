@@ -56,7 +56,7 @@ pub struct Builder {
     grant: Option<Vec<String>>,
     unattended: Vec<String>,
     approve: Vec<String>,
-    bounds: RunLimits,
+    limits: RunLimits,
     pub(crate) models: Models,
     pub(crate) intercept_tools: Option<Box<InterceptTools>>,
     search: Search,
@@ -80,7 +80,7 @@ impl Builder {
             grant: None,
             unattended: Vec::new(),
             approve: Vec::new(),
-            bounds: RunLimits::default(),
+            limits: RunLimits::default(),
             models: Models::default(),
             intercept_tools: None,
             search: Search::default(),
@@ -202,25 +202,25 @@ impl Builder {
 
     /// Limits each run. Its `steps` are the run's own; its tokens, cost and time take in its delegates'.
     pub fn budget(mut self, budget: Budget) -> Self {
-        self.bounds.worker = budget;
+        self.limits.worker = budget;
         self
     }
 
     /// Limits a top run and all that it delegates, together.
     pub fn tree_budget(mut self, budget: Budget) -> Self {
-        self.bounds.tree = budget;
+        self.limits.tree = budget;
         self
     }
 
     /// Sets how deep delegation may go. The default is 5.
     pub fn max_depth(mut self, depth: u32) -> Self {
-        self.bounds.depth = Some(depth);
+        self.limits.depth = Some(depth);
         self
     }
 
     /// Sets how many runs there may be under one top run. The default is 100.
     pub fn max_runs(mut self, runs: u32) -> Self {
-        self.bounds.runs = Some(runs);
+        self.limits.runs = Some(runs);
         self
     }
 
@@ -298,7 +298,7 @@ impl Builder {
     /// Sets the app up, with a loader that has yet to load.
     pub(crate) fn assemble(self) -> Result<(App, Loader)> {
         let state = self.location()?;
-        let Self { mut load, flows, tools, grant, unattended, approve, bounds, mut models, mut search, .. } = self;
+        let Self { mut load, flows, tools, grant, unattended, approve, limits, mut models, mut search, .. } = self;
         let unattended_built_ins =
             unattended.iter().filter(|name| !name.starts_with("mcp__") && *name != "callConnected");
         if let Some(name) = grant
@@ -322,7 +322,7 @@ impl Builder {
             grant,
             unattended,
             approve: approve.into_iter().collect(),
-            bounds,
+            limits,
             models,
             intercept_tools: self.intercept_tools,
             search,

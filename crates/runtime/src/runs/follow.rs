@@ -69,7 +69,9 @@ impl Follower {
 
     /// The events of `run` and of the runs under it that come after the position `after`.
     pub fn follow(self, run: RunId, after: u64, until: Until) -> impl Stream<Item = Result<Event>> + Send + use<> {
-        let (ready, look_at, latest) = (VecDeque::new(), Instant::now(), HashMap::new());
+        let ready = VecDeque::new();
+        let look_at = Instant::now();
+        let latest = HashMap::new();
         let following = Following { follower: self, run, until, after, latest, ready, look_at, is_over: false };
         stream::try_unfold(following, async |mut following| {
             while following.ready.is_empty() && !following.is_over {
@@ -95,11 +97,13 @@ impl Follower {
 
     /// The stored events of every run from now on.
     pub async fn follow_all(self) -> Result<impl Stream<Item = Result<Event>> + Send + use<>> {
-        let (bookmark, stop) = (self.runs.store.bookmark().await?, self.stop.clone());
+        let bookmark = self.runs.store.bookmark().await?;
+        let stop = self.stop.clone();
         let pages = stream::try_unfold((self, bookmark), async |(mut follower, mut bookmark)| {
             loop {
                 follower.subscription.skip();
-                let (runs, was_mid_page) = (&follower.runs, bookmark.reading.is_some());
+                let runs = &follower.runs;
+                let was_mid_page = bookmark.reading.is_some();
                 let steps = runs.store.steps_since(&mut bookmark, STEPS_AT_ONCE).await?;
                 if !steps.is_empty() {
                     let events = runs.events_of(&steps).await?;

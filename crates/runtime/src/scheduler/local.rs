@@ -170,7 +170,7 @@ impl Tree {
         let run = tree[0].clone();
         let world = live.current().await?;
         let profile = live.profile_of_run(&world, &run.worker)?;
-        let meter = meter_of(&run, &profile, &parent.meter, &world.catalog.grants.bounds, &tree);
+        let meter = meter_of(&run, &profile, &parent.meter, &world.catalog.grants.limits, &tree);
         let child = Box::new(Driver::restore(self.services.clone(), self.listener.clone(), run, profile, meter).await?);
         let has_had_driver = child.log().steps.len() > 1;
         if has_had_driver {

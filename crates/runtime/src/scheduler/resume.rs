@@ -210,7 +210,7 @@ impl Scheduler {
         let run = tree[0].clone();
         let world = self.services.world.current().await?;
         let profile = self.services.world.profile(&world, &run.worker)?;
-        let limits = &world.catalog.grants.bounds;
+        let limits = &world.catalog.grants.limits;
         let of_tree = Meter::tree(limits, usage_within(tree, &run.id), tree.len() as u32 - 1);
         let meter = meter_of(&run, &profile, &of_tree, limits, tree);
         Driver::restore(self.services.clone(), listener, run, profile, meter).await

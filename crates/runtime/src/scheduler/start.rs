@@ -77,7 +77,7 @@ impl Scheduler {
         let mut run = RunRecord::new(RunId::random(), &task.worker, profile.digest(), setup);
         run.key.clone_from(&task.key);
         run.channel = task.channel.clone().or_else(|| self.default_channel());
-        let limits = &catalog.grants.bounds;
+        let limits = &catalog.grants.limits;
         let meter = Meter::tree(limits, Usage::default(), 0).run(profile, limits, Usage::default());
         let (listener, events) = Listener::channel();
         let follower = self.cluster().map(|_| Follower::of_tree(self.runs(), &run.id));

@@ -40,7 +40,7 @@ impl From<Shortfall> for Answer {
 /// A refusal is for the model to read. Only a failure of the store stops the run.
 pub(super) fn for_model<T>(outcome: Result<T>) -> Result<Result<T, String>> {
     match outcome {
-        Err(fault @ (Error::Store(_) | Error::System(_))) => Err(fault),
+        Err(error @ (Error::Store(_) | Error::System(_))) => Err(error),
         outcome => Ok(outcome.map_err(|refusal| refusal.to_string())),
     }
 }

@@ -89,7 +89,7 @@ impl Driver {
             Err(error) => return Ok(Some(self.answer(&Ending::Failed { error, failure: Failure::Model }))),
         };
         let world = call.reach.world();
-        let limits = &world.catalog.grants.bounds;
+        let limits = &world.catalog.grants.limits;
         self.meter.has_taken(self.count("runs").await?, 0);
         if let Err(limit) = self.meter.take_run(limits) {
             // A limit is a refusal, and no failure of the delegate.
@@ -127,7 +127,7 @@ impl Driver {
             ..RunSetup::default()
         };
         let run = RunRecord::new(self.run.id.child(call.open.call), profile.id(), profile.digest(), setup);
-        let meter = self.meter.run(profile, &catalog.grants.bounds, Usage::default());
+        let meter = self.meter.run(profile, &catalog.grants.limits, Usage::default());
         Driver::new(self.services.clone(), self.listener.clone(), run, profile.clone(), meter)
     }
 }

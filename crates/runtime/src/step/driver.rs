@@ -176,7 +176,7 @@ impl Driver {
         });
         let context = RunContext {
             chain: self.run.setup.chain.clone(),
-            at_delegation_limit: at_delegation_limit(&world.catalog.grants.bounds),
+            at_delegation_limit: at_delegation_limit(&world.catalog.grants.limits),
             invoked: earlier.chain(self.task().skill).collect(),
             loaded: self.loaded_skills(),
             approve: self.run.setup.approve.clone(),

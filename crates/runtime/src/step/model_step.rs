@@ -28,7 +28,7 @@ const SMALL_CONTEXT_TOKENS: u64 = 8000;
 impl Driver {
     pub(super) async fn model_step(&self) -> Result<(), Halt> {
         let depth = self.run.setup.chain.len();
-        let reach = self.reach(|bounds| !self.meter.may_delegate(depth, bounds)).await?;
+        let reach = self.reach(|limits| !self.meter.may_delegate(depth, limits)).await?;
         let (mut message, by) = if self.profile.thinks() {
             self.check_progress().await?;
             let (message, by) = self.think(&reach).await?;

@@ -39,7 +39,8 @@ impl Driver {
             return Ok((Reply::text(answer).message, None));
         }
 
-        let (id, task) = (&self.run.worker, &self.run.setup.task);
+        let id = &self.run.worker;
+        let task = &self.run.setup.task;
         let Some(routing) = routing else { return Ok((call_remote(json!({"task": task})), None)) };
         if reach.delegates().is_empty() {
             let why = "it has no delegate in reach, or the limit on `depth` or `runs` under [limits] was reached";

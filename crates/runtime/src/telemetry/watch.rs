@@ -112,8 +112,8 @@ impl RunWatch {
     }
 
     /// The infrastructure failed, and left the run to be resumed.
-    pub(crate) fn broke(mut self, fault: &crate::Error) {
-        self.0.fail(Status::Interrupted.as_str(), "system", || fault.to_string());
+    pub(crate) fn broke(mut self, error: &crate::Error) {
+        self.0.fail(Status::Interrupted.as_str(), "system", || error.to_string());
     }
 
     /// The run ended, or waits if there is no `ending`. `usage` is what it used under this driver.
@@ -169,14 +169,14 @@ impl ModelWatch {
         self.0.span.clone()
     }
 
-    pub(crate) fn failed(mut self, fault: &ModelError) {
-        let kind = match fault {
+    pub(crate) fn failed(mut self, error: &ModelError) {
+        let kind = match error {
             ModelError::Setup(_) => "setup",
             ModelError::ContextOverflow(_) => "context_overflow",
             ModelError::Unavailable(_) => "unavailable",
             _ => "model_failed",
         };
-        self.0.fail("error", kind, || fault.to_string());
+        self.0.fail("error", kind, || error.to_string());
     }
 
     pub(crate) fn replied(mut self, reply: &AssistantMessage, by: &ModelCall) {

@@ -35,7 +35,7 @@ pub(crate) struct App {
     pub(crate) grant: Option<Vec<String>>,
     pub(crate) unattended: Vec<String>,
     pub(crate) approve: Patterns,
-    pub(crate) bounds: RunLimits,
+    pub(crate) limits: RunLimits,
     pub(crate) models: Models,
     pub(crate) intercept_tools: Option<Box<InterceptTools>>,
     pub(crate) search: Search,
@@ -67,7 +67,7 @@ impl App {
         let secrets = Secrets::new(&roster.config, &self.state);
         let mut granted = built_in_tools(self, &flows, &roster, &secrets);
         granted.extend(self.tools.iter().cloned());
-        let mut grants = Grants::new(flows, granted, self.approve.clone(), self.bounds.with(&roster.config))?;
+        let mut grants = Grants::new(flows, granted, self.approve.clone(), self.limits.with(&roster.config))?;
         grants.unattended = unattended(self, &roster);
         grants.ranker = self.search.ranker(&roster);
         let catalog = Arc::new(Catalog::new(roster, grants, previous));

@@ -136,7 +136,8 @@ impl LiveWorld {
 
     /// The world as it is now, with what other processes have appended to the inventory.
     pub async fn current(&self) -> Result<Arc<World>> {
-        let (head, remote_state) = (self.inventory.head().await?, self.clients.remote_state().await?);
+        let head = self.inventory.head().await?;
+        let remote_state = self.clients.remote_state().await?;
         let known = self.live.borrow().world.clone();
         if known.inventory.head >= head && known.remote_state == remote_state {
             return Ok(known);
@@ -192,7 +193,8 @@ impl LiveWorld {
 
     /// The models that a top run of `profile` would fall back through.
     pub fn models_of(&self, profile: &Profile) -> Vec<String> {
-        let (models, snapshot) = (&self.app.models, self.snapshot());
+        let models = &self.app.models;
+        let snapshot = self.snapshot();
         let default = models.default_names(&snapshot.catalog.roster.config);
         models.choose(profile, &snapshot.catalog.roster.config, &models.forced, &default, &default)
     }
@@ -245,10 +247,10 @@ impl LiveWorld {
             id.split_once('.').map_or(("org".to_owned(), id), |(team, name)| (format!("teams/{team}"), name));
         let folder = format!("{team}/workers/{name}");
         let declared = world.catalog.roster.workers.get(id);
-        let is_its_fault = |fault: &&Diagnostic| {
-            let parent = fault.path().parent();
-            fault.severity() == Severity::Error
-                && (declared.is_some_and(|worker| *worker.path == *fault.path())
+        let is_its_fault = |error: &&Diagnostic| {
+            let parent = error.path().parent();
+            error.severity() == Severity::Error
+                && (declared.is_some_and(|worker| *worker.path == *error.path())
                     || parent.is_some_and(|parent| parent.ends_with(&folder) || parent.ends_with(&team)))
         };
         if let Some(hirer) = world.inventory.workers.get(id).and_then(|held| held.hire.as_ref()?.hirer.as_ref()) {
@@ -256,7 +258,7 @@ impl LiveWorld {
             return Err(Error::NotFound(why));
         }
         Err(Error::NotFound(match self.snapshot().diagnostics.iter().find(is_its_fault) {
-            Some(fault) => format!("the worker `{id}` is kept out by {fault}"),
+            Some(error) => format!("the worker `{id}` is kept out by {error}"),
             None if declared.is_some() => format!("another process retired `{id}`; run `workforce inventory sync`"),
             None => format!(
                 "there is no worker `{}`: {}",
@@ -270,7 +272,7 @@ impl LiveWorld {
     pub(crate) fn profile_of_run(&self, world: &World, id: &str) -> Result<Arc<Profile>> {
         let mut known = self.restored.lock();
         let declared = || world.catalog.profiles().find(|profile| profile.id() == id);
-        let profile = self.profile(world, id).or_else(|fault| known.get(id).or_else(declared).cloned().ok_or(fault))?;
+        let profile = self.profile(world, id).or_else(|error| known.get(id).or_else(declared).cloned().ok_or(error))?;
         if known.len() > world.staff().len() + DEPARTED_KEPT {
             known.retain(|id, _| world.profile(id).is_some());
         }
@@ -283,8 +285,8 @@ impl LiveWorld {
         let world = self.current().await?;
         let profile = self.profile(&world, worker)?;
         let world = if profile.servers.is_empty() { world } else { self.equipped(&profile).await? };
-        let bounds = &world.catalog.grants.bounds;
-        let at_delegation_limit = !Meter::tree(bounds, Usage::default(), 0).may_delegate(0, bounds);
+        let limits = &world.catalog.grants.limits;
+        let at_delegation_limit = !Meter::tree(limits, Usage::default(), 0).may_delegate(0, limits);
         Ok(Reach::new(world, &profile, RunContext { at_delegation_limit, ..RunContext::default() }))
     }
 

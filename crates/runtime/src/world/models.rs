@@ -102,7 +102,7 @@ impl Models {
             let make = || self.make(name, config);
             match self.intercept.as_ref().map_or_else(make, |intercept| intercept(name, &make)) {
                 Ok(model) => lineup.models.push(model),
-                Err(fault) => lineup.skipped.push(fault.to_string()),
+                Err(error) => lineup.skipped.push(error.to_string()),
             }
         }
         if lineup.models.is_empty() { Err(ModelError::Setup(lineup.skipped.join("; "))) } else { Ok(lineup) }

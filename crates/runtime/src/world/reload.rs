@@ -17,7 +17,7 @@ pub(super) fn follow(live: &Arc<LiveWorld>, loader: Loader, poll: Option<Duratio
     let (send, loads) = mpsc::unbounded_channel();
     let watcher = workforce_roster::watch(loader, poll, move |load| drop(send.send(load)));
     tokio::spawn(apply_loads(Arc::downgrade(live), loads));
-    watcher.map_err(|fault| Error::System(format!("the files cannot be watched: {fault}")))
+    watcher.map_err(|error| Error::System(format!("the files cannot be watched: {error}")))
 }
 
 async fn apply_loads(live: Weak<LiveWorld>, mut loads: mpsc::UnboundedReceiver<Result<Loaded, LoadError>>) {
@@ -33,16 +33,16 @@ async fn apply_loads(live: Weak<LiveWorld>, mut loads: mpsc::UnboundedReceiver<R
         let Some(live) = live.upgrade() else { return };
         let snapshot = match (latest, refused.take()) {
             (Some(Ok(loaded)), _) => live.app.compose(loaded, Some(&live.snapshot().catalog)).map(Arc::new),
-            (Some(Err(fault)), _) => Err(Error::Load(fault.diagnostics)),
+            (Some(Err(error)), _) => Err(Error::Load(error.diagnostics)),
             (None, Some(snapshot)) => Ok(snapshot),
             (None, None) => continue,
         };
         let swapped = match snapshot {
             Ok(snapshot) => live.swap(snapshot.clone()).await.inspect_err(|_| refused = Some(snapshot)),
-            Err(fault) => Err(fault),
+            Err(error) => Err(error),
         };
-        if let Err(fault) = swapped {
-            live.keep_last_good(fault);
+        if let Err(error) = swapped {
+            live.keep_last_good(error);
         }
     }
 }
@@ -59,8 +59,8 @@ impl LiveWorld {
         Ok(())
     }
 
-    fn keep_last_good(&self, fault: Error) {
-        let stuck_on: Vec<Diagnostic> = match fault {
+    fn keep_last_good(&self, error: Error) {
+        let stuck_on: Vec<Diagnostic> = match error {
             Error::Load(diagnostics) => diagnostics,
             other => {
                 let place = Place::file(&self.snapshot().catalog.roster.root);

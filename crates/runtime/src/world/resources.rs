@@ -10,7 +10,7 @@ pub async fn read_resource(reach: &Reach, arguments: &Value) -> Result<String, S
         Reading::Text(text) => Ok(text),
         Reading::File(skill, path, offset) => {
             let text = tokio::task::spawn_blocking(move || skill.read_file(&path)).await;
-            page(&text.map_err(|fault| fault.to_string())??, offset, "readResource")
+            page(&text.map_err(|error| error.to_string())??, offset, "readResource")
         }
     }
 }

@@ -80,7 +80,8 @@ struct Layer {
 
 impl Layer {
     fn load(weights: &VarBuilder<'_>, config: &Config) -> Result<Self> {
-        let (width, wide) = (config.hidden_size, config.intermediate_size);
+        let width = config.hidden_size;
+        let wide = config.intermediate_size;
         let square = |name| linear(width, width, weights.pp(name));
         let norm = |name| layer_norm(width, config.layer_norm_eps, weights.pp(name));
         Ok(Self {
@@ -99,7 +100,8 @@ impl Layer {
     fn forward(&self, states: &Tensor, spans: &[(usize, usize)]) -> Result<Tensor> {
         let head_width = states.dim(1)? / self.heads;
         let queries = (self.query.forward(states)? / (head_width as f64).sqrt())?;
-        let (keys, values) = (self.key.forward(states)?, self.value.forward(states)?);
+        let keys = self.key.forward(states)?;
+        let values = self.value.forward(states)?;
         let attend = |&(start, length): &(usize, usize)| {
             let by_head = |all: &Tensor| {
                 all.narrow(0, start, length)?.reshape((length, self.heads, head_width))?.transpose(0, 1)?.contiguous()

@@ -76,8 +76,11 @@ impl Endpoint {
         let client = self.client.get_or_try_init(build).await?;
         let mut pauses = PAUSES.into_iter();
         loop {
-            let request = client.post(self.url.clone()).json(&json!({"model": self.model, "input": texts}));
-            let response = self.key.iter().fold(request, |request, key| request.bearer_auth(key)).send().await?;
+            let mut request = client.post(self.url.clone()).json(&json!({"model": self.model, "input": texts}));
+            if let Some(key) = &self.key {
+                request = request.bearer_auth(key);
+            }
+            let response = request.send().await?;
             let is_busy = response.status() == StatusCode::TOO_MANY_REQUESTS || response.status().is_server_error();
             let pause = pauses.next().map(|own| retry_after(&response).unwrap_or(own));
             match pause.filter(|pause| is_busy && *pause <= LONGEST_PAUSE) {
@@ -106,7 +109,7 @@ impl Endpoint {
     }
 
     async fn ask(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, String> {
-        let silent = |fault: reqwest::Error| format!("did not answer: {}", with_causes(&fault.without_url()));
+        let silent = |error: reqwest::Error| format!("did not answer: {}", with_causes(&error.without_url()));
         let mut batch_size = self.batch_size.load(Ordering::Relaxed);
         let mut vectors = Vec::new();
         let mut rest = texts;

@@ -71,7 +71,8 @@ impl Embedder for Local {
     }
 
     async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, BoxError> {
-        let (loaded, texts) = (self.loaded.get_or_try_init(|| self.load()).await?.clone(), texts.to_vec());
+        let loaded = self.loaded.get_or_try_init(|| self.load()).await?.clone();
+        let texts = texts.to_vec();
         spawn_blocking(move || loaded.embed(&texts)).await?
     }
 
@@ -88,8 +89,8 @@ struct Loaded {
 /// Reads and parses one file, and names it in any error.
 fn read<T, E: Display>(path: &Path, parse: impl FnOnce(Vec<u8>) -> Result<T, E>) -> Result<T, String> {
     let parsed = fs::read(path)
-        .map_err(|fault| fault.to_string())
-        .and_then(|bytes| parse(bytes).map_err(|fault| fault.to_string()));
+        .map_err(|error| error.to_string())
+        .and_then(|bytes| parse(bytes).map_err(|error| error.to_string()));
     parsed.map_err(|why| format!("{}: {}", path.display(), why.lines().next().unwrap_or_default()))
 }
 

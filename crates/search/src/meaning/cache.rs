@@ -50,7 +50,7 @@ impl Cache {
             let path = folder.join(format!("{name}-{dimensions}.vectors"));
             let file = fs::create_dir_all(folder)
                 .and_then(|()| File::options().read(true).append(true).create(true).open(&path));
-            file.inspect_err(|fault| tracing::warn!("vectors are not kept: {}: {fault}", path.display())).ok()
+            file.inspect_err(|error| tracing::warn!("vectors are not kept: {}: {error}", path.display())).ok()
         };
         let log: Box<dyn Log> = match folder.and_then(open) {
             Some(file) => Box::new(file),

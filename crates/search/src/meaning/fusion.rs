@@ -34,7 +34,8 @@ impl Centre {
         let share = (members().count() as f32 + CENTRE_PRIOR).recip();
         let mut mean = vec![0.0; rows.dimensions];
         members().for_each(|document| add(&mut mean, rows.row(document), share * rows.scales[document]));
-        let (direction, length) = (Vector::of(&mean), mean.iter().map(|value| value * value).sum::<f32>().sqrt());
+        let direction = Vector::of(&mean);
+        let length = mean.iter().map(|value| value * value).sum::<f32>().sqrt();
         let stretch = |document| {
             let cosine = direction.cosine(rows.row(document), rows.scales[document]);
             (1.0 - 2.0 * length * cosine + length * length).max(0.01).sqrt().recip()

@@ -115,10 +115,11 @@ impl Ranker {
         if self.is_resting() {
             return None;
         }
-        let (embedder, count) = (self.embedder.clone(), texts.len());
+        let embedder = self.embedder.clone();
+        let count = texts.len();
         let texts: Vec<String> = texts.iter().map(|text| text.chars().take(MOST_CHARS).collect()).collect();
         // In a task of its own, a download outlives an impatient caller, and a panic is an error.
-        let answer = tokio::spawn(async move { embedder.embed(&texts).await.map_err(|fault| fault.to_string()) }).await;
+        let answer = tokio::spawn(async move { embedder.embed(&texts).await.map_err(|error| error.to_string()) }).await;
         let answer = match answer {
             Err(stop) if stop.is_cancelled() => return None,
             answer => answer.unwrap_or_else(|_| Err("it panicked".to_owned())),
@@ -161,7 +162,8 @@ impl Ranker {
     /// The vectors of `request`: the whole, and then each sentence if it has several.
     pub(super) async fn request(&self, request: &str) -> Option<Arc<[Vector]>> {
         let request = &request[..request.floor_char_boundary(8 * MOST_CHARS)];
-        let (remembered, texts) = (self.remembered(request), needs(request));
+        let remembered = self.remembered(request);
+        let texts = needs(request);
         let vectors = remembered.get_or_try_init(async || self.embed(&texts).await.map(Arc::from).ok_or(()));
         let vectors = match self.patience {
             Patience::Full => vectors.await,

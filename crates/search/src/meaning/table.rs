@@ -54,7 +54,8 @@ impl EmbeddedText {
     pub(crate) fn of(document: Document<'_>) -> Self {
         let mut words = Vec::new();
         for_each_word(&fold_accents(document.id), |word| words.push(word.to_owned()));
-        let (name, tags) = (words.join(" "), document.tags.join(", "));
+        let name = words.join(" ");
+        let tags = document.tags.join(", ");
         let parts = [document.description, &tags].into_iter().chain(document.examples.iter().map(String::as_str));
         let text = parts.map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
         Self { name, text }
@@ -95,8 +96,8 @@ impl Rows {
     /// Sets what the cache has of `documents`, and gives the rest.
     fn recall(&mut self, started: &Started, entries: &[EmbeddedText], mut documents: Vec<usize>) -> Vec<usize> {
         let mut cache = lock(&started.cache);
-        if let Err(fault) = cache.catch_up() {
-            tracing::warn!("the cache of vectors cannot be read: {fault}");
+        if let Err(error) = cache.catch_up() {
+            tracing::warn!("the cache of vectors cannot be read: {error}");
         }
         documents
             .retain(|&document| cache.get(&entries[document].key()).map(|known| self.set(document, &known)).is_none());
@@ -124,7 +125,8 @@ impl Drop for Filling {
 
 impl Table {
     pub(crate) fn new(ranker: Arc<Ranker>, entries: Vec<EmbeddedText>) -> Arc<Self> {
-        let (entries, filling) = (Mutex::new(Arc::new(entries)), watch::Sender::new(None));
+        let entries = Mutex::new(Arc::new(entries));
+        let filling = watch::Sender::new(None);
         Arc::new(Self { ranker, entries, rows: OnceLock::new(), filling })
     }
 
@@ -168,11 +170,15 @@ impl Table {
     }
 
     async fn fill(&self) -> Option<()> {
-        let (started, entries) = (self.ranker.start().await?, lock(&self.entries).clone());
-        let (dimensions, baseline, count) = (started.dimensions, started.baseline, entries.len());
+        let started = self.ranker.start().await?;
+        let entries = lock(&self.entries).clone();
+        let dimensions = started.dimensions;
+        let baseline = started.baseline;
+        let count = entries.len();
         let mut rows = Rows { dimensions, baseline, values: vec![0; count * dimensions], scales: vec![0.0; count] };
         let recall = {
-            let (started, entries) = (started.clone(), entries.clone());
+            let started = started.clone();
+            let entries = entries.clone();
             move || (rows.recall(&started, &entries, (0..count).collect()), rows)
         };
         let (missing, mut rows) = spawn_blocking(recall).await.ok()?;
@@ -210,10 +216,10 @@ impl Table {
         };
         let vectors: Vec<Vector> = batch.iter().map(&mut blend).collect();
         batch.iter().zip(&vectors).for_each(|(&document, vector)| rows.set(document, vector));
-        if let Err(fault) =
+        if let Err(error) =
             lock(&started.cache).put(batch.iter().map(|&document| entries[document].key()).zip(&vectors))
         {
-            tracing::warn!("the cache of vectors cannot be written: {fault}");
+            tracing::warn!("the cache of vectors cannot be written: {error}");
         }
         Some(())
     }

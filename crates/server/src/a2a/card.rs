@@ -10,7 +10,7 @@ use workforce_roster::digest;
 
 use super::task::system_time;
 use crate::access::Base;
-use crate::problem::Answer;
+use crate::problem::ApiResult;
 use crate::published::{DEFAULT_VERSION, segment};
 use crate::shared::{Shared, State};
 
@@ -44,7 +44,7 @@ pub(crate) fn card(shared: &Shared, profile: &Profile, base: &str) -> Value {
     card
 }
 
-pub(super) async fn serve(shared: State, Base(base): Base, Path(id): Path<String>, headers: HeaderMap) -> Answer {
+pub(super) async fn serve(shared: State, Base(base): Base, Path(id): Path<String>, headers: HeaderMap) -> ApiResult {
     let published = shared.published().await?;
     let card = card(&shared, published.worker(&id)?, &base);
     let tag = format!("\"{}\"", digest(&card).replace(':', "-"));

@@ -38,7 +38,7 @@ tokio::task_local! {
 
 pub(super) struct Handler(pub(super) Arc<Shared>);
 
-type Outcome<T> = Result<T, A2AError>;
+type A2aResult<T> = Result<T, A2AError>;
 
 fn worker() -> String {
     ASKED.try_with(|asked| asked.worker.clone()).unwrap_or_default()
@@ -49,12 +49,12 @@ fn role() -> Role {
 }
 
 /// A context is a conversation with the worker that is asked.
-fn conversation(context: &str) -> Outcome<String> {
+fn conversation(context: &str) -> A2aResult<String> {
     sessions::conversation(role(), CHANNEL, &worker(), "`contextId`", context)
         .map_err(|problem| A2AError::invalid_params(problem.message))
 }
 
-fn history_length(given: Option<i32>) -> Outcome<Option<usize>> {
+fn history_length(given: Option<i32>) -> A2aResult<Option<usize>> {
     given.map(usize::try_from).transpose().map_err(|_| A2AError::invalid_params("historyLength cannot be negative"))
 }
 
@@ -67,17 +67,18 @@ enum Sent {
 }
 
 impl Handler {
-    async fn run(&self, id: &str) -> Outcome<RunRecord> {
+    async fn run(&self, id: &str) -> A2aResult<RunRecord> {
         let run = self.0.runner.accepted_on(CHANNEL, id).await.map_err(internal)?;
         run.filter(|run| run.worker == worker()).ok_or_else(|| A2AError::task_not_found(id))
     }
 
-    async fn task(&self, run: &RunRecord, history_length: Option<usize>) -> Outcome<Task> {
+    async fn task(&self, run: &RunRecord, history_length: Option<usize>) -> A2aResult<Task> {
         Ok(task_of(run, question_of(&self.0.team, run).await?.as_ref(), history_length))
     }
 
-    async fn send(&self, request: &SendMessageRequest) -> Outcome<Sent> {
-        let (message, text) = (&request.message, text_of(&request.message)?);
+    async fn send(&self, request: &SendMessageRequest) -> A2aResult<Sent> {
+        let message = &request.message;
+        let text = text_of(&request.message)?;
         if request
             .configuration
             .as_ref()
@@ -104,7 +105,7 @@ impl Handler {
     }
 
     /// Gives `text` to the question of `run`. With none, the task waits for the operator, whom no message stands in for.
-    async fn answer(&self, run: RunRecord, text: String, message_id: &str) -> Outcome<Sent> {
+    async fn answer(&self, run: RunRecord, text: String, message_id: &str) -> A2aResult<Sent> {
         let Some(question) = question_of(&self.0.team, &run).await? else { return Ok(Sent::Waiting(Box::new(run))) };
         // A message that is sent again must not answer the next question.
         let decision =
@@ -119,7 +120,7 @@ impl Handler {
     }
 
     /// The updates of a task from this moment on.
-    async fn attach(&self, follower: Follower, id: &str, until: Until) -> Outcome<Updates> {
+    async fn attach(&self, follower: Follower, id: &str, until: Until) -> A2aResult<Updates> {
         let steps = self.0.host().runs.store.steps(&id.into()).await.map_err(internal)?;
         let run = self.run(id).await?;
         // The task is told as it stood at the last of those steps, so that whatever came after is still sent.
@@ -137,7 +138,7 @@ impl Handler {
 
 #[async_trait]
 impl RequestHandler for Handler {
-    async fn send_message(&self, _: &ServiceParams, request: SendMessageRequest) -> Outcome<SendMessageResponse> {
+    async fn send_message(&self, _: &ServiceParams, request: SendMessageRequest) -> A2aResult<SendMessageResponse> {
         let configuration = request.configuration.as_ref();
         let length = history_length(configuration.and_then(|configuration| configuration.history_length))?;
         let run = match self.send(&request).await? {
@@ -150,7 +151,7 @@ impl RequestHandler for Handler {
         Ok(SendMessageResponse::Task(self.task(&run, length).await?))
     }
 
-    async fn send_streaming_message(&self, _: &ServiceParams, request: SendMessageRequest) -> Outcome<Updates> {
+    async fn send_streaming_message(&self, _: &ServiceParams, request: SendMessageRequest) -> A2aResult<Updates> {
         let follower = self.0.follower();
         match self.send(&request).await? {
             Sent::Waiting(run) => self.attach(follower, &run.id, Until::Settled).await,
@@ -163,14 +164,14 @@ impl RequestHandler for Handler {
         }
     }
 
-    async fn get_task(&self, _: &ServiceParams, request: GetTaskRequest) -> Outcome<Task> {
+    async fn get_task(&self, _: &ServiceParams, request: GetTaskRequest) -> A2aResult<Task> {
         let length = history_length(request.history_length)?;
         self.task(&self.run(&request.id).await?, length).await
     }
 
-    async fn list_tasks(&self, _: &ServiceParams, request: ListTasksRequest) -> Outcome<ListTasksResponse> {
-        let (length, page_size) =
-            (history_length(request.history_length)?, request.page_size.unwrap_or(DEFAULT_PAGE_SIZE));
+    async fn list_tasks(&self, _: &ServiceParams, request: ListTasksRequest) -> A2aResult<ListTasksResponse> {
+        let length = history_length(request.history_length)?;
+        let page_size = request.page_size.unwrap_or(DEFAULT_PAGE_SIZE);
         if !(1..=MAX_PAGE_SIZE).contains(&page_size) {
             return Err(A2AError::invalid_params(format!("pageSize must be from 1 to {MAX_PAGE_SIZE}")));
         }
@@ -219,18 +220,18 @@ impl RequestHandler for Handler {
         Ok(response)
     }
 
-    async fn cancel_task(&self, _: &ServiceParams, request: CancelTaskRequest) -> Outcome<Task> {
+    async fn cancel_task(&self, _: &ServiceParams, request: CancelTaskRequest) -> A2aResult<Task> {
         if self.run(&request.id).await?.status.is_finished() {
             return Err(A2AError::task_not_cancelable(&request.id));
         }
         match self.0.team.cancel(&request.id).await {
             Ok(_) => self.task(&self.run(&request.id).await?, None).await,
             Err(Error::Conflict(_)) => Err(A2AError::task_not_cancelable(&request.id)),
-            Err(fault) => Err(internal(fault)),
+            Err(error) => Err(internal(error)),
         }
     }
 
-    async fn subscribe_to_task(&self, _: &ServiceParams, request: SubscribeToTaskRequest) -> Outcome<Updates> {
+    async fn subscribe_to_task(&self, _: &ServiceParams, request: SubscribeToTaskRequest) -> A2aResult<Updates> {
         self.attach(self.0.follower(), &request.id, Until::Finished).await
     }
 
@@ -238,7 +239,7 @@ impl RequestHandler for Handler {
         &self,
         _: &ServiceParams,
         _: TaskPushNotificationConfig,
-    ) -> Outcome<TaskPushNotificationConfig> {
+    ) -> A2aResult<TaskPushNotificationConfig> {
         Err(A2AError::push_notification_not_supported())
     }
 
@@ -246,7 +247,7 @@ impl RequestHandler for Handler {
         &self,
         _: &ServiceParams,
         _: GetTaskPushNotificationConfigRequest,
-    ) -> Outcome<TaskPushNotificationConfig> {
+    ) -> A2aResult<TaskPushNotificationConfig> {
         Err(A2AError::push_notification_not_supported())
     }
 
@@ -254,15 +255,15 @@ impl RequestHandler for Handler {
         &self,
         _: &ServiceParams,
         _: ListTaskPushNotificationConfigsRequest,
-    ) -> Outcome<ListTaskPushNotificationConfigsResponse> {
+    ) -> A2aResult<ListTaskPushNotificationConfigsResponse> {
         Err(A2AError::push_notification_not_supported())
     }
 
-    async fn delete_push_config(&self, _: &ServiceParams, _: DeleteTaskPushNotificationConfigRequest) -> Outcome<()> {
+    async fn delete_push_config(&self, _: &ServiceParams, _: DeleteTaskPushNotificationConfigRequest) -> A2aResult<()> {
         Err(A2AError::push_notification_not_supported())
     }
 
-    async fn get_extended_agent_card(&self, _: &ServiceParams, _: GetExtendedAgentCardRequest) -> Outcome<AgentCard> {
+    async fn get_extended_agent_card(&self, _: &ServiceParams, _: GetExtendedAgentCardRequest) -> A2aResult<AgentCard> {
         Err(A2AError::unsupported_operation("this agent has no extended card"))
     }
 }

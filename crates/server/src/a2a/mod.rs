@@ -20,7 +20,7 @@ use tower::ServiceExt;
 
 pub(crate) use self::card::card;
 use self::handler::{ASKED, Asked, Handler};
-use crate::problem::{Answer, Problem};
+use crate::problem::{ApiResult, Problem};
 use crate::role::Role;
 use crate::shared::{Shared, State};
 
@@ -38,7 +38,7 @@ pub(crate) fn routes(shared: &Arc<Shared>) -> Router<Arc<Shared>> {
 }
 
 /// Hands a request to the official bindings, which know of one agent only.
-async fn forward(shared: &Shared, bindings: Router, worker: String, request: Request) -> Answer {
+async fn forward(shared: &Shared, bindings: Router, worker: String, request: Request) -> ApiResult {
     shared.published().await?.worker(&worker)?;
     let (parts, body) = request.into_parts();
     let role = parts.extensions.get().copied().unwrap_or(Role::Anonymous);

@@ -59,8 +59,9 @@ pub(super) fn system_time(at: Timestamp) -> SystemTime {
 }
 
 fn message(run: &RunRecord, name: &str, role: Role, part: Part) -> Message {
-    let (message_id, context_id, task_id) =
-        (format!("{}-{name}", run.id), Some(context_of(run)), Some(run.id.to_string()));
+    let message_id = format!("{}-{name}", run.id);
+    let context_id = Some(context_of(run));
+    let task_id = Some(run.id.to_string());
     Message { message_id, context_id, task_id, ..Message::new(role, vec![part]) }
 }
 
@@ -106,7 +107,8 @@ pub(super) fn part_of(output: &Value) -> Part {
 }
 
 pub(super) fn artifact(part: Part) -> Artifact {
-    let (artifact_id, name) = ("answer".to_owned(), Some("answer".to_owned()));
+    let artifact_id = "answer".to_owned();
+    let name = Some("answer".to_owned());
     Artifact { artifact_id, name, description: None, parts: vec![part], metadata: None, extensions: None }
 }
 
@@ -156,7 +158,7 @@ fn whole_numbers(value: Value) -> Value {
     }
 }
 
-pub(super) fn internal(fault: impl std::fmt::Display) -> A2AError {
-    tracing::error!("an A2A request failed: {fault}");
+pub(super) fn internal(error: impl std::fmt::Display) -> A2AError {
+    tracing::error!("an A2A request failed: {error}");
     A2AError::internal(crate::problem::CAUSE_WITHHELD)
 }

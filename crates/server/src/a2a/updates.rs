@@ -68,8 +68,11 @@ fn with_questions(
 
 impl Translator {
     fn chunk(&self, part: Part, append: bool, is_last: bool) -> StreamResponse {
-        let (task_id, context_id, artifact) = (self.run.id.to_string(), context_of(&self.run), artifact(part));
-        let (append, last_chunk) = (Some(append), Some(is_last));
+        let task_id = self.run.id.to_string();
+        let context_id = context_of(&self.run);
+        let artifact = artifact(part);
+        let append = Some(append);
+        let last_chunk = Some(is_last);
         StreamResponse::ArtifactUpdate(TaskArtifactUpdateEvent {
             task_id,
             context_id,
@@ -84,8 +87,9 @@ impl Translator {
         self.run.status = status;
         self.run.needs_person = status == Status::Waiting;
         self.run.changed_at = event.at;
-        let (task_id, context_id, status) =
-            (self.run.id.to_string(), context_of(&self.run), status_of(&self.run, question));
+        let task_id = self.run.id.to_string();
+        let context_id = context_of(&self.run);
+        let status = status_of(&self.run, question);
         StreamResponse::StatusUpdate(TaskStatusUpdateEvent {
             task_id,
             context_id,

@@ -36,7 +36,8 @@ pub(super) enum Call {
 
 /// Whether `id` is the agent of workers of ours, published or not, so that no node may have it.
 pub(super) fn is_ours(world: &World, id: &str) -> bool {
-    let (roster, prefix) = (&world.catalog.roster, format!("{id}."));
+    let roster = &world.catalog.roster;
+    let prefix = format!("{id}.");
     let mut after =
         roster.workers.range::<str, _>((std::ops::Bound::Included(prefix.as_str()), std::ops::Bound::Unbounded));
     [ORG, HIRED_ORIGIN].contains(&id)
@@ -47,7 +48,7 @@ pub(super) fn is_ours(world: &World, id: &str) -> bool {
 fn validate(schema: Option<&Value>, input: &Value, target: &str) -> Result<()> {
     // A node's schema that cannot be compiled is the node's to enforce.
     let Some(schema) = schema.and_then(|schema| Schema::new(schema.clone()).ok()) else { return Ok(()) };
-    schema.check(input).map_err(|fault| Error::Invalid(format!("the input of `{target}` is wrong: {fault}")))
+    schema.check(input).map_err(|error| Error::Invalid(format!("the input of `{target}` is wrong: {error}")))
 }
 
 impl Directory {
@@ -88,13 +89,14 @@ impl Directory {
                     failures.push(format!("{target}: {}", outcome.error.unwrap_or_default()))
                 }
                 Ok(outcome) => return Ok(outcome),
-                Err(fault @ Error::Store(_)) => return Err(fault),
-                Err(fault) => failures.push(format!("{target}: {fault}")),
+                Err(error @ Error::Store(_)) => return Err(error),
+                Err(error) => failures.push(format!("{target}: {error}")),
             }
         }
-        Err(Error::NotFound(match failures.is_empty() {
-            true => "no active reasoner matches the filter".to_owned(),
-            false => format!("every reasoner that matches the filter failed: {}", failures.join("; ")),
+        Err(Error::NotFound(if failures.is_empty() {
+            "no active reasoner matches the filter".to_owned()
+        } else {
+            format!("every reasoner that matches the filter failed: {}", failures.join("; "))
         }))
     }
 
@@ -113,7 +115,8 @@ impl Directory {
         };
         let (agent, rest) = target.split_once([':', '.']).ok_or_else(unknown)?;
         let (name, only_skills) = rest.strip_prefix("skill:").map_or((rest, false), |name| (name, true));
-        let (id, published) = (format!("{agent}.{name}"), self.publisher.now().await?);
+        let id = format!("{agent}.{name}");
+        let published = self.publisher.now().await?;
 
         let local_id = if agent == ORG && !name.contains('.') { name } else { &id };
         if let Some(profile) = published.reach.delegate(local_id).filter(|_| !only_skills) {

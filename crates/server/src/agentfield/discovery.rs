@@ -12,7 +12,7 @@ use workforce_core::remote::Health;
 use super::{Agent, Capabilities, Filter, Function, xml};
 use crate::access::Base;
 use crate::agentfield::Directory;
-use crate::problem::{Answer, Problem};
+use crate::problem::{ApiResult, Problem};
 use crate::shared::State;
 
 const MAX_LIMIT: usize = 500;
@@ -57,7 +57,7 @@ impl Parameters<'_> {
             .map(str::to_owned)
     }
 
-    fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Answer<Option<T>> {
+    fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> ApiResult<Option<T>> {
         let Some(given) = self.all(name).next() else { return Ok(None) };
         let chosen = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(given)).map(|(_, value)| Some(*value));
         chosen.ok_or_else(|| {
@@ -66,7 +66,7 @@ impl Parameters<'_> {
         })
     }
 
-    fn flag(&self, name: &str, default: bool) -> Answer<bool> {
+    fn flag(&self, name: &str, default: bool) -> ApiResult<bool> {
         let words = [
             ("true", true),
             ("1", true),
@@ -80,7 +80,7 @@ impl Parameters<'_> {
         Ok(self.choice(name, &words)?.unwrap_or(default))
     }
 
-    fn number(&self, name: &str, default: usize, most: usize) -> Answer<usize> {
+    fn number(&self, name: &str, default: usize, most: usize) -> ApiResult<usize> {
         let Some(given) = self.all(name).next() else { return Ok(default) };
         given
             .parse()
@@ -89,9 +89,9 @@ impl Parameters<'_> {
             .ok_or_else(|| wrong(name, given, &format!("a whole number from 0 to {most}"), &[]))
     }
 
-    fn filter(&self) -> Answer<Filter> {
-        let (default, healths) =
-            (Filter::default(), [Health::Active, Health::Inactive, Health::Degraded, Health::Unknown]);
+    fn filter(&self) -> ApiResult<Filter> {
+        let default = Filter::default();
+        let healths = [Health::Active, Health::Inactive, Health::Degraded, Health::Unknown];
         let one = self.text("agent").or_else(|| self.text("node_id"));
         Ok(Filter {
             agents: one.into_iter().chain(self.list("agent_ids")).chain(self.list("node_ids")).collect(),
@@ -118,7 +118,7 @@ fn compact(found: &Capabilities) -> Value {
     json!({"discovered_at": found.discovered_at, "reasoners": of_kind(|agent| &agent.reasoners), "skills": of_kind(|agent| &agent.skills)})
 }
 
-pub(super) async fn capabilities(shared: State, Base(base): Base, RawQuery(query): RawQuery) -> Answer {
+pub(super) async fn capabilities(shared: State, Base(base): Base, RawQuery(query): RawQuery) -> ApiResult {
     let query = query.unwrap_or_default();
     let parameters = Parameters(url::form_urlencoded::parse(query.as_bytes()).collect());
     let format =
@@ -128,7 +128,7 @@ pub(super) async fn capabilities(shared: State, Base(base): Base, RawQuery(query
         Format::Json => Json(found).into_response(),
         Format::Compact => Json(compact(&found)).into_response(),
         Format::Xml => {
-            let xml = xml::write(&found).map_err(|fault| workforce_runtime::Error::System(fault.to_string()))?;
+            let xml = xml::write(&found).map_err(|error| workforce_runtime::Error::System(error.to_string()))?;
             ([(header::CONTENT_TYPE, "application/xml")], xml).into_response()
         }
     })

@@ -19,7 +19,7 @@ use super::directory::Call;
 use super::webhook::{Webhook, WebhookRequest};
 use crate::agentfield::Directory;
 use crate::agentfield::execution::{CHANNEL, Execution, Executions, NODE_CHANNEL, find};
-use crate::problem::{Answer, Problem, parse};
+use crate::problem::{ApiResult, Problem, parse};
 use crate::role::Role;
 use crate::sessions;
 use crate::shared::{Shared, State};
@@ -47,7 +47,7 @@ async fn start_run(
     mut task: Task,
     worker: &str,
     headers: &HeaderMap,
-) -> Answer<(String, BoxFuture<'static, ()>)> {
+) -> ApiResult<(String, BoxFuture<'static, ()>)> {
     let is_node = shared.host().world.current().await?.profile(worker).is_some_and(|profile| profile.remote.is_some());
     let session = headers.get("x-session-id").and_then(|id| id.to_str().ok()).filter(|id| !id.is_empty() && !is_node);
     if let Some(session) = session {
@@ -57,10 +57,10 @@ async fn start_run(
     Ok((started.id.clone(), started.outcome(None).map(drop).boxed()))
 }
 
-async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderMap, body: &Bytes) -> Answer<Begun> {
+async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderMap, body: &Bytes) -> ApiResult<Begun> {
     let Request { input, webhook } = parse(body)?;
     // The control plane answers 400 for a target that it does not know.
-    let refused = |fault| if let Error::NotFound(why) = fault { Problem::invalid(why) } else { fault.into() };
+    let refused = |error| if let Error::NotFound(why) = error { Problem::invalid(why) } else { error.into() };
     let call = Directory::of(&shared).resolve(target, &input).await.map_err(refused)?;
     let webhook = match webhook {
         Some(asked) => Some(Webhook::vet(asked, shared.guard()?).await?),
@@ -75,8 +75,9 @@ async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderM
             (execution.execution_id, async {}.boxed())
         }
         Call::NodeSkill(node, skill) => {
-            let (place, execution, own) =
-                (shared.runner.place().await?, Execution::begun(RunId::random().to_string()), shared.clone());
+            let place = shared.runner.place().await?;
+            let execution = Execution::begun(RunId::random().to_string());
+            let own = shared.clone();
             let id = execution.execution_id.clone();
             shared.memo.get_or_init(Executions::default).keep(execution.clone());
             let work = shared.runner.spawn(async move {
@@ -88,7 +89,8 @@ async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderM
             (id, work.map(drop).boxed())
         }
     };
-    let (webhook_registered, settled) = (webhook.is_some(), settled.shared());
+    let webhook_registered = webhook.is_some();
+    let settled = settled.shared();
     if let Some(webhook) = webhook {
         shared.memo.get_or_init(Executions::default).note(&id, 0, |all| all.with_webhook.extend([id.clone()]));
         webhook.deliver_when_over(shared, id.clone(), (target.to_owned(), kind), settled.clone());
@@ -96,7 +98,7 @@ async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderM
     Ok(Begun { id, kind, webhook_registered, settled: settled.boxed() })
 }
 
-fn with_ids(status: StatusCode, id: &str, body: Value) -> Answer {
+fn with_ids(status: StatusCode, id: &str, body: Value) -> ApiResult {
     Ok((status, [("x-execution-id", id), ("x-run-id", id)], Json(body)).into_response())
 }
 
@@ -110,7 +112,7 @@ pub(super) async fn sync(
     Path(target): Path<String>,
     headers: HeaderMap,
     body: Bytes,
-) -> Answer {
+) -> ApiResult {
     let Begun { id, settled, .. } = begin(&shared, role, &target, &headers, &body).await?;
     let _ = tokio::time::timeout(SYNC_WAIT, settled).await;
     let Execution { status, result, error, failure, truncated, completed_at, duration_ms, .. } =
@@ -129,7 +131,7 @@ pub(super) async fn detached(
     Path(target): Path<String>,
     headers: HeaderMap,
     body: Bytes,
-) -> Answer {
+) -> ApiResult {
     let (Begun { id, kind, webhook_registered, .. }, at) =
         (begin(&shared, role, &target, &headers, &body).await?, now());
     let answer = json!({
@@ -139,7 +141,7 @@ pub(super) async fn detached(
     with_ids(StatusCode::ACCEPTED, &id, answer)
 }
 
-pub(super) async fn status(shared: State, Path(id): Path<String>) -> Answer<Json<Execution>> {
+pub(super) async fn status(shared: State, Path(id): Path<String>) -> ApiResult<Json<Execution>> {
     find(&shared, &id).await?.map(Json).ok_or_else(unknown)
 }
 
@@ -148,7 +150,7 @@ struct Batch {
     execution_ids: Vec<String>,
 }
 
-pub(super) async fn statuses(shared: State, body: Bytes) -> Answer<Json<Map<String, Value>>> {
+pub(super) async fn statuses(shared: State, body: Bytes) -> ApiResult<Json<Map<String, Value>>> {
     let Batch { execution_ids } = parse(&body)?;
     if execution_ids.len() > MOST_IN_A_BATCH {
         return Err(Problem::invalid(format!("a batch holds at most {MOST_IN_A_BATCH} ids")));

@@ -34,8 +34,13 @@ pub(super) struct Execution {
 
 impl Execution {
     pub(super) fn begun(id: String) -> Self {
-        let (result, error, completed_at, duration_ms) = (None, None, None, None);
-        let (run_id, status, started_at) = (id.clone(), "running", now());
+        let result = None;
+        let error = None;
+        let completed_at = None;
+        let duration_ms = None;
+        let run_id = id.clone();
+        let status = "running";
+        let started_at = now();
         Self {
             execution_id: id,
             run_id,
@@ -52,7 +57,8 @@ impl Execution {
     }
 
     pub(super) fn ended(self, outcome: Result<Value, String>) -> Self {
-        let (status, at) = (if outcome.is_ok() { "succeeded" } else { "failed" }, now());
+        let status = if outcome.is_ok() { "succeeded" } else { "failed" };
+        let at = now();
         let duration_ms = u64::try_from(at.duration_since(self.started_at).as_millis()).ok();
         Self {
             status,
@@ -77,7 +83,9 @@ impl Execution {
             output.as_str().filter(|_| is_json).and_then(|text| serde_json::from_str(text).ok()).unwrap_or(output)
         };
         let (completed_at, duration_ms) = run.status.is_finished().then_some((run.updated_at, run.worked_ms)).unzip();
-        let (result, error, started_at) = (run.output.map(unwrapped), run.error, run.started_at);
+        let result = run.output.map(unwrapped);
+        let error = run.error;
+        let started_at = run.started_at;
         Self {
             status,
             result,
@@ -124,8 +132,8 @@ impl Executions {
     }
 
     pub(super) fn keep(&self, execution: Execution) {
-        let (id, bytes) =
-            (execution.execution_id.clone(), execution.result.as_ref().map_or(0, |result| result.to_string().len()));
+        let id = execution.execution_id.clone();
+        let bytes = execution.result.as_ref().map_or(0, |result| result.to_string().len());
         self.note(&id, bytes, |all| drop(all.of_skills.insert(id.clone(), execution)));
     }
 }

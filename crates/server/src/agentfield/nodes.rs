@@ -10,17 +10,17 @@ use workforce_core::run::now;
 
 use super::directory::is_ours;
 use crate::agentfield::Directory;
-use crate::problem::{Answer, Problem, parse};
+use crate::problem::{ApiResult, Problem, parse};
 use crate::role::Role;
 use crate::shared::{Shared, State};
 
 impl From<NodeError> for Problem {
-    fn from(fault: NodeError) -> Self {
-        match fault {
+    fn from(error: NodeError) -> Self {
+        match error {
             NodeError::Invalid(why) => Self::invalid(why),
             NodeError::Unknown(why) => Self::not_found(why),
             NodeError::Taken(why) => Self::new(StatusCode::CONFLICT, why),
-            NodeError::Store(fault) => fault.into(),
+            NodeError::Store(error) => error.into(),
         }
     }
 }
@@ -33,7 +33,7 @@ pub(super) async fn register(
     shared: State,
     Extension(role): Extension<Role>,
     body: Bytes,
-) -> Answer<(StatusCode, Json<Value>)> {
+) -> ApiResult<(StatusCode, Json<Value>)> {
     let (body, world): (Value, _) = (parse(&body)?, shared.host().world.current().await?);
     if body["id"].as_str().is_some_and(|id| is_ours(&world, id.trim())) {
         return Err(Problem::new(StatusCode::CONFLICT, "that id is not free for a node; choose another"));
@@ -44,7 +44,13 @@ pub(super) async fn register(
     Ok((StatusCode::CREATED, Json(answer)))
 }
 
-async fn heard(shared: &Shared, role: Role, id: &str, lifecycle: Option<&str>, body: &Value) -> Answer<Json<Value>> {
+async fn record_heartbeat(
+    shared: &Shared,
+    role: Role,
+    id: &str,
+    lifecycle: Option<&str>,
+    body: &Value,
+) -> ApiResult<Json<Value>> {
     shared.host().world.clients.nodes.heartbeat(id, lifecycle, sender(role), body["instance_id"].as_str()).await?;
     Ok(Json(json!({"success": true, "message": "heard", "timestamp": now()})))
 }
@@ -54,10 +60,10 @@ pub(super) async fn heartbeat(
     Extension(role): Extension<Role>,
     Path(id): Path<String>,
     body: Bytes,
-) -> Answer<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let body: Value = parse(&body)?;
     let lifecycle = ["status", "lifecycle_status", "phase"].iter().find_map(|key| body[key].as_str());
-    heard(&shared, role, &id, lifecycle, &body).await
+    record_heartbeat(&shared, role, &id, lifecycle, &body).await
 }
 
 pub(super) async fn shutdown(
@@ -65,15 +71,15 @@ pub(super) async fn shutdown(
     Extension(role): Extension<Role>,
     Path(id): Path<String>,
     body: Bytes,
-) -> Answer<Json<Value>> {
-    heard(&shared, role, &id, Some("offline"), &parse(&body)?).await
+) -> ApiResult<Json<Value>> {
+    record_heartbeat(&shared, role, &id, Some("offline"), &parse(&body)?).await
 }
 
 pub(super) async fn remove(
     shared: State,
     Extension(role): Extension<Role>,
     Path(id): Path<String>,
-) -> Answer<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     if role != Role::Operator {
         return Err(Problem::new(StatusCode::FORBIDDEN, "only the operator's token removes a node"));
     }
@@ -94,13 +100,13 @@ fn described(state: &NodeState) -> Value {
     })
 }
 
-pub(super) async fn list(shared: State) -> Answer<Json<Value>> {
+pub(super) async fn list(shared: State) -> ApiResult<Json<Value>> {
     let nodes: Vec<Value> =
         Directory::of(&shared).nodes(&*shared.published().await?).await?.iter().map(described).collect();
     Ok(Json(json!({"count": nodes.len(), "nodes": nodes})))
 }
 
-pub(super) async fn read(shared: State, Path(id): Path<String>) -> Answer<Json<Value>> {
+pub(super) async fn read(shared: State, Path(id): Path<String>) -> ApiResult<Json<Value>> {
     let nodes = Directory::of(&shared).nodes(&*shared.published().await?).await?;
     nodes
         .iter()
@@ -115,10 +121,11 @@ pub(super) async fn report(
     Extension(role): Extension<Role>,
     Path(id): Path<String>,
     body: Bytes,
-) -> Answer<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let body: Value = parse(&body)?;
-    match shared.host().world.clients.nodes.report(&id, &body, sender(role)) {
-        true => Ok(Json(json!({"execution_id": id, "status": body["status"]}))),
-        false => Err(Problem::not_found("no execution of that id waits for a node")),
+    if shared.host().world.clients.nodes.report(&id, &body, sender(role)) {
+        Ok(Json(json!({"execution_id": id, "status": body["status"]})))
+    } else {
+        Err(Problem::not_found("no execution of that id waits for a node"))
     }
 }

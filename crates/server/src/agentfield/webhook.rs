@@ -13,7 +13,7 @@ use workforce_connect::net::{Guard, describe};
 use workforce_core::run::now;
 
 use crate::agentfield::execution::{Execution, find};
-use crate::problem::{Answer, Problem};
+use crate::problem::{ApiResult, Problem};
 use crate::shared::Shared;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -37,7 +37,7 @@ pub(super) struct Webhook {
 }
 
 impl Webhook {
-    pub(super) async fn vet(asked: WebhookRequest, guard: Guard) -> Answer<Self> {
+    pub(super) async fn vet(asked: WebhookRequest, guard: Guard) -> ApiResult<Self> {
         let url = guard
             .vet(&asked.url)
             .await
@@ -49,7 +49,7 @@ impl Webhook {
             name.zip(HeaderValue::try_from(value).ok())
                 .ok_or_else(|| Problem::invalid("a header of the webhook cannot be sent"))
         };
-        let headers = asked.headers.into_iter().flatten().map(header).collect::<Answer<_>>()?;
+        let headers = asked.headers.into_iter().flatten().map(header).collect::<ApiResult<_>>()?;
         Ok(Self { url, secret: asked.secret, headers, guard })
     }
 

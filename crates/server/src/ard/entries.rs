@@ -27,7 +27,8 @@ pub(super) struct Host {
 
 impl Host {
     pub(super) fn new(config: &Config, base: &str) -> Self {
-        let (settings, url) = (&config.serve, Url::parse(base).ok());
+        let settings = &config.serve;
+        let url = Url::parse(base).ok();
         // A `Host` header is the caller's word, so it never names the publisher.
         let configured =
             url.as_ref().filter(|_| settings.url.is_some()).and_then(Url::domain).filter(|host| host.contains('.'));
@@ -50,9 +51,10 @@ impl Host {
 /// `name` in the few characters that an identifier allows. Names that differ stay different.
 pub(super) fn urn(domain: &str, kind: &str, name: &str) -> String {
     let escaped = segment(name);
-    match escaped.contains('%') {
-        true => format!("urn:air:{domain}:{kind}-escaped:{}", escaped.replace('_', "%5F").replace('%', "_")),
-        false => format!("urn:air:{domain}:{kind}:{name}"),
+    if escaped.contains('%') {
+        format!("urn:air:{domain}:{kind}-escaped:{}", escaped.replace('_', "%5F").replace('%', "_"))
+    } else {
+        format!("urn:air:{domain}:{kind}:{name}")
     }
 }
 
@@ -91,7 +93,8 @@ impl Entries {
     }
 
     fn new(shared: &Shared, published: &Published, base: &str) -> Self {
-        let (host, reach) = (Host::new(published.config(), base), &published.reach);
+        let host = Host::new(published.config(), base);
+        let reach = &published.reach;
         let workers = reach.delegates().into_iter().map(|profile| {
             let worker = &*profile.worker;
             let card = a2a::card(shared, profile, base);
@@ -135,7 +138,8 @@ impl Entries {
 impl Draft<'_> {
     fn finish(self, shared: &Shared, host: &Host, since: Timestamp) -> Value {
         let Document { id, description, tags, examples } = self.document;
-        let (identifier, mut entry) = (urn(&host.domain, self.kind, id), self.fields);
+        let identifier = urn(&host.domain, self.kind, id);
+        let mut entry = self.fields;
         let saved = self.file.and_then(|file| Timestamp::try_from(file.metadata().ok()?.modified().ok()?).ok());
         entry["identifier"] = identifier.as_str().into();
         (entry["description"], entry["tags"]) = (description.into(), tags.into());

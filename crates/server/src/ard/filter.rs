@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use workforce_core::text::one_line;
 
-use crate::problem::{Answer, Problem};
+use crate::problem::{ApiResult, Problem};
 
 /// The values at a dotted `path` of `entry`. An array along the way stands for each of its elements.
 pub(super) fn values<'a>(entry: &'a Value, path: &str) -> Vec<Cow<'a, str>> {
@@ -106,14 +106,16 @@ impl Clause {
     }
 }
 
-pub(super) fn clauses(expression: &str) -> Answer<Vec<Clause>> {
-    let (mut clauses, mut rest) = (Vec::new(), expression.trim());
+pub(super) fn clauses(expression: &str) -> ApiResult<Vec<Clause>> {
+    let mut clauses = Vec::new();
+    let mut rest = expression.trim();
     while !rest.is_empty() {
         let wrong =
             |why: &str| Problem::invalid(format!("the filter cannot be read at `{}`: {why}", one_line(rest, 60)));
         let at = rest.find(['=', '>']).ok_or_else(|| wrong("write it as field = 'value'"))?;
-        let (field, operator, after) =
-            (rest[..at].trim(), char::from(rest.as_bytes()[at]), rest[at + 1..].trim_start());
+        let field = rest[..at].trim();
+        let operator = char::from(rest.as_bytes()[at]);
+        let after = rest[at + 1..].trim_start();
         let (value, after) = match after.chars().next() {
             Some(quote @ ('\'' | '"')) => after[1..].split_once(quote).ok_or_else(|| wrong("a quote is not closed"))?,
             _ => after.split_once(char::is_whitespace).unwrap_or((after, "")),

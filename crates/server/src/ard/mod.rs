@@ -22,7 +22,7 @@ use workforce_runtime::{Error, Result};
 pub(crate) use self::entries::Entries;
 use self::entries::{Host, skill_file};
 use crate::access::Base;
-use crate::problem::{Answer, Problem};
+use crate::problem::{ApiResult, Problem};
 use crate::shared::{Shared, State};
 
 const MAX_PAGE_SIZE: usize = 100;
@@ -57,11 +57,9 @@ struct Page {
 }
 
 impl Page {
-    fn new(size: Option<usize>, default_size: usize, token: Option<&str>, request: &Value) -> Answer<Self> {
-        let (size, mark) = (
-            size.unwrap_or(default_size).min(MAX_PAGE_SIZE),
-            digest(request).chars().rev().take(8).collect::<String>(),
-        );
+    fn new(size: Option<usize>, default_size: usize, token: Option<&str>, request: &Value) -> ApiResult<Self> {
+        let size = size.unwrap_or(default_size).min(MAX_PAGE_SIZE);
+        let mark = digest(request).chars().rev().take(8).collect::<String>();
         if size == 0 {
             return Err(Problem::invalid(format!("`pageSize` must be from 1 to {MAX_PAGE_SIZE}")));
         }
@@ -90,7 +88,7 @@ impl Page {
 }
 
 /// One document that is valid in both versions of the specification.
-async fn manifest(shared: State, Base(base): Base) -> Answer<Json<Value>> {
+async fn manifest(shared: State, Base(base): Base) -> ApiResult<Json<Value>> {
     let entries = Entries::of(&shared, &*shared.published().await?, &base);
     let mut host = json!({"displayName": entries.host.name});
     if shared.signer.is_some() {
@@ -99,7 +97,7 @@ async fn manifest(shared: State, Base(base): Base) -> Answer<Json<Value>> {
     Ok(Json(json!({"specVersion": "1.0", "host": host, "entries": entries.all})))
 }
 
-async fn did_document(shared: State, Base(base): Base) -> Answer<Json<Value>> {
+async fn did_document(shared: State, Base(base): Base) -> ApiResult<Json<Value>> {
     let signer = shared.signer.as_ref().ok_or_else(|| Problem::not_found("this server has no signing key"))?;
     Ok(Json(signer.did_document(&Host::new(shared.published().await?.config(), &base).did)))
 }
@@ -113,7 +111,7 @@ struct ListQuery {
     page_token: Option<String>,
 }
 
-async fn list(shared: State, Base(base): Base, Query(listing): Query<ListQuery>) -> Answer<Json<Value>> {
+async fn list(shared: State, Base(base): Base, Query(listing): Query<ListQuery>) -> ApiResult<Json<Value>> {
     let ListQuery { filter, order_by, page_size, page_token } = listing;
     let page = Page::new(page_size, LISTED_BY_DEFAULT, page_token.as_deref(), &json!([filter, order_by]))?;
     let clauses = filter::clauses(filter.as_deref().unwrap_or_default())?;
@@ -123,8 +121,8 @@ async fn list(shared: State, Base(base): Base, Query(listing): Query<ListQuery>)
     // The sort is stable, so sorting by the last field first leaves the first one deciding.
     for order in order_by.iter().flat_map(|fields| fields.rsplit(',')).filter(|order| !order.trim().is_empty()) {
         let (field, direction) = order.trim().split_once(' ').unwrap_or((order.trim(), "asc"));
-        let (field, direction) =
-            (if field == "createdAt" { "updatedAt" } else { field }, direction.trim().to_lowercase());
+        let field = if field == "createdAt" { "updatedAt" } else { field };
+        let direction = direction.trim().to_lowercase();
         if !["identifier", "displayName", "type", "updatedAt"].contains(&field)
             || !["asc", "desc"].contains(&direction.as_str())
         {
@@ -140,7 +138,7 @@ async fn list(shared: State, Base(base): Base, Query(listing): Query<ListQuery>)
     Ok(Json(answer))
 }
 
-async fn one(shared: State, Base(base): Base, Path(identifier): Path<String>) -> Answer<Json<Value>> {
+async fn one(shared: State, Base(base): Base, Path(identifier): Path<String>) -> ApiResult<Json<Value>> {
     if !identifier.starts_with("urn:air:") || identifier.split(':').filter(|part| !part.is_empty()).count() < 4 {
         return Err(Problem::invalid("an identifier has the form urn:air:<publisher>:<name>"));
     }
@@ -149,7 +147,7 @@ async fn one(shared: State, Base(base): Base, Path(identifier): Path<String>) ->
     found.cloned().map(Json).ok_or_else(|| Problem::not_found("no entry has that identifier"))
 }
 
-async fn skill(shared: State, Path(name): Path<String>) -> Answer {
+async fn skill(shared: State, Path(name): Path<String>) -> ApiResult {
     let published = shared.published().await?;
     let skill = published.reach.skill(&name).ok_or_else(|| Problem::not_found("there is no such skill"))?;
     Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], skill_file(skill)).into_response())

@@ -19,7 +19,7 @@ use super::entries::{Entries, REGISTRY_TYPE, urn};
 use super::filter::{Paths, values};
 use super::{MAX_PAGE_SIZE, Page};
 use crate::access::Base;
-use crate::problem::{Answer, Problem, parse};
+use crate::problem::{ApiResult, Problem, parse};
 use crate::published::DEFAULT_DOMAIN;
 use crate::shared::State;
 
@@ -63,9 +63,8 @@ impl Query {
 
     /// The best `most` entries that match, with scores from 1 to 100.
     async fn matches<'a>(&self, entries: &'a Entries, most: usize) -> Vec<(&'a Value, u64)> {
-        let (all, kept) = (&entries.all, |&number: &usize| {
-            self.filter.as_ref().is_none_or(|filter| filter.keeps(&entries.all[number]))
-        });
+        let all = &entries.all;
+        let kept = |&number: &usize| self.filter.as_ref().is_none_or(|filter| filter.keeps(&entries.all[number]));
         let within = Subset::of(all.len(), (0..all.len()).filter(kept));
         let Some(need) = self.need() else {
             return within.iter().take(most).map(|number| (&all[number], 100)).collect();
@@ -79,10 +78,8 @@ impl Query {
 
 /// An upstream's hits. It is asked for its own alone, so registries that name each other make no loop.
 async fn upstream(registry: &Registry, query: &Query) -> Vec<Value> {
-    let (text, filter) = (
-        query.text.clone().unwrap_or_default(),
-        query.filter.as_ref().map(|paths| paths.0.clone()).unwrap_or_default(),
-    );
+    let text = query.text.clone().unwrap_or_default();
+    let filter = query.filter.as_ref().map(|paths| paths.0.clone()).unwrap_or_default();
     let search = Search { text, filter, federation: "none", page_size: MAX_PAGE_SIZE, page_token: None };
     match tokio::time::timeout(UPSTREAM_TIMEOUT, ard::search(registry, &search))
         .await
@@ -117,12 +114,13 @@ fn referrals(config: &Config) -> Vec<Value> {
     config.registries.iter().filter_map(referral).collect()
 }
 
-pub(super) async fn search(shared: State, Base(base): Base, body: Bytes) -> Answer<Json<Value>> {
+pub(super) async fn search(shared: State, Base(base): Base, body: Bytes) -> ApiResult<Json<Value>> {
     let Asked { query, federation, page_size, page_token } = parse(&body)?;
     let need = query.need().ok_or_else(|| Problem::invalid("`query.text` is required"))?;
     let asked = json!([need, query.filter.as_ref().map(|paths| &paths.0)]);
     let page = Page::new(page_size, DEFAULT_PAGE_SIZE, page_token.as_deref(), &asked)?;
-    let (published, federation) = (shared.published().await?, federation.unwrap_or_default());
+    let published = shared.published().await?;
+    let federation = federation.unwrap_or_default();
     let entries = Entries::of(&shared, &published, &base);
 
     let hit = |entry: Value, score: u64, source: &str| {
@@ -199,7 +197,7 @@ impl Facet {
     }
 }
 
-pub(super) async fn explore(shared: State, Base(base): Base, body: Bytes) -> Answer<Json<Value>> {
+pub(super) async fn explore(shared: State, Base(base): Base, body: Bytes) -> ApiResult<Json<Value>> {
     let Exploring { query, result_type: Facets { facets } } = parse(&body)?;
     if !(1..=MAX_FACETS).contains(&facets.len()) {
         return Err(Problem::invalid(format!("`resultType.facets` must hold 1 to {MAX_FACETS} facets")));

@@ -82,16 +82,16 @@ pub async fn serve_mcp_on_stdio(team: &Workforce) -> Result<()> {
     let served =
         Team { team: team.clone(), runner: runner.clone(), channel: None }.serve(rmcp::transport::stdio()).await;
     let ended = match served {
-        Ok(service) => service.waiting().await.map(drop).map_err(|fault| fault.to_string()),
+        Ok(service) => service.waiting().await.map(drop).map_err(|error| error.to_string()),
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(fault) => Err(fault.to_string()),
+        Err(error) => Err(error.to_string()),
     };
     runner.drain(std::time::Duration::ZERO).await;
     ended.map_err(|why| Error::System(format!("the MCP client did not follow the protocol: {why}")))
 }
 
-fn internal(fault: impl std::fmt::Display) -> ErrorData {
-    tracing::error!("an MCP request failed: {fault}");
+fn internal(error: impl std::fmt::Display) -> ErrorData {
+    tracing::error!("an MCP request failed: {error}");
     ErrorData::internal_error(crate::problem::CAUSE_WITHHELD, None)
 }
 
@@ -152,7 +152,7 @@ impl Team {
             None if self.runner.drained.is_cancelled() => self.team.outcome(&id).await,
             None => self.team.cancel(&id).await,
         };
-        outcome.map_err(|fault| internal(fault).message.into_owned())
+        outcome.map_err(|error| internal(error).message.into_owned())
     }
 }
 
@@ -219,8 +219,8 @@ impl ServerHandler for Team {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (reach, call) =
-            (self.reach().await?, ToolCall::new("", request.name, request.arguments.unwrap_or_default().into()));
+        let reach = self.reach().await?;
+        let call = ToolCall::new("", request.name, request.arguments.unwrap_or_default().into());
         let answer = match reach.accept(&call) {
             Err(why) if !reach.offers(&call.name) => {
                 return Err(ErrorData::invalid_params(why, None));

@@ -14,7 +14,7 @@ use workforce_core::remote::Health;
 use workforce_roster::{Diagnostic, render};
 use workforce_runtime::{Error, Result};
 
-use crate::problem::{Answer, Problem, parse};
+use crate::problem::{ApiResult, Problem, parse};
 use crate::shared::{Shared, State};
 
 const EVENTS_BY_DEFAULT: usize = 1000;
@@ -36,9 +36,11 @@ pub(super) struct Overview {
 
 pub(super) async fn overview(shared: &Shared) -> Result<Overview> {
     // The generation is read first, so that the counts are never older than it.
-    let (generation, world) = (shared.team.generation(), shared.host().world.current().await?);
-    let (workers, skills, resources) =
-        (world.staff().len(), world.catalog.roster.skills.len(), world.catalog.roster.resources.len());
+    let generation = shared.team.generation();
+    let world = shared.host().world.current().await?;
+    let workers = world.staff().len();
+    let skills = world.catalog.roster.skills.len();
+    let resources = world.catalog.roster.resources.len();
     Ok(Overview {
         generation,
         workers,
@@ -49,7 +51,7 @@ pub(super) async fn overview(shared: &Shared) -> Result<Overview> {
     })
 }
 
-pub(super) async fn status(shared: State) -> Answer<Json<Overview>> {
+pub(super) async fn status(shared: State) -> ApiResult<Json<Overview>> {
     Ok(Json(overview(&shared).await?))
 }
 
@@ -62,11 +64,11 @@ pub(super) struct Rendered {
     rendered: String,
 }
 
-pub(super) async fn problems(shared: State) -> Answer<Json<Vec<Rendered>>> {
+pub(super) async fn problems(shared: State) -> ApiResult<Json<Vec<Rendered>>> {
     let world = shared.host().world.clone();
     let rendered = |diagnostic| Rendered { rendered: render(&diagnostic, false), diagnostic };
     let found = tokio::task::spawn_blocking(move || world.problems().into_iter().map(rendered).collect());
-    Ok(Json(found.await.map_err(|fault| Error::System(fault.to_string()))?))
+    Ok(Json(found.await.map_err(|error| Error::System(error.to_string()))?))
 }
 
 /// The input of the `discover` tool, and who asks.
@@ -80,7 +82,7 @@ pub(crate) struct Asking {
     pub(crate) worker: Option<String>,
 }
 
-pub(super) async fn discover(shared: State, body: Bytes) -> Answer<Json<Discovered>> {
+pub(super) async fn discover(shared: State, body: Bytes) -> ApiResult<Json<Discovered>> {
     let Asking { query, worker } = parse(&body)?;
     Ok(Json(match worker {
         Some(worker) => shared.team.discover_as(&worker, &query).await?,
@@ -123,7 +125,7 @@ impl Worker {
     }
 }
 
-pub(super) async fn workers(shared: State) -> Answer<Json<Vec<Worker>>> {
+pub(super) async fn workers(shared: State) -> ApiResult<Json<Vec<Worker>>> {
     Ok(Json(shared.host().world.current().await?.staff().iter().map(|profile| Worker::of(profile)).collect()))
 }
 
@@ -141,7 +143,7 @@ pub(super) struct Detailed {
     resources: Vec<String>,
 }
 
-pub(super) async fn worker(shared: State, Path(id): Path<String>) -> Answer<Json<Detailed>> {
+pub(super) async fn worker(shared: State, Path(id): Path<String>) -> ApiResult<Json<Detailed>> {
     let reach = shared.host().world.reach(&id).await?;
     Ok(Json(Detailed {
         worker: Worker::of(reach.profile()),
@@ -153,7 +155,7 @@ pub(super) async fn worker(shared: State, Path(id): Path<String>) -> Answer<Json
     }))
 }
 
-pub(super) async fn hire(shared: State, body: Bytes) -> Answer<(StatusCode, Json<Worker>)> {
+pub(super) async fn hire(shared: State, body: Bytes) -> ApiResult<(StatusCode, Json<Worker>)> {
     let id = shared.team.hire(parse(&body)?).await?;
     let world = shared.host().world.current().await?;
     let hired = world
@@ -168,7 +170,7 @@ pub(super) struct Fired {
     fired: Vec<String>,
 }
 
-pub(super) async fn fire(shared: State, Path(id): Path<String>) -> Answer<Json<Fired>> {
+pub(super) async fn fire(shared: State, Path(id): Path<String>) -> ApiResult<Json<Fired>> {
     Ok(Json(Fired {
         fired: shared.host().world.fire(&id, None).await?.into_iter().map(|event| event.worker).collect(),
     }))
@@ -182,7 +184,7 @@ pub(super) struct Paging {
     limit: Option<usize>,
 }
 
-pub(super) async fn inventory(shared: State, Params(page): Params<Paging>) -> Answer<Json<Vec<InventoryEvent>>> {
+pub(super) async fn inventory(shared: State, Params(page): Params<Paging>) -> ApiResult<Json<Vec<InventoryEvent>>> {
     Ok(Json(
         shared
             .team
@@ -191,6 +193,6 @@ pub(super) async fn inventory(shared: State, Params(page): Params<Paging>) -> An
     ))
 }
 
-pub(super) async fn definition(shared: State, Path(digest): Path<String>) -> Answer<Json<Value>> {
+pub(super) async fn definition(shared: State, Path(digest): Path<String>) -> ApiResult<Json<Value>> {
     shared.team.definition(&digest).await?.map(Json).ok_or_else(|| Problem::not_found("no definition has that digest"))
 }

@@ -14,7 +14,7 @@ use workforce_runtime::runs::Until;
 use workforce_runtime::{Error, Result};
 
 use super::catalog::{Overview, overview};
-use crate::problem::{Answer, Problem};
+use crate::problem::{ApiResult, Problem};
 use crate::shared::{Shared, State};
 use crate::streams::spawned;
 
@@ -22,7 +22,7 @@ use crate::streams::spawned;
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const EVENTS_AT_ONCE: usize = 500;
 
-fn last_event_id(headers: &HeaderMap) -> Answer<Option<u64>> {
+fn last_event_id(headers: &HeaderMap) -> ApiResult<Option<u64>> {
     let id = headers
         .get("last-event-id")
         .filter(|id| !id.is_empty())
@@ -31,12 +31,18 @@ fn last_event_id(headers: &HeaderMap) -> Answer<Option<u64>> {
 }
 
 fn sent(name: &str, id: Option<u64>, data: &serde_json::Value) -> Sent {
-    id.into_iter().fold(Sent::default().event(name), |sent, id| sent.id(id.to_string())).data(data.to_string())
+    let mut event = Sent::default().event(name);
+    if let Some(id) = id {
+        event = event.id(id.to_string());
+    }
+    event.data(data.to_string())
 }
 
-pub(super) async fn of_run(shared: State, Path(id): Path<String>, headers: HeaderMap) -> Answer {
+pub(super) async fn of_run(shared: State, Path(id): Path<String>, headers: HeaderMap) -> ApiResult {
     let id = RunId::from(id);
-    let (after, follower, runs) = (last_event_id(&headers)?.unwrap_or(0), shared.follower(), &shared.host().runs);
+    let after = last_event_id(&headers)?.unwrap_or(0);
+    let follower = shared.follower();
+    let runs = &shared.host().runs;
     if runs.record(&id).await?.status.is_finished() && runs.events(&id, after).await?.is_empty() {
         // This is what stops a browser from connecting again.
         return Ok(StatusCode::NO_CONTENT.into_response());
@@ -57,7 +63,8 @@ fn changes(shared: Arc<Shared>, after: u64) -> impl Stream<Item = Result<Sent>> 
                 after = events.last().map_or(after, |event| event.seq);
                 let mut batch: Vec<_> =
                     events.iter().map(|event| sent("inventory", Some(event.seq), &json!(event))).collect();
-                let (generation, status) = (shared.team.generation(), overview(&shared).await?);
+                let generation = shared.team.generation();
+                let status = overview(&shared).await?;
                 if last.as_ref().is_none_or(|last| *last != status) {
                     batch.push(sent("status", None, &json!(status)));
                 }
@@ -70,7 +77,7 @@ fn changes(shared: Arc<Shared>, after: u64) -> impl Stream<Item = Result<Sent>> 
     batches.try_flatten()
 }
 
-pub(super) async fn of_workforce(shared: State, headers: HeaderMap) -> Answer {
+pub(super) async fn of_workforce(shared: State, headers: HeaderMap) -> ApiResult {
     let runs = &shared.host().runs;
     let after = match last_event_id(&headers)? {
         Some(after) => after,

@@ -15,7 +15,7 @@ use workforce_roster::Effort;
 use workforce_runtime::runs::Until;
 use workforce_runtime::{Outcome, Task};
 
-use crate::problem::{Answer, Problem, parse};
+use crate::problem::{ApiResult, Problem, parse};
 use crate::runner::Started;
 use crate::shared::State;
 
@@ -31,14 +31,14 @@ pub(super) struct Waiting {
     pub(super) wait: bool,
 }
 
-pub(super) type Driven = Answer<(StatusCode, Json<Outcome>)>;
+pub(super) type Driven = ApiResult<(StatusCode, Json<Outcome>)>;
 
 pub(super) async fn respond(started: Started, wait: bool) -> Driven {
     let outcome = started.outcome(Some(if wait { LONGEST_WAIT } else { Duration::ZERO })).await?;
     Ok((if outcome.is_under_way() { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(outcome)))
 }
 
-pub(super) fn idempotency_key(headers: &HeaderMap) -> Answer<Option<String>> {
+pub(super) fn idempotency_key(headers: &HeaderMap) -> ApiResult<Option<String>> {
     let key = headers.get("idempotency-key").map(|key| key.to_str().map(str::to_owned)).transpose();
     key.map_err(|_| Problem::invalid("the Idempotency-Key must be ASCII"))
 }
@@ -110,7 +110,7 @@ pub(super) struct ListQuery {
     conversation: Option<String>,
 }
 
-pub(super) async fn list(shared: State, Query(listing): Query<ListQuery>) -> Answer<Json<Vec<Outcome>>> {
+pub(super) async fn list(shared: State, Query(listing): Query<ListQuery>) -> ApiResult<Json<Vec<Outcome>>> {
     let ListQuery { limit, status, worker, conversation } = listing;
     let limit = Some(limit.unwrap_or(LISTED_BY_DEFAULT).min(MOST_LISTED));
     let filter =
@@ -122,7 +122,7 @@ pub(super) async fn read(
     shared: State,
     Path(id): Path<String>,
     Query(waiting): Query<Waiting>,
-) -> Answer<Json<Outcome>> {
+) -> ApiResult<Json<Outcome>> {
     let runs = &shared.host().runs;
     let id = RunId::from(id);
     if waiting.wait {
@@ -139,6 +139,6 @@ pub(super) async fn resume(shared: State, Path(id): Path<String>, Query(waiting)
     respond(shared.runner.drive(shared.team.resume(&id)).await?, waiting.wait).await
 }
 
-pub(super) async fn cancel(shared: State, Path(id): Path<String>) -> Answer<Json<Outcome>> {
+pub(super) async fn cancel(shared: State, Path(id): Path<String>) -> ApiResult<Json<Outcome>> {
     Ok(Json(shared.team.cancel(&id).await?))
 }

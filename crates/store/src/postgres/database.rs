@@ -23,26 +23,26 @@ pub(crate) struct Database {
     route: Route,
 }
 
-fn is_passing(fault: &sqlx::Error) -> bool {
-    match fault {
+fn is_passing(error: &sqlx::Error) -> bool {
+    match error {
         sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::PoolTimedOut => true,
         // A lost connection, a shutdown or a start, a deadlock, too many clients, and a primary that was demoted.
-        sqlx::Error::Database(fault) => fault
+        sqlx::Error::Database(error) => error
             .code()
             .is_some_and(|code| ["08", "57P", "40", "53300", "25006"].iter().any(|class| code.starts_with(class))),
         _ => false,
     }
 }
 
-fn has_code(fault: &sqlx::Error, code: &str) -> bool {
-    fault.as_database_error().and_then(|fault| fault.code()).is_some_and(|own| own == code)
+fn has_code(error: &sqlx::Error, code: &str) -> bool {
+    error.as_database_error().and_then(|error| error.code()).is_some_and(|own| own == code)
 }
 
-fn is_about_tls(fault: &sqlx::Error) -> bool {
-    match fault {
+fn is_about_tls(error: &sqlx::Error) -> bool {
+    match error {
         sqlx::Error::Tls(_) => true,
-        sqlx::Error::Io(fault) => fault.kind() == std::io::ErrorKind::InvalidData,
-        _ => has_code(fault, TLS_FAILED),
+        sqlx::Error::Io(error) => error.kind() == std::io::ErrorKind::InvalidData,
+        _ => has_code(error, TLS_FAILED),
     }
 }
 
@@ -64,7 +64,7 @@ fn timed_out() -> sqlx::Error {
 impl Database {
     /// Connects to nothing yet.
     pub(crate) fn new(url: &DatabaseUrl) -> StoreResult<Self> {
-        let route = Route::new(url).map_err(|fault| store_error(format!("the state {url} cannot be used: {fault}")))?;
+        let route = Route::new(url).map_err(|error| store_error(format!("the state {url} cannot be used: {error}")))?;
         // A connection that died is found by the statement that is then tried again, which saves a round trip.
         let pool = session::pool_options(&url.schema).max_connections(url.connections).test_before_acquire(false);
         let pool = pool.acquire_timeout(ACQUIRE_TIMEOUT.max(route.timeout)).connect_lazy_with(route.first.clone());
@@ -75,7 +75,7 @@ impl Database {
     pub(crate) async fn connect(&self) -> StoreResult<PgConnection> {
         let refusal = match self.connect_with(&self.route.first).await {
             Ok(connection) => return Ok(connection),
-            Err(fault) => fault,
+            Err(error) => error,
         };
         // 28000 is `pg_hba.conf` turning down this kind of connection.
         let may_fall_back = is_about_tls(&refusal) || has_code(&refusal, "28000");
@@ -83,7 +83,7 @@ impl Database {
             return Err(self.explain(&refusal));
         };
         let connected = self.connect_with(fallback).await;
-        connected.map_err(|fault| store_error(format!("{}\nand then {}", self.explain(&refusal), self.explain(&fault))))
+        connected.map_err(|error| store_error(format!("{}\nand then {}", self.explain(&refusal), self.explain(&error))))
     }
 
     async fn connect_with(&self, options: &PgConnectOptions) -> sqlx::Result<PgConnection> {
@@ -106,10 +106,10 @@ impl Database {
         loop {
             let outcome = tokio::time::timeout(STATEMENT_TIMEOUT, statement()).await;
             match outcome.unwrap_or_else(|_| Err(timed_out())) {
-                Err(fault) if is_passing(&fault) && first_fault.get_or_insert(Instant::now()).elapsed() < PATIENCE => {
+                Err(error) if is_passing(&error) && first_fault.get_or_insert(Instant::now()).elapsed() < PATIENCE => {
                     tokio::time::sleep(RETRY_AFTER).await;
                 }
-                outcome => return outcome.map_err(|fault| self.explain(&fault)),
+                outcome => return outcome.map_err(|error| self.explain(&error)),
             }
         }
     }
@@ -118,18 +118,18 @@ impl Database {
         store_error(format!("the state {} {why}", self.url))
     }
 
-    pub(crate) fn explain(&self, fault: &sqlx::Error) -> StoreError {
-        let said = fault.as_database_error();
-        let cause = said.map_or_else(|| fault.to_string(), |fault| fault.message().to_owned());
-        let (what, advice) = match (fault, said.and_then(|fault| fault.code()).as_deref()) {
+    pub(crate) fn explain(&self, error: &sqlx::Error) -> StoreError {
+        let said = error.as_database_error();
+        let cause = said.map_or_else(|| error.to_string(), |error| error.message().to_owned());
+        let (what, advice) = match (error, said.and_then(|error| error.code()).as_deref()) {
             (sqlx::Error::PoolClosed, _) => return store_error("the state has been closed"),
             (_, Some("28000" | "28P01")) => ("refused to log in", "; check the user, and the password or PGPASSWORD"),
             (_, Some("3D000")) => ("is not there", "; create the database first"),
             (_, Some("42501")) => ("lacks a right", "; let the user create the schema, or own it"),
             (_, Some("53100")) => ("cannot be written", "; what was stored is safe: make room on its disk"),
             (sqlx::Error::Decode(_) | sqlx::Error::ColumnDecode { .. }, _) => ("is damaged", "; restore a backup"),
-            _ if is_about_tls(fault) => ("cannot be reached over TLS", tls_advice(&cause)),
-            _ if is_passing(fault) => ("cannot be reached", "; check that PostgreSQL is running there"),
+            _ if is_about_tls(error) => ("cannot be reached over TLS", tls_advice(&cause)),
+            _ if is_passing(error) => ("cannot be reached", "; check that PostgreSQL is running there"),
             _ => ("cannot be used", ""),
         };
         self.refuse(format_args!("{what}: {cause}{advice}"))

@@ -69,9 +69,12 @@ impl PostgresStore {
 
     /// Holds `run` within this process. Its row names the owner only once that is written too.
     fn hold(&self, run: &str) -> Option<Claim> {
-        let (database, turns, me) = (self.database.clone(), self.turns.clone(), self.presence.me);
+        let database = self.database.clone();
+        let turns = self.turns.clone();
+        let me = self.presence.me;
         self.held.take(run, move |run| {
-            let (db, id) = (database.clone(), plain(run));
+            let db = database.clone();
+            let id = plain(run);
             drop(turns.take(run, async move { db.run(|| journal::pass_on(&db.pool, &id, me, None)).await }));
         })
     }
@@ -109,19 +112,24 @@ impl InventoryStore for PostgresStore {
 impl JournalStore for PostgresStore {
     async fn start_run(&self, run: RunRecord, first: Record) -> StoreResult<Option<Started>> {
         let claim = if run.id.is_top() { self.hold(&run.id) } else { None };
-        let (db, id, token) = (self.database.clone(), run.id.clone(), random_number());
+        let db = self.database.clone();
+        let id = run.id.clone();
+        let token = random_number();
         let owner = claim.as_ref().map(|_| self.presence.me);
         let write = async move { db.run(|| journal::start(&db.pool, &run, &first, token, owner)).await };
         Ok(self.turns.take(&id, write).await?.map(|position| Started { position, claim }))
     }
 
     async fn append_step(&self, record: Record, knows: Option<u32>) -> StoreResult<Option<u64>> {
-        let (db, id, token) = (self.database.clone(), record.run.clone(), random_number());
+        let db = self.database.clone();
+        let id = record.run.clone();
+        let token = random_number();
         self.turns.take(&id, async move { db.run(|| journal::append(&db.pool, &record, token, knows)).await }).await
     }
 
     async fn cancel_under(&self, run: &RunId) -> StoreResult<Vec<Record>> {
-        let (db, id) = (self.database.clone(), plain(run));
+        let db = self.database.clone();
+        let id = plain(run);
         self.turns.take(run, async move { db.run(|| journal::cancel_under(&db.pool, &id)).await }).await
     }
 
@@ -177,7 +185,9 @@ impl JournalStore for PostgresStore {
 impl CoordinationStore for PostgresStore {
     async fn claim(&self, top_run: &RunId) -> StoreResult<Option<Claim>> {
         let Some(claim) = self.hold(top_run) else { return Ok(None) };
-        let (db, id, me) = (self.database.clone(), plain(top_run), self.presence.me);
+        let db = self.database.clone();
+        let id = plain(top_run);
+        let me = self.presence.me;
         let write = async move {
             db.run(|| query_scalar::<_, bool>("SELECT claim($1, $2)").bind(&id).bind(me).fetch_one(&db.pool)).await
         };
@@ -185,7 +195,9 @@ impl CoordinationStore for PostgresStore {
     }
 
     async fn hand_over(&self, top_run: &RunId) -> StoreResult<()> {
-        let (db, id, me) = (self.database.clone(), plain(top_run), self.presence.me);
+        let db = self.database.clone();
+        let id = plain(top_run);
+        let me = self.presence.me;
         self.turns
             .take(top_run, async move { db.run(|| journal::pass_on(&db.pool, &id, me, Some(CLUSTER))).await })
             .await

@@ -28,7 +28,7 @@ pub(crate) async fn inspect(url: &DatabaseUrl) -> StoreResult<Condition> {
     check_server(&database, &connection)?;
     let version = version(&database, &mut connection).await?;
     let right = query_scalar("SELECT has_database_privilege(current_database(), 'CREATE')");
-    let may_create: bool = right.fetch_one(&mut connection).await.map_err(|fault| database.explain(&fault))?;
+    let may_create: bool = right.fetch_one(&mut connection).await.map_err(|error| database.explain(&error))?;
     let _ = connection.close().await;
     if version.is_none() && !may_create {
         return Err(database.refuse(format_args!("lacks a right; let the user create the schema `{}`", url.schema)));
@@ -45,7 +45,8 @@ fn check_server(database: &Database, connection: &PgConnection) -> StoreResult<(
 
 /// Brings the schema to the present format. One of another program's, or of a later version, is left untouched.
 pub(crate) async fn migrate(database: &Database, connection: &mut PgConnection) -> StoreResult<()> {
-    let (fail, schema) = (|fault| database.explain(&fault), &database.url.schema);
+    let fail = |error| database.explain(&error);
+    let schema = &database.url.schema;
     check_server(database, connection)?;
     if version(database, connection).await? != Some(MIGRATIONS.len()) {
         let mut transaction = connection.begin().await.map_err(fail)?;
@@ -68,7 +69,8 @@ pub(crate) async fn migrate(database: &Database, connection: &mut PgConnection) 
 
 /// The schema's format, or `None` if there is no such schema.
 async fn version(database: &Database, connection: &mut PgConnection) -> StoreResult<Option<usize>> {
-    let (fail, schema) = (|fault| database.explain(&fault), &database.url.schema);
+    let fail = |error| database.explain(&error);
+    let schema = &database.url.schema;
     let sql = "SELECT count(relname), count(*) FILTER (WHERE relname = 'workforce_format') \
                FROM pg_namespace LEFT JOIN pg_class ON relnamespace = pg_namespace.oid \
                WHERE nspname = $1 GROUP BY nspname";

@@ -43,7 +43,7 @@ impl Presence {
         let pool = pool.connect_lazy_with(database.pool.connect_options().as_ref().clone());
         let me = random_number();
         let session = Session { database: database.clone(), pool, me };
-        let listener = session.begin().await.map_err(|fault| database.explain(&fault))?;
+        let listener = session.begin().await.map_err(|error| database.explain(&error))?;
         let (receive, (messages, waiting)) = (Arc::<OnceLock<Receive>>::default(), mpsc::channel(MAX_QUEUED));
         let (mut tasks, (leave, left)) = (JoinSet::new(), oneshot::channel());
         tasks.spawn(session.keep(listener, receive.clone(), left));
@@ -52,7 +52,8 @@ impl Presence {
     }
 
     pub(super) fn relay(&self, receive: Receive) -> Publish {
-        let (messages, _) = (self.messages.clone(), self.receive.set(receive));
+        let messages = self.messages.clone();
+        let _ = self.receive.set(receive);
         Box::new(move |message| drop(messages.try_send(message)))
     }
 

@@ -6,12 +6,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sqlx::{ColumnIndex, Decode, Row, Type};
 
-fn undecodable(fault: impl Into<sqlx::error::BoxDynError>) -> sqlx::Error {
-    sqlx::Error::Decode(fault.into())
+fn undecodable(error: impl Into<sqlx::error::BoxDynError>) -> sqlx::Error {
+    sqlx::Error::Decode(error.into())
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> sqlx::Result<String> {
-    serde_json::to_string(value).map_err(|fault| sqlx::Error::Encode(Box::new(fault)))
+    serde_json::to_string(value).map_err(|error| sqlx::Error::Encode(Box::new(error)))
 }
 
 pub(crate) fn signed(number: impl TryInto<i64>) -> i64 {

@@ -50,12 +50,16 @@ pub(crate) fn run(row: &impl Columns, driver_of: impl FnOnce(&RunId) -> Driver) 
 }
 
 pub(crate) fn record(row: impl Columns) -> sqlx::Result<Record> {
-    let (position, run, worked_ms) = (row.integer("position")?, row.text("run")?.into(), row.integer("worked_ms")?);
+    let position = row.integer("position")?;
+    let run = row.text("run")?.into();
+    let worked_ms = row.integer("worked_ms")?;
     Ok(Record { position, run, at: row.time("at")?, worked_ms, step: row.json("step")? })
 }
 
 pub(crate) fn event(row: impl Columns) -> sqlx::Result<InventoryEvent> {
-    let (worker, origin, digest) = (row.text("worker")?.into(), row.text("origin")?.into(), row.text("digest")?.into());
+    let worker = row.text("worker")?.into();
+    let origin = row.text("origin")?.into();
+    let digest = row.text("digest")?.into();
     let planned = PlannedEvent { event: row.named("event")?, worker, origin, digest, definition: None };
     Ok(planned.appended(row.integer("seq")?, row.time("at")?))
 }

@@ -13,18 +13,18 @@ const FULL: i32 = 13;
 const CANNOT_OPEN: i32 = 14;
 const NOT_A_DATABASE: i32 = 26;
 
-fn primary_code(fault: &sqlx::Error) -> Option<i32> {
-    Some(fault.as_database_error()?.code()?.parse::<i32>().ok()? & 0xff)
+fn primary_code(error: &sqlx::Error) -> Option<i32> {
+    Some(error.as_database_error()?.code()?.parse::<i32>().ok()? & 0xff)
 }
 
-pub(super) fn is_busy(fault: &sqlx::Error) -> bool {
-    matches!(primary_code(fault), Some(BUSY | LOCKED))
+pub(super) fn is_busy(error: &sqlx::Error) -> bool {
+    matches!(primary_code(error), Some(BUSY | LOCKED))
 }
 
-pub(super) fn explain(path: &Path, fault: &sqlx::Error) -> StoreError {
-    let cause = fault.as_database_error().map_or_else(|| fault.to_string(), |fault| fault.message().to_owned());
-    let undecodable = matches!(fault, sqlx::Error::Decode(_) | sqlx::Error::ColumnDecode { .. });
-    let (what, advice) = match primary_code(fault).or(undecodable.then_some(CORRUPT)) {
+pub(super) fn explain(path: &Path, error: &sqlx::Error) -> StoreError {
+    let cause = error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned());
+    let undecodable = matches!(error, sqlx::Error::Decode(_) | sqlx::Error::ColumnDecode { .. });
+    let (what, advice) = match primary_code(error).or(undecodable.then_some(CORRUPT)) {
         Some(CORRUPT | NOT_A_DATABASE) => {
             ("is damaged, or is no Workforce state", "; restore it from a backup, or move it aside to start afresh")
         }

@@ -130,8 +130,8 @@ pub(super) async fn last_position(connection: &mut SqliteConnection) -> sqlx::Re
 
 /// Makes this process the owner of `run`, unless another that is alive is.
 pub(super) async fn claim(connection: &mut SqliteConnection, run: &str, owners: &Owners) -> sqlx::Result<bool> {
-    let found = query_scalar("SELECT owner FROM runs WHERE id = ?").bind(run).fetch_optional(&mut *connection).await?;
-    let Some(owner): Option<Option<String>> = found else { return Ok(false) };
+    let select = query_scalar::<_, Option<String>>("SELECT owner FROM runs WHERE id = ?").bind(run);
+    let Some(owner) = select.fetch_optional(&mut *connection).await? else { return Ok(false) };
     if owner.as_ref() != Some(&owners.me) && owners.drives(owner.as_deref(), run) {
         return Ok(false);
     }

@@ -40,15 +40,15 @@ pub(crate) struct SqliteStore {
     owners: Arc<Owners>,
 }
 
-fn unusable(path: &Path, fault: &io::Error) -> StoreError {
-    store_error(format!("the state {} cannot be used: {fault}", path.display()))
+fn unusable(path: &Path, error: &io::Error) -> StoreError {
+    store_error(format!("the state {} cannot be used: {error}", path.display()))
 }
 
 impl SqliteStore {
     pub(crate) async fn open(path: &Path) -> StoreResult<Self> {
         // Every spelling of the path must lead to the same lock files.
-        let real = open::create(path).and_then(|()| path.canonicalize()).map_err(|fault| unusable(path, &fault))?;
-        let connect = async || open::connect(&real).await.map_err(|fault| explain(path, &fault));
+        let real = open::create(path).and_then(|()| path.canonicalize()).map_err(|error| unusable(path, &error))?;
+        let connect = async || open::connect(&real).await.map_err(|error| explain(path, &error));
         let mut connection = connect().await?;
         open::migrate(&mut connection, path).await?;
         let (path, reader): (Arc<Path>, _) = (path.into(), Mutex::new(Some(connect().await?)));
@@ -67,15 +67,17 @@ impl SqliteStore {
     }
 
     pub(crate) fn explained<T>(&self, outcome: sqlx::Result<T>) -> StoreResult<T> {
-        outcome.map_err(|fault| explain(&self.path, &fault))
+        outcome.map_err(|error| explain(&self.path, &error))
     }
 
     /// Holds `run` within this process. Its row names the owner only once that is written too.
     fn hold(&self, run: &str) -> StoreResult<Option<Claim>> {
-        self.owners.announce().map_err(|fault| unusable(&self.path, &fault))?;
-        let (writer, me) = (self.writer.clone(), self.owners.me.clone());
+        self.owners.announce().map_err(|error| unusable(&self.path, &error))?;
+        let writer = self.writer.clone();
+        let me = self.owners.me.clone();
         Ok(self.owners.held.take(run, move |run| {
-            let (run, me) = (run.to_owned(), me.clone());
+            let run = run.to_owned();
+            let me = me.clone();
             drop(writer.write(One, move |db| Box::pin(async move { journal::pass_on(db, &run, &me, None).await })));
         }))
     }
@@ -164,7 +166,8 @@ impl JournalStore for SqliteStore {
 impl CoordinationStore for SqliteStore {
     async fn claim(&self, top_run: &RunId) -> StoreResult<Option<Claim>> {
         let Some(claim) = self.hold(top_run)? else { return Ok(None) };
-        let (run, owners) = (top_run.to_owned(), self.owners.clone());
+        let run = top_run.to_owned();
+        let owners = self.owners.clone();
         let won = self
             .writer
             .write(Several, move |db| Box::pin(async move { journal::claim(db, &run, &owners).await }))
@@ -173,7 +176,8 @@ impl CoordinationStore for SqliteStore {
     }
 
     async fn hand_over(&self, top_run: &RunId) -> StoreResult<()> {
-        let (run, me) = (top_run.to_owned(), self.owners.me.clone());
+        let run = top_run.to_owned();
+        let me = self.owners.me.clone();
         self.writer
             .write(One, move |db| Box::pin(async move { journal::pass_on(db, &run, &me, Some(CLUSTER)).await }))
             .await
@@ -197,7 +201,8 @@ impl CoordinationStore for SqliteStore {
 #[async_trait]
 impl ItemStore for SqliteStore {
     async fn put_item(&self, kind: &str, id: &str, item: Option<Value>) -> StoreResult<()> {
-        let (kind, id) = (kind.to_owned(), id.to_owned());
+        let kind = kind.to_owned();
+        let id = id.to_owned();
         self.writer.write(One, move |db| Box::pin(items::put(db, kind, id, item))).await
     }
 

@@ -37,7 +37,7 @@ pub(super) fn create(path: &Path) -> io::Result<()> {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     match options.write(true).create_new(true).open(path) {
         Err(_) if path.is_dir() => Err(io::Error::other("it is a folder; name a file")),
-        Err(fault) if fault.kind() != io::ErrorKind::AlreadyExists => Err(fault),
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
 }
@@ -51,14 +51,14 @@ pub(super) async fn connect(path: &Path) -> sqlx::Result<SqliteConnection> {
 pub(crate) async fn inspect(path: &Path) -> StoreResult<Condition> {
     let real = match OpenOptions::new().write(true).open(path).and_then(|_| path.canonicalize()) {
         Ok(real) => real,
-        Err(fault) if fault.kind() == io::ErrorKind::NotFound => return Ok(Condition::Absent),
-        Err(fault) => return Err(unusable(path, &fault)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Condition::Absent),
+        Err(error) => return Err(unusable(path, &error)),
     };
     let mut log = real.clone().into_os_string();
     log.push("-wal");
     // A reader would make a log where there is none, and could not remove it. With no log, the file holds everything.
     let options = SqliteConnectOptions::new().filename(real).read_only(true).immutable(!Path::new(&log).exists());
-    let fail = |fault| explain(path, &fault);
+    let fail = |error| explain(path, &error);
     let mut connection = options.disable_statement_logging().connect().await.map_err(fail)?;
     let version = version(&mut connection, path).await;
     connection.close().await.map_err(fail)?;
@@ -67,7 +67,7 @@ pub(crate) async fn inspect(path: &Path) -> StoreResult<Condition> {
 
 /// Brings the file to the present format. One of another program's, or of a later version, is left untouched.
 pub(super) async fn migrate(connection: &mut SqliteConnection, path: &Path) -> StoreResult<()> {
-    let fail = |fault| explain(path, &fault);
+    let fail = |error| explain(path, &error);
     let found = version(connection, path).await?;
     if found < MIGRATIONS.len() {
         allow_shrinking(connection, found > 0).await;
@@ -100,7 +100,7 @@ async fn version(connection: &mut SqliteConnection, path: &Path) -> StoreResult<
     let header = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) \
                   FROM pragma_application_id, pragma_user_version";
     let (application, version, tables): (i32, i32, i64) =
-        sqlx::query_as(header).fetch_one(connection).await.map_err(|fault| explain(path, &fault))?;
+        sqlx::query_as(header).fetch_one(connection).await.map_err(|error| explain(path, &error))?;
     let refuse = |why: String| Err(store_error(format!("the state {} {why}", path.display())));
     match usize::try_from(version) {
         Ok(0) if application == 0 && tables == 0 => Ok(0),
@@ -115,7 +115,7 @@ async fn use_write_ahead_log(connection: &mut SqliteConnection) -> sqlx::Result<
     let started = Instant::now();
     loop {
         match sqlx::query("PRAGMA journal_mode = WAL").execute(&mut *connection).await {
-            Err(fault) if is_busy(&fault) && started.elapsed() < BUSY_TIMEOUT => {
+            Err(error) if is_busy(&error) && started.elapsed() < BUSY_TIMEOUT => {
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
             outcome => return outcome.map(drop),

@@ -69,9 +69,11 @@ impl Writer {
 }
 
 async fn serve(mut connection: SqliteConnection, path: Arc<Path>, mut queue: mpsc::UnboundedReceiver<Order>) {
-    let (mut orders, mut closers) = (Vec::new(), Vec::new());
+    let mut orders = Vec::new();
+    let mut closers = Vec::new();
     while closers.is_empty() && queue.recv_many(&mut orders, MAX_BATCH).await > 0 {
-        let (mut batch, mut replies) = (Vec::new(), Vec::new());
+        let mut batch = Vec::new();
+        let mut replies = Vec::new();
         for order in orders.drain(..) {
             match order {
                 Order::Write(statements, work, reply) => {
@@ -88,10 +90,10 @@ async fn serve(mut connection: SqliteConnection, path: Arc<Path>, mut queue: mps
             Ok(outcomes) => {
                 replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| drop(reply.send(Ok(outcome))))
             }
-            Err(fault) => {
+            Err(error) => {
                 // After some faults SQLite has rolled back already, and this one fails harmlessly.
                 let _ = sqlx::query("ROLLBACK").execute(&mut connection).await;
-                replies.into_iter().for_each(|reply| drop(reply.send(Err(explain(&path, &fault)))));
+                replies.into_iter().for_each(|reply| drop(reply.send(Err(explain(&path, &error)))));
             }
         }
     }

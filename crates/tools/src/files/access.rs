@@ -48,7 +48,7 @@ fn folded(path: &Path) -> PathBuf {
 impl Access {
     pub(super) fn new(project: Arc<Project>, reach: Option<&Reach>) -> Result<Self, String> {
         let folder = project.folder();
-        let entries = folder.read_dir().map_err(|fault| format!("the project folder cannot be opened: {fault}"))?;
+        let entries = folder.read_dir().map_err(|error| format!("the project folder cannot be opened: {error}"))?;
         // What a protected name at the top links to is protected too.
         let named = entries.flatten().filter_map(|entry| Some((entry.path(), protection_of_name(&entry.path())?)));
         let settings = project.own_folders.iter().chain(&project.other_settings);
@@ -67,7 +67,8 @@ impl Access {
     /// Why `path` is off limits to someone who may use `base`, which holds it. Neither has a link in it.
     fn protection(&self, path: &Path, base: &Path) -> Option<Protection> {
         let project = self.project.folder();
-        let (folded_path, folded_base) = (folded(path), folded(base));
+        let folded_path = folded(path);
+        let folded_base = folded(base);
         let mut covering = self.protected.iter().filter(|(protected, _)| folded_path.starts_with(protected));
         let by_path = covering.find(|(protected, _)| !folded_base.starts_with(protected)).map(|(_, why)| *why);
         // The only reason to name a folder of the project under `read` is to open the credentials in it.
@@ -115,8 +116,8 @@ impl Access {
         let spelt = joined.strip_prefix(project).unwrap_or(&joined);
         // The answer must not tell what exists outside, so every fault on such a path reads the same.
         let leaves = spelt.is_absolute() || spelt.components().any(|part| part == Component::ParentDir);
-        let path = real(&joined).map_err(|fault| if leaves { outside() } else { format!("{given}: {fault}") })?;
-        let unopened = |fault: io::Error| format!("{given}: {fault}");
+        let path = real(&joined).map_err(|error| if leaves { outside() } else { format!("{given}: {error}") })?;
+        let unopened = |error: io::Error| format!("{given}: {error}");
         if self.is_denied(&path, purpose) || self.is_denied(&without_dots(&joined), purpose) {
             return Err(format!(
                 "{given} is denied by the permissions of an imported agent, skill or `.claude` folder"

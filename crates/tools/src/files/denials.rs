@@ -23,7 +23,7 @@ impl DeniedPaths {
         let mut relative = GitignoreBuilder::new(project.folder());
         let mut absolute = GitignoreBuilder::new("/");
         let lines: Vec<String> = lines.map(|line| line.trim_start_matches("./").to_owned()).collect();
-        let unreadable = |fault: ignore::Error| format!("a rule that denies files cannot be read: {fault}");
+        let unreadable = |error: ignore::Error| format!("a rule that denies files cannot be read: {error}");
         for line in &lines {
             let added = if line.starts_with("//") {
                 absolute.add_line(None, &line[1..])

@@ -91,7 +91,7 @@ where
                 work(&Access::new(project, context.extensions.get::<Reach>())?, arguments, &context)
             })
             .await;
-            done.map_err(|fault| fault.to_string())?
+            done.map_err(|error| error.to_string())?
         }
     };
     tool(call).name(name)
@@ -186,7 +186,7 @@ fn edit(access: &Access, edit: Edit, context: &ToolContext) -> Result<String, St
     let Edit { path, mut old, mut new, all } = edit;
     let place = access.locate(&path, Purpose::Write)?;
     let writer = Writer::wait_for_turn(context, access.display(&place.absolute()));
-    let text = text_of(&place.dir, &place.path).map_err(|fault| format!("{path}: {fault}"))?;
+    let text = text_of(&place.dir, &place.path).map_err(|error| format!("{path}: {error}"))?;
     let before = version_of_text(&text);
     writer.check(&before)?;
     // Models write LF, whatever the file has.
@@ -201,7 +201,7 @@ fn edit(access: &Access, edit: Edit, context: &ToolContext) -> Result<String, St
         }
         count => {
             let edited = text.replace(&old, &new);
-            store(&place, &edited).map_err(|fault| format!("{path}: {fault}"))?;
+            store(&place, &edited).map_err(|error| format!("{path}: {error}"))?;
             writer.wrote(before, version_of_text(&edited));
             Ok(format!("Replaced {count} in {path}."))
         }

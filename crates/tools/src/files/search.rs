@@ -51,14 +51,14 @@ fn matcher(glob: &str) -> Result<GlobMatcher, String> {
         .literal_separator(true)
         .build()
         .map(|glob| glob.compile_matcher())
-        .map_err(|fault| fault.to_string())
+        .map_err(|error| error.to_string())
 }
 
 /// The place that `given` names, and the files under it that match `glob`, from that place's base, in order.
 fn files(access: &Access, given: &str, glob: &str) -> Result<(Place, impl Iterator<Item = PathBuf> + use<>), String> {
     let place = access.locate(given, Purpose::Read)?;
     let glob = matcher(glob)?;
-    place.dir.metadata(&place.path).map_err(|fault| format!("{given}: {fault}"))?;
+    place.dir.metadata(&place.path).map_err(|error| format!("{given}: {error}"))?;
     let found = Walk::new(place.absolute(), access.clone())?;
     let base = place.base.clone();
     let found = found.filter_map(move |path| path.strip_prefix(&base).map(Path::to_owned).ok());

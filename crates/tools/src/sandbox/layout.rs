@@ -70,7 +70,8 @@ pub(super) fn writable_paths(project: &Project) -> Vec<PathBuf> {
 
 /// Whether an import takes in the whole project, so that any Markdown file in it is a declaration.
 fn is_imported_whole(project: &Project) -> bool {
-    let (roster, folder) = (&project.roster, project.folder());
+    let roster = &project.roster;
+    let folder = project.folder();
     let root = real_or_same(&roster.root);
     let mut imports = roster.config.import_skills.iter().chain(&roster.config.import_agents);
     roster.declaration_paths.iter().any(|path| *path != root && folder.starts_with(path))

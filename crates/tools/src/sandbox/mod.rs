@@ -116,7 +116,7 @@ impl Sandbox {
         let why = match tokio::time::timeout(PROBE_TIME, trial).await {
             Ok(Ok((status, _))) if status.success() => return Ok(bubblewrap),
             Ok(Ok((status, said))) => format!("{}, {status}", one_line(&String::from_utf8_lossy(&said), 300)),
-            Ok(Err(fault)) => fault.to_string(),
+            Ok(Err(error)) => error.to_string(),
             Err(_) => format!("it did not end within {PROBE_TIME:?}"),
         };
         Err(format!("the sandbox needs bubblewrap 0.8 or later with user namespaces, and it fails here ({why})"))

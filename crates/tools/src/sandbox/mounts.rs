@@ -138,5 +138,5 @@ impl Mounts {
 
 /// Adds `path` to an error.
 pub(super) fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
-    move |fault| io::Error::new(fault.kind(), format!("{}: {fault}", path.display()))
+    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }

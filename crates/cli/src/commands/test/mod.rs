@@ -10,9 +10,9 @@ use std::time::Instant;
 use clap::Args;
 use serde::Serialize;
 use serde_json::json;
+use workforce::{Severity, Workforce};
 use workforce_core::text::suggest;
-use workforce_roster::{Case, Severity, read_cases};
-use workforce_runtime::Workforce;
+use workforce_roster::{Case, read_cases};
 use workforce_runtime::world::CASES_FILE;
 
 use self::recording::{Recorder, Recording};
@@ -52,7 +52,9 @@ struct Verdict {
 
 impl Verdict {
     fn new(worker: &str, name: &str, path: &Path, failures: Vec<String>) -> Self {
-        let (worker, name, path) = (worker.to_owned(), name.to_owned(), path.to_string_lossy().into_owned());
+        let worker = worker.to_owned();
+        let name = name.to_owned();
+        let path = path.to_string_lossy().into_owned();
         Self {
             worker,
             name,
@@ -86,9 +88,10 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
     global.mention(&snapshot.diagnostics);
     let mut files: Vec<(&str, PathBuf)> = snapshot.case_files().collect();
     if let Some(worker) = options.workers.iter().find(|worker| files.iter().all(|(tested, _)| tested != worker)) {
-        let why = match snapshot.catalog.roster.workers.values().any(|declared| declared.id.as_str() == worker) {
-            true => format!("`{worker}` has no {CASES_FILE}"),
-            false => format!("no worker `{worker}` is loaded"),
+        let why = if snapshot.catalog.roster.workers.values().any(|declared| declared.id.as_str() == worker) {
+            format!("`{worker}` has no {CASES_FILE}")
+        } else {
+            format!("no worker `{worker}` is loaded")
         };
         return Err(Failure::said(format!("{why}: {}", suggest(worker, files.iter().map(|(id, _)| *id)))));
     }
@@ -105,9 +108,9 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
     let errors = snapshot
         .diagnostics
         .iter()
-        .filter(|fault| fault.severity() == Severity::Error || fault.code() == "owner-kept-out");
-    for fault in errors.filter(|fault| options.workers.is_empty() && fault.path().with_file_name(CASES_FILE).exists()) {
-        add(Verdict::new("files", "the worker loads", fault.path(), vec![fault.to_string()]));
+        .filter(|error| error.severity() == Severity::Error || error.code() == "owner-kept-out");
+    for error in errors.filter(|error| options.workers.is_empty() && error.path().with_file_name(CASES_FILE).exists()) {
+        add(Verdict::new("files", "the worker loads", error.path(), vec![error.to_string()]));
     }
     for (worker, path) in files {
         match read_cases(&path) {
@@ -128,9 +131,10 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
     }
     let failed = verdicts.iter().filter(|verdict| !verdict.passed).count();
     let passed = verdicts.len() - failed;
-    match global.json {
-        true => output::json(&json!({"passed": passed, "failed": failed, "cases": verdicts})),
-        false => output::line(format_args!("\n{passed} passed, {failed} failed")),
+    if global.json {
+        output::json(&json!({"passed": passed, "failed": failed, "cases": verdicts}))
+    } else {
+        output::line(format_args!("\n{passed} passed, {failed} failed"))
     }
     Ok(Exit::unless(failed > 0))
 }
@@ -188,7 +192,7 @@ async fn test_case(
     let failures = match (&staleness, &seen) {
         (Some(stale), _) => vec![stale.clone()],
         (None, Ok(seen)) => judge::failures(team, case, seen).await,
-        (None, Err(fault)) => vec![fault.to_string()],
+        (None, Err(error)) => vec![error.to_string()],
     };
     // A replay answers under the name of today's default model, which need not be the one that was recorded.
     let replaying = recorder.filter(|recorder| recorder.replays());

@@ -70,12 +70,13 @@ impl Api {
     /// Reads JSON or YAML that came from `origin`. An operation that cannot be called is left out.
     pub(super) fn read(artifact: &[u8], origin: Option<&str>, guard: &Guard) -> Result<Api, String> {
         let document: Value = (serde_json::from_slice(artifact).or_else(|_| serde_saphyr::from_slice(artifact)))
-            .map_err(|fault| format!("its description is neither JSON nor YAML: {}", quote(&fault.to_string())))?;
+            .map_err(|error| format!("its description is neither JSON nor YAML: {}", quote(&error.to_string())))?;
         if !document["openapi"].to_string().trim_start_matches('"').starts_with('3') {
             return Err("its description is not OpenAPI 3".to_owned());
         }
         let mut reader = Reader { document: &document, refs: Refs::new(&document), origin, guard };
-        let (mut operations, mut refusal) = (Vec::<Operation>::new(), "it describes no operation".to_owned());
+        let mut operations = Vec::<Operation>::new();
+        let mut refusal = "it describes no operation".to_owned();
         for (path, item) in
             document["paths"].as_object().into_iter().flatten().filter(|(path, _)| path.starts_with('/'))
         {
@@ -124,7 +125,9 @@ impl<'a> Reader<'a> {
         const MAX_PARAMETERS: usize = 100;
         let operation = &item[method];
         let server = self.server([operation, item, self.document])?;
-        let (mut properties, mut required, mut parameters) = (Map::new(), Vec::new(), Vec::<Parameter>::new());
+        let mut properties = Map::new();
+        let mut required = Vec::new();
+        let mut parameters = Vec::<Parameter>::new();
         self.refs.start_operation();
         for declared in items(&operation["parameters"]).iter().chain(items(&item["parameters"])).take(MAX_PARAMETERS) {
             let declared = self.refs.follow(declared);
@@ -208,7 +211,8 @@ fn tool_name(words: &str) -> String {
 
 /// Replaces each `{name}` in one pass, so that no value is read as a template.
 fn fill(template: &str, value: impl Fn(&str) -> Result<String, String>) -> Result<String, String> {
-    let (mut filled, mut rest) = (String::new(), template);
+    let mut filled = String::new();
+    let mut rest = template;
     while let Some((head, (name, tail))) =
         rest.split_once('{').and_then(|(head, tail)| Some((head, tail.split_once('}')?)))
     {

@@ -25,7 +25,7 @@ impl Operation {
         if let Ok(schema) = Schema::new(self.spec.parameters.clone()) {
             schema.check(arguments).map_err(|why| format!("wrong arguments for `{}`: {why}", self.spec.name))?;
         }
-        let method = Method::from_bytes(self.method.to_uppercase().as_bytes()).map_err(|fault| fault.to_string())?;
+        let method = Method::from_bytes(self.method.to_uppercase().as_bytes()).map_err(|error| error.to_string())?;
         let mut request = guard.client().request(method, self.url(arguments)?).timeout(CALL_TIMEOUT);
         for (parameter, value) in self.given(Place::Header, arguments) {
             let wrong = || format!("{} cannot be sent as a header", quote(&parameter.argument));
@@ -45,7 +45,7 @@ impl Operation {
             }
             request = request.header(CONTENT_TYPE, media_type).body(body);
         }
-        let response = request.send().await.map_err(|fault| describe(&fault))?;
+        let response = request.send().await.map_err(|error| describe(&error))?;
         let status = response.status();
         let body = String::from_utf8(read_body(response, MAX_BODY_BYTES).await?)
             .unwrap_or_else(|binary| format!("[{} bytes that are not text]", binary.as_bytes().len()));

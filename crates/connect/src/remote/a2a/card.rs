@@ -26,10 +26,10 @@ pub(super) async fn fetch(at: &Endpoint) -> Result<Value, Fault> {
         return at.json(at.get(&[], &[])).await;
     }
     match at.json(at.get(&[".well-known", "agent-card.json"], &[])).await {
-        Err(fault) if fault.cause == Cause::Missing => {
-            at.json(at.get(&[".well-known", "agent.json"], &[])).await.map_err(|fault| match fault.cause {
+        Err(error) if error.cause == Cause::Missing => {
+            at.json(at.get(&[".well-known", "agent.json"], &[])).await.map_err(|error| match error.cause {
                 Cause::Missing => at.fault(Cause::Missing, "has no card at `.well-known/agent-card.json`", ""),
-                _ => fault,
+                _ => error,
             })
         }
         card => card,

@@ -54,10 +54,10 @@ impl Agent {
             Start::Task(text) => return self.send_message(text, None).await,
             Start::Answer(task, _) | Start::Look(task) => task,
         };
-        let found = self.get_task(&task.id).await.map_err(|fault| match fault.cause {
+        let found = self.get_task(&task.id).await.map_err(|error| match error.cause {
             // Nothing has been sent, so this can be tried again.
-            Cause::Lost => Fault { cause: Cause::Busy, ..fault },
-            _ => fault,
+            Cause::Lost => Fault { cause: Cause::Busy, ..error },
+            _ => error,
         })?;
         match start {
             // An answer must not reach a question that nobody saw.
@@ -89,13 +89,12 @@ impl Agent {
         }
         let id = first["id"].as_str().ok_or_else(|| self.endpoint.fault(Cause::Lost, "gave a task with no id", ""))?;
         let has_stopped = |task: &Value| has_ended(task) || state(task).ends_with("-required");
-        let last = match has_stopped(first) {
-            true => Ok(first.clone()),
-            false => {
-                let ask = || async { Ok(Some(self.get_task(id).await?).filter(has_stopped)) };
-                let last = dropped.run_until_cancelled(poll(ask)).await;
-                last.unwrap_or_else(|| Err(Fault::refused("the task was cancelled")))
-            }
+        let last = if has_stopped(first) {
+            Ok(first.clone())
+        } else {
+            let ask = || async { Ok(Some(self.get_task(id).await?).filter(has_stopped)) };
+            let last = dropped.run_until_cancelled(poll(ask)).await;
+            last.unwrap_or_else(|| Err(Fault::refused("the task was cancelled")))
         };
         if let Some(task) = last.as_ref().ok().filter(|task| needs_input(task) && !dropped.is_cancelled()) {
             let context = task["contextId"].as_str().map(str::to_owned);

@@ -37,25 +37,28 @@ impl Agent {
             }
         }
         let params = json!({"message": message, "configuration": configuration});
-        self.call(match self.interface.is_rest {
-            true => self.endpoint.post(&self.path(&["message:send"]), &params),
-            false => self.rpc(methods::SEND_MESSAGE, "message/send", params),
+        self.call(if self.interface.is_rest {
+            self.endpoint.post(&self.path(&["message:send"]), &params)
+        } else {
+            self.rpc(methods::SEND_MESSAGE, "message/send", params)
         })
         .await
     }
 
     pub(super) async fn get_task(&self, id: &str) -> Result<Value, Fault> {
-        self.call(match self.interface.is_rest {
-            true => self.endpoint.get(&self.path(&["tasks", id]), &[]),
-            false => self.rpc(methods::GET_TASK, "tasks/get", json!({"id": id})).timeout(READ_TIMEOUT),
+        self.call(if self.interface.is_rest {
+            self.endpoint.get(&self.path(&["tasks", id]), &[])
+        } else {
+            self.rpc(methods::GET_TASK, "tasks/get", json!({"id": id})).timeout(READ_TIMEOUT)
         })
         .await
     }
 
     pub(super) async fn cancel_task(&self, id: &str) -> Result<Value, Fault> {
-        let request = match self.interface.is_rest {
-            true => self.endpoint.post(&self.path(&["tasks", &format!("{id}:cancel")]), &json!({})),
-            false => self.rpc(methods::CANCEL_TASK, "tasks/cancel", json!({"id": id})),
+        let request = if self.interface.is_rest {
+            self.endpoint.post(&self.path(&["tasks", &format!("{id}:cancel")]), &json!({}))
+        } else {
+            self.rpc(methods::CANCEL_TASK, "tasks/cancel", json!({"id": id}))
         };
         self.call(request.timeout(READ_TIMEOUT)).await
     }

@@ -104,7 +104,7 @@ impl Target {
     pub(super) async fn call(&self, kind: &str, id: &str, input: &Value, execution: &str) -> Result<Value, Fault> {
         let outcome = within(TASK_TIMEOUT, self.exchange(&[kind, id], input, execution)).await;
         *self.last_call.lock() = (Timestamp::now(), outcome.as_ref().map_or_else(Fault::health, |_| Health::Active));
-        outcome.map_err(|fault| fault.of_worker(&format!("{}.{id}", self.registration.node.id)))
+        outcome.map_err(|error| error.of_worker(&format!("{}.{id}", self.registration.node.id)))
     }
 
     async fn exchange(&self, path: &[&str], input: &Value, execution: &str) -> Result<Value, Fault> {

@@ -260,12 +260,12 @@ impl Nodes {
     ///
     /// If there is no such skill, or the call fails.
     pub async fn call_skill(&self, node: &str, skill: &str, input: &Value, execution: &str) -> Result<Value, String> {
-        self.refresh().await.map_err(|fault| fault.to_string())?;
-        let target = self.member(node, |member| member.target.clone()).map_err(|fault| fault.to_string())?;
+        self.refresh().await.map_err(|error| error.to_string())?;
+        let target = self.member(node, |member| member.target.clone()).map_err(|error| error.to_string())?;
         if !target.registration.node.skills.iter().any(|known| known.id == skill) {
             return Err(format!("the node `{node}` has no skill `{}`", one_line(skill, 128)));
         }
-        let mut report = target.call("skills", skill, input, execution).await.map_err(|fault| fault.message)?;
+        let mut report = target.call("skills", skill, input, execution).await.map_err(|error| error.message)?;
         Ok(report["result"].take())
     }
 

@@ -61,9 +61,10 @@ impl Node {
             reasoners: functions(body, "reasoners")?,
             skills: functions(body, "skills")?,
         };
-        match serde_json::to_vec(&node).is_ok_and(|bytes| bytes.len() <= MAX_NODE_BYTES) {
-            true => Ok(node),
-            false => Err(format!("a node's description must be at most {MAX_NODE_BYTES} bytes")),
+        if serde_json::to_vec(&node).is_ok_and(|bytes| bytes.len() <= MAX_NODE_BYTES) {
+            Ok(node)
+        } else {
+            Err(format!("a node's description must be at most {MAX_NODE_BYTES} bytes"))
         }
     }
 }

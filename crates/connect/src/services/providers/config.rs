@@ -18,7 +18,8 @@ type Listing<'a> = (Option<PathBuf>, Vec<Vec<&'a str>>);
 pub(super) fn read(source: BuiltInSource, places: &Places) -> Findings {
     let project = places.project.to_string_lossy();
     let within = |folder: Option<PathBuf>, file: &str| Some(folder?.join(file));
-    let (here, usual) = (|file| Some(places.project.join(file)), || vec![vec!["mcpServers"]]);
+    let here = |file| Some(places.project.join(file));
+    let usual = || vec![vec!["mcpServers"]];
     // Each program's files are in its own order of precedence, so that the first record wins a tie.
     let listings: Vec<Listing<'_>> = match source {
         BuiltInSource::Ares => {
@@ -39,7 +40,8 @@ pub(super) fn read(source: BuiltInSource, places: &Places) -> Findings {
         ],
         BuiltInSource::Path => Vec::new(),
     };
-    let (mut findings, mut documents) = (Findings::default(), BTreeMap::new());
+    let mut findings = Findings::default();
+    let mut documents = BTreeMap::new();
     for (file, key_paths) in listings.into_iter().filter_map(|(file, keys)| Some((file?, keys))) {
         let origin = file.display().to_string();
         let document = documents.entry(origin.clone()).or_insert_with(|| {
@@ -100,7 +102,8 @@ struct Entry<'a> {
 
 impl Entry<'_> {
     fn record(&self, name: &str) -> Result<Record, String> {
-        let (command, url) = (self.field("command")?, self.field("url")?);
+        let command = self.field("command")?;
+        let url = self.field("url")?;
         let transport = match self.entry["type"].as_str() {
             None => None,
             Some("stdio") => Some(Transport::Stdio),
@@ -171,7 +174,8 @@ impl Entry<'_> {
     /// Fills in the editors' names for folders. The environment is read only at a start, so its values stay out of
     /// ids and digests.
     fn fill(&self, text: &str) -> String {
-        let (project, home) = (&self.places.project, self.places.home().unwrap_or_default());
+        let project = &self.places.project;
+        let home = self.places.home().unwrap_or_default();
         text.replace("${env:", "${")
             .replace("${workspaceFolder}", &project.to_string_lossy())
             .replace("${workspaceFolderBasename}", &project.file_name().unwrap_or_default().to_string_lossy())

@@ -47,7 +47,8 @@ impl Findings {
     }
 
     fn problem(&mut self, origin: Option<&str>, entry: Option<&str>, message: String) {
-        let (origin, entry) = (origin.map(str::to_owned), entry.map(str::to_owned));
+        let origin = origin.map(str::to_owned);
+        let entry = entry.map(str::to_owned);
         self.problems.push(Problem { source: String::new(), origin, entry, message });
     }
 }
@@ -145,7 +146,8 @@ impl Provider for BuiltIn {
     }
 
     async fn discover(&self) -> Result<Findings, BoxError> {
-        let (source, places) = (self.source, self.places.clone());
+        let source = self.source;
+        let places = self.places.clone();
         let read =
             move || if source == BuiltInSource::Path { path::probe(&places) } else { config::read(source, &places) };
         Ok(tokio::task::spawn_blocking(read).await?)
@@ -156,7 +158,8 @@ impl Provider for BuiltIn {
 pub(super) async fn ask_all(providers: &[Arc<dyn Provider>], limit: Duration) -> (Vec<Record>, Vec<Problem>) {
     let answers =
         join_all(providers.iter().map(|provider| tokio::time::timeout(limit, catch_failure(provider.discover()))));
-    let (mut records, mut problems) = (Vec::new(), Vec::new());
+    let mut records = Vec::new();
+    let mut problems = Vec::new();
     for (provider, answer) in providers.iter().zip(answers.await) {
         let findings =
             answer.unwrap_or_else(|_| Err(format!("it did not answer within {limit:?}"))).unwrap_or_else(|why| {
@@ -164,7 +167,9 @@ pub(super) async fn ask_all(providers: &[Arc<dyn Provider>], limit: Duration) ->
                 failed.problem(None, None, why);
                 failed
             });
-        let (source, confidence, last_seen) = (provider.name().to_owned(), provider.confidence(), Timestamp::now());
+        let source = provider.name().to_owned();
+        let confidence = provider.confidence();
+        let last_seen = Timestamp::now();
         records.extend(findings.records.into_iter().map(|record| Record {
             source: source.clone(),
             confidence,

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use workforce_core::redact::{SHORTEST_REAL_SECRET, redact};
+use workforce_core::text::one_line;
 use workforce_roster::{Format, ModelSettings, Provider, expand_variables};
 
 use crate::providers::Lookup;
@@ -85,13 +87,13 @@ impl Address {
     ) -> Result<Self, String> {
         if let Some(custom) = custom {
             let base = base_url(&custom.base_url, custom.format)
-                .map_err(|fault| format!("providers.{provider}.base_url {fault}"))?;
+                .map_err(|error| format!("providers.{provider}.base_url {error}"))?;
             let url = endpoint_url(base, custom.format, model);
             return Ok(Self { provider: provider.to_owned(), format: custom.format, url });
         }
         let known = built_in(provider)?;
         let (variable, address) = first_set(known.address_variables, env).unwrap_or(("", known.address.into()));
-        let base = base_url(&address, known.format).map_err(|fault| format!("{variable} {fault}"))?;
+        let base = base_url(&address, known.format).map_err(|error| format!("{variable} {error}"))?;
         // OpenAI's current models take tools only through Responses, which few other servers have.
         let format = if provider == OPENAI.name && is_openai(&base) { Format::Responses } else { known.format };
         let provider = if known.address == OPENAI.address { OPENAI.name } else { provider };
@@ -110,7 +112,7 @@ pub(crate) struct Endpoint {
     pub(super) key: Option<Key>,
     pub(super) headers: HeaderMap,
     /// The key, and what the headers took from the environment.
-    pub(super) secrets: Vec<String>,
+    secrets: Vec<String>,
     /// The longest silence, before the first byte and between bytes.
     pub(super) timeout: Duration,
     pub(super) retries: Option<u32>,
@@ -125,6 +127,17 @@ pub(super) struct Key {
 }
 
 impl Endpoint {
+    /// What the server said, as one short line without the key, or the values of headers' variables and of the query.
+    pub(super) fn printable(&self, text: &str) -> String {
+        const MAX_CHARACTERS: usize = 400;
+        let decoded = self.url.query_pairs().map(|(_, value)| value.into_owned());
+        let pairs = self.url.query().unwrap_or_default().split('&');
+        let encoded = pairs.filter_map(|pair| Some(pair.split_once('=')?.1.to_owned()));
+        let in_query = decoded.chain(encoded).filter(|value| value.len() >= SHORTEST_REAL_SECRET);
+        // Redacting comes before shortening, which could leave half a key.
+        one_line(&redact(text, self.secrets.iter().cloned().chain(in_query)), MAX_CHARACTERS)
+    }
+
     pub(crate) fn resolve(
         provider: &str,
         model: &str,

@@ -51,7 +51,7 @@ const QUOTA_PHRASES: &[&str] = &[
 const BAD_KEY_PHRASES: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
 const FILTER_PHRASES: &[&str] = &["\"content_filter\"", "\"content_policy_violation\""];
 
-/// A failed try. Its reason may quote the server, so it is shown only through `secrets::printable`.
+/// A failed try. Its reason may quote the server, so it is shown only through `Endpoint::printable`.
 #[derive(Debug)]
 pub(super) struct Failure {
     pub(super) kind: Kind,

@@ -10,7 +10,6 @@ mod price_table;
 mod quirks;
 mod remedy;
 mod retry;
-mod secrets;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -176,7 +175,7 @@ impl Model for Remote {
                 Err(failure) => failure,
             };
 
-            let said = secrets::printable(&failure.reason, endpoint);
+            let said = endpoint.printable(&failure.reason);
             let reason = format!("{name}: {said}");
             let remedy = match &failure.kind {
                 Kind::Overflow => return Err(ModelError::ContextOverflow(reason)),

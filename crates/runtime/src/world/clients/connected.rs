@@ -80,7 +80,8 @@ impl Clients {
     /// Starts the MCP servers that `profile` may use, and says what has newly gone wrong outside.
     pub(crate) async fn equip(&self, profile: &Profile) -> Vec<String> {
         let mut news = self.servers.ensure(&profile.servers).await;
-        let (problems, mut reported) = (self.remotes.problems(), self.reported.lock());
+        let problems = self.remotes.problems();
+        let mut reported = self.reported.lock();
         news.extend(problems.iter().filter(|problem| !reported.contains(*problem)).cloned());
         *reported = problems.into_iter().collect();
         news

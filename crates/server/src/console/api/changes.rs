@@ -7,7 +7,7 @@ use serde_json::Value;
 use workforce_core::inventory::InventoryEvent;
 use workforce_runtime::Result;
 
-use crate::problem::{Answer, Problem};
+use crate::problem::{ApiResult, Problem};
 use crate::shared::{Shared, State};
 
 const EVENTS_IN_A_PAGE: u16 = 50;
@@ -25,7 +25,7 @@ async fn ending_at(shared: &Shared, last: u64, count: u16) -> Result<Vec<Invento
     Ok(events.into_iter().filter(|event| event.seq <= last).rev().collect())
 }
 
-pub(super) async fn latest(shared: State, Query(page): Query<Before>) -> Answer<Json<Vec<InventoryEvent>>> {
+pub(super) async fn latest(shared: State, Query(page): Query<Before>) -> ApiResult<Json<Vec<InventoryEvent>>> {
     let head = shared.host().runs.store.head().await?;
     let last = page.before.map_or(head, |before| before.saturating_sub(1).min(head));
     Ok(Json(ending_at(&shared, last, EVENTS_IN_A_PAGE).await?))
@@ -47,11 +47,12 @@ async fn definition_after(shared: &Shared, event: Option<&InventoryEvent>) -> Re
     }
 }
 
-pub(super) async fn change(shared: State, Path(seq): Path<u64>) -> Answer<Json<Change>> {
+pub(super) async fn change(shared: State, Path(seq): Path<u64>) -> ApiResult<Json<Change>> {
     let head = shared.host().runs.store.head().await?;
     let event = ending_at(&shared, seq.min(head), 1).await?.pop().filter(|event| event.seq == seq);
     let event = event.ok_or_else(|| Problem::not_found(format!("the inventory has no event {seq}")))?;
-    let (mut previous, mut last) = (None, seq.saturating_sub(1));
+    let mut previous = None;
+    let mut last = seq.saturating_sub(1);
     while previous.is_none() && last > 0 {
         let earlier = ending_at(&shared, last, EVENTS_SCANNED_AT_ONCE).await?;
         previous = earlier.into_iter().find(|earlier| earlier.worker == event.worker);

@@ -12,7 +12,7 @@ use workforce_core::run::estimate_request;
 use workforce_core::wording::Placement;
 use workforce_roster::CatalogContext;
 
-use crate::problem::{Answer, Problem, parse};
+use crate::problem::{ApiResult, Problem, parse};
 use crate::shared::State;
 use crate::v1::Asking;
 
@@ -52,7 +52,7 @@ fn tokens(reach: &Reach) -> u64 {
     estimate_request(&reach.opening_request())
 }
 
-pub(super) async fn reach(shared: State, Path(id): Path<String>) -> Answer<Json<Explained>> {
+pub(super) async fn reach(shared: State, Path(id): Path<String>) -> ApiResult<Json<Explained>> {
     let reach = shared.host().world.reach(&id).await?;
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     reach.exclusions().for_each(|out| groups.entry((out.domain, out.rule)).or_default().push(out.id));
@@ -88,9 +88,10 @@ pub(super) struct Ranked {
     matches: BTreeMap<String, Vec<Vec<TermMatch>>>,
 }
 
-pub(super) async fn ranking(shared: State, body: Bytes) -> Answer<Json<Ranked>> {
+pub(super) async fn ranking(shared: State, body: Bytes) -> ApiResult<Json<Ranked>> {
     let Asking { query, worker } = parse(&body)?;
-    let (need, query) = (query.query.clone().unwrap_or_default(), query.full());
+    let need = query.query.clone().unwrap_or_default();
+    let query = query.full();
     if need.split_whitespace().count() > MOST_EXPLAINED_WORDS {
         return Err(Problem::invalid(format!("the query is over the limit of {MOST_EXPLAINED_WORDS} words")));
     }

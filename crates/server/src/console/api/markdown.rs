@@ -6,7 +6,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::problem::{Answer, parse};
+use crate::problem::{ApiResult, parse};
 
 /// Markdown to parse.
 #[derive(Deserialize)]
@@ -55,7 +55,7 @@ fn opening(tag: Tag<'_>) -> Token {
     })
 }
 
-pub(super) async fn tokens(body: Bytes) -> Answer<Json<Vec<Token>>> {
+pub(super) async fn tokens(body: Bytes) -> ApiResult<Json<Vec<Token>>> {
     let Source { text: source } = parse(&body)?;
     let text = |text: &str| Token::Text { text: text.to_owned() };
     let events = Parser::new_ext(&source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);

@@ -10,7 +10,7 @@ use workforce_core::reach::{Reach, RunContext};
 use workforce_core::remote::Health;
 use workforce_runtime::Error;
 
-use crate::problem::Answer;
+use crate::problem::ApiResult;
 use crate::shared::State;
 use crate::v1::Worker;
 
@@ -76,8 +76,9 @@ fn searched_text(profile: &Profile) -> String {
     [profile.id(), worker.name.as_deref().unwrap_or_default(), &worker.description, &worker.tags.join(" ")].join(" ")
 }
 
-pub(super) async fn page(shared: State, Query(search): Query<Search>) -> Answer<Json<TeamPage>> {
-    let (world, outside) = (shared.host().world.current().await?, &shared.host().world.clients);
+pub(super) async fn page(shared: State, Query(search): Query<Search>) -> ApiResult<Json<TeamPage>> {
+    let world = shared.host().world.current().await?;
+    let outside = &shared.host().world.clients;
     let nodes = outside.nodes.list().await.map_err(Error::from)?;
     let query = search.query.unwrap_or_default().to_lowercase();
     let matches = |text: &str| {

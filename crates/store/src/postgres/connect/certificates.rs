@@ -50,7 +50,7 @@ impl PemFile {
     }
 
     fn read(&self) -> StoreResult<Vec<u8>> {
-        std::fs::read(&self.path).map_err(|fault| self.error(format_args!("cannot be read: {fault}")))
+        std::fs::read(&self.path).map_err(|error| self.error(format_args!("cannot be read: {error}")))
     }
 
     fn certificates(&self, pem: &[u8]) -> StoreResult<Vec<CertificateDer<'static>>> {
@@ -117,11 +117,11 @@ impl Authority {
         let algorithms = provider.signature_verification_algorithms;
         let verifier = Arc::new(Verifier { trusted: self.0, checks_name, algorithms });
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-        let builder = builder.map_err(|fault| store_error(fault.to_string()))?;
+        let builder = builder.map_err(|error| store_error(error.to_string()))?;
         let builder = builder.dangerous().with_custom_certificate_verifier(verifier);
         let Some(identity) = identity else { return Ok(builder.with_no_client_auth()) };
         let config = builder.with_client_auth_cert(identity.parsed_chain, identity.parsed_key);
-        config.map_err(|fault| store_error(format!("`sslcert` and `sslkey` do not work together: {fault}")))
+        config.map_err(|error| store_error(format!("`sslcert` and `sslkey` do not work together: {error}")))
     }
 }
 

@@ -94,7 +94,7 @@ impl Route {
 
 /// All but TLS. sqlx fills in what the URL leaves out, from the variables and the password file.
 fn session_options(url: &DatabaseUrl) -> StoreResult<PgConnectOptions> {
-    let mut options = PgConnectOptions::from_url(&url.url).map_err(|fault| store_error(fault.to_string()))?;
+    let mut options = PgConnectOptions::from_url(&url.url).map_err(|error| store_error(error.to_string()))?;
     if let Some(password) = url.password() {
         options = options.password(password);
     }

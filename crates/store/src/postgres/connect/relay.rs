@@ -48,8 +48,8 @@ impl Relay {
             connector: Arc::new(config).into(),
             timeout,
         };
-        Self::listen(Arc::new(server)).map_err(|fault| {
-            store_error(format!("`sslrootcert=FILE` needs a Unix socket in the temporary folder, TMPDIR: {fault}"))
+        Self::listen(Arc::new(server)).map_err(|error| {
+            store_error(format!("`sslrootcert=FILE` needs a Unix socket in the temporary folder, TMPDIR: {error}"))
         })
     }
 
@@ -102,8 +102,8 @@ impl Server {
         let (mut from_client, mut to_client) = tokio::io::split(client);
         let server = match tokio::time::timeout(self.timeout, self.connect()).await? {
             Ok(server) => server,
-            Err(fault) => {
-                to_client.write_all(&error_response(&fault)).await?;
+            Err(error) => {
+                to_client.write_all(&error_response(&error)).await?;
                 // sqlx writes before it reads, so hanging up first would hide the error.
                 return tokio::io::copy(&mut from_client, &mut tokio::io::sink()).await;
             }
@@ -129,10 +129,10 @@ impl Server {
 }
 
 /// The protocol's ErrorResponse, which tells sqlx why there is no connection.
-fn error_response(fault: &io::Error) -> Vec<u8> {
+fn error_response(error: &io::Error) -> Vec<u8> {
     // rustls reports every refusal as invalid data.
-    let code = if fault.kind() == io::ErrorKind::InvalidData { TLS_FAILED } else { UNABLE_TO_CONNECT };
-    let fields = format!("SFATAL\0VFATAL\0C{code}\0M{}\0\0", fault.to_string().replace('\0', ""));
+    let code = if error.kind() == io::ErrorKind::InvalidData { TLS_FAILED } else { UNABLE_TO_CONNECT };
+    let fields = format!("SFATAL\0VFATAL\0C{code}\0M{}\0\0", error.to_string().replace('\0', ""));
     // The length counts its own four bytes.
     let length = u32::try_from(fields.len() + 4).unwrap_or(u32::MAX);
     [b"E".as_slice(), &length.to_be_bytes(), fields.as_bytes()].concat()

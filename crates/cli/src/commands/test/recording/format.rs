@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use workforce_core::failure::Failure as RunFailure;
-use workforce_core::model::{AssistantMessage, Purpose, Reply, Usage};
+use workforce::model::{AssistantMessage, Purpose, Reply};
+use workforce::{BoxError, Failure as RunFailure, Usage, Workforce};
 use workforce_core::remote::Shortfall;
-use workforce_core::tool::BoxError;
 use workforce_models::OFFLINE;
-use workforce_runtime::Workforce;
 
 use super::fingerprint::Fingerprint;
 use crate::failure::Failure;
@@ -144,16 +142,16 @@ pub(super) enum RecordedResult {
 
 impl RecordedResult {
     pub(super) fn new(outcome: &Result<String, BoxError>) -> Self {
-        let fault = match outcome {
+        let error = match outcome {
             Ok(text) => return Self::Text(text.clone()),
-            Err(fault) => fault,
+            Err(error) => error,
         };
-        match fault.downcast_ref() {
+        match error.downcast_ref() {
             Some(Shortfall::Truncated(text)) => Self::Truncated(text.clone()),
             Some(Shortfall::Failed { failure, message }) => {
                 Self::Error { message: message.clone(), failure: Some(*failure) }
             }
-            _ => Self::Error { message: fault.to_string(), failure: None },
+            _ => Self::Error { message: error.to_string(), failure: None },
         }
     }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::Value;
-use workforce_core::caller::Caller;
-use workforce_core::model::{Message, Model, ModelError, OnProgress, Reply, Request};
+use workforce::model::{Message, Model, ModelError, OnProgress, Reply, Request};
+use workforce::{BoxError, Caller, Tool, ToolContext, ToolSpec};
 use workforce_core::reach::Reach;
-use workforce_core::tool::{BoxError, Review, Tool, ToolContext, ToolSpec, Wait};
+use workforce_core::tool::{Review, Wait};
 use workforce_models::{OFFLINE, Offline};
 use workforce_runtime::world::{Intercept, InterceptTools};
 

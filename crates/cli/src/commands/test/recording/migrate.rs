@@ -5,15 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use workforce::Workforce;
+use workforce::model::{Message, Request, ToolCall};
 use workforce_core::catalog::RESOURCE_SCHEME;
-use workforce_core::model::{Message, Request, ToolCall};
 use workforce_core::reach::Reach;
 use workforce_core::reach::routing::BestFit;
 use workforce_core::text::MAX_TOOL_RESULT_BYTES;
 use workforce_core::wording::Placement;
 use workforce_models::OFFLINE;
 use workforce_roster::Routing;
-use workforce_runtime::Workforce;
 
 use super::arrange::{
     Piece, arrange, {self},

@@ -14,7 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use workforce_runtime::{Builder, Workforce};
+use workforce::{Builder, Workforce};
 
 use self::fingerprint::tree_digest;
 pub(super) use self::format::Recording;
@@ -167,8 +167,8 @@ impl Recorder {
                 "Migrated {} to version 2, as a recording of today's files; commit it",
                 safe(&path.to_string_lossy())
             )),
-            (Err(fault), Mode::Migrate) => {
-                output::warn(format_args!("{FILE} was replayed, but cannot be migrated: {fault}"))
+            (Err(error), Mode::Migrate) => {
+                output::warn(format_args!("{FILE} was replayed, but cannot be migrated: {error}"))
             }
             (written, _) => output::progress(format_args!("Recorded {}", safe(&written?.to_string_lossy()))),
         }
