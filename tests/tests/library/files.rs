@@ -147,7 +147,7 @@ async fn writing_needs_a_trusted_grant_and_then_an_approval() {
     let (team, file) = (open(staged(&project).trust()).await, project.folder().join("note.txt"));
     let waiting = team.run("solo", &script(&[&[write("note.txt", "Hi"), ("shell", json!({"command": "echo"}))]])).await;
     let waiting = waiting.unwrap();
-    assert_eq!((waiting.approvals.len(), file.exists()), (2, false));
+    assert_eq!((waiting.approvals.len(), file.exists()), (1, false));
     finish(team.approve(&waiting.approvals[0].id).await).await;
     assert_eq!(fs::read_to_string(file).unwrap(), "Hi");
 

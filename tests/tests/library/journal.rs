@@ -114,28 +114,33 @@ async fn on_sqlite_stopping_at_every_journal_position_gives_the_same_result_and_
 
 #[tokio::test]
 async fn in_process_a_tool_in_flight_is_retried_only_if_it_is_idempotent() {
-    let (safe, unsafe_to_repeat) =
-        (Probe::new("safe").marked(ToolSpec::idempotent).gated(), Probe::new("once").gated());
-    let (project, model) = (solo("tools: [safe, once]"), puppet());
-    let builder = || project.builder().model(model.clone()).tool(safe.clone()).tool(unsafe_to_repeat.clone());
-    let team = open(builder()).await;
-    let run = team.stream("solo", &script(&[&[("safe", json!({})), ("once", json!({}))]])).await.unwrap();
-    let id = run.id().to_owned();
-    tokio::join!(safe.entered(1), unsafe_to_repeat.entered(1));
-    let other = open(builder()).await;
-    assert!(matches!(other.resume(run.id()).await, Err(Error::Conflict(_))), "two processes cannot drive one run");
-    run.interrupt().await;
-    assert_eq!(team.outcome(&id).await.unwrap().status, Status::Interrupted);
-    team.close().await;
+    for is_idempotent in [true, false] {
+        let probe = Probe::new("pay").gated();
+        let probe = if is_idempotent { probe.marked(ToolSpec::idempotent) } else { probe };
+        let (project, model) = (solo("tools: pay"), puppet());
+        let builder = || project.builder().model(model.clone()).tool(probe.clone());
+        let team = open(builder()).await;
+        let run = team.stream("solo", &script(&[&[("pay", json!({}))]])).await.unwrap();
+        let id = run.id().to_owned();
+        probe.entered(1).await;
+        let other = open(builder()).await;
+        assert!(matches!(other.resume(run.id()).await, Err(Error::Conflict(_))), "two processes cannot drive one run");
+        run.interrupt().await;
+        assert_eq!(team.outcome(&id).await.unwrap().status, Status::Interrupted);
+        team.close().await;
 
-    project.write("org/workers/solo/WORKER.md", "---\ntools: [safe, once]\n---\nNew instructions.");
-    safe.release();
-    let answers = results(&finish(open(builder()).await.resume(&id).await).await);
-    assert_eq!(answers[0].content, "safe done");
-    assert_refused(&answers[1], "interrupted");
-    assert_eq!((safe.calls().len(), unsafe_to_repeat.calls().len(), model.requests().len()), (2, 1, 2));
-    assert_eq!(safe.calls()[0], safe.calls()[1]);
-    assert_says(&model.requests()[1].system, "You are solo.");
+        project.write("org/workers/solo/WORKER.md", "---\ntools: pay\n---\nNew instructions.");
+        probe.release();
+        let answers = results(&finish(open(builder()).await.resume(&id).await).await);
+        if is_idempotent {
+            assert_eq!(answers[0].content, "pay done");
+            assert_eq!(probe.calls()[0], probe.calls()[1]);
+        } else {
+            assert_refused(&answers[0], "interrupted");
+        }
+        assert_eq!((probe.calls().len(), model.requests().len()), (1 + usize::from(is_idempotent), 2));
+        assert_says(&model.requests()[1].system, "You are solo.");
+    }
 }
 
 #[tokio::test]

@@ -76,9 +76,10 @@ async fn a_tool_that_cannot_be_offered_is_refused_on_opening() {
 }
 
 #[tokio::test]
-async fn calls_run_in_parallel_and_their_results_stand_in_call_order() {
-    let slow = Probe::new("slow").gated();
-    let team = open(staged(&solo("tools: '*'")).tool(slow.clone()).tool(Probe::new("quick"))).await;
+async fn reads_run_in_parallel_and_their_results_stand_in_call_order() {
+    let slow = Probe::new("slow").marked(workforce::ToolSpec::read_only).gated();
+    let quick = Probe::new("quick").marked(workforce::ToolSpec::read_only);
+    let team = open(staged(&solo("tools: '*'")).tool(slow.clone()).tool(quick)).await;
     let mut run = team.stream("solo", &script(&[&[("slow", json!({})), ("quick", json!({}))]])).await.unwrap();
     while !matches!(run.next_event().await.unwrap().kind, EventKind::ToolReturned { call: 2, .. }) {}
     slow.release();

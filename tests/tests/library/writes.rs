@@ -55,14 +55,14 @@ async fn an_approved_write_is_not_made_if_its_file_changed_while_it_waited() {
 }
 
 #[tokio::test]
-async fn edits_of_one_file_that_wait_together_are_all_made() {
+async fn edits_of_one_file_in_one_reply_are_all_made() {
     let project = solo("tools: '*'");
     project.write("../a.txt", "1 2");
     let team = open(writer(&project)).await;
     let edits = [edit("a.txt", "1", "one"), edit("a.txt", "2", "two")];
-    let waiting = team.run("solo", &script(&[&[read("a.txt")], &edits])).await.unwrap();
-    for approval in &waiting.approvals {
-        finish(team.approve(&approval.id).await).await;
+    let mut outcome = team.run("solo", &script(&[&[read("a.txt")], &edits])).await.unwrap();
+    for _ in edits {
+        outcome = finish(team.approve(&outcome.approvals[0].id).await).await;
     }
     assert_eq!(text_of(&project, "a.txt"), "one two");
 }

@@ -72,10 +72,10 @@ fn a_429_a_500_and_a_cut_stream_are_tried_again() {
 }
 
 #[test]
-fn a_provider_that_stays_down_fails_the_run_and_offline_does_not_stand_in() {
+fn a_provider_that_stays_down_leaves_the_run_to_be_resumed_and_offline_does_not_stand_in() {
     in_both_formats(&vec![Answer::Refuse(500, "on fire".to_owned()); 4], |ran, _, binary, _| {
         assert_eq!(ran.exits(1).says("on fire").says("tried 4 times").stdout, "");
-        assert_eq!(latest(binary)["status"], "failed");
+        assert_eq!(latest(binary)["status"], "interrupted");
     });
 }
 

@@ -14,7 +14,7 @@ use crate::tool::BoxError;
 ///
 /// ```
 /// # use async_trait::async_trait;
-/// # use workforce_core::{BoxError, Caller, Door, Entry, Query, Source};
+/// # use workforce_core::{caller::Caller, discovery::{Door, Entry, Query, Source}, tool::BoxError};
 /// struct Runbooks;
 ///
 /// #[async_trait]

@@ -13,7 +13,7 @@ use crate::tool::{IntoTool, Tool};
 /// Something that a flow uses. It adds tools, prompt sections and discovery sources to every worker on that flow.
 ///
 /// ```
-/// # use workforce_core::{Capability, Flow, Parts};
+/// # use workforce_core::flow::{Capability, Flow, Parts};
 /// struct SignOff;
 ///
 /// impl Capability for SignOff {

@@ -24,7 +24,7 @@ pub const COORDINATOR_FLOW: &str = "coordinator";
 /// A way of working that a WORKER.md can choose with `flow:`. It is the grant that the file then narrows.
 ///
 /// ```
-/// # use workforce_core::{Discovery, Flow, Skills};
+/// # use workforce_core::flow::{Discovery, Flow, Skills};
 /// // For the support team alone: skills that are found through `discover`, and only the tools that look things up.
 /// let support = Flow::agent()
 ///     .uses(Skills::new().catalog_context(false))

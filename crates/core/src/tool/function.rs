@@ -72,7 +72,7 @@ fn as_text<O: Serialize, E: Into<BoxError>>(call: impl Future<Output = Result<O,
 /// argument type. A closure has no name, so give it one.
 ///
 /// ```
-/// # use workforce_core::{Tool, tool};
+/// # use workforce_core::tool::{Tool, tool};
 /// /// Look up an order.
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]
 /// struct Order {

@@ -131,7 +131,7 @@ fn a_file_that_cannot_be_converted_is_named_and_stops_no_other() {
         ("x.csv", vec![b'a'; MAX_TABLE_BYTES + 1], "over-limit", "32 MiB"),
         ("x.csv", wide_and_long.into(), "over-limit", "64 MiB"),
         ("x.csv", b",,\n\n".to_vec(), "empty-file", "empty"),
-        ("x.csv", b"PK\x03\x04\0\0".to_vec(), "invalid-encoding", "not text"),
+        ("x.csv", b"PK\x03\x04\0\0".to_vec(), "invalid-encoding", "not UTF-8"),
         ("x.csv", b"a,b\n\n1,\"open\n2,3\n".to_vec(), "invalid-table", "x.csv:3:1"),
     ] {
         let project = Project::new(&[(&at("good.md"), "Good.")]);

@@ -129,7 +129,7 @@ fn a_skill_gives_out_only_its_own_text_files() {
     let skill = skill(&loaded);
     assert_eq!(skill.files, ["docs/a.md", "logo.png"]);
     assert_eq!(skill.read_file("docs/a.md").unwrap(), "A\n");
-    assert!(skill.read_file("logo.png").unwrap_err().contains("not text"));
+    assert!(skill.read_file("logo.png").unwrap_err().contains("not UTF-8"));
     for path in [".env", "inner/b.md", "../../workers/w/WORKER.md", "docs/../docs/a.md"] {
         assert!(skill.read_file(path).unwrap_err().contains("has no file"));
     }

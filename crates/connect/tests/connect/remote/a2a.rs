@@ -68,7 +68,7 @@ async fn each_bad_end_is_a_clear_error_with_no_token() {
     let worker = agent_at(&mock.url).await;
     let ended = |state| json!({"result": {"task": task(state)}});
     for (status, body, expected) in [
-        (200, ended("TASK_STATE_INPUT_REQUIRED"), "asks for: a note"),
+        (200, ended("TASK_STATE_INPUT_REQUIRED"), "needs more input: a note"),
         (200, ended("TASK_STATE_FAILED"), "failed the task: a note"),
         (200, ended("TASK_STATE_REJECTED"), "rejected the task"),
         (200, json!({"error": {"code": -32602, "message": format!("bad {TOKEN}")}}), "-32602: bad [redacted]"),
@@ -81,7 +81,7 @@ async fn each_bad_end_is_a_clear_error_with_no_token() {
         let fault = ask(&worker, "hi").await.unwrap_err();
         assert!(fault.contains(expected) && !fault.contains(TOKEN) && fault.len() < 1200, "{fault}");
     }
-    assert_eq!(mock.seen("CancelTask").len(), 1, "only the task that waits for input is left to cancel");
+    assert!(mock.seen("CancelTask").is_empty(), "the task that waits for input is kept for its answer");
 }
 
 #[tokio::test]
