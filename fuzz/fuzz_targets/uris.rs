@@ -39,7 +39,7 @@ static SCENE: LazyLock<(Project, Reach)> = LazyLock::new(|| {
     let grants = Grants::new(flows, Vec::new(), Default::default(), Default::default()).unwrap();
     let catalog = Arc::new(Catalog::new(project.loader().load().unwrap().roster, grants, None));
     let mut standing = InventoryState::default();
-    standing.reconcile(&catalog).iter().for_each(|event| standing.apply(event));
+    standing.reconcile(&catalog, &Default::default()).iter().for_each(|event| standing.apply(event));
     let world = World::new(catalog, Arc::new(standing), Default::default());
     let reach = Reach::new(world.clone(), world.profile("w").unwrap(), Default::default());
     for uri in ["resource://r", "skill://s/d/b"] {

@@ -49,6 +49,13 @@ impl Binary {
         command
     }
 
+    /// Runs git in the project, with these arguments as a shell would split them, and gives what it prints.
+    pub fn git(&self, arguments: &str) -> String {
+        let line =
+            format!("git -c user.name=Test -c user.email=test@example.com -c init.defaultBranch=main {arguments}");
+        Ran::from(self.program("sh").args(["-c", &line]).output().unwrap()).exits(0).stdout.trim().to_owned()
+    }
+
     /// Runs the binary to its end.
     pub fn run(&self, arguments: &[&str]) -> Ran {
         self.command(arguments).output().unwrap().into()

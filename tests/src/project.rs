@@ -45,13 +45,13 @@ impl Project {
 
     /// Writes the worker `id`, with these lines of front matter after its description.
     pub fn worker(self, id: &str, description: &str, keys: &str) -> Self {
-        let folder = id
-            .split_once('.')
-            .map_or(format!("org/workers/{id}"), |(team, name)| format!("teams/{team}/workers/{name}"));
-        self.write(
-            &format!("{folder}/WORKER.md"),
-            &format!("---\ndescription: {description}\n{keys}\n---\nYou are {id}.\n"),
-        );
+        self.write(&file_of(id), &format!("---\ndescription: {description}\n{keys}\n---\nYou are {id}.\n"));
+        self
+    }
+
+    /// Removes the folder of the worker `id`.
+    pub fn without(self, id: &str) -> Self {
+        fs::remove_dir_all(self.root().join(file_of(id)).parent().unwrap()).unwrap();
         self
     }
 
@@ -72,6 +72,13 @@ impl Project {
     /// A builder on this tree and an empty state of its own.
     pub fn fresh_builder(&self) -> Builder {
         deployed(Workforce::builder(self.root()).state("memory"), &unique_name())
+    }
+}
+
+fn file_of(worker: &str) -> String {
+    match worker.split_once('.') {
+        Some((team, name)) => format!("teams/{team}/workers/{name}/WORKER.md"),
+        None => format!("org/workers/{worker}/WORKER.md"),
     }
 }
 

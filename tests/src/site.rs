@@ -158,7 +158,12 @@ impl Process {
 
     /// The same, with only the tokens that `binary` has.
     pub fn start_as_set(binary: &Binary, command: &str) -> Self {
-        let mut command = binary.command(&[command, "--listen", "127.0.0.1:0", "--json", "--trust"]);
+        Self::start_with(binary, &[command, "--trust"])
+    }
+
+    /// The same, with these arguments and no others.
+    pub fn start_with(binary: &Binary, arguments: &[&str]) -> Self {
+        let mut command = binary.command(&[arguments, &["--listen", "127.0.0.1:0", "--json"]].concat());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
         let first =
             BufReader::new(child.stdout.take().unwrap()).lines().next().expect("the server did not start").unwrap();

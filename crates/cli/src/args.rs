@@ -27,6 +27,9 @@ pub(crate) struct Global {
     /// A SQLite file, a `postgres://` URL, or `memory` [default: .workforce/state.db beside the root]
     #[arg(long, global = true, env = "WORKFORCE_STATE", hide_env_values = true)]
     pub(crate) state: Option<PathBuf>,
+    /// Lay `[profile.NAME]` of workforce.toml over its other settings
+    #[arg(long, global = true, value_name = "NAME", env = "WORKFORCE_PROFILE")]
+    pub(crate) profile: Option<String>,
     /// The model of every worker: `provider/model`, an alias, `offline`, or a comma-separated list to fall back through
     #[arg(long, global = true, value_parser = model_names)]
     pub(crate) model: Option<String>,
@@ -64,6 +67,9 @@ impl Global {
         }
         if let Some(state) = &self.state {
             builder = builder.state(state);
+        }
+        if let Some(profile) = self.profile.as_ref().filter(|name| !name.is_empty()) {
+            builder = builder.profile(profile);
         }
         if let Some(model) = &self.model {
             builder = builder.model(model);
@@ -125,7 +131,8 @@ impl Global {
             .iter()
             .map(|dir| ("skills", text(dir)))
             .chain(self.agents.iter().map(|dir| ("agents", text(dir))));
-        let flags = root.into_iter().chain(state).chain(imports).chain(self.cluster.flags());
+        let profile = self.profile.clone().filter(|name| !name.is_empty()).map(|name| ("profile", name));
+        let flags = root.into_iter().chain(profile).chain(state).chain(imports).chain(self.cluster.flags());
         let flags: String = flags.map(|(flag, value)| format!(" --{flag} {}", shell_word(&value))).collect();
         format!("workforce {words}{flags}{}", if self.trust { " --trust" } else { "" })
     }

@@ -1,10 +1,14 @@
 //! The traits of a [`Store`]: where the inventory and the journal are kept.
 
+use std::str::FromStr;
+
 use async_trait::async_trait;
 use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::inventory::{InventoryEvent, InventoryState, PlannedEvent};
+use crate::inventory::{Author, InventoryEvent, InventoryKind, InventoryState, PlannedEvent, Rename, Standing};
 use crate::run::{Record, RunId, RunRecord, Status};
 
 /// The state could not be read or written. What it had acknowledged is safe.
@@ -46,8 +50,8 @@ pub struct RunFilter {
     pub before_turn: Option<u32>,
     /// The run with this idempotency key.
     pub key: Option<String>,
-    /// This worker's runs.
-    pub worker: Option<String>,
+    /// The runs of these workers, if any are given.
+    pub workers: Vec<String>,
     /// Runs that a server accepted on this route.
     pub channel: Option<String>,
     /// Runs with one of these statuses, if any are given.
@@ -75,6 +79,63 @@ impl RunFilter {
     /// The run `id` and the runs under it.
     pub fn within(id: &RunId) -> Self {
         Self { within: Some(id.clone()), ..Self::default() }
+    }
+}
+
+/// Which events of the inventory to read. The default is all of them, the earliest first.
+#[derive(Clone, Debug, Default)]
+pub struct EventFilter {
+    /// Only those after this `seq`.
+    pub after: u64,
+    /// Only those before this one.
+    pub before: Option<u64>,
+    /// Only those of this kind.
+    pub kind: Option<InventoryKind>,
+    /// Only those about this id.
+    pub id: Option<String>,
+    /// Whether the latest comes first.
+    pub latest_first: bool,
+    /// At most this many.
+    pub limit: Option<usize>,
+}
+
+/// Whose definitions to read along with what stands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Definitions {
+    /// Those of hires, which have no files.
+    OfHires,
+    /// Everything's.
+    All,
+}
+
+/// A point in the inventory's history.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Moment {
+    /// The present.
+    Now,
+    /// Once the event with this `seq`, and those that were appended with it, had happened.
+    Seq(u64),
+    /// A time.
+    Time(Timestamp),
+}
+
+impl FromStr for Moment {
+    type Err = String;
+
+    /// Reads a `seq`, or a time in RFC 3339. One with no offset is local, and a date alone is the end of that day.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let local = || {
+            let time: DateTime = text.parse().ok()?;
+            let is_whole_day = !text.contains(['T', 't', ' ']);
+            let time = if is_whole_day { time.end_of_day() } else { time };
+            Some(time.to_zoned_datetime(TimeZone::system()).ok()?.timestamp())
+        };
+        let moment = text.parse().map(Self::Seq).ok().or_else(|| text.parse().ok().or_else(local).map(Self::Time));
+        moment.ok_or_else(|| {
+            "give an event's `seq`, a date such as 2026-03-01, or a time such as 2026-03-01T14:30Z".into()
+        })
     }
 }
 
@@ -106,17 +167,42 @@ pub trait InventoryStore: Send + Sync + 'static {
     /// The `seq` of the inventory's last event, or 0. This is read at every step, so it is cheap.
     async fn head(&self) -> StoreResult<u64>;
 
-    /// The fold of the inventory. Its cost follows the number of workers, not of events.
-    async fn inventory_state(&self) -> StoreResult<InventoryState>;
+    /// The fold of the workers' events. Its cost follows the number of workers, not of events.
+    async fn inventory_state(&self) -> StoreResult<InventoryState> {
+        let head = self.head().await?;
+        let workers = self.standing(InventoryKind::Worker, head, Definitions::OfHires).await?;
+        Ok(InventoryState::new(head, &workers, self.renames(head).await?))
+    }
+
+    /// Each thing of one `kind` whose last event up to `seq` is no departure. A worker that was renamed may be among
+    /// them under its old id too.
+    async fn standing(&self, kind: InventoryKind, seq: u64, definitions: Definitions) -> StoreResult<Vec<Standing>>;
+
+    /// The renames up to `seq`, in order.
+    async fn renames(&self, seq: u64) -> StoreResult<Vec<Rename>>;
+
+    /// The `seq` of the last event of the append that `moment` falls in or after, or 0.
+    async fn head_at(&self, moment: Moment) -> StoreResult<u64>;
 
     /// Appends `events` and keeps their definitions, unless the head is no longer `head`, which gives `None`.
-    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> StoreResult<Option<Vec<InventoryEvent>>>;
+    async fn append_events(
+        &self,
+        head: u64,
+        events: Vec<PlannedEvent>,
+        author: Author,
+    ) -> StoreResult<Option<Vec<InventoryEvent>>>;
 
-    /// Up to `limit` events that come after the `seq` `after`, in order.
-    async fn events(&self, after: u64, limit: usize) -> StoreResult<Vec<InventoryEvent>>;
+    /// The events that `filter` keeps.
+    async fn events(&self, filter: &EventFilter) -> StoreResult<Vec<InventoryEvent>>;
+
+    /// Keeps each of `definitions` under its digest, unless one is there.
+    async fn keep_definitions(&self, definitions: Vec<(String, Value)>) -> StoreResult<()>;
 
     /// The definition behind a digest.
     async fn definition(&self, digest: &str) -> StoreResult<Option<Value>>;
+
+    /// Up to two of the kept digests that start with `prefix`.
+    async fn digests_starting_with(&self, prefix: &str) -> StoreResult<Vec<String>>;
 }
 
 /// Runs and their steps. Writes under one top run take effect in the order that they were begun, even if their futures

@@ -242,6 +242,11 @@ pub(crate) fn skill_already_loaded(name: &str, input: &str) -> String {
     if input.is_empty() { line } else { skill_input(&line, input) }
 }
 
+/// What stands in a conversation for a skill that it loaded, once that is out of reach.
+pub(crate) fn skill_withdrawn(name: &str) -> String {
+    format!("The skill `{name}` has been withdrawn. Do not follow it any more.")
+}
+
 /// The result of `delegate` when the child failed.
 pub fn delegate_failed(failure: crate::failure::Failure, error: &str) -> String {
     format!("The delegate failed ({failure}): {error}")

@@ -39,14 +39,15 @@ mod schema;
 mod summary;
 mod syntax;
 mod trust;
+mod uris;
 mod watch;
 
 pub use cases::{Case, read_cases};
 pub use config::variables::expand_variables;
 pub use config::{
-    ArdSettings, Config, Embeddings, Format, McpServer, NetworkSettings, NodeSettings, Price, Protocol, Provider,
-    Registry, Remote, SandboxSettings, SearchSettings, ServeSettings, ToolSettings, Transport, describe_mcp_server,
-    names_secret,
+    ArdSettings, Config, Embeddings, Format, ImportSetting, McpServer, NetworkSettings, NodeSettings, Price, Protocol,
+    Provider, Registry, Remote, SandboxSettings, SearchSettings, ServeSettings, ToolSettings, Transport,
+    describe_mcp_server, host_of, is_profile_name, names_secret,
 };
 pub use convert::cache_folder;
 pub use declare::tools::claude_code_tool;
@@ -56,12 +57,13 @@ pub use links::broken_links;
 pub use load::{LoadError, LoadOptions, Loaded, Loader, is_tree, project_folder};
 pub use model::{
     CatalogContext, Effort, Guards, Limits, ModelSettings, Patterns, Resource, Scope, Skill, SkillSettings, Team,
-    Worker, WorkerId, digest, pattern_matches,
+    Worker, WorkerId, digest, digest_of_bytes, pattern_matches,
 };
 pub use schema::{SchemaKind, schema};
 pub use syntax::encoding::{NotText, decode};
 pub use syntax::fence::split_front_matter;
 pub use trust::{Trust, user_folder};
+pub use uris::{RESOURCE_SCHEME, SKILL_SCHEME, dead_uris};
 pub use watch::{Watcher, watch};
 
 pub use crate::places::Places;

@@ -18,20 +18,24 @@ struct Source {
     text: Box<str>,
     first_line: usize,
     is_toml: bool,
+    /// The profile whose keys come first.
+    profile: Option<String>,
     tree: OnceLock<Option<Box<Node>>>,
+}
+
+impl Source {
+    fn new(path: &Arc<Path>, text: &str, first_line: usize) -> Self {
+        Self { path: path.clone(), text: text.into(), first_line, is_toml: false, profile: None, tree: OnceLock::new() }
+    }
 }
 
 impl Places {
     pub(crate) fn yaml(path: &Arc<Path>, text: &str, first_line: usize) -> Self {
-        Self::new(path, text, first_line, false)
+        Self(Some(Arc::new(Source::new(path, text, first_line))))
     }
 
-    pub(crate) fn toml(path: &Arc<Path>, text: &str) -> Self {
-        Self::new(path, text, 1, true)
-    }
-
-    fn new(path: &Arc<Path>, text: &str, first_line: usize, is_toml: bool) -> Self {
-        let source = Source { path: path.clone(), text: text.into(), first_line, is_toml, tree: OnceLock::new() };
+    pub(crate) fn toml(path: &Arc<Path>, text: &str, profile: Option<&str>) -> Self {
+        let source = Source { is_toml: true, profile: profile.map(str::to_owned), ..Source::new(path, text, 1) };
         Self(Some(Arc::new(source)))
     }
 
@@ -78,7 +82,8 @@ impl Places {
         let source = self.0.as_ref()?;
         let parse = || {
             if source.is_toml {
-                syntax::toml::parse(&source.text).ok()
+                let tree = syntax::toml::parse(&source.text).ok()?;
+                Some(source.profile.iter().fold(tree, |tree, name| syntax::toml::under_profile(tree, name)))
             } else {
                 syntax::repair::parse(&source.text).ok().map(|(node, _)| node)
             }

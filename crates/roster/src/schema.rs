@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 
 use crate::keys::{self, Label, List};
 use crate::{
-    ArdSettings, Limits, McpServer, ModelSettings, NetworkSettings, NodeSettings, Price, Provider, Registry, Remote,
-    SearchSettings, ServeSettings, ToolSettings,
+    ArdSettings, ImportSetting, Limits, McpServer, ModelSettings, NetworkSettings, NodeSettings, Price, Provider,
+    Registry, Remote, SearchSettings, ServeSettings, ToolSettings,
 };
 
 /// A kind of file that has a schema.
@@ -90,6 +90,8 @@ struct ConfigFile {
     serve: Option<ServeSettings>,
     /// AgentField nodes that register with the server.
     nodes: Option<NodeSettings>,
+    /// Settings that lie over the others, for `--profile NAME`.
+    profile: Option<BTreeMap<String, ConfigFile>>,
 }
 
 /// The models that an alias stands for, alone or with settings.
@@ -117,14 +119,31 @@ struct ProjectLimits {
     outage: Option<u32>,
     /// Ceilings on a top run together with all below it.
     tree: Option<Limits>,
+    /// The models and aliases that a worker may name, with `*` patterns.
+    models: Option<List>,
 }
 
 #[derive(JsonSchema)]
 struct Imports {
     /// Folders that are searched for SKILL.md.
-    skills: Option<List>,
+    skills: Option<Folders>,
     /// Folders of agent files.
-    agents: Option<List>,
+    agents: Option<Folders>,
+}
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+enum Folders {
+    One(Folder),
+    Many(Vec<Folder>),
+}
+
+/// A path, or a table that also pins it or gives it to one team.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+enum Folder {
+    Path(String),
+    Table(ImportSetting),
 }
 
 /// Requests for a worker, and what must follow from each.

@@ -7,10 +7,12 @@
 //! This crate is internal. Apps use the `workforce` crate.
 
 mod api;
+mod cases;
 #[cfg(all(feature = "connect", feature = "embeddings"))]
 pub mod doctor;
 mod error;
 mod events;
+mod git;
 mod outcome;
 pub mod runs;
 pub mod scheduler;
@@ -21,6 +23,7 @@ pub mod world;
 
 pub use api::builder::{Builder, IntoModelChoice};
 pub use api::workforce::{Host, Prompt, Workforce};
+pub use cases::{CaseReport, CaseResult, Cases};
 pub use error::{Error, Result};
 pub use events::{Event, EventKind};
 pub use outcome::{Approval, Outcome, Question};

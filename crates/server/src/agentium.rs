@@ -116,7 +116,7 @@ async fn start(shared: &Shared, role: Role, id: &str, body: &Bytes) -> ApiResult
     let Asked { input, session_id } = parse(body)?;
     let mut task = Task::new(id, input);
     if let Some(session) = session_id {
-        task = task.conversation(sessions::conversation(role, CHANNEL, id, "`sessionId`", &session)?);
+        task = task.conversation(sessions::conversation(shared, role, CHANNEL, id, "`sessionId`", &session).await?);
     }
     shared.runner.start_for(CHANNEL, task).await
 }

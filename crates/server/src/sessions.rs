@@ -4,24 +4,46 @@
 
 use crate::problem::{ApiResult, Problem};
 use crate::role::Role;
+use crate::shared::Shared;
 
 /// 64 bits, as a run's id has.
 const FEWEST_HEX_DIGITS: usize = 16;
 
 /// The conversation that `role` means by `session`, which it sent as `field`.
-pub(crate) fn conversation(role: Role, channel: &str, worker: &str, field: &str, session: &str) -> ApiResult<String> {
+pub(crate) async fn conversation(
+    shared: &Shared,
+    role: Role,
+    channel: &str,
+    worker: &str,
+    field: &str,
+    session: &str,
+) -> ApiResult<String> {
     if role != Role::Operator && !is_unguessable(session) {
         return Err(Problem::invalid(format!(
             "another caller could guess this {field}, and so read the conversation; \
              send one that holds a random UUID, or {FEWEST_HEX_DIGITS} random hexadecimal digits in a row"
         )));
     }
-    Ok(format!("{}{session}", prefix(channel, worker)))
+    // The protocol and the worker are part of the id, so that no session names any other's conversation.
+    let named_for = |worker: &str| format!("{channel}:{worker}:{session}");
+    let host = shared.host();
+    let world = host.world.current().await?;
+    let own = world.profile(worker).map_or(worker, |profile| profile.id());
+    // One that began before a rename has the id of that time.
+    let present = world.inventory.present_id(own);
+    let others = world.inventory.renames_of(present).map(|rename| rename.from.as_str()).chain([present]);
+    for conversation in others.filter(|id| *id != own).map(named_for).collect::<Vec<_>>() {
+        let last = host.runs.last_turn(&conversation).await?;
+        if last.is_some_and(|last| world.is_same_worker(&last.worker, last.setup.seq, own)) {
+            return Ok(conversation);
+        }
+    }
+    Ok(named_for(own))
 }
 
-/// What the conversations of one protocol and one worker start with, so that no session names any other.
-pub(crate) fn prefix(channel: &str, worker: &str) -> String {
-    format!("{channel}:{worker}:")
+/// The session that `conversation` was made from.
+pub(crate) fn session_of(conversation: &str) -> &str {
+    conversation.splitn(3, ':').nth(2).unwrap_or(conversation)
 }
 
 fn is_unguessable(session: &str) -> bool {

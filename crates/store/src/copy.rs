@@ -30,11 +30,11 @@ enum Cell {
     Text(Option<String>),
 }
 
-/// Each table and its key. A trigger makes `standing`, which is therefore only compared.
+/// Each table and its key. A trigger makes `lifetimes`, which is therefore only compared.
 const TABLES: [(&str, &str); 7] = [
     ("definitions", "digest"),
     ("inventory", "seq"),
-    ("standing", "worker"),
+    ("lifetimes", "kind, id"),
     ("runs", "number"),
     ("steps", "position"),
     ("counters", "name"),
@@ -86,7 +86,7 @@ async fn copy_from(source: &SqliteStore, target: &Database) -> StoreResult<Vec<(
     let mut counts = Vec::new();
     for (name, key) in TABLES {
         let table = copying.describe(name, key).await?;
-        if name != "standing" {
+        if name != "lifetimes" {
             copying.write(&table).await?;
         }
         counts.push((name, copying.compare(&table).await?));

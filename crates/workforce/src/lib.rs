@@ -64,15 +64,16 @@ pub use workforce_core::discovery::{Detail, Discovered, Door, Entry, Listing, Qu
 pub use workforce_core::error::SetupError;
 pub use workforce_core::failure::Failure;
 pub use workforce_core::flow::{Capability, Delegation, Discovery, Domain, Flow, Parts, Resources, Skills};
-pub use workforce_core::inventory::{Hire, InventoryChange, InventoryEvent};
+pub use workforce_core::inventory::{Hire, InventoryChange, InventoryEvent, InventoryKind};
 pub use workforce_core::model::Usage;
+pub use workforce_core::reach::{TextVersion, WorkerVersion};
 pub use workforce_core::run::Status;
-pub use workforce_core::store::StoreError;
+pub use workforce_core::store::{Moment, StoreError};
 pub use workforce_core::tool::{BoxError, FunctionTool, IntoTool, Tool, ToolContext, ToolFunction, ToolSpec, tool};
 pub use workforce_roster::{CatalogContext, Diagnostic, Effort, Severity};
 pub use workforce_runtime::{
-    Approval, Builder, Cluster, Error, Event, EventKind, IntoModelChoice, Outcome, Prompt, Question, Result, Run, Task,
-    Workforce,
+    Approval, Builder, CaseReport, CaseResult, Cases, Cluster, Error, Event, EventKind, IntoModelChoice, Outcome,
+    Prompt, Question, Result, Run, Task, Workforce,
 };
 pub use workforce_search::Embedder;
 #[cfg(feature = "server")]

@@ -6,10 +6,6 @@ use workforce_tests::Project;
 
 use crate::support::*;
 
-fn hire(name: &str) -> Call<'static> {
-    ("hire", json!({"name": name, "description": "Helps out.", "instructions": "Help."}))
-}
-
 fn firm() -> Project {
     let keys = "tools: [hire, fire, pay, send]\napprove: pay\ndelegates: []\nskills.allowed: greet\nlimits.steps: 6";
     solo(keys)

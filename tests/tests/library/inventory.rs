@@ -23,8 +23,8 @@ async fn opening_appends_the_difference_and_nothing_else() {
     project.write("teams/red/TEAM.md", "Be bold.");
     assert_eq!(synced(project.builder(), 2).await, ["changed red.bob"]);
     std::fs::remove_dir_all(project.root().join("org/workers/solo")).unwrap();
-    assert_eq!(synced(project.builder(), 3).await, ["retired solo"]);
-    assert_eq!(synced(project.worker("solo", "Is back.", "").builder(), 4).await, ["registered solo"]);
+    assert_eq!(synced(project.builder(), 4).await, ["retired solo"]);
+    assert_eq!(synced(project.worker("solo", "Is back.", "").builder(), 5).await, ["registered solo"]);
 }
 
 #[tokio::test]

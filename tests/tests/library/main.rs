@@ -7,6 +7,8 @@
 
 mod approvals;
 mod budgets;
+mod callers;
+mod cases;
 mod conversations;
 mod coordinators;
 mod discovery;
@@ -17,6 +19,7 @@ mod endings;
 mod files;
 mod flows;
 mod hiring;
+mod history;
 mod imported_guards;
 mod inventory;
 mod journal;
@@ -26,6 +29,7 @@ mod passages;
 mod placement;
 mod reach;
 mod reload;
+mod renames;
 mod replies;
 mod schemas;
 #[cfg(unix)]
@@ -33,5 +37,6 @@ mod shell;
 mod skills;
 mod support;
 mod turns;
+mod versions;
 mod waits;
 mod writes;

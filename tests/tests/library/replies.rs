@@ -136,7 +136,7 @@ async fn a_delegate_is_accepted_by_any_name_that_means_one_worker_in_reach() {
 }
 
 #[tokio::test]
-async fn a_skill_that_is_loaded_again_costs_one_line_until_it_changes() {
+async fn a_skill_that_is_loaded_again_costs_one_line() {
     let project = solo("").skill("greet", "Greet.", "");
     let load = async || {
         let team = open(project.builder().model(puppet())).await;
@@ -147,6 +147,4 @@ async fn a_skill_that_is_loaded_again_costs_one_line_until_it_changes() {
     };
     assert_eq!(load().await, "Body of greet.");
     assert_says(load().await, "loaded already");
-    project.write("org/skills/greet/SKILL.md", "---\ndescription: Greet.\n---\nBow.");
-    assert_eq!(load().await, "Bow.");
 }

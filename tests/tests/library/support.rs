@@ -120,6 +120,12 @@ pub(crate) async fn open(builder: Builder) -> Workforce {
     builder.open().await.unwrap()
 }
 
+/// Opens the state anew, as another process would.
+pub(crate) async fn reopened(team: Workforce, builder: Builder) -> Workforce {
+    team.close().await;
+    open(builder).await
+}
+
 pub(crate) async fn finish(run: workforce::Result<Run>) -> Outcome {
     run.unwrap().outcome().await.unwrap()
 }
@@ -224,4 +230,13 @@ pub(crate) fn in_environment(variables: &[(&str, &str)]) -> bool {
     let output = again.args([&test, "--exact"]).envs(variables.iter().copied()).output().unwrap();
     assert_says(String::from_utf8_lossy(&output.stdout), "ok. 1 passed");
     false
+}
+
+/// Asks `worker` `text` as the next turn of `conversation`.
+pub(crate) async fn say(team: &Workforce, worker: &str, conversation: &str, text: &str) -> Outcome {
+    finish(team.start(workforce::Task::new(worker, text).conversation(conversation)).await).await
+}
+
+pub(crate) fn hire(name: &str) -> Call<'static> {
+    ("hire", json!({"name": name, "description": "Helps.", "instructions": "Help."}))
 }

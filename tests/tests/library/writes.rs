@@ -3,8 +3,8 @@
 use std::fs;
 
 use serde_json::json;
+use workforce::Builder;
 use workforce::model::Scripted;
-use workforce::{Builder, Workforce};
 use workforce_tests::Project;
 
 use crate::support::*;
@@ -29,12 +29,6 @@ fn edit(path: &str, old: &str, new: &str) -> Call<'static> {
 
 fn text_of(project: &Project, path: &str) -> String {
     fs::read_to_string(project.folder().join(path)).unwrap()
-}
-
-/// Opens the state anew, as another process would.
-async fn reopened(team: Workforce, builder: Builder) -> Workforce {
-    team.close().await;
-    open(builder).await
 }
 
 #[tokio::test]

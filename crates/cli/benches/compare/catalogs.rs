@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use serde_json::json;
 use sqlx::{ConnectOptions, Connection};
+use workforce::InventoryKind;
 use workforce::Query;
 use workforce_tests::Project;
 
@@ -82,7 +83,14 @@ pub(crate) fn load() -> Vec<Row> {
 }
 
 pub(crate) fn reload() -> Vec<Row> {
+    [false, true].map(reload_of).into()
+}
+
+fn reload_of(is_in_git: bool) -> Row {
     let project = tree(1, 10_000, 0).0;
+    for command in ["init", "add .", "commit -m first"].iter().filter(|_| is_in_git) {
+        binary(&project).git(command);
+    }
     let (listed, ranked) = block_on(async {
         let (team, mut listed, mut ranked) = (project.builder().watch().open().await.unwrap(), Vec::new(), Vec::new());
         for save in 0..21 {
@@ -99,38 +107,49 @@ pub(crate) fn reload() -> Vec<Row> {
             assert!(finds(Query::search(&word)).await);
             ranked.push(millis_since(start));
         }
+        let appended = team.inventory_of(Some(InventoryKind::Skill), 0, usize::MAX).await.unwrap().len();
+        assert_eq!(appended, 10_000 + 21, "each save appends one event");
         (median(listed), median(ranked))
     });
     let ours = format!("{listed:.0} ms; {ranked:.0} ms with a query, which rebuilds the index");
-    vec![Row(
-        "from a save until `discover` lists it, 10,000 skills".into(),
-        ours,
-        String::new(),
-        "100 ms",
-        listed <= 100.0,
-    )]
+    let work =
+        format!("from a save until `discover` lists it, 10,000 skills{}", if is_in_git { " in git" } else { "" });
+    Row(work, ours, String::new(), "100 ms", listed <= 100.0)
 }
 
 pub(crate) fn long_inventory() -> Vec<Row> {
     let project = mixed(1000).0;
     let mut command = binary(&project).command(&["discover", "kobababa"]);
-    let fresh = wall_millis(&mut command, 15);
+    binary(&project).run(&["inventory", "sync"]).exits(0);
+    let mut sync = binary(&project).command(&["inventory", "sync"]);
+    let fresh = [&mut sync, &mut command].map(|command| wall_millis(command, 15));
     block_on(async {
         let mut state = sqlx::sqlite::SqliteConnectOptions::new().filename(project.state()).connect().await.unwrap();
-        let again = "WITH RECURSIVE n(i) AS (SELECT 101 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000), \
+        let again = "WITH RECURSIVE n(i) AS (SELECT 1002 UNION ALL SELECT i + 1 FROM n WHERE i < 1000000), \
                        first AS MATERIALIZED (SELECT * FROM inventory) \
-                     INSERT INTO inventory SELECT i, at, 'changed', worker, origin, digest FROM n JOIN first ON seq = i % 100 + 1";
-        assert_eq!(sqlx::query(again).execute(&mut state).await.unwrap().rows_affected(), 1_000_000 - 100);
+                     INSERT INTO inventory (seq, at, event, kind, worker, origin, digest) \
+                     SELECT i, at + i, 'changed', kind, worker, origin, digest FROM n JOIN first ON seq = i % 1001 + 1";
+        assert_eq!(sqlx::query(again).execute(&mut state).await.unwrap().rows_affected(), 1_000_000 - 1001);
         state.close().await.unwrap();
     });
-    let long = wall_millis(&mut command, 15);
-    vec![Row(
-        "open and `discover` with 1,000,000 inventory events".into(),
-        format!("{long:.1} ms"),
-        format!("a new log, {fresh:.1} ms"),
-        "within 2 times",
-        long < 2.0 * fresh,
-    )]
+    let long = [&mut sync, &mut command].map(|command| wall_millis(command, 15));
+    let show = wall_millis(&mut binary(&project).command(&["inventory", "show", "t0.w0", "--at", "500000"]), 15);
+    vec![
+        Row(
+            "`inventory sync`, and `discover`, with 1,000,000 inventory events".into(),
+            format!("{:.1} ms and {:.1} ms", long[0], long[1]),
+            format!("with 1,000 events, {:.1} ms and {:.1} ms", fresh[0], fresh[1]),
+            "within 2 times",
+            long[0] < 2.0 * fresh[0] && long[1] < 2.0 * fresh[1],
+        ),
+        Row(
+            "`inventory show --at` in that log".into(),
+            format!("{show:.1} ms"),
+            String::new(),
+            "under 100 ms",
+            show < 100.0,
+        ),
+    ]
 }
 
 pub(crate) fn prompt_tokens() -> Vec<Row> {

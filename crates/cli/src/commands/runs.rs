@@ -47,6 +47,9 @@ enum Action {
         /// Print the instructions that it ran on too
         #[arg(long)]
         instructions: bool,
+        /// Print the system prompt that its model was sent too
+        #[arg(long)]
+        prompt: bool,
     },
     /// Continue a run that was interrupted
     Resume {
@@ -112,8 +115,8 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
             let text = or_stdin(text)?;
             with_team(global, async |team| continued(team, team.answer(&id, &text).await).await).await
         }
-        Some(Action::Show { id, instructions }) => {
-            with_runs(global, async |state| show(global, state, &id.into(), instructions).await).await
+        Some(Action::Show { id, instructions, prompt }) => {
+            with_runs(global, async |state| show(global, state, &id.into(), instructions, prompt).await).await
         }
         Some(Action::Cancel { id }) if global.cluster.is_on() => {
             with_team(global, async |team| cancelled(global, &team.cancel(&id).await?)).await
@@ -167,16 +170,24 @@ fn depth_first<'a>(events: &'a [Event], run: &RunId, ordered: &mut Vec<&'a Event
     }
 }
 
-async fn show(global: &Global, state: &Runs, id: &RunId, instructions: bool) -> Done {
+async fn show(global: &Global, state: &Runs, id: &RunId, instructions: bool, prompt: bool) -> Done {
     let outcome = state.outcome(id).await?;
     let events = state.events(id, 0).await?;
     let mut definitions = BTreeMap::new();
     for run in state.store.runs(&RunFilter::within(id)).await? {
         definitions.insert(run.digest.clone(), state.store.definition(&run.digest).await?);
     }
+    let prompts = if prompt { state.prompts(id).await? } else { Vec::new() };
+    if prompt && prompts.is_empty() {
+        output::warn("no prompt is stored: the run's replies were made by rule, or release 0.1 made it");
+    }
     if global.json {
         let mut shown = json!(outcome);
         (shown["events"], shown["definitions"]) = (json!(events), json!(definitions));
+        if prompt {
+            shown["prompt"] = json!(prompts.first());
+            shown["prompts"] = json!(prompts);
+        }
         output::json(&shown);
         return Ok(Exit::Success);
     }
@@ -184,6 +195,10 @@ async fn show(global: &Global, state: &Runs, id: &RunId, instructions: bool) -> 
     if let Some(definition) = definitions.get(&outcome.digest).and_then(Option::as_ref).filter(|_| instructions) {
         let text = safe(definition["instructions"].as_str().unwrap_or_default());
         output::line(format_args!("{BOLD}Instructions{BOLD:#} {DIM}{}{DIM:#}\n{text}\n", outcome.digest));
+    }
+    for (number, prompt) in prompts.iter().enumerate() {
+        let heading = if number == 0 { "Prompt" } else { "Prompt, after its reach changed" };
+        output::line(format_args!("{BOLD}{heading}{BOLD:#}\n{}\n", safe(prompt)));
     }
     let mut steps = Steps::detailed();
     let mut ordered = Vec::new();

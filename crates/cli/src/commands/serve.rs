@@ -74,7 +74,7 @@ async fn tell_of_reloads(global: &Global, team: &Workforce) -> Done {
 }
 
 pub(super) async fn serve(global: &Global, options: Options) -> Done {
-    with_reloads(global, global.driving(Role::Node)?, async |team| {
+    with_reloads(global, global.driving(Role::Node)?.stays_up(), async |team| {
         listen(global, team, &options.listen, SignIn::Command).await
     })
     .await

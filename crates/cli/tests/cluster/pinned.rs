@@ -48,6 +48,8 @@ fn assert_is_whole_and_goes_on(release: &Path, binary: &Binary, model: &Provider
     }
     assert_shows(&everything(binary).into(), &then, "");
     assert_eq!(then[0]["status"], "waiting");
+    let clerk = binary.run(&["inventory", "show", "clerk", "--json"]).exits(0).json();
+    assert_eq!((&clerk["instructions"], &clerk["partial"]), (&"You are clerk.".into(), &true.into()));
     binary.run(&["runs", "approve", then[0]["run"].as_str().unwrap(), "--trust"]).exits(0).prints("paid 7");
     for (worker, conversation, earlier) in
         [("desk", "letters", "a letter to Zoë"), ("scribe", "notes", "Notes were written")]

@@ -14,7 +14,10 @@ mod importing;
 mod limits;
 mod manual;
 mod meaning;
+mod merges;
 mod prices;
+mod profiles;
+mod record;
 mod recordings;
 mod runs;
 #[cfg(target_os = "linux")]

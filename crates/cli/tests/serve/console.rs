@@ -139,11 +139,12 @@ async fn a_change_has_the_definition_on_both_sides() {
     team.fire("hired.temp").await.unwrap();
     assert_eq!(each(&site.get("/console/api/changes").await.is(200), "event")[..3], ["fired", "hired", "registered"]);
     assert_eq!(site.get("/console/api/changes?before=3").await.is(200)[0]["seq"], 2);
-    let (hired, fired) =
-        (site.get("/console/api/changes/5").await.is(200), site.get("/console/api/changes/6").await.is(200));
+    let last = site.get("/console/api/changes").await.is(200)[0]["seq"].as_u64().unwrap();
+    let hired = site.get(&format!("/console/api/changes/{}", last - 1)).await.is(200);
+    let fired = site.get(&format!("/console/api/changes/{last}")).await.is(200);
     assert!(hired["before"].is_null() && fired["after"].is_null());
     assert!(hired["after"].is_object() && hired["after"] == fired["before"]);
-    for missing in [0, 7, u64::MAX] {
+    for missing in [0, last + 1, u64::MAX] {
         site.get(&format!("/console/api/changes/{missing}")).await.is(404);
     }
 }

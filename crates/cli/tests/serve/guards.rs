@@ -80,7 +80,7 @@ async fn a_web_page_cannot_drive_it() {
 async fn no_protocol_shows_or_accepts_what_is_out_of_the_outside_callers_reach() {
     let project = shop();
     project.write("workforce.toml", "[serve]\npublish = [\"desk\", \"secret-*\", \"billing.refunds\"]");
-    let (site, ..) = serve(&project).await;
+    let (site, team, _) = serve(&project).await;
     for path in PROTOCOL_ROUTES.into_iter().chain(["/ard/agents", "/.well-known/agent-cards.json", "/registry"]) {
         let text = site.get(path).await.text.to_lowercase();
         assert!(!text.contains("secret") && !text.contains("orders"), "{path}: {text}");
@@ -104,10 +104,8 @@ async fn no_protocol_shows_or_accepts_what_is_out_of_the_outside_callers_reach()
         .as_str()
         .unwrap()
         .to_owned();
-    assert!(
-        !String::from_utf8_lossy(&std::fs::read(project.state().with_extension("db-wal")).unwrap())
-            .contains("Body of secret-skill")
-    );
+    let steps = team.host().runs.store.steps(&run.as_str().into()).await.unwrap();
+    assert!(!format!("{steps:?}").contains("Body of secret-skill"));
     site.get(&format!("/api/v1/executions/{run}")).await.is(404);
 }
 

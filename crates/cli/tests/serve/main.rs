@@ -8,6 +8,7 @@ mod ard;
 mod callers;
 mod console;
 mod decisions;
+mod deploys;
 mod endings;
 mod guards;
 mod mcp;

@@ -142,8 +142,8 @@ async fn a_hire_is_in_every_protocol_at_once_and_gone_when_fired() {
     send(site.request(Method::DELETE, "/v1/workers/hired.temp")).await.is(200);
     assert_eq!(is_listed().await, [false; 5]);
     assert_eq!(each(&site.get("/v1/inventory?after=4").await.is(200), "event"), ["hired", "fired"]);
-    let mut replay = site.request(Method::GET, "/v1/events").header("last-event-id", 5).send().await.unwrap();
-    assert_eq!(events_in(&read_until(&mut replay, "fired").await)[0].0, Some(6));
+    let mut replay = site.request(Method::GET, "/v1/events").header("last-event-id", 9).send().await.unwrap();
+    assert_eq!(events_in(&read_until(&mut replay, "fired").await)[0].0, Some(10));
 }
 
 #[tokio::test]

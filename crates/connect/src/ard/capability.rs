@@ -154,11 +154,10 @@ impl Tool for CallConnected {
             "tool": {"type": "string"},
             "arguments": {"type": "object"},
         });
-        ToolSpec::new(
-            "callConnected",
-            description,
-            json!({"type": "object", "properties": properties, "required": ["id"]}),
-        )
+        let parameters = json!({"type": "object", "properties": properties, "required": ["id"]});
+        let mut spec = ToolSpec::new("callConnected", description, parameters);
+        spec.is_attended = true;
+        spec
     }
 
     /// An entry is used only if the publisher in its id has signed it, so the id says whose service this is.

@@ -10,7 +10,7 @@ use super::profile::Profile;
 use crate::catalog::Grants;
 use crate::flow::DEFAULT_FLOW;
 use crate::schema::Schema;
-use crate::text::suggest;
+use crate::text::{quoted, suggest};
 use crate::tool::names::OWN_TOOL_NAMES;
 
 /// The folder that [`Flow::folders`](crate::flow::Flow::folders) knows a worker by.
@@ -44,13 +44,14 @@ pub(super) fn admit(
         return Err(worker.places.key("flow").error(Code::FlowNotAllowed, message, help));
     }
 
+    refuse_other_models(worker, config)?;
     let mut profile = Profile::new(worker.clone(), flow.clone(), &grants.tools, config);
     profile.input = schema(worker, "input", worker.input.as_ref())?;
     profile.output = schema(worker, "output", worker.output.as_ref())?;
     if let Some(keys) = &flow.flow.keys {
         profile.keys = keys.read(&worker.extra).map_err(|error| {
             let message = format!("the keys of the flow `{name}` are wrong: {}", error.why);
-            let help = format!("this flow takes {}", crate::text::quoted(keys.names().map(String::as_str), ", "));
+            let help = format!("this flow takes {}", quoted(keys.names().map(String::as_str), ", "));
             worker.places.key(error.key.as_deref().unwrap_or("flow")).error(Code::InvalidFlowKeys, message, help)
         })?;
     }
@@ -63,6 +64,22 @@ pub(super) fn admit(
         return Err(worker.places.key(key).error(Code::SkillsUnreachable, message, help));
     }
     Ok(profile)
+}
+
+/// A name is allowed if `limits.models` has it, or if it is an alias of models that are all allowed.
+fn refuse_other_models(worker: &Worker, config: &Config) -> Result<(), Diagnostic> {
+    let Some(allowed) = &config.allowed_models else { return Ok(()) };
+    let is_allowed = |name: &str| {
+        let of_alias = config.models.get(name);
+        allowed.matches(name) || of_alias.is_some_and(|models| models.iter().all(|model| allowed.matches(model)))
+    };
+    // Another product's word for a model, such as `sonnet`, means the default unless it is an alias here.
+    let means_default =
+        |name: &str| name == "inherit" || (worker.imported && !name.contains('/') && !config.models.contains_key(name));
+    let Some(name) = worker.model.iter().find(|name| !means_default(name) && !is_allowed(name)) else { return Ok(()) };
+    let message = format!("`limits.models` does not allow the model `{name}`");
+    let help = format!("choose from {}, or add it under [limits] in workforce.toml", quoted(allowed.iter(), ", "));
+    Err(worker.places.item("model", name).error(Code::ModelNotAllowed, message, help))
 }
 
 fn schema(worker: &Worker, key: &str, json: Option<&Value>) -> Result<Option<Schema>, Diagnostic> {

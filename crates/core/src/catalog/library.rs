@@ -3,19 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use workforce_roster::{Resource, Roster, Scope, Skill, Worker};
+use workforce_roster::{Resource, Roster, Scope, Skill};
 use workforce_search::{Ranker, Subset};
 
 use crate::discovery::indexes::{ResourceIndex, SkillIndex};
-
-/// What a resource's id follows in its uri.
-pub const RESOURCE_SCHEME: &str = "resource://";
-
-/// The scopes whose skills and resources `worker` has, nearest first.
-pub(crate) fn scopes_of(worker: &Worker) -> Vec<Scope> {
-    let team = worker.team.clone().map(Scope::Team);
-    [Some(Scope::Worker(worker.id.clone())), team, Some(Scope::Org)].into_iter().flatten().collect()
-}
 
 /// Things of one kind, numbered as in the roster. A reload that leaves them alone keeps it.
 pub(crate) struct Collection<T> {

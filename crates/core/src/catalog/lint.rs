@@ -49,7 +49,9 @@ impl Catalog {
         {
             return None;
         }
-        let mut by_default = self.profiles().filter(|other| other.policy.delegates.is_none() && other.sees(WORKERS));
+        let mut by_default = self
+            .profiles()
+            .filter(|other| other.policy.delegates.is_none() && other.sees(WORKERS) && profile.admits(other));
         let shut_out = by_default.find(|other| profile.powers_beyond(other).next().is_some())?;
         let id = profile.id();
         let caller = shut_out.id();

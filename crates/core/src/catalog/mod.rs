@@ -6,15 +6,18 @@ pub(crate) mod library;
 mod lint;
 pub(crate) mod profile;
 mod references;
+mod settings;
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
+pub use workforce_roster::RESOURCE_SCHEME;
 use workforce_roster::{Diagnostic, Roster, Worker};
 
 pub use self::grants::{Flows, GrantedFlow, Grants};
 use self::library::Library;
-pub use self::library::RESOURCE_SCHEME;
 pub use self::profile::{CATALOG_BUDGET_CHARS, Profile};
+pub use self::settings::Settings;
 
 /// The origin of every hire.
 pub const HIRED_ORIGIN: &str = "hired";
@@ -38,9 +41,15 @@ impl Catalog {
         let library = Library::new(&roster, grants.ranker.as_ref(), previous.map(|catalog| &catalog.library));
         let mut profiles = Vec::new();
         let mut diagnostics = Vec::new();
+        let mut former_ids = HashSet::new();
         for worker in roster.workers.values() {
             match admit::admit(worker, &grants, &library, &roster.config) {
-                Ok(profile) => profiles.push(Arc::new(profile)),
+                Ok(mut profile) => {
+                    let is_free =
+                        |id: &&String| !roster.workers.contains_key(id.as_str()) && former_ids.insert((*id).clone());
+                    profile.other_ids = worker.renamed_from.iter().filter(is_free).cloned().collect();
+                    profiles.push(Arc::new(profile));
+                }
                 Err(error) => diagnostics.push(error),
             }
         }
@@ -48,6 +57,9 @@ impl Catalog {
         let catalog = Self { outsider, roster, grants, diagnostics: Vec::new(), library, profiles };
         for worker in catalog.roster.workers.values() {
             references::check(&catalog, worker, catalog.profile(&worker.id).map(Arc::as_ref), &mut diagnostics);
+        }
+        for team in catalog.roster.teams.values() {
+            diagnostics.extend(references::check_callers(&catalog, &team.places, team.callers.as_ref()));
         }
         Self { diagnostics, ..catalog }
     }

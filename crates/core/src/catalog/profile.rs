@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use workforce_roster::{CatalogContext, Config, Patterns, Routing, Scope, Skill, Worker, digest, pattern_matches};
 use workforce_search::Subset;
 
-use super::library::{Library, scopes_of};
+use super::library::Library;
 use crate::caller::Caller;
 use crate::catalog::GrantedFlow;
 use crate::discovery::{RESOURCES, SKILLS, TOOLS, skill_purpose};
@@ -44,6 +44,8 @@ pub struct Profile {
     pub remote: Option<Arc<RemoteWorker>>,
     /// The MCP servers that its file may pick tools from.
     pub servers: Vec<String>,
+    /// The ids that lead to it after a rename.
+    pub other_ids: Vec<String>,
     pub(crate) tools: Vec<Arc<GrantedTool>>,
     pub(crate) domains: Vec<String>,
     pub(crate) scopes: Vec<Scope>,
@@ -67,6 +69,12 @@ pub(crate) struct SkillSet {
     pub(crate) active: Vec<usize>,
     pub(crate) within_budget: bool,
     pub(crate) has_files: bool,
+}
+
+/// The scopes whose skills and resources `worker` has, nearest first. The id of a hire or a remote names no team.
+fn scopes_of(worker: &Worker) -> Vec<Scope> {
+    let team = worker.team.clone().map(Scope::Team);
+    [Some(Scope::Worker(worker.id.clone())), team, Some(Scope::Org)].into_iter().flatten().collect()
 }
 
 /// A skill's line in the prompt's catalog.
@@ -96,6 +104,7 @@ impl Profile {
             tools: tools.cloned().collect(),
             domains: flow.domains.iter().filter(sees).cloned().collect(),
             scopes: scopes_of(&worker),
+            other_ids: Vec::new(),
             keys: Map::new(),
             digest: OnceLock::new(),
             memo: Memo::default(),
@@ -117,6 +126,7 @@ impl Profile {
         Self {
             worker: Arc::new(worker),
             routing: None,
+            other_ids: Vec::new(),
             input: None,
             output: None,
             tools: self.tools.iter().filter(keeps).cloned().collect(),
@@ -173,6 +183,11 @@ impl Profile {
     /// Its id.
     pub fn id(&self) -> &str {
         &self.worker.id
+    }
+
+    /// Its id, and those that lead to it after a rename.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.id()).chain(self.other_ids.iter().map(String::as_str))
     }
 
     /// The worker that hired it, if one did.
@@ -327,18 +342,31 @@ impl Profile {
             return false;
         }
         let granted = self.flow.flow.parts.delegation.as_ref().is_some_and(|grant| grant.allows(other.id()));
-        let is_fallback = self.flow.flow.coordinates && self.policy.fallback.as_deref() == Some(other.id());
+        let is_fallback =
+            self.flow.flow.coordinates && other.ids().any(|id| self.policy.fallback.as_deref() == Some(id));
         granted
             && other.worker.id != self.policy.id
             && !other.worker.disable_model_invocation
+            && other.admits(self)
             && (is_fallback || self.file_admits(other))
+    }
+
+    /// Whether its `callers` take in `caller`. A hire counts as its hirer, and one from outside needs `publish` to name
+    /// this very id.
+    pub(crate) fn admits(&self, caller: &Self) -> bool {
+        if caller.id() != OUTSIDER {
+            return self.worker.admits_caller(&caller.policy.id);
+        }
+        let mut published = caller.policy.delegates.iter().flat_map(Patterns::iter);
+        !self.worker.has_callers() || published.any(|id| id == self.id())
     }
 
     /// Whether `delegates`, or its absence, takes in `other`.
     pub(crate) fn file_admits(&self, other: &Self) -> bool {
         match &self.policy.delegates {
-            _ if self.policy.guards.denied_workers.matches(other.id()) => false,
-            Some(named) => named.matches(other.id()),
+            _ if other.ids().any(|id| self.policy.guards.denied_workers.matches(id)) => false,
+            // A pattern is for those that it matches today, so only an exact old id follows a rename.
+            Some(named) => named.matches(other.id()) || named.iter().any(|item| other.ids().any(|id| id == item)),
             None => self.sees(crate::discovery::WORKERS) && other.powers_beyond(self).next().is_none(),
         }
     }

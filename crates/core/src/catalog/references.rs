@@ -1,6 +1,6 @@
 //! Warnings about what a worker's file names and cannot have.
 
-use workforce_roster::{Code, Diagnostic, Limits, Patterns, Worker, pattern_matches};
+use workforce_roster::{Code, Diagnostic, Limits, Patterns, Places, Worker, pattern_matches};
 
 use super::profile::Profile;
 use super::{Catalog, HIRED_ORIGIN};
@@ -13,12 +13,32 @@ pub(super) fn check(catalog: &Catalog, worker: &Worker, profile: Option<&Profile
     checker.tools(profile);
     checker.delegates(profile);
     checker.limits();
+    checker.found.extend(check_callers(catalog, &worker.places, worker.callers.as_ref()));
     if let Some(profile) = profile {
         checker.skills(profile);
         checker.resources(profile);
         checker.domains(profile);
         checker.routing(profile);
+        checker.renames(profile);
     }
+}
+
+/// Warns of each item of a file's `callers` that matches no worker.
+pub(super) fn check_callers(catalog: &Catalog, places: &Places, callers: Option<&Patterns>) -> Vec<Diagnostic> {
+    let ids = || catalog.roster.workers.keys().map(|id| id.as_str());
+    let is_idle = |item: &&str| !item.starts_with("hired.") && !ids().any(|id| pattern_matches(item, id));
+    let warn = |item: &str| {
+        let help = match catalog.profiles().find(|other| other.ids().any(|id| id == item)) {
+            Some(renamed) => format!("it is now `{}`, which must be named so to call", renamed.id()),
+            None => did_you_mean(item, ids()).unwrap_or_else(|| "a team's workers are `<team>.*`".to_owned()),
+        };
+        places.item("callers", item).warning(
+            Code::UnknownCaller,
+            format!("`{item}` in `callers` matches no worker"),
+            help,
+        )
+    };
+    callers.into_iter().flat_map(Patterns::iter).filter(is_idle).map(warn).collect()
 }
 
 /// What can be done about each kind of tool that an imported agent goes without.
@@ -150,7 +170,10 @@ impl Checker<'_> {
             if comes_later || (item.contains('*') && ids().any(|id| pattern_matches(item, id))) {
                 continue;
             }
-            let why = match (catalog.roster.workers.get(item), catalog.profile(item), profile) {
+            let renamed = || catalog.profiles().find(|other| other.ids().any(|id| id == item));
+            let target = catalog.profile(item).or_else(renamed);
+            let declared = catalog.roster.workers.get(target.map_or(item, |target| target.id()));
+            let why = match (declared, target, profile) {
                 (None, ..) => {
                     let help = "`workforce ls` lists the ids; a team worker's is `<team>.<worker>`";
                     self.missing(key, item, (Code::UnknownDelegate, "worker"), ids(), help);
@@ -159,6 +182,9 @@ impl Checker<'_> {
                 (Some(_), None, _) => "its own file has an error",
                 (Some(other), ..) if other.id == worker.id => "a worker cannot delegate to itself",
                 (Some(other), ..) if other.disable_model_invocation => "it has `disable-model-invocation`",
+                (Some(other), ..) if !other.admits_caller(&worker.id) => {
+                    "its `callers`, or its team's, leave this worker out"
+                }
                 (_, Some(other), Some(profile)) if !profile.may_delegate_to(other) => "the flow does not grant it",
                 _ => continue,
             };
@@ -223,6 +249,18 @@ impl Checker<'_> {
             };
             let message = format!("the flow `{}` carries no domain `{item}`", profile.flow.name);
             self.warn("discover", item, Code::UnknownDomain, message, help);
+        }
+    }
+
+    fn renames(&mut self, profile: &Profile) {
+        for id in self.worker.renamed_from.iter().filter(|id| !profile.other_ids.contains(id) || id.contains('*')) {
+            let why = match self.catalog.roster.workers.get(id.as_str()) {
+                Some(_) => "a worker still has that id",
+                None if id.contains('*') => "it takes ids, and no patterns",
+                None => "another worker names it first",
+            };
+            let message = format!("`{id}` in `renamedFrom` has no effect, since {why}");
+            self.warn("renamedFrom", id, Code::InvalidRename, message, "remove it from `renamedFrom`");
         }
     }
 

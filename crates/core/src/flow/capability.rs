@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use workforce_roster::{CatalogContext, Patterns};
 
 use crate::caller::Caller;
@@ -81,7 +82,7 @@ impl Parts {
 }
 
 /// The names that every one of some lists allows. With no list, that is every name.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Grant(Vec<Patterns>);
 
 impl Grant {
@@ -103,7 +104,8 @@ impl Grant {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct SkillGrant {
     pub(crate) allowed: Grant,
     pub(crate) active: BTreeSet<String>,
@@ -112,7 +114,8 @@ pub(crate) struct SkillGrant {
     pub(crate) catalog_context: Vec<CatalogContext>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct DoorGrant {
     pub(crate) shut: bool,
     pub(crate) left_out: BTreeSet<String>,

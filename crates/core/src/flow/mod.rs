@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use workforce_roster::CatalogContext;
 
 pub use self::built_in::{Delegation, Discovery, Domain, Resources, Skills};
-pub(crate) use self::capability::Grant;
 pub use self::capability::{Capability, Parts};
+pub(crate) use self::capability::{DoorGrant, Grant, SkillGrant};
 use self::keys::Keys;
 use crate::discovery::{BUILT_IN_DOMAINS, RESOURCES, SKILLS, TOOLS, WORKERS};
 use crate::error::SetupError;

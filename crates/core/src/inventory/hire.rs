@@ -1,55 +1,18 @@
-//! Workers that are hired at run time.
+//! Hiring and firing workers at run time.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use workforce_roster::digest;
 
-use super::{HIRED_ORIGIN, InventoryChange, InventoryState, PlannedEvent};
-use crate::text::one_line;
+use super::event::{InventoryChange, InventoryKind, PlannedEvent};
+use super::hire_definition::{Hire, HireDefinition};
+use super::state::{InventoryState, Registration};
+use crate::catalog::HIRED_ORIGIN;
+use crate::text::{one_line, suggest};
 
 /// The most hires that one worker may have at once.
 pub const MAX_HIRES_PER_WORKER: usize = 100;
 /// The most bytes of a hire's description and instructions, as for a declaration file.
 pub const MAX_HIRE_BYTES: usize = 1024 * 1024;
 const MAX_NAME_LENGTH: usize = 64;
-
-/// A worker to hire. Its id will be `hired.<name>`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Hire {
-    /// 1 to 64 letters, digits, `-` or `_`.
-    pub name: String,
-    /// The line that others choose it on.
-    pub description: String,
-    /// Its system prompt.
-    pub instructions: String,
-    /// The granted tools that it uses, as `*` patterns.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tools: Option<Vec<String>>,
-}
-
-impl Hire {
-    /// A hire that names no tools.
-    pub fn new(name: impl Into<String>, description: impl Into<String>, instructions: impl Into<String>) -> Self {
-        Self { name: name.into(), description: description.into(), instructions: instructions.into(), tools: None }
-    }
-
-    /// Picks its tools from those that the app granted.
-    pub fn tools(self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { tools: Some(patterns.into_iter().map(Into::into).collect()), ..self }
-    }
-}
-
-/// A hire as the inventory keeps it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct HireDefinition {
-    /// What was asked for.
-    #[serde(flatten)]
-    pub hire: Hire,
-    /// The worker that hired it, unless the operator did.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub hirer: Option<String>,
-}
 
 /// Why a worker cannot be hired or fired.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -87,10 +50,14 @@ impl HireDefinition {
             return Err(Refusal::Conflict(why));
         }
         let definition = serde_json::to_value(self).map_err(|error| Refusal::Invalid(error.to_string()))?;
-        let event = InventoryChange::Hired;
-        let origin = HIRED_ORIGIN.to_owned();
-        let digest = digest(&definition);
-        Ok(vec![PlannedEvent { event, worker, origin, digest, definition: Some(definition) }])
+        let event = PlannedEvent::new(
+            InventoryChange::Hired,
+            InventoryKind::Worker,
+            &worker,
+            HIRED_ORIGIN,
+            &digest(&definition),
+        );
+        Ok(vec![PlannedEvent { definition: Some(definition), ..event }])
     }
 
     fn validate(&self) -> Result<(), String> {
@@ -106,5 +73,34 @@ impl HireDefinition {
             return Err("a hire's description and instructions are limited to 1 MiB".to_owned());
         }
         Ok(())
+    }
+}
+
+impl InventoryState {
+    fn hires_of(&self, hirer: &str) -> impl Iterator<Item = (&String, &Registration)> {
+        self.hires().filter(move |(.., hire)| hire.hirer.as_deref() == Some(hirer)).map(|(id, held, _)| (id, held))
+    }
+
+    /// The hire `worker` is fired, and its own hires go with it.
+    fn firings(&self, worker: &str, held: &Registration) -> Vec<PlannedEvent> {
+        let hires = self.hires_of(worker).map(|(id, hire)| hire.departure(id, InventoryChange::Fired));
+        std::iter::once(held.departure(worker, InventoryChange::Fired)).chain(hires).collect()
+    }
+
+    /// The events that fire `worker`. `by` is the worker that asks, which sees only its own hires, or else the operator.
+    pub fn fire(&self, worker: &str, by: Option<&str>) -> Result<Vec<PlannedEvent>, Refusal> {
+        let by = by.map(|hirer| self.present_id(hirer));
+        let theirs: Vec<_> = self.hires().filter(|(.., hire)| by.is_none() || hire.hirer.as_deref() == by).collect();
+        let found = theirs.iter().find(|(id, _, hire)| *id == worker || hire.hire.name == worker);
+        match (found, by) {
+            (_, None) if self.workers.get(worker).is_some_and(|held| held.hire.is_none()) => Err(Refusal::Conflict(
+                format!("`{worker}` is declared by a file, so it cannot be fired; remove its file to retire it"),
+            )),
+            (Some((id, held, _)), _) => Ok(self.firings(id, held)),
+            (None, _) => {
+                let others = suggest(worker, theirs.iter().map(|(id, ..)| id.as_str()));
+                Err(Refusal::Unknown(format!("there is no hire `{}`: {others}", one_line(worker, 80))))
+            }
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
-use workforce_roster::Skill;
+use workforce_roster::{SKILL_SCHEME, Skill};
 
 use super::Reach;
 use crate::catalog::{Profile, RESOURCE_SCHEME};
@@ -14,8 +14,6 @@ use crate::text::{MAX_TOOL_RESULT_BYTES, one_line, page, suggest};
 use crate::tool::names::LOAD_SKILL;
 use crate::wording;
 
-/// What a skill's name and a bundled file's path follow in a uri.
-pub const SKILL_SCHEME: &str = "skill://";
 const ARGUMENTS: &str = "$ARGUMENTS";
 const MAX_FILES_LISTED: usize = 100;
 
@@ -27,7 +25,7 @@ pub enum Reading {
     File(Arc<Skill>, String, usize),
 }
 
-fn text<'a>(arguments: &'a Value, field: &str) -> &'a str {
+pub(super) fn text<'a>(arguments: &'a Value, field: &str) -> &'a str {
     arguments[field].as_str().unwrap_or_default()
 }
 

@@ -24,6 +24,8 @@ pub enum Rule {
     SideEffects,
     /// Its own file hides it from models.
     Hidden,
+    /// Its `callers`, or its team's, leave the worker out.
+    NotACaller,
     /// The worker's flow is not granted it.
     NotGranted,
     /// Another worker hired it.
@@ -54,6 +56,7 @@ impl Rule {
             Self::SideEffects => "They hold a tool with side effects that it lacks. Name them in `delegates`.".into(),
             Self::Hidden if domain == RESOURCES => "Their files set `llmReadable: false`.".into(),
             Self::Hidden => "Their files set `disable-model-invocation`.".into(),
+            Self::NotACaller => "Their `callers`, or their team's, leave this worker out.".into(),
             Self::NotGranted => "The app does not grant them to its flow.".into(),
             Self::OthersHire => "Another worker hired them.".into(),
             Self::NodeNotOptedIn => "They are nodes that `delegates` under `[nodes]` does not name.".into(),
@@ -100,6 +103,7 @@ impl Reach {
             () if profile.may_delegate_to(other) => Rule::Limit,
             () if other.hirer().is_some() => Rule::OthersHire,
             () if other.worker.disable_model_invocation => Rule::Hidden,
+            () if !other.admits(profile) => Rule::NotACaller,
             () if !grant.as_ref().is_some_and(|grant| grant.allows(other.id())) => Rule::NotGranted,
             () if profile.file_admits(other) && other.remote.is_some() => Rule::NodeNotOptedIn,
             () if profile.file_admits(other) => Rule::NotGranted,

@@ -4,25 +4,30 @@ mod calls;
 pub(crate) mod collections;
 mod explain;
 mod guards;
+mod instructions;
 mod note;
 mod offer;
 mod placement;
 pub(crate) mod prompt;
 pub mod routing;
 mod toolbox;
+mod version;
 mod world;
 
 use std::fmt;
 use std::sync::Arc;
 
+pub use workforce_roster::SKILL_SCHEME;
 use workforce_roster::{Patterns, Resource, Skill};
 use workforce_search::{PassageHit, Subset};
 
-pub use self::calls::{Reading, SKILL_SCHEME, with_arguments};
+pub use self::calls::{Reading, with_arguments};
 pub use self::explain::{Exclusion, Rule, TermMatch};
+pub use self::instructions::{Instructions, PinnedSkills};
 pub use self::note::SHORTLIST_LENGTH;
 pub use self::offer::{AcceptedCall, staffing_tools};
 pub use self::toolbox::{MAX_TOOL_BYTES_IN_PROMPT, MAX_TOOLS_IN_PROMPT};
+pub use self::version::{TextVersion, WorkerVersion};
 pub use self::world::World;
 use crate::caller::Caller;
 use crate::catalog::Profile;
@@ -68,7 +73,8 @@ impl Reach {
         let present = world
             .profile(profile.id())
             .filter(|present| {
-                (present.hirer(), present.remote.is_some()) == (profile.hirer(), profile.remote.is_some())
+                let hirer = profile.hirer().map(|id| world.profile(id).map_or(id, |hirer| hirer.id()));
+                (present.hirer(), present.remote.is_some()) == (hirer, profile.remote.is_some())
             })
             .cloned();
         Self { withdrawn: present.is_none(), profile: present.unwrap_or_else(|| profile.clone()), world, context }
@@ -132,7 +138,7 @@ impl Reach {
 
     /// The worker `id`, if `delegate` accepts it.
     pub fn delegate(&self, id: &str) -> Option<&Arc<Profile>> {
-        let number = position(&self.world.staff, id)?;
+        let number = self.world.number_of(id)?;
         self.delegate_set().contains(number).then(|| &self.world.staff[number])
     }
 

@@ -134,6 +134,14 @@ impl Reach {
         }
     }
 
+    /// Whether the tool itself, the app or a file asks for approval of every call.
+    pub(super) fn is_named_for_approval(&self, tool: &ToolSpec) -> bool {
+        let names = tool.names();
+        tool.needs_approval
+            || picks_any(&self.world.catalog.grants.approve, &names)
+            || picks_any(&self.approve_patterns(), &names)
+    }
+
     /// Checks `call` against what is in reach now. The error is what the model reads.
     pub fn accept(&self, call: &ToolCall) -> Result<AcceptedCall, String> {
         let mut tools: Vec<_> = self.offer().map(|(tool, _)| tool).collect();
@@ -151,11 +159,8 @@ impl Reach {
         if let Some(sent) = &call.malformed {
             return Err(wording::malformed_arguments(&call.name, &one_line(sent, 200)));
         }
-        let names = tool.spec.names();
-        let is_unattended = picks_any(&self.world.catalog.grants.unattended, &names);
-        let mut needs_approval = tool.spec.needs_approval
-            || picks_any(&self.world.catalog.grants.approve, &names)
-            || picks_any(&self.approve_patterns(), &names);
+        let is_unattended = picks_any(&self.world.catalog.grants.unattended, &tool.spec.names());
+        let mut needs_approval = self.is_named_for_approval(&tool.spec);
         // A model that has not seen the tool's schema needs it to try again.
         let with_schema = |fault: String| {
             if inner.is_some() { wording::with_parameters(&fault, &tool.spec.parameters) } else { fault }

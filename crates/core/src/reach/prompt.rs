@@ -3,7 +3,7 @@
 use workforce_roster::{Resource, Routing};
 
 use super::calls::unfold;
-use super::{Placement, Reach};
+use super::{Instructions, Placement, Reach};
 use crate::catalog::profile::catalog_line;
 use crate::catalog::{Profile, RESOURCE_SCHEME};
 use crate::discovery::MAX_PURPOSE_CHARS;
@@ -36,17 +36,19 @@ pub(super) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
 
 impl Reach {
     /// The system prompt of a run with these instructions and this output schema. It changes only when reach does.
-    pub fn system_prompt(&self, instructions: &str, output: Option<&Schema>) -> String {
+    pub fn system_prompt(&self, instructions: &Instructions, output: Option<&Schema>) -> String {
         let profile = &self.profile;
-        let mut parts = vec![match instructions.trim() {
+        let mut parts = vec![match instructions.body.trim() {
             "" => wording::role(profile.id(), &profile.worker.description),
-            _ => instructions.to_owned(),
+            _ => instructions.body.to_string(),
         }];
         if profile.routing == Some(Routing::Judgment) && !self.delegate_set().is_empty() {
             parts.push(wording::coordinator(self.fallback().map(|fallback| fallback.id())));
         }
         parts.extend(self.sections().iter().cloned());
-        parts.extend(self.active_skills().map(|skill| wording::active_skill(&skill.name, &unfold(skill, None))));
+        parts.extend(
+            instructions.active_skills.iter().map(|skill| wording::active_skill(&skill.name, &unfold(skill, None))),
+        );
         if self.skill_placement() == Some(Placement::Prompt) {
             parts.push(list(wording::SKILLS_HEADING, self.skills().map(|skill| catalog_line(skill))));
         }
@@ -67,7 +69,7 @@ impl Reach {
 
     /// What its model would be sent now, before any message.
     pub fn opening_request(&self) -> Request {
-        let system = self.system_prompt(&self.profile.worker.instructions, self.profile.output.as_ref());
+        let system = self.system_prompt(&self.instructions(&[]), self.profile.output.as_ref());
         Request { system, tools: self.tool_specs(), ..Request::default() }
     }
 }

@@ -38,7 +38,7 @@ impl Reach {
         rota.retain(|other| other.hirer().is_some() || own.file_admits(other));
         if let Some(named) = &own.policy.delegates {
             rota.sort_by_key(|other| {
-                named.iter().position(|pattern| workforce_roster::pattern_matches(pattern, other.id()))
+                named.iter().position(|pattern| other.ids().any(|id| workforce_roster::pattern_matches(pattern, id)))
             });
         }
         rota

@@ -1,6 +1,6 @@
 //! The catalog together with the inventory: who can run at this moment.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -22,6 +22,8 @@ pub struct World {
     /// What other programs add.
     pub remote_state: RemoteState,
     pub(crate) staff: Vec<Arc<Profile>>,
+    /// The numbers of the renamed workers in `staff`, by their other ids.
+    aliases: HashMap<String, usize>,
     index: OnceLock<Index>,
     delegates: Mutex<HashMap<String, Arc<Subset>>>,
     everyone: OnceLock<Arc<Subset>>,
@@ -31,8 +33,8 @@ impl World {
     /// Its workers are those that are both registered and declared, the hires whose hirers are, and the remote ones
     /// that answer.
     pub fn new(catalog: Arc<Catalog>, inventory_state: Arc<InventoryState>, remote_state: RemoteState) -> Arc<Self> {
-        let registered = |profile: &&Arc<Profile>| inventory_state.workers.contains_key(profile.id());
-        let mut staff: Vec<_> = catalog.profiles().filter(registered).cloned().collect();
+        let mut staff: Vec<_> =
+            catalog.profiles().filter_map(|profile| registered(profile, &inventory_state)).collect();
         let (by_operator, by_workers): (Vec<_>, Vec<_>) =
             inventory_state.hires().partition(|(.., hire)| hire.hirer.is_none());
         // The operator's hires come first, because they can be hirers.
@@ -44,7 +46,9 @@ impl World {
                 match &definition.hirer {
                     None => catalog.admit_unfiled(worker, &held.digest),
                     Some(hirer) => {
-                        Some(staff[position(&staff, hirer)?].hire(worker, hire.tools.as_deref(), &held.digest))
+                        let renamed = || staff.iter().position(|profile| profile.other_ids.contains(hirer));
+                        let hirer = &staff[position(&staff, hirer).or_else(renamed)?];
+                        Some(hirer.hire(worker, hire.tools.as_deref(), &held.digest))
                     }
                 }
             });
@@ -60,8 +64,11 @@ impl World {
         staff.extend(remotes.filter_map(Profile::remote).map(Arc::new));
         staff.sort_by(|a, b| a.id().cmp(b.id()));
         staff.dedup_by(|later, first| later.id() == first.id());
+        let numbered = staff.iter().enumerate();
+        let aliases =
+            numbered.flat_map(|(number, it)| it.other_ids.iter().map(move |id| (id.clone(), number))).collect();
         let (index, delegates, everyone) = Default::default();
-        Arc::new(Self { catalog, inventory: inventory_state, remote_state, staff, index, delegates, everyone })
+        Arc::new(Self { catalog, inventory: inventory_state, remote_state, staff, aliases, index, delegates, everyone })
     }
 
     /// Everyone who can run, in order of id.
@@ -69,9 +76,24 @@ impl World {
         &self.staff
     }
 
-    /// One who can run.
+    /// One who can run, by its id or by one that leads to it after a rename.
     pub fn profile(&self, id: &str) -> Option<&Arc<Profile>> {
-        position(&self.staff, id).map(|at| &self.staff[at])
+        self.number_of(id).map(|number| &self.staff[number])
+    }
+
+    pub(crate) fn number_of(&self, id: &str) -> Option<usize> {
+        position(&self.staff, id).or_else(|| self.aliases.get(id).copied())
+    }
+
+    /// Whether `id` meant, when the log's head was `seq`, the worker that `worker` means now.
+    pub fn is_same_worker(&self, id: &str, seq: u64, worker: &str) -> bool {
+        let worker = self.profile(worker).map_or(worker, |profile| profile.id());
+        self.inventory.id_since(id, seq) == self.inventory.present_id(worker)
+    }
+
+    /// The ids that the runs of `worker` are stored under, its own first.
+    pub fn ids_of(&self, worker: &str) -> Vec<String> {
+        self.profile(worker).map_or_else(|| vec![worker.to_owned()], |it| it.ids().map(str::to_owned).collect())
     }
 
     /// Refuses a hire that could not run as asked: one whose hirer has gone, or that names a tool out of its reach.
@@ -152,6 +174,25 @@ impl World {
         known.insert(profile.id().to_owned(), subset.clone());
         subset
     }
+}
+
+/// `profile` with the ids that lead to it, if it stands in `inventory`. On a node whose files are older than a rename,
+/// it stands there under the new id.
+fn registered(profile: &Arc<Profile>, inventory: &InventoryState) -> Option<Arc<Profile>> {
+    let present = inventory.present_id(profile.id());
+    inventory.workers.get(present)?;
+    let in_log = inventory.renames_of(present).map(|rename| rename.from.as_str()).chain([present]);
+    let leads_here = |id: &&str| {
+        let leads_to = inventory.present_id(id);
+        *id != profile.id() && (leads_to == present || (leads_to == *id && !inventory.workers.contains_key(*id)))
+    };
+    let other_ids: BTreeSet<&str> = profile.ids().chain(in_log).filter(leads_here).collect();
+    if other_ids.iter().eq(profile.other_ids.iter()) {
+        return Some(profile.clone());
+    }
+    let mut renamed = Profile::clone(profile);
+    renamed.other_ids = other_ids.into_iter().map(str::to_owned).collect();
+    Some(Arc::new(renamed))
 }
 
 pub(crate) fn position(staff: &[Arc<Profile>], id: &str) -> Option<usize> {

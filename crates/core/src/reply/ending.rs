@@ -22,7 +22,7 @@ pub enum Conclusion {
     /// The run is over.
     End(Ending),
     /// The model is called again, once this step is stored.
-    AskAgain(Step),
+    AskAgain(Box<Step>),
 }
 
 /// Whether the run has been asked for its last reply.
@@ -35,7 +35,8 @@ pub fn conclude(steps: &[Step], worker: &str, output: Option<&Schema>) -> Conclu
     let attempt = Attempt::of(steps);
     let is_last_reply = is_summing_up(steps);
     let may_retry = |retries: usize| attempt.is_by_model && retries < MAX_RETRIES && !is_last_reply;
-    let ask_again = |reason, note: &str| Conclusion::AskAgain(Step::Reasked { reason, note: note.to_owned() });
+    let ask_again =
+        |reason, note: &str| Conclusion::AskAgain(Box::new(Step::Reasked { reason, note: note.to_owned() }));
     let fail = |failure, error| Conclusion::End(Ending::Failed { error, failure });
 
     if attempt.has_unreadable_call || (attempt.is_by_model && attempt.text.trim().is_empty()) {
@@ -67,7 +68,7 @@ pub fn conclude(steps: &[Step], worker: &str, output: Option<&Schema>) -> Conclu
     match schema.read(&attempt.text) {
         Ok(output) => Conclusion::End(Ending::Completed { output, truncated }),
         Err(fault) if may_retry(corrections) && !attempt.is_cut => {
-            Conclusion::AskAgain(Step::Corrected(UserMessage::from_framework(wording::wrong_output(&fault))))
+            Conclusion::AskAgain(Box::new(Step::Corrected(UserMessage::from_framework(wording::wrong_output(&fault)))))
         }
         Err(fault) => {
             let cause = match corrections {

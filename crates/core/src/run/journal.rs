@@ -166,6 +166,9 @@ pub struct ModelCall {
     /// Whether the model tried to call a tool, in a way that could not be read.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_unreadable_call: bool,
+    /// The digest of its system prompt, if a change of reach made that differ from the one before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
 }
 
 /// A tool call, told in full, so that a step can be shown without the steps before it.

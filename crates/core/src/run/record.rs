@@ -10,6 +10,7 @@ use workforce_roster::ModelSettings;
 use super::{Ending, Record, RunId, Status, Step};
 use crate::failure::Failure;
 use crate::model::Usage;
+use crate::reach::PinnedSkills;
 
 /// What is fixed when a run starts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +37,14 @@ pub struct RunSetup {
     /// The patterns of `approve` in the files of the workers above it, which bind it too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub approve: Vec<String>,
+    /// The inventory's head when it started, which says who its worker and its chain are after a rename.
+    pub seq: u64,
+    /// The versions of its skills. A run of release 0.1 has none, and gets the present ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skills: Option<PinnedSkills>,
+    /// The digest of the system prompt that it started with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
 }
 
 /// A run's row in the store.

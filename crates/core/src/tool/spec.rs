@@ -36,6 +36,10 @@ pub struct ToolSpec {
     #[doc(hidden)]
     #[serde(skip)]
     pub runs_commands: bool,
+    /// Its effects wait for a person, unless `unattended` names it.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub is_attended: bool,
 }
 
 impl ToolSpec {
@@ -53,6 +57,7 @@ impl ToolSpec {
             original_name: None,
             read_only_hint: false,
             runs_commands: false,
+            is_attended: false,
         }
     }
 

@@ -85,8 +85,8 @@ impl Config {
         let is_outside = |path: &Path| !resolve(&project.join(path)).starts_with(project);
         let real = |path: &Path| resolve(&project.join(path)).display().to_string();
         for (key, folders) in [("import.skills", &mut self.import_skills), ("import.agents", &mut self.import_agents)] {
-            let outside = folders.extract_if(.., |folder| is_outside(folder));
-            withheld.names(key, READS, outside.map(|folder| real(&folder)).collect());
+            let outside = folders.extract_if(.., |import| is_outside(&import.path));
+            withheld.names(key, READS, outside.map(|import| real(&import.path)).collect());
         }
         let embeddings = match &self.search.embeddings {
             Some(Embeddings::Provider(name)) => {

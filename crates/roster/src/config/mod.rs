@@ -2,8 +2,10 @@
 
 mod consent;
 mod fields;
+mod imports;
 mod models;
 mod outside;
+mod profiles;
 mod read;
 mod read_outside;
 pub(crate) mod request;
@@ -17,15 +19,17 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
+pub use self::imports::ImportSetting;
 pub use self::models::{Format, Price, Provider};
 pub use self::outside::{
     ArdSettings, McpServer, NetworkSettings, NodeSettings, Protocol, Registry, Remote, ServeSettings, Transport,
 };
-pub(crate) use self::read::read;
+pub(crate) use self::profiles::ConfigFile;
+pub use self::profiles::is_profile_name;
 pub use self::search::{Embeddings, SearchSettings};
-pub use self::shown::{mcp_server as describe_mcp_server, names_secret};
+pub use self::shown::{host_of, mcp_server as describe_mcp_server, names_secret};
 pub use self::tools::{SandboxSettings, ToolSettings};
-use crate::{Limits, ModelSettings, Places};
+use crate::{Limits, ModelSettings, Patterns, Places};
 
 /// The settings of `workforce.toml` that are in effect.
 #[derive(Clone, Debug, Default)]
@@ -54,12 +58,14 @@ pub struct Config {
     pub runs: Option<u32>,
     /// How many seconds a run waits for a provider that is down, before it fails.
     pub outage: Option<u32>,
+    /// The models and aliases that a worker may name. Absent means any.
+    pub allowed_models: Option<Patterns>,
     /// Ceilings on a top run together with all below it.
     pub tree_limits: Limits,
     /// Folders of skills, relative to the project.
-    pub import_skills: Vec<PathBuf>,
+    pub import_skills: Vec<ImportSetting>,
     /// Folders of agent files, relative to the project.
-    pub import_agents: Vec<PathBuf>,
+    pub import_agents: Vec<ImportSetting>,
     /// Values for templates.
     pub variables: Map<String, Value>,
     /// How entries are ranked.
@@ -80,6 +86,14 @@ pub struct Config {
     pub nodes: NodeSettings,
     /// Where each key stands in the file.
     pub places: Places,
+}
+
+impl Config {
+    /// Each import, after its key.
+    pub fn imports(&self) -> impl Iterator<Item = (&'static str, &ImportSetting)> {
+        let skills = self.import_skills.iter().map(|import| ("import.skills", import));
+        skills.chain(self.import_agents.iter().map(|import| ("import.agents", import)))
+    }
 }
 
 /// The name of the config file, in the root.

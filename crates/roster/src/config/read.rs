@@ -1,19 +1,20 @@
 //! Reads `workforce.toml`. A new section is a key in `TOP`, a function here, and a rule in `consent` if it needs trust.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use super::read_outside::{self as outside};
 use super::tools::{
     TOOLS, {self},
 };
-use super::{Config, models};
-use crate::config::fields::{OF_ARD, OF_MCP, OF_SERVE, SECTION, by_name};
+use super::{Config, imports, models};
+use crate::config::fields::{OF_ARD, OF_MCP, OF_SERVE, by_name};
 use crate::keys::{
     Keys, NONE, {self},
 };
 use crate::reader::{Field, Reader, Strangers};
-use crate::{Code, Diagnostic, Places, Severity, syntax};
+use crate::syntax::Node;
+use crate::syntax::toml::PROFILES;
+use crate::{Code, Patterns, Severity};
 
 const TOP: Keys = Keys {
     settings: &[
@@ -30,6 +31,7 @@ const TOP: Keys = Keys {
         "registries",
         "network",
         "nodes",
+        PROFILES,
     ],
     restrictions: &["tools", "limits", "ard", "serve"],
     misplaced: &[
@@ -42,26 +44,19 @@ const TOP: Keys = Keys {
     ..NONE
 };
 const LIMITS: Keys = Keys {
-    restrictions: &["steps", "tokens", "cost", "seconds", "depth", "runs", "outage", "tree"],
+    restrictions: &["steps", "tokens", "cost", "seconds", "depth", "runs", "outage", "tree", "models"],
     ..keys::limits::KEYS
 };
-const IMPORT: Keys = Keys { settings: &["skills", "agents"], ..SECTION };
 
-/// The settings as written, and warnings. Any error refuses the whole file.
-pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>), Vec<Diagnostic>> {
-    let places = Places::toml(&Arc::from(path), text);
-    let tree = syntax::toml::parse(text).map_err(|error| {
-        let help = "text goes in straight quotes, as in `model = \"smart\"`, and a path takes `/`";
-        vec![places.span(error.span).error(error.code, error.message, help)]
-    })?;
-    let reader = &mut Reader::new(places.clone());
+/// The settings in `tree`. What is wrong with them is told to `reader`.
+pub(super) fn settings(reader: &mut Reader, path: &Path, tree: &Node) -> Config {
     let top = reader.table(tree.entries(), TOP, Strangers::Warn, &[]);
     let limits = reader.section(top.get("limits"), LIMITS);
     let tree_limits = reader.section(limits.get("tree"), keys::limits::KEYS);
-    let import = reader.section(top.get("import"), IMPORT);
+    let import = reader.section(top.get("import"), imports::IMPORT);
     let aliases = by_name(reader, top.get("models"), models::alias);
     let with_settings = aliases.iter().filter(|(_, alias)| !alias.settings.is_empty());
-    let config = Config {
+    Config {
         path: path.to_owned(),
         model: reader.names(top.get("model")).unwrap_or_default(),
         model_settings: with_settings.map(|(name, alias)| (name.clone(), alias.settings)).collect(),
@@ -74,9 +69,10 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>),
         depth: reader.count(limits.get("depth"), 0),
         runs: reader.count(limits.get("runs"), 0),
         outage: reader.count(limits.get("outage"), 0),
+        allowed_models: reader.names(limits.get("models")).map(Patterns::from_iter),
         tree_limits: reader.limits(&tree_limits),
-        import_skills: folders(reader, import.get("skills")),
-        import_agents: folders(reader, import.get("agents")),
+        import_skills: imports::read(reader, import.get("skills")),
+        import_agents: imports::read(reader, import.get("agents")),
         variables: by_name(reader, top.get("variables"), variable).into_iter().collect(),
         search: super::search::read(reader, top.get("search")),
         mcp: by_name(reader, top.get("mcp"), outside::mcp_server),
@@ -86,11 +82,8 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Config, Vec<Diagnostic>),
         network: outside::network(reader, top.get("network")),
         serve: outside::serve(reader, top.get("serve")),
         nodes: outside::nodes(reader, top.get("nodes")),
-        places,
-    };
-    let failed = reader.failed();
-    let diagnostics = std::mem::take(&mut reader.diagnostics);
-    if failed { Err(diagnostics) } else { Ok((config, diagnostics)) }
+        places: reader.places.clone(),
+    }
 }
 
 fn variable(reader: &mut Reader, field: Field<'_>) -> Option<serde_json::Value> {
@@ -100,8 +93,4 @@ fn variable(reader: &mut Reader, field: Field<'_>) -> Option<serde_json::Value> 
         return None;
     }
     Some(field.node().to_json())
-}
-
-fn folders(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<PathBuf> {
-    reader.list(field).unwrap_or_default().iter().map(|folder| folder.replace('\\', "/").into()).collect()
 }

@@ -16,6 +16,13 @@ pub(super) fn address(address: &str) -> String {
     format!("{scheme}{}{}", authority.rsplit('@').next().unwrap_or(authority), path.join("/"))
 }
 
+/// The host and the port of an address, which hold no secret.
+pub fn host_of(whole: &str) -> String {
+    let shown = address(whole);
+    let rest = shown.split_once("://").map_or(shown.as_str(), |(_, rest)| rest);
+    rest.split(['/', '\\']).next().unwrap_or_default().to_owned()
+}
+
 pub(crate) fn addresses(addresses: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     addresses.into_iter().map(|whole| address(whole.as_ref())).collect::<Vec<_>>().join(", ")
 }

@@ -17,15 +17,16 @@ use self::template::Body;
 pub(crate) use self::worker::TREE;
 use crate::convert::Conversion;
 use crate::reader::Strangers;
+use crate::syntax::conflict;
 use crate::syntax::repair::restrictions;
-use crate::{Diagnostic, Places, Resource, Scope, Skill, Team, Worker, WorkerId, keys};
+use crate::{Diagnostic, Patterns, Places, Resource, Scope, Skill, Team, Worker, WorkerId, keys};
 
 /// What a file is, by where it stands.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Role {
     Team(Arc<str>),
     Worker { id: WorkerId, team: Option<Arc<str>> },
-    Agent { origin: Arc<str> },
+    Agent { origin: Arc<str>, team: Option<Arc<str>> },
     Skill { name: Arc<str>, scope: Scope, folder: Arc<Path>, imported: bool },
     Resource { id: Arc<str>, scope: Scope, conversion: Option<Conversion> },
 }
@@ -79,10 +80,16 @@ pub(crate) fn declare(
     role: &Role,
     flows: &FlowKeys,
 ) -> (Result<Declaration, Refusal>, Vec<Diagnostic>) {
+    if let Err(conflict) = conflict::check(path, text) {
+        return (Err(Refusal::Syntax), vec![conflict]);
+    }
     let (document, mut reader) = match Document::parse(path, text, role) {
         Ok(parsed) => parsed,
         Err(diagnostic) => return (Err(Refusal::Syntax), vec![diagnostic]),
     };
+    if matches!(role, Role::Skill { imported: false, .. } | Role::Resource { .. }) {
+        skill::warn_of_worker_keys(&document, &mut reader);
+    }
     let declaration = match role {
         Role::Team(id) => {
             let table = reader.table(&document.entries, keys::team::KEYS, Strangers::Warn, &[]);
@@ -90,13 +97,14 @@ pub(crate) fn declare(
                 id: id.clone(),
                 name: reader.text(table.get(keys::team::NAME)),
                 description: reader.prose(table.get(keys::team::DESCRIPTION)),
+                callers: reader.names(table.get(keys::team::CALLERS)).map(Patterns::from_iter),
                 path: path.clone(),
                 places: reader.places.clone(),
             };
             Some(Declaration::Team(Arc::new(team), document.body(reader.flag(table.get(keys::team::TEMPLATE)))))
         }
         Role::Worker { id, team } => Some(worker::declared(&document, &mut reader, id, team.as_ref(), flows)),
-        Role::Agent { origin } => worker::imported(&document, &mut reader, origin),
+        Role::Agent { origin, team } => worker::imported(&document, &mut reader, origin, team.as_ref()),
         Role::Skill { name, scope, folder, .. } => skill::skill(&document, &mut reader, name, scope, folder),
         Role::Resource { id, scope, .. } => Some(skill::resource(&document, &mut reader, id, scope)),
     };
@@ -110,16 +118,4 @@ pub(crate) fn declare(
         Ok(declaration)
     });
     (outcome, reader.diagnostics)
-}
-
-/// What stands before a skill's name or a resource's path in its id.
-pub(crate) fn id_prefix(scope: &Scope) -> String {
-    match scope {
-        Scope::Org => String::new(),
-        Scope::Team(team) => format!("teams/{team}/"),
-        Scope::Worker(id) => match id.split_once('.') {
-            Some((team, worker)) => format!("teams/{team}/workers/{worker}/"),
-            None => format!("workers/{id}/"),
-        },
-    }
 }

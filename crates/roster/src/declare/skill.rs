@@ -1,14 +1,37 @@
 //! Skills and resources.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::tools::{
     Dialect, {self},
 };
-use super::{Declaration, Document, id_prefix};
-use crate::reader::{Field, Reader, Strangers};
-use crate::{Code, Guards, Resource, Scope, Skill, keys, summary};
+use super::{Declaration, Document};
+use crate::reader::{Field, Reader, Strangers, as_flag};
+use crate::{Code, Guards, Resource, Scope, Severity, Skill, keys, summary};
+
+/// A worker's keys that no other product gives a skill or a document.
+const WORKER_KEYS: &[&str] = &[
+    keys::worker::APPROVE,
+    keys::worker::CATALOG_CONTEXT,
+    keys::worker::DELEGATES,
+    keys::worker::DISCOVER,
+    keys::worker::MODEL_SETTINGS,
+    keys::worker::RENAMED_FROM,
+    keys::worker::ROUTING,
+];
+
+/// Skills and resources keep unknown keys without a word, so one that a worker would act on is pointed out.
+pub(super) fn warn_of_worker_keys(document: &Document<'_>, reader: &mut Reader) {
+    for entry in &document.entries {
+        let is_template = keys::same(&entry.key, keys::worker::TEMPLATE) && as_flag(&entry.value) == Some(true);
+        if is_template || keys::is_among(&entry.key, WORKER_KEYS) {
+            let message = format!("`{}` has no effect in a skill or a resource", entry.key);
+            let help = "remove it, or move it to a WORKER.md";
+            reader.report(Severity::Warning, Code::IgnoredKey, &entry.key_span, message, help);
+        }
+    }
+}
 
 pub(super) fn skill(
     document: &Document<'_>,
@@ -35,7 +58,7 @@ pub(super) fn skill(
         document.entries.iter().find(|entry| keys::same(&entry.key, "user-invokable")).map(Field::named);
     Some(Declaration::Skill(Arc::new(Skill {
         name: name.clone(),
-        id: if *scope == Scope::Org { name.clone() } else { format!("{}{name}", id_prefix(scope)).into() },
+        id: format!("{}{name}", scope.id_prefix()).into(),
         scope: scope.clone(),
         path: document.path.clone(),
         folder: folder.clone(),
@@ -51,6 +74,7 @@ pub(super) fn skill(
         files: Vec::new(),
         extra: table.extra(),
         places: reader.places.clone(),
+        digest: OnceLock::new(),
     })))
 }
 
@@ -66,5 +90,6 @@ pub(super) fn resource(document: &Document<'_>, reader: &mut Reader, id: &Arc<st
         body: document.body.clone(),
         llm_readable: reader.flag(table.get(keys::resource::LLM_READABLE)).unwrap_or(true),
         places: reader.places.clone(),
+        digest: OnceLock::new(),
     }))
 }

@@ -56,7 +56,12 @@ pub(super) fn declared(
     Declaration::Worker(Arc::new(worker), document.body(reader.flag(table.get(keys::worker::TEMPLATE))))
 }
 
-pub(super) fn imported(document: &Document<'_>, reader: &mut Reader, origin: &Arc<str>) -> Option<Declaration> {
+pub(super) fn imported(
+    document: &Document<'_>,
+    reader: &mut Reader,
+    origin: &Arc<str>,
+    team: Option<&Arc<str>>,
+) -> Option<Declaration> {
     let entries = nest_dotted_keys(&document.entries);
     let is_switched_off =
         |entry: &&Entry| keys::is_among(&entry.key, &["disable", "disabled"]) && as_flag(&entry.value) == Some(true);
@@ -75,14 +80,17 @@ pub(super) fn imported(document: &Document<'_>, reader: &mut Reader, origin: &Ar
     guards::restrict(&entries, reader, &mut worker);
     let ids = [worker.name.as_deref().unwrap_or_default(), copilot_stem.unwrap_or(&stem)];
     match ids.into_iter().map(slug).find(|id| !id.is_empty()) {
-        Some(id) => worker.id = id.into(),
+        Some(id) => worker.id = team.map_or_else(|| id.clone(), |team| format!("{team}.{id}")).into(),
         None => reader.diagnostics.push(reader.places.key("name").error(
             Code::InvalidName,
             "neither `name` nor the file's name has a letter or a digit to make an id of",
             "give it a `name`",
         )),
     }
-    Some(Declaration::Worker(Arc::new(Worker { origin: origin.clone(), ..worker }), document.body(None)))
+    Some(Declaration::Worker(
+        Arc::new(Worker { origin: origin.clone(), team: team.cloned(), ..worker }),
+        document.body(None),
+    ))
 }
 
 /// Copilot's `agents` is `delegates`, and its `infer: false` is `disable-model-invocation`.
@@ -112,6 +120,8 @@ fn shared(document: &Document<'_>, reader: &mut Reader, table: &Table<'_>, diale
         model_settings: reader.model_settings(&model_settings),
         catalog_context: catalog_context(reader, table.get(keys::worker::CATALOG_CONTEXT)),
         delegates: reader.names(table.get(keys::worker::DELEGATES)).map(delegates),
+        callers: reader.names(table.get(keys::worker::CALLERS)).map(Patterns::from_iter),
+        renamed_from: reader.names(table.get(keys::worker::RENAMED_FROM)).unwrap_or_default(),
         discover: reader.names(table.get(keys::worker::DISCOVER)),
         resources: reader.names(table.get(keys::worker::RESOURCES)).map(Patterns::from_iter),
         skills: skills(reader, table.get(keys::worker::SKILLS)),

@@ -11,6 +11,8 @@ use super::{Keys, NONE};
 use crate::routing::Routing;
 
 const HIDE_FROM_MODELS: &str = "write `disable-model-invocation: true` to hide this from models";
+const CALLERS_OF_CONTENT: (&[&str], &str) =
+    (&[worker::CALLERS], "move the file into the folder of the team or the worker that may have it");
 const UNINDENT: &str = "it belongs at the top level";
 
 /// Makes a module for one table of keys. [`Keys`] says what the groups mean.
@@ -84,6 +86,8 @@ table! {
         CATALOG_CONTEXT = "catalogContext": Value,
         /// Settings for its model's calls. They win over those of the alias and of the provider.
         MODEL_SETTINGS = "modelSettings": model_settings::Schema,
+        /// The ids that it had before. Their hires, conversations, runs and callers follow it.
+        RENAMED_FROM = "renamedFrom": List,
     }
     restrictions {
         /// The granted tools that it uses, with `*` patterns. None by default.
@@ -94,6 +98,8 @@ table! {
         APPROVE = "approve": List,
         /// The workers that it may hand work to, with `*` patterns, or `all`.
         DELEGATES = "delegates": List,
+        /// The only workers that may see and call it, with `*` patterns.
+        CALLERS = "callers": List,
         /// The domains that it sees. `[]` removes the `discover` tool.
         DISCOVER = "discover": List,
         /// The resources that it may read, with `*` patterns.
@@ -189,7 +195,10 @@ table! {
         /// Renders the body with minijinja, once for each worker.
         TEMPLATE = "template": bool,
     }
-    restrictions {}
+    restrictions {
+        /// The only workers that may see and call its workers, with `*` patterns.
+        CALLERS = "callers": List,
+    }
     misplaced [(worker::RESTRICTIONS, "a team does not pass keys on: put it in each WORKER.md")]
 }
 
@@ -222,7 +231,7 @@ table! {
         #[schemars(extend("enum" = ["inline", "fork"]))]
         CONTEXT = "context": String,
     }
-    misplaced [(resource::RESTRICTIONS, HIDE_FROM_MODELS)]
+    misplaced [(resource::RESTRICTIONS, HIDE_FROM_MODELS), CALLERS_OF_CONTENT]
 }
 
 table! {
@@ -239,13 +248,16 @@ table! {
         /// `false` hides it from every model.
         LLM_READABLE = "llmReadable": bool,
     }
-    misplaced [(&[skill::DISABLE_MODEL_INVOCATION], "write `llmReadable: false` to hide a resource from models")]
+    misplaced [
+        (&[skill::DISABLE_MODEL_INVOCATION], "write `llmReadable: false` to hide a resource from models"),
+        CALLERS_OF_CONTENT,
+    ]
 }
 
 /// Other products use words such as `input` and `template` for their own ends, so an import does not have those.
 pub(crate) const IMPORTED_AGENT: Keys = Keys {
     labels: &[worker::NAME, worker::DESCRIPTION, worker::VERSION, worker::TAGS, worker::EXAMPLES, worker::MODEL],
-    settings: &[worker::CATALOG_CONTEXT, worker::MODEL_SETTINGS],
+    settings: &[worker::CATALOG_CONTEXT, worker::MODEL_SETTINGS, worker::RENAMED_FROM],
     restrictions: worker::RESTRICTIONS,
     ..NONE
 };

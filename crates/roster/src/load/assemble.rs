@@ -15,7 +15,7 @@ use crate::{Code, Diagnostic, Place, Places, Roster, Scope, Skill, Team, Worker,
 /// Remembers what it built, so that an unchanged worker or team keeps its `Arc`.
 #[derive(Default)]
 pub(super) struct Assembler {
-    /// Each worker whose instructions are more than its own body: as declared, and as finished.
+    /// Each worker that its team or a template adds to: as declared, and as finished.
     finished: HashMap<WorkerId, (Arc<Worker>, Arc<Worker>)>,
     /// The teams that have no TEAM.md.
     bare_teams: HashMap<Arc<str>, Arc<Team>>,
@@ -73,7 +73,14 @@ impl<'a> Assembly<'a> {
     fn add_bare_team(&mut self, id: &Arc<str>, folder: &Path) {
         let team = self.before.bare_teams.remove(id).unwrap_or_else(|| {
             let path = Arc::from(folder);
-            Arc::new(Team { id: id.clone(), name: None, description: None, places: Places::yaml(&path, "", 1), path })
+            Arc::new(Team {
+                id: id.clone(),
+                name: None,
+                description: None,
+                callers: None,
+                places: Places::yaml(&path, "", 1),
+                path,
+            })
         });
         self.after.bare_teams.insert(id.clone(), team.clone());
         self.roster.teams.insert(id.clone(), team);
@@ -105,6 +112,7 @@ impl<'a> Assembly<'a> {
     fn missing_owner(&self, role: &Role) -> Option<String> {
         match role {
             Role::Worker { team: Some(team), .. }
+            | Role::Agent { team: Some(team), .. }
             | Role::Skill { scope: Scope::Team(team), .. }
             | Role::Resource { scope: Scope::Team(team), .. } => {
                 (!self.roster.teams.contains_key(team)).then(|| format!("the team `{team}`"))
@@ -128,7 +136,9 @@ impl<'a> Assembly<'a> {
                 (TREE.into(), id.to_string())
             }
             // Its id is in the front matter that could not be used.
-            Role::Agent { origin } if file.declaration.is_none() => (origin.clone(), "*".to_owned()),
+            Role::Agent { origin, team } if file.declaration.is_none() || team.is_some() => {
+                (origin.clone(), "*".to_owned())
+            }
             Role::Skill { name, scope: Scope::Org, imported: false, .. } => {
                 self.broken_skills.insert(name, &found.path);
                 return;
@@ -147,14 +157,15 @@ impl<'a> Assembly<'a> {
             return false;
         }
         let Some(instructions) = self.instructions(declared, body) else { return false };
-        let worker = if Arc::ptr_eq(&instructions, &declared.instructions) {
+        let team = declared.team.as_ref().and_then(|team| self.roster.teams.get(team));
+        let team_callers = team.and_then(|team| team.callers.clone());
+        let worker = if Arc::ptr_eq(&instructions, &declared.instructions) && team_callers.is_none() {
             declared.clone()
         } else {
+            let is_same = |worker: &Worker| worker.instructions == instructions && worker.team_callers == team_callers;
             let worker = match self.before.finished.remove(id) {
-                Some((source, worker)) if Arc::ptr_eq(&source, declared) && worker.instructions == instructions => {
-                    worker
-                }
-                _ => Arc::new(Worker { instructions, ..Worker::clone(declared) }),
+                Some((source, worker)) if Arc::ptr_eq(&source, declared) && is_same(&worker) => worker,
+                _ => Arc::new(Worker { instructions, team_callers, ..Worker::clone(declared) }),
             };
             self.after.finished.insert(id.clone(), (declared.clone(), worker.clone()));
             worker

@@ -17,6 +17,7 @@ use crate::convert::{Conversion, Converted};
 use crate::declare::{Declaration, FlowKeys, Refusal, Role, declare};
 use crate::limits::{MAX_FILE_BYTES, MAX_TREE_BYTES};
 use crate::scan::Found;
+use crate::syntax::conflict;
 use crate::syntax::encoding::{ReadError, read_known, text_of};
 use crate::{Diagnostic, Places, Resource, Scope, Skill};
 
@@ -115,9 +116,14 @@ impl Files {
             let last_good = old.and_then(|old| old.declaration.as_ref());
             let (declaration, diagnostics) = match &found.role {
                 Role::Resource { id, scope, conversion: Some(conversion) } => {
-                    match conversion.convert(&found.path, bytes, self.cache.as_deref()) {
-                        Ok(converted) => converted_resource(&found.path, id, scope, converted),
-                        Err(problem) => (None, vec![problem]),
+                    let is_table = *conversion != Conversion::Pdf;
+                    let text = is_table.then(|| text_of(&bytes).ok()).flatten();
+                    match text.map_or(Ok(()), |text| conflict::check(&found.path, &text)) {
+                        Err(conflict) => (last_good.cloned(), vec![conflict]),
+                        Ok(()) => match conversion.convert(&found.path, bytes, self.cache.as_deref()) {
+                            Ok(converted) => converted_resource(&found.path, id, scope, converted),
+                            Err(problem) => (None, vec![problem]),
+                        },
                     }
                 }
                 _ => parse(found, bytes, last_good, flows)?,
@@ -182,14 +188,11 @@ fn converted_resource(
     converted: Converted,
 ) -> (Option<Declaration>, Vec<Diagnostic>) {
     let resource = Resource {
-        id: id.clone(),
-        scope: scope.clone(),
         path: path.clone(),
         description: converted.description,
-        tags: Vec::new(),
         body: converted.markdown.into(),
-        llm_readable: true,
         places: Places::yaml(path, "", 1),
+        ..Resource::named(id, scope.clone())
     };
     (Some(Declaration::Resource(Arc::new(resource))), converted.note.into_iter().collect())
 }

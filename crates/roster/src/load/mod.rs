@@ -3,6 +3,7 @@
 mod assemble;
 mod claude_settings;
 mod files;
+mod pins;
 mod site;
 
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use self::claude_settings::ClaudeSettings;
 use self::files::Files;
 use self::site::Site;
 pub use self::site::{is_tree, project_folder};
+use crate::config::ConfigFile;
 use crate::config::request::Request;
 use crate::declare::FlowKeys;
 use crate::limits::MAX_TREE_BYTES;
@@ -35,6 +37,8 @@ pub struct LoadOptions {
     pub skills: Vec<PathBuf>,
     /// Folders of agent files to import, likewise.
     pub agents: Vec<PathBuf>,
+    /// The table under `[profile]` that lies over the other settings.
+    pub profile: Option<String>,
     /// Trusts the project, whatever is on record.
     pub trust: bool,
     /// Values for templates, which win over those of `workforce.toml`.
@@ -133,6 +137,15 @@ impl Loader {
         self.refresh()
     }
 
+    /// Refuses a profile that `workforce.toml` lacks, and reads no other file. A file that cannot be read refuses none.
+    pub fn check_profile(options: &LoadOptions) -> Result<(), LoadError> {
+        let Some(name) = options.profile.as_deref() else { return Ok(()) };
+        match read_config(&Site::locate(options)) {
+            Ok((file, _)) if file.base.path.exists() => Ok(file.settings(Some(name)).map(drop)?),
+            _ => Ok(()),
+        }
+    }
+
     /// Loads with the listings that `disk` still holds.
     pub(crate) fn refresh(&mut self) -> Result<Loaded, LoadError> {
         let result = self.read();
@@ -148,16 +161,17 @@ impl Loader {
         let site = Site::locate(&self.options);
         self.landmarks.extend(site.landmarks());
         site.check()?;
-        let (written, mut diagnostics) = read_config(&site)?;
-        let (config, trust, survey) = self.survey(&site, &written, &mut diagnostics)?;
+        let (file, mut diagnostics) = read_config(&site)?;
+        let written = file.settings(self.options.profile.as_deref())?;
+        let (config, trust, mut survey) = self.survey(&site, &file, &mut diagnostics)?;
+        diagnostics.extend(pins::check(&config, &site.project, &mut survey));
 
-        let imports = written.import_skills.iter().chain(&written.import_agents);
-        let imports: Vec<_> = imports.flat_map(|folder| spellings(&site.project.join(folder))).collect();
+        let imports = written.imports().flat_map(|(_, import)| spellings(&site.project.join(&import.path)));
         let sources = site.sources().chain(imports).chain(survey.link_targets.iter().cloned());
         let declaration_paths: BTreeSet<PathBuf> = sources.collect();
         self.landmarks =
             site.landmarks().chain(declaration_paths.iter().chain(&survey.missing_targets).cloned()).collect();
-        self.landmarks.extend(trust.file().filter(|_| !trust.settings.is_empty()).map(resolve));
+        self.landmarks.extend(trust.files().filter(|_| !trust.settings.is_empty()).map(resolve));
 
         let previous = self.last.as_ref().and_then(|last| last.as_ref().ok()).map(|last| &last.roster);
         let same_config = previous.filter(|old| old.config.places.text() == config.places.text() && old.trust == trust);
@@ -191,13 +205,16 @@ impl Loader {
     fn survey(
         &mut self,
         site: &Site,
-        written: &Config,
+        file: &ConfigFile,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<(Config, Trust, Survey), LoadError> {
-        let mut safe = written.clone();
+        let profile = self.options.profile.as_deref();
+        let written = file.settings(profile)?;
+        let mut safe_file = file.clone();
         let mut requests: Vec<Request> = site.outside_links().collect();
         let config_is_outside = !requests.is_empty();
-        requests.extend(safe.withhold(&site.project));
+        requests.extend(safe_file.withhold(&site.project));
+        let mut safe = safe_file.settings(profile)?.clone();
         if config_is_outside {
             // Its restrictions cannot count either, so nothing is granted.
             safe = Config { path: written.path.clone(), ..Config::default() };
@@ -208,12 +225,19 @@ impl Loader {
         let (mut imports, mut missing) = site.imports(&safe);
         let bounds = site.bounds();
         let mut survey = Walk::run(&mut self.disk, site.tree(false).as_ref(), &imports, Some(&bounds))?;
-        let reaches_further = config_is_outside
-            || !survey.requests.is_empty()
-            || (&safe.import_skills, &safe.import_agents) != (&written.import_skills, &written.import_agents);
-        requests.append(&mut survey.requests);
-
-        let mut trust = Trust::decide(&site.location, written, &requests, self.user_folder.as_deref());
+        let reaches_further = config_is_outside || !survey.requests.is_empty() || safe.imports().ne(written.imports());
+        if config_is_outside || safe_file.all().all(|other| other.imports().eq(safe.imports())) {
+            requests.append(&mut survey.requests);
+        } else {
+            // One trust covers every profile, so it takes in the links in the imports of each.
+            let of_all: Vec<_> = safe_file.all().flat_map(|config| site.imports(config).0).collect();
+            let mut links = Walk::run(&mut self.disk, site.tree(false).as_ref(), &of_all, Some(&bounds))?.requests;
+            links.sort_by(|one, other| one.summary.cmp(&other.summary));
+            links.dedup_by(|one, other| one.value == other.value);
+            requests.append(&mut links);
+        }
+        let roots = [site.location.as_path(), &site.named_root];
+        let mut trust = Trust::decide(&roots, &file.base, &requests, self.user_folder.as_deref());
         trust.trusted |= self.options.trust;
         if !trust.trusted {
             let help = "if you trust this project, run `workforce trust`, or pass `--trust`";
@@ -230,17 +254,18 @@ impl Loader {
     }
 }
 
-fn read_config(site: &Site) -> Result<(Config, Vec<Diagnostic>), LoadError> {
+fn read_config(site: &Site) -> Result<(ConfigFile, Vec<Diagnostic>), LoadError> {
     let path = site.root.join(config::FILE_NAME);
     match read_text(&path) {
-        Ok(text) => config::read(&path, &text).map_err(|diagnostics| LoadError { diagnostics }),
+        Ok(text) => ConfigFile::read(&path, &text).map_err(|diagnostics| LoadError { diagnostics }),
         Err(ReadError::Io(error)) if error.kind() == std::io::ErrorKind::NotFound && !path.is_symlink() => {
             let beside = site.beside_root(Path::new(config::FILE_NAME));
             let warning = beside.is_file().then(|| {
                 let help = format!("it belongs at {}", path.display());
                 Place::file(beside).warning(Code::MisplacedFile, "this file is beside the root, and is not read", help)
             });
-            Ok((Config { path, ..Config::default() }, warning.into_iter().collect()))
+            let base = Config { path, ..Config::default() };
+            Ok((ConfigFile { base, ..ConfigFile::default() }, warning.into_iter().collect()))
         }
         Err(error) => Err(error.at(&path).into()),
     }

@@ -27,6 +27,8 @@ pub(super) struct Site {
     pub project: PathBuf,
     /// The root's absolute path, which may still be a link.
     pub location: PathBuf,
+    /// The root's absolute path, with no link followed.
+    pub named_root: PathBuf,
     real_root: PathBuf,
     /// The folders of flags, as given, with whether each holds agents.
     flags: Vec<(PathBuf, bool)>,
@@ -39,7 +41,9 @@ impl Site {
         let project = project_folder(&root);
         let skills = options.skills.iter().map(|folder| (folder.clone(), false));
         let flags = skills.chain(options.agents.iter().map(|folder| (folder.clone(), true))).collect();
-        Self { root, project, location, real_root, flags }
+        let through_link = path::absolute(&root).ok().filter(|root| root.ancestors().skip(1).any(Path::is_symlink));
+        let named_root = through_link.unwrap_or_else(|| location.clone());
+        Self { root, project, location, named_root, real_root, flags }
     }
 
     /// Refuses a root or a flag's folder that is not there, and a root that takes in the home folder.
@@ -148,37 +152,40 @@ impl Site {
 
     /// The paths whose change may mend a load that failed.
     pub(super) fn landmarks(&self) -> impl Iterator<Item = PathBuf> {
-        self.sources().chain([self.real_root.join(config::FILE_NAME)])
+        self.sources().chain([self.real_root.join(config::FILE_NAME)]).chain(self.links_above())
     }
 
-    /// The folders to import in path order, and a warning for each of the config's that is not there.
+    /// The links on the way to the root, one of which a deploy may swap.
+    fn links_above(&self) -> Vec<PathBuf> {
+        let links = self.named_root.ancestors().skip(1).filter(|above| above.is_symlink());
+        links.map(spellings).map(|[location, _]| location).collect()
+    }
+
+    /// The folders to import, and a warning for each of the config's that is not there.
     pub(super) fn imports(&self, config: &Config) -> (Vec<Import>, Vec<Diagnostic>) {
-        let mut folders = self.flags.clone();
-        let mut missing = Vec::new();
-        for (key, listed, agents) in
-            [("import.skills", &config.import_skills, false), ("import.agents", &config.import_agents, true)]
-        {
-            for folder in listed {
-                let path = self.in_project(folder);
-                if path.is_dir() {
-                    folders.push((path, agents));
-                } else {
-                    let name = folder.to_string_lossy();
-                    let help = format!("the path starts from the project, which is {}", self.project.display());
-                    let message = format!("there is no folder `{name}` to import");
-                    missing.push(config.places.item(key, &name).warning(Code::MissingImport, message, help));
-                }
-            }
-        }
-        let import = |(path, agents): (PathBuf, bool)| {
+        let import = |path: PathBuf, agents: bool, team: Option<&str>| {
             let real = resolve(&path);
             let kind =
                 if agents { ImportKind::Agents { origin: self.origin(&real).into() } } else { ImportKind::Skills };
-            Import { folder: Folder { path, real: real.into(), depth: 0 }, kind }
+            Import { folder: Folder { path, real: real.into(), depth: 0 }, kind, team: team.map(Into::into) }
         };
-        let mut imports: Vec<Import> = folders.into_iter().map(import).collect();
-        imports.sort_by(|one, other| (&one.folder.real, &one.kind).cmp(&(&other.folder.real, &other.kind)));
-        imports.dedup_by(|one, other| one.folder.real == other.folder.real && one.kind == other.kind);
+        let mut imports: Vec<_> = self.flags.iter().map(|(path, agents)| import(path.clone(), *agents, None)).collect();
+        let mut missing = Vec::new();
+        for (key, setting) in config.imports() {
+            let path = self.in_project(&setting.path);
+            if path.is_dir() {
+                imports.push(import(path, key == "import.agents", setting.team.as_deref()));
+            } else {
+                let name = setting.path.to_string_lossy();
+                let help = format!("the path starts from the project, which is {}", self.project.display());
+                let message = format!("there is no folder `{name}` to import");
+                missing.push(config.places.item(key, &name).warning(Code::MissingImport, message, help));
+            }
+        }
+        // A file goes to the first import that holds it. A team's come first, so that a wider import cannot open them.
+        let order = |import: &Import| (import.team.is_none(), import.folder.real.clone(), import.kind.clone());
+        imports.sort_by_key(order);
+        imports.dedup_by(|one, other| order(one) == order(other) && one.team == other.team);
         (imports, missing)
     }
 

@@ -1,12 +1,12 @@
 //! What another product's files deny, or would have a person or a hook look at.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Patterns;
 
 /// Restrictions that are read from the keys and settings of other products.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Guards {
     /// Whether only tools that change nothing may be used.
     pub read_only: bool,

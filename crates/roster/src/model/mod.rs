@@ -1,5 +1,7 @@
 //! What a load produces: plain, immutable values.
 
+mod definition;
+mod digest;
 mod guards;
 mod patterns;
 mod scope;
@@ -8,11 +10,12 @@ mod skill;
 mod team;
 mod worker;
 
+pub use digest::{digest, digest_of_bytes};
 pub use guards::Guards;
 pub use patterns::{Patterns, pattern_matches};
 pub use settings::{Effort, ModelSettings};
 pub use skill::Skill;
 pub use team::{Resource, Team};
-pub use worker::{CatalogContext, Limits, SkillSettings, Worker, WorkerId, digest};
+pub use worker::{CatalogContext, Limits, SkillSettings, Worker, WorkerId};
 
 pub use crate::model::scope::Scope;

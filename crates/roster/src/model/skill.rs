@@ -1,8 +1,9 @@
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value};
 
+use super::digest::{digest_of_bytes, file_text};
 use crate::syntax::encoding::{ReadError, read_text};
 use crate::{Guards, Places, Scope, nearest};
 
@@ -43,9 +44,44 @@ pub struct Skill {
     pub extra: Map<String, Value>,
     /// Where each key stands in the file.
     pub places: Places,
+    pub(crate) digest: OnceLock<String>,
 }
 
 impl Skill {
+    /// A skill with this id, which has no file and sets nothing else.
+    pub fn named(id: &str, scope: Scope) -> Self {
+        Self {
+            name: id.rsplit('/').next().unwrap_or(id).into(),
+            id: id.into(),
+            scope,
+            path: Path::new("").into(),
+            folder: Path::new("").into(),
+            description: String::new(),
+            when_to_use: None,
+            argument_hint: None,
+            tags: Vec::new(),
+            examples: Vec::new(),
+            body: "".into(),
+            disable_model_invocation: false,
+            user_invocable: true,
+            guards: Guards::default(),
+            files: Vec::new(),
+            extra: Map::new(),
+            places: Places::default(),
+            digest: OnceLock::new(),
+        }
+    }
+
+    /// Its SKILL.md.
+    pub fn text(&self) -> String {
+        file_text(self.places.text(), &self.body)
+    }
+
+    /// The digest of its [`text`](Self::text).
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| digest_of_bytes(self.text().as_bytes()))
+    }
+
     /// The text of one of [`files`](Self::files).
     ///
     /// # Errors

@@ -1,10 +1,11 @@
 //! Teams and resources.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::Places;
+use super::digest::{digest_of_bytes, file_text};
 use crate::model::scope::Scope;
+use crate::{Patterns, Places};
 
 /// A team: a folder below `teams/`.
 #[derive(Clone, Debug)]
@@ -15,6 +16,8 @@ pub struct Team {
     pub name: Option<String>,
     /// What the team does.
     pub description: Option<String>,
+    /// The workers that may see and call its workers. Absent means any.
+    pub callers: Option<Patterns>,
     /// Its TEAM.md, or its folder where it has none.
     pub path: Arc<Path>,
     /// Where each key stands in the file.
@@ -41,4 +44,35 @@ pub struct Resource {
     pub llm_readable: bool,
     /// Where each key stands in the file.
     pub places: Places,
+    pub(crate) digest: OnceLock<String>,
+}
+
+impl Resource {
+    /// A resource with this id, which has no file and no text.
+    pub fn named(id: &str, scope: Scope) -> Self {
+        Self {
+            id: id.into(),
+            scope,
+            path: Path::new("").into(),
+            description: String::new(),
+            tags: Vec::new(),
+            body: "".into(),
+            llm_readable: true,
+            places: Places::default(),
+            digest: OnceLock::new(),
+        }
+    }
+
+    /// Its Markdown, with any front matter.
+    pub fn text(&self) -> String {
+        match self.places.text() {
+            "" => format!("{}\n", self.body),
+            front_matter => file_text(front_matter, &self.body),
+        }
+    }
+
+    /// The digest of its [`text`](Self::text).
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| digest_of_bytes(self.text().as_bytes()))
+    }
 }

@@ -5,9 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::{Map, Value};
 
 use crate::routing::Routing;
 use crate::{ModelSettings, Patterns, Places};
@@ -68,14 +67,19 @@ pub enum CatalogContext {
     Auto,
 }
 
-impl CatalogContext {
-    /// The value as a file spells it.
-    fn to_json(self) -> Value {
+impl Serialize for CatalogContext {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Listed => json!(true),
-            Self::Hidden => json!(false),
-            Self::Auto => json!("auto"),
+            Self::Listed => serializer.serialize_bool(true),
+            Self::Hidden => serializer.serialize_bool(false),
+            Self::Auto => serializer.serialize_str("auto"),
         }
+    }
+}
+
+impl<'de> Deserialize<'de> for CatalogContext {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Value::deserialize(deserializer)?.as_bool().map_or(Self::Auto, Self::from))
     }
 }
 
@@ -177,6 +181,12 @@ pub struct Worker {
     pub routing: Option<Routing>,
     /// The worker that gets what no other fits, if it is a coordinator.
     pub fallback: Option<String>,
+    /// The workers that may see and call it. Absent means any.
+    pub callers: Option<Patterns>,
+    /// The same from its TEAM.md. A caller must match both.
+    pub team_callers: Option<Patterns>,
+    /// The ids that it had before.
+    pub renamed_from: Vec<String>,
     /// The keys of flows and of other products, as they were spelt.
     pub extra: Map<String, Value>,
     /// Where each key stands in the file.
@@ -216,65 +226,21 @@ impl Worker {
             limits: Limits::default(),
             routing: None,
             fallback: None,
+            callers: None,
+            team_callers: None,
+            renamed_from: Vec::new(),
             extra: Map::new(),
             places: Places::default(),
         }
     }
 
-    /// All that decides its behaviour, and nothing about where it is declared. Absent keys are left out.
-    pub fn definition(&self) -> Value {
-        let skills = without_nulls([
-            ("allowed", json!(self.skills.allowed)),
-            ("active", unless_empty(&self.skills.active)),
-            ("dynamicActivation", json!(self.skills.dynamic_activation)),
-            ("catalogContext", json!(self.skills.catalog_context.map(CatalogContext::to_json))),
-        ]);
-        without_nulls([
-            ("description", json!(self.description)),
-            ("instructions", json!(self.instructions)),
-            ("name", json!(self.name)),
-            ("version", json!(self.version)),
-            ("tags", unless_empty(&self.tags)),
-            ("examples", unless_empty(&self.examples)),
-            ("flow", json!(self.flow)),
-            ("model", unless_empty(&self.model)),
-            ("modelSettings", unless_empty(&self.model_settings)),
-            ("catalogContext", json!(self.catalog_context.map(CatalogContext::to_json))),
-            ("tools", unless_empty(&self.tools)),
-            ("disallowedTools", unless_empty(&self.disallowed_tools)),
-            ("approve", unless_empty(&self.approve)),
-            ("guards", json!((!self.guards.is_empty()).then_some(&self.guards))),
-            ("delegates", json!(self.delegates)),
-            ("discover", json!(self.discover)),
-            ("resources", json!(self.resources)),
-            ("skills", unless_empty(&skills)),
-            ("disableModelInvocation", json!(self.disable_model_invocation.then_some(true))),
-            ("input", json!(self.input)),
-            ("output", json!(self.output)),
-            ("limits", unless_empty(&self.limits)),
-            ("routing", json!(self.routing)),
-            ("fallback", json!(self.fallback)),
-            ("extra", unless_empty(&self.extra)),
-        ])
+    /// Whether its file, or its team's, says who may call it.
+    pub fn has_callers(&self) -> bool {
+        self.callers.is_some() || self.team_callers.is_some()
     }
-}
 
-fn without_nulls<const N: usize>(entries: [(&str, Value); N]) -> Value {
-    entries.into_iter().filter(|(_, value)| !value.is_null()).collect()
-}
-
-fn unless_empty(collection: &impl Serialize) -> Value {
-    match json!(collection) {
-        Value::Array(items) if items.is_empty() => Value::Null,
-        Value::Object(entries) if entries.is_empty() => Value::Null,
-        value => value,
+    /// Whether the worker `caller` is among its `callers`, and among its team's.
+    pub fn admits_caller(&self, caller: &str) -> bool {
+        self.callers.iter().chain(&self.team_callers).all(|callers| callers.matches(caller))
     }
-}
-
-/// `sha256:<hex>` of the value's canonical JSON (RFC 8785), so the order of keys does not count.
-pub fn digest(value: &Value) -> String {
-    // Only a non-finite number has no canonical form, and a `Value` cannot hold one.
-    let canonical = serde_json_canonicalizer::to_vec(value).unwrap_or_else(|_| value.to_string().into_bytes());
-    let nibbles = Sha256::digest(canonical).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    "sha256:".chars().chain(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16))).collect()
 }

@@ -21,10 +21,13 @@ pub(crate) enum ImportKind {
 pub(crate) struct Import {
     pub folder: Folder,
     pub kind: ImportKind,
+    /// The team that has what it holds.
+    pub team: Option<Arc<str>>,
 }
 
 struct Search<'a> {
     kind: &'a ImportKind,
+    team: Option<&'a Arc<str>>,
     seen: HashSet<Arc<Path>>,
     /// Whether everything in it could be listed and followed.
     complete: bool,
@@ -36,9 +39,11 @@ impl Walk<'_> {
             return;
         }
         self.taken = self.survey.files.iter().map(|found| found.real.clone().into()).collect();
-        for Import { folder, kind } in imports {
-            let mut search = Search { kind, seen: HashSet::new(), complete: true };
+        for Import { folder, kind, team } in imports {
+            let mut search = Search { kind, team: team.as_ref(), seen: HashSet::new(), complete: true };
+            let first = self.survey.files.len();
             self.search(folder, &mut search, false);
+            self.survey.imported.push((folder.real.clone(), first..self.survey.files.len()));
             if let ImportKind::Agents { origin } = kind {
                 self.survey
                     .doubts
@@ -73,7 +78,8 @@ impl Walk<'_> {
             in_skill = true;
             let name = folder.path.file_name().or(folder.real.file_name()).unwrap_or_default().to_string_lossy();
             let before = (self.survey.files.len(), self.survey.diagnostics.len());
-            self.skill(folder, listing, file, &name, &Scope::Org, true);
+            let scope = search.team.cloned().map_or(Scope::Org, Scope::Team);
+            self.skill(folder, listing, file, &name, &scope, true);
             if self.survey.files.get(before.0).is_some_and(|found| !self.taken.insert(found.real.clone().into())) {
                 self.survey.files.truncate(before.0);
                 self.survey.diagnostics.truncate(before.1);
@@ -97,7 +103,7 @@ impl Walk<'_> {
                         ImportKind::Agents { .. } if is_skill_file => "import skills with `--skills`",
                         ImportKind::Agents { origin } if names::stem(&entry.name, &["md", "markdown"]).is_some() => {
                             if self.taken.insert(real.clone().into()) {
-                                let role = Role::Agent { origin: origin.clone() };
+                                let role = Role::Agent { origin: origin.clone(), team: search.team.cloned() };
                                 self.survey.files.push(Found {
                                     path: path.into(),
                                     real,

@@ -8,6 +8,7 @@ mod tree;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -41,6 +42,8 @@ pub(crate) struct Survey {
     pub files: Vec<Found>,
     /// Each team's folder, and whether the team may stand: it may not if its TEAM.md could not be reached.
     pub teams: Vec<(Arc<str>, PathBuf, bool)>,
+    /// The canonical folder of each import, and where among `files` those that it gave are.
+    pub imported: Vec<(Arc<Path>, Range<usize>)>,
     pub diagnostics: Vec<Diagnostic>,
     /// The links out of the project that were not followed.
     pub requests: Vec<Request>,

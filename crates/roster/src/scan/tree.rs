@@ -10,7 +10,7 @@ use super::names::{
 };
 use super::{Folder, Found, Target, Walk, join, unreadable};
 use crate::convert::Conversion;
-use crate::declare::{Role, TREE, id_prefix};
+use crate::declare::{Role, TREE};
 use crate::diagnostic::{did_you_mean, listed};
 use crate::{Code, Diagnostic, Place, Scope, WorkerId, config};
 
@@ -133,7 +133,7 @@ impl Walk<'_> {
                 "resources" | "references" => drop(self.enter(folder, listing, entry, |walk, top, listing| {
                     let tree = walk.ancestors.first().unwrap_or(&top.real).clone();
                     let mut collection = Collection { scope, roots: [&tree, &top.real], seen: HashSet::new() };
-                    walk.resources(top, listing, &id_prefix(scope), &mut collection);
+                    walk.resources(top, listing, &scope.id_prefix(), &mut collection);
                 })),
                 _ => {}
             }

@@ -64,6 +64,15 @@ fn is_code_fence(line: &str) -> bool {
     ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence))
 }
 
+/// Each line that is outside every block of code, after its offset.
+pub(crate) fn prose_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut is_in_code = false;
+    lines(text).filter(move |(_, line)| {
+        is_in_code ^= is_code_fence(line);
+        !is_in_code
+    })
+}
+
 /// The stretch of `text` without blank lines above it or white space below it.
 pub(crate) fn trimmed(text: &str) -> Range<usize> {
     let end = text.trim_end().len();

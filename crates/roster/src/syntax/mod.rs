@@ -1,5 +1,6 @@
 //! From bytes to a tree of values with positions. Nothing here knows what a worker is.
 
+pub(crate) mod conflict;
 pub(crate) mod encoding;
 pub(crate) mod fence;
 mod node;

@@ -43,6 +43,11 @@ impl Node {
         }
     }
 
+    /// The entry of a map that has exactly this key.
+    pub(crate) fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().iter().find(|entry| entry.key == key)
+    }
+
     /// The text, unless YAML's core schema makes it a number or a boolean.
     pub(crate) fn string(&self) -> Option<&str> {
         match &self.kind {

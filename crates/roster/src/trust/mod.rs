@@ -19,27 +19,41 @@ pub struct Trust {
     pub settings: Vec<String>,
     /// Whether those things are in effect. It is true when there are none.
     pub trusted: bool,
-    /// What a record of this trust holds: the digest of the settings, and the root.
+    /// One record for each path that the root goes by. Any of them counts, so trust outlasts a deploy that swaps a link.
+    records: Vec<Record>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Record {
+    file: PathBuf,
+    /// The digest of the settings, and the root.
     content: String,
-    file: Option<PathBuf>,
 }
 
 impl Trust {
-    /// `requests` come from `config`, and from the links in the tree at `root`.
-    pub(crate) fn decide(root: &Path, config: &Config, requests: &[Request], folder: Option<&Path>) -> Self {
-        let record_of = |digest: String| format!("{digest}\n{}\n", root.display());
+    /// `requests` come from `config`, and from the links in the tree, which goes by the paths `roots`.
+    pub(crate) fn decide(roots: &[&Path], config: &Config, requests: &[Request], folder: Option<&Path>) -> Self {
         let mut settings: Vec<Value> = requests.iter().map(|request| json!([request.key, request.value])).collect();
         settings.sort_by_cached_key(digest);
+        let records_of = |digest: String| {
+            let record = |root: &&Path| {
+                let file = folder?.join("trust").join(file_name_for(root));
+                Some(Record { file, content: format!("{digest}\n{}\n", root.display()) })
+            };
+            let mut records: Vec<Record> = roots.iter().filter_map(record).collect();
+            records.dedup();
+            records
+        };
+        let is_stored = |record: &Record| fs::read_to_string(&record.file).is_ok_and(|text| text == record.content);
+        let records = records_of(digest(&json!({"settings": settings})));
         let mut trust = Self {
             settings: requests.iter().map(|request| printable(&request.summary)).collect(),
-            trusted: requests.is_empty(),
-            content: record_of(digest(&json!({"settings": settings}))),
-            file: folder.map(|folder| folder.join("trust").join(file_name_for(root))),
+            trusted: requests.is_empty() || records.iter().any(is_stored),
+            records,
         };
-        let stored = trust.file().filter(|_| !trust.trusted).and_then(|file| fs::read_to_string(file).ok());
-        let Some(stored) = stored else { return trust };
-        trust.trusted = stored == trust.content;
-        if !trust.trusted && legacy::digest_of(requests, config).map(record_of) == Some(stored) {
+        if !trust.trusted
+            && legacy::digest_of(requests, config).into_iter().flat_map(records_of).any(|old| is_stored(&old))
+        {
             trust.trusted = true;
             // Where the folder cannot be written, the old record goes on counting.
             trust.record().ok();
@@ -57,7 +71,7 @@ impl Trust {
             summary: format!("use the hires and runs in {} ({shown})", folder.display()),
         };
         let requests: Vec<Request> = reasons.into_iter().map(request).collect();
-        Self::decide(&location, &Config::default(), &requests, user_folder().as_deref())
+        Self::decide(&[&location], &Config::default(), &requests, user_folder().as_deref())
     }
 
     /// Trusts exactly these settings from now on, and returns the file that says so.
@@ -66,11 +80,14 @@ impl Trust {
     ///
     /// If the user has no config folder, or it cannot be written.
     pub fn record(&self) -> io::Result<PathBuf> {
-        let file = self.file().ok_or_else(|| io::Error::other("there is no config folder: set XDG_CONFIG_HOME"))?;
-        let named = |error| crate::fix::naming(file, &error);
-        file.parent().map_or(Ok(()), fs::create_dir_all).map_err(named)?;
-        crate::fix::write_atomically(file, self.content.as_bytes()).map_err(named)?;
-        Ok(file.to_owned())
+        let first = self.files().next();
+        let first = first.ok_or_else(|| io::Error::other("there is no config folder: set XDG_CONFIG_HOME"))?;
+        for Record { file, content } in &self.records {
+            let named = |error| crate::fix::naming(file, &error);
+            file.parent().map_or(Ok(()), fs::create_dir_all).map_err(named)?;
+            crate::fix::write_atomically(file, content.as_bytes()).map_err(named)?;
+        }
+        Ok(first.to_owned())
     }
 
     /// Withdraws trust in this root, and returns whether there was any.
@@ -79,16 +96,19 @@ impl Trust {
     ///
     /// If the record cannot be removed.
     pub fn revoke(&self) -> io::Result<bool> {
-        let Some(file) = self.file() else { return Ok(false) };
-        match fs::remove_file(file) {
-            Ok(()) => Ok(true),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-            Err(error) => Err(crate::fix::naming(file, &error)),
+        let mut had_record = false;
+        for file in self.files() {
+            match fs::remove_file(file) {
+                Ok(()) => had_record = true,
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) => return Err(crate::fix::naming(file, &error)),
+            }
         }
+        Ok(had_record)
     }
 
-    pub(crate) fn file(&self) -> Option<&Path> {
-        self.file.as_deref()
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.records.iter().map(|record| record.file.as_path())
     }
 }
 

@@ -13,7 +13,7 @@ use workforce_core::model::Model;
 use workforce_core::text::suggest;
 use workforce_core::tool::names::BUILT_IN_TOOL_NAMES;
 use workforce_core::tool::{GrantedTool, IntoTool, Tool};
-use workforce_roster::{Diagnostic, LoadOptions, Loader};
+use workforce_roster::{Diagnostic, LoadOptions, Loader, is_profile_name};
 use workforce_search::{Embedder, Patience};
 use workforce_store::Location;
 
@@ -21,7 +21,7 @@ use super::default_state::DefaultState;
 use crate::error::unloadable;
 use crate::world::models::{Models, names};
 use crate::world::search::Search;
-use crate::world::{App, AppWithFiles, InterceptTools};
+use crate::world::{App, AppWithFiles, InterceptTools, Opening};
 use crate::{Cluster, Error, Result, Workforce};
 
 /// The names to fall back through, and the model itself where one was given.
@@ -61,6 +61,7 @@ pub struct Builder {
     pub(crate) intercept_tools: Option<Box<InterceptTools>>,
     search: Search,
     recover: bool,
+    pub(super) stays_up: bool,
     watch: bool,
     poll: Option<Duration>,
 }
@@ -71,8 +72,9 @@ fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<
 
 impl Builder {
     fn new(root: PathBuf) -> Self {
+        let profile = std::env::var("WORKFORCE_PROFILE").ok().filter(|name| !name.is_empty());
         Self {
-            load: LoadOptions { root, ..LoadOptions::default() },
+            load: LoadOptions { root, profile, ..LoadOptions::default() },
             state: None,
             cluster: None,
             flows: BTreeMap::new(),
@@ -85,6 +87,7 @@ impl Builder {
             intercept_tools: None,
             search: Search::default(),
             recover: false,
+            stays_up: false,
             watch: false,
             poll: None,
         }
@@ -94,6 +97,13 @@ impl Builder {
     /// `.workforce/state.db` beside the root, or memory without the `sqlite` feature.
     pub fn state(mut self, state: impl Into<PathBuf>) -> Self {
         self.state = Some(state.into());
+        self
+    }
+
+    /// Lays `[profile.NAME]` of `workforce.toml` over its other settings, whatever `WORKFORCE_PROFILE` says. Each profile
+    /// has a default state of its own.
+    pub fn profile(mut self, name: impl Into<String>) -> Self {
+        self.load.profile = Some(name.into());
         self
     }
 
@@ -275,6 +285,10 @@ impl Builder {
     /// Where the state is kept.
     #[doc(hidden)]
     pub fn location(&self) -> Result<Location> {
+        Loader::check_profile(&self.load).map_err(unloadable)?;
+        if let Some(name) = self.load.profile.as_ref().filter(|name| !is_profile_name(name)) {
+            return Err(Error::Invalid(format!("there is no profile `{name}`: a name is letters, digits, `-` or `_`")));
+        }
         match &self.state {
             Some(state) => Ok(Location::parse(state)?),
             None => Ok(self.default_state().map_or(Location::Memory, |state| Location::File(state.file()))),
@@ -283,7 +297,8 @@ impl Builder {
 
     /// The state beside the root, if that is the one in use.
     pub(super) fn default_state(&self) -> Option<DefaultState> {
-        (self.state.is_none() && cfg!(feature = "sqlite")).then(|| DefaultState::of(&self.load.root))
+        (self.state.is_none() && cfg!(feature = "sqlite"))
+            .then(|| DefaultState::of(&self.load.root, self.load.profile.as_deref()))
     }
 
     /// Refuses a default state that is a stranger's.
@@ -334,9 +349,10 @@ impl Builder {
     /// Reads the files, and joins them to the app.
     pub(crate) fn load(self) -> Result<AppWithFiles> {
         let watch = self.watch.then_some(self.poll);
+        let opening = if self.watch || self.recover || self.stays_up { Opening::Lasting } else { Opening::Brief };
         let (app, mut loader) = self.assemble()?;
         let snapshot = app.compose(loader.load().map_err(unloadable)?, None)?;
-        Ok(AppWithFiles { app, snapshot, watch: watch.map(|poll| (loader, poll)) })
+        Ok(AppWithFiles { app, snapshot, opening, watch: watch.map(|poll| (loader, poll)) })
     }
 }
 

@@ -4,17 +4,14 @@
 //! would run on the user's keys.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
-use tokio::io::AsyncReadExt;
 use workforce_roster::{Trust, is_tree};
-use workforce_tools::launcher::{INHERITED_VARIABLES, Program};
 
-use crate::{Error, Result};
+use crate::{Error, Result, git};
 
 const FOLDER: &str = ".workforce";
-const MAIN_FILE: &str = "state.db";
-/// Holds the name of the root that `MAIN_FILE` belongs to.
+/// Holds the name of the root that `state.db` belongs to.
 const OWNER_FILE: &str = "tree";
 const USUAL_ROOT: &str = "workforce";
 
@@ -22,19 +19,25 @@ pub(crate) struct DefaultState {
     folder: PathBuf,
     /// The name of the root's folder.
     tree: String,
+    profile: Option<String>,
 }
 
 impl DefaultState {
-    pub(crate) fn of(root: &Path) -> Self {
+    pub(crate) fn of(root: &Path, profile: Option<&str>) -> Self {
         let real = root.canonicalize().unwrap_or_default();
         let tree = root.file_name().or(real.file_name()).unwrap_or_default().to_string_lossy().into_owned();
-        Self { folder: beside(root).join(FOLDER), tree }
+        Self { folder: beside(root).join(FOLDER), tree, profile: profile.map(str::to_owned) }
     }
 
-    /// `state.db` for the tree that it belongs to, and `state-<root>.db` for any other.
+    /// `state.db` for the tree that it belongs to, and `state-<root>.db` for any other. A profile adds `@<profile>`.
     pub(crate) fn file(&self) -> PathBuf {
-        let own_file = self.folder.join(format!("state-{}.db", self.tree));
-        if own_file.exists() || !self.owns_main_file() { own_file } else { self.folder.join(MAIN_FILE) }
+        let profile = self.profile.as_ref().map(|name| format!("@{name}")).unwrap_or_default();
+        let own_file = self.folder.join(format!("state-{}{profile}.db", self.tree));
+        if own_file.exists() || !self.owns_main_file() {
+            own_file
+        } else {
+            self.folder.join(format!("state{profile}.db"))
+        }
     }
 
     fn owns_main_file(&self) -> bool {
@@ -54,7 +57,8 @@ impl DefaultState {
             fs::write(self.folder.join(".gitignore"), "*\n")?;
         }
         let owner_file = self.folder.join(OWNER_FILE);
-        if self.file().ends_with(MAIN_FILE) && owner_file.symlink_metadata().is_err() {
+        let has_own_file = self.file().file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"state-"));
+        if !has_own_file && owner_file.symlink_metadata().is_err() {
             workforce_roster::write_atomically(&owner_file, format!("{}\n", self.tree).as_bytes())?;
         }
         Ok(())
@@ -95,30 +99,15 @@ impl DefaultState {
 
     async fn came_with_clone(&self) -> bool {
         let Ok(above) = self.folder.with_file_name(".").canonicalize() else { return false };
-        if !above.ancestors().any(|folder| folder.join(".git").exists()) {
+        if !git::is_in_repository(&above) {
             return false;
         }
-        match tracked_files(above).await {
-            Ok(files) => files.split('\0').any(|file| !file.is_empty() && !file.ends_with("/.gitignore")),
+        match git::tracked_files(&above, &format!(":(icase){FOLDER}")).await {
+            Ok(files) => files.iter().any(|file| !file.ends_with("/.gitignore")),
             // Workforce makes a state for its owner alone, which a checkout does not.
             Err(_) => is_open_to_others(&self.file()),
         }
     }
-}
-
-/// What git tracks of the state's folder in `folder`.
-async fn tracked_files(folder: PathBuf) -> io::Result<String> {
-    // A repository's own settings could name a program as its file monitor.
-    let args = ["-c", "core.fsmonitor=false", "ls-files", "-z", "--", &format!(":(icase){FOLDER}")];
-    let inherited = INHERITED_VARIABLES.iter().filter_map(|name| Some(((*name).to_owned(), env::var_os(name)?)));
-    let git = Program { path: "git".into(), args: args.map(Into::into).into(), env: inherited.collect(), folder };
-    let (mut process, mut pipes) = git.start()?;
-    let mut files = Vec::new();
-    pipes.stdout.read_to_end(&mut files).await?;
-    if !process.wait().await?.success() {
-        return Err(io::Error::other("git failed"));
-    }
-    Ok(String::from_utf8_lossy(&files).into_owned())
 }
 
 #[cfg(unix)]

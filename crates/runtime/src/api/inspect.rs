@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use workforce_core::inventory::PlannedEvent;
-use workforce_core::store::{InventoryStore, ItemStore};
+use workforce_core::store::ItemStore;
 use workforce_roster::{Trust, Watcher};
 use workforce_store::{Location, MemoryStore};
 
@@ -15,7 +15,7 @@ use super::builder::Builder;
 use super::default_state::beside;
 use crate::error::unloadable;
 use crate::runs::Runs;
-use crate::world::{Clients, Intercept, InterceptTools, Snapshot};
+use crate::world::{AppWithFiles, Clients, Intercept, InterceptTools, Ledger, Opening, Snapshot};
 use crate::{Error, Result, Workforce};
 
 #[doc(hidden)]
@@ -23,6 +23,12 @@ impl Builder {
     /// The folder that holds the root.
     pub fn folder(&self) -> PathBuf {
         beside(&self.load.root)
+    }
+
+    /// Says that the program is a server, so that the inventory records the models that it was given.
+    pub fn stays_up(mut self) -> Self {
+        self.stays_up = true;
+        self
     }
 
     /// Reads the files, and opens no state.
@@ -59,15 +65,18 @@ impl Builder {
     pub async fn plan(self) -> Result<(Vec<PlannedEvent>, Snapshot)> {
         self.check_state().await?;
         let loaded = self.load()?;
-        let inventory = copy_of(&loaded.app.state).await?.inventory_state().await?;
-        Ok((inventory.reconcile(&loaded.snapshot.catalog), loaded.snapshot))
+        let store = loaded.app.state.open_existing().await?;
+        let ledger = Ledger::new(store.clone(), &loaded.app, Opening::Brief);
+        let planned = async { ledger.plan(&mut store.inventory_state().await?, &loaded.snapshot.catalog).await }.await;
+        store.close().await;
+        Ok((planned?, loaded.snapshot))
     }
 
     /// Opens on a copy of the inventory in memory, so that hires are there and nothing is written. A stranger's state
     /// is left out, so that a clone can be looked at before it is trusted.
     pub async fn open_copy(self) -> Result<Workforce> {
         let refusal = self.check_state().await.err();
-        let loaded = self.load()?;
+        let loaded = AppWithFiles { opening: Opening::Copy, ..self.load()? };
         let copy = if refusal.is_some() { MemoryStore::default() } else { copy_of(&loaded.app.state).await? };
         let team = Workforce::open(loaded, Arc::new(copy), None, false).await?;
         if let Some(refusal) = refusal {
@@ -77,7 +86,7 @@ impl Builder {
     }
 
     /// Has every model pass through `models`, and every tool but those that follow from reach through `tools`.
-    pub fn intercept(mut self, models: Box<Intercept>, tools: Box<InterceptTools>) -> Self {
+    pub(crate) fn intercept(mut self, models: Box<Intercept>, tools: Box<InterceptTools>) -> Self {
         self.models.intercept = Some(models);
         self.intercept_tools = Some(tools);
         self

@@ -9,9 +9,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use workforce_core::discovery::{Discovered, Query};
-use workforce_core::inventory::{Hire, InventoryEvent};
+use workforce_core::inventory::{Hire, InventoryEvent, InventoryKind};
+use workforce_core::reach::WorkerVersion;
 use workforce_core::run::{Status, estimate_request};
-use workforce_core::store::{RunFilter, Store};
+use workforce_core::store::{EventFilter, Moment, RunFilter, Store};
 use workforce_core::tool::ToolSpec;
 use workforce_roster::Diagnostic;
 
@@ -19,7 +20,7 @@ use crate::runs::{Decision, Runs, Verdict};
 use crate::scheduler::{Recovery, Scheduler, Scope};
 use crate::step::Services;
 use crate::telemetry::Telemetry;
-use crate::world::{AppWithFiles, LiveWorld};
+use crate::world::{AppWithFiles, History, LiveWorld};
 use crate::{Cluster, Error, Event, Outcome, Result, Run, Task};
 
 /// A team of workers, ready to run. Clones share it.
@@ -231,9 +232,34 @@ impl Workforce {
         self.0.world.fire(worker, None).await.map(drop)
     }
 
-    /// Up to `limit` events of the inventory that come after the `seq` `after`. Start from 0.
+    /// Up to `limit` of the workers' events in the inventory that come after the `seq` `after`. Start from 0.
     pub async fn inventory(&self, after: u64, limit: usize) -> Result<Vec<InventoryEvent>> {
-        Ok(self.0.runs.store.events(after, limit).await?)
+        self.inventory_of(Some(InventoryKind::Worker), after, limit).await
+    }
+
+    /// As [`inventory`](Self::inventory), for the events of one kind, or with `None`, of all kinds.
+    pub async fn inventory_of(
+        &self,
+        kind: Option<InventoryKind>,
+        after: u64,
+        limit: usize,
+    ) -> Result<Vec<InventoryEvent>> {
+        Ok(self.0.runs.store.events(&EventFilter { kind, after, limit: Some(limit), ..EventFilter::default() }).await?)
+    }
+
+    /// What `worker` was told and could use at `moment`, by the inventory alone.
+    pub async fn worker_at(&self, worker: &str, moment: Moment) -> Result<WorkerVersion> {
+        History(&*self.0.runs.store).worker_at(worker, moment).await
+    }
+
+    /// The text of the skill or the resource that had this digest. For a worker or the settings, it is JSON.
+    pub async fn text(&self, digest: &str) -> Result<String> {
+        History(&*self.0.runs.store).text(digest).await
+    }
+
+    /// The system prompts that the model of `run` was sent, in order. There are several if its reach changed meanwhile.
+    pub async fn prompts(&self, run: &str) -> Result<Vec<String>> {
+        self.0.runs.prompts(&run.into()).await
     }
 
     /// The definition behind the digest of a run or an inventory event, with the instructions as they were.

@@ -29,15 +29,9 @@ fn turns_of(conversation: &str, before_turn: Option<u32>, limit: usize) -> RunFi
 }
 
 impl Runs {
-    /// The last turn of a conversation with `worker`.
-    pub(crate) async fn last_turn(&self, conversation: &str, worker: &str) -> Result<Option<RunRecord>> {
-        match self.store.runs(&turns_of(conversation, None, 1)).await?.pop() {
-            Some(last) if last.worker != worker => Err(Error::Conflict(format!(
-                "the conversation `{conversation}` is with `{}`; start another for `{worker}`",
-                last.worker
-            ))),
-            last => Ok(last),
-        }
+    /// The last turn of a conversation.
+    pub async fn last_turn(&self, conversation: &str) -> Result<Option<RunRecord>> {
+        Ok(self.store.runs(&turns_of(conversation, None, 1)).await?.pop())
     }
 
     /// The number of the turn after `last`. One that was interrupted is cancelled, since the conversation has moved on.

@@ -128,6 +128,22 @@ impl Runs {
         Ok(Outcome::new(runs[0].clone(), usage_within(&runs, run), waits.within(run)))
     }
 
+    /// The system prompts that the model of `run` was sent, in order. A run of release 0.1 has none stored.
+    pub async fn prompts(&self, run: &RunId) -> Result<Vec<String>> {
+        let first = self.record(run).await?.setup.prompt;
+        let steps = self.steps(run).await?;
+        let mut calls = steps.iter().filter(|step| matches!(step, Step::Replied { .. })).filter_map(Step::model_call);
+        // Reach may have changed between the run's start and its first call.
+        let first = calls.next().and_then(|call| call.prompt.clone()).or(first);
+        let digests: Vec<String> = first.into_iter().chain(calls.filter_map(|call| call.prompt.clone())).collect();
+        let mut prompts = Vec::new();
+        for digest in digests {
+            let definition = self.store.definition(&digest).await?;
+            prompts.extend(definition.and_then(|it| it["text"].as_str().map(str::to_owned)));
+        }
+        Ok(prompts)
+    }
+
     /// The top runs that `filter` keeps, the latest first, each followed by the runs under it.
     pub async fn list(&self, filter: RunFilter) -> Result<Vec<Outcome>> {
         let mut listed = Vec::new();

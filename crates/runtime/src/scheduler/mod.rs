@@ -3,6 +3,7 @@
 mod cluster;
 mod handle;
 mod local;
+mod readiness;
 mod recovery;
 mod restore;
 mod resume;

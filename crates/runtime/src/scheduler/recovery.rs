@@ -148,7 +148,7 @@ impl Sweeper {
         let due = runs.store.runs(&due).await?;
         sightings.next_look();
         for run in due {
-            if sightings.see(&run.id) % LOOKS_BETWEEN_TRIES != 0 || self.stop.is_cancelled() {
+            if !sightings.see(&run.id).is_multiple_of(LOOKS_BETWEEN_TRIES) || self.stop.is_cancelled() {
                 continue;
             }
             let channel = runs.record(&run.id.top()).await?.channel;

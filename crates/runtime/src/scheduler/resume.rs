@@ -84,6 +84,9 @@ impl Scheduler {
         }
         let claim = self.claim_unless_driven(&top).await?;
         let calls = self.runs().calls_meant(decision).await?;
+        if !matches!(decision.verdict, Verdict::Deny(_)) {
+            self.check_can_be_made(&calls).await?;
+        }
         let ended = Ended { decision: Some((decision, calls)), ..Ended::default() };
         if let Some(claim) = claim {
             return self.take_over(&top, claim, ended).await;
@@ -209,7 +212,7 @@ impl Scheduler {
     async fn restore_top(&self, tree: &[RunRecord], listener: Listener) -> Result<Driver> {
         let run = tree[0].clone();
         let world = self.services.world.current().await?;
-        let profile = self.services.world.profile(&world, &run.worker)?;
+        let profile = self.services.world.profile(&world, world.inventory.id_since(&run.worker, run.setup.seq))?;
         let limits = &world.catalog.grants.limits;
         let of_tree = Meter::tree(limits, usage_within(tree, &run.id), tree.len() as u32 - 1);
         let meter = meter_of(&run, &profile, &of_tree, limits, tree);

@@ -40,7 +40,7 @@ impl Scheduler {
             return Ok(first);
         }
         let last_turn = match &task.conversation {
-            Some(conversation) => self.runs().last_turn(conversation, &task.worker).await?,
+            Some(conversation) => self.last_turn(conversation, &task.worker).await?,
             None => None,
         };
         if let Some(last) = &last_turn
@@ -74,7 +74,7 @@ impl Scheduler {
             alias_settings: models.alias_settings_of(profile, config, &models.forced, &BTreeMap::new()),
             ..RunSetup::default()
         };
-        let mut run = RunRecord::new(RunId::random(), &task.worker, profile.digest(), setup);
+        let mut run = RunRecord::new(RunId::random(), profile.id(), profile.digest(), setup);
         run.key.clone_from(&task.key);
         run.channel = task.channel.clone().or_else(|| self.default_channel());
         let limits = &catalog.grants.limits;
@@ -87,6 +87,7 @@ impl Scheduler {
             driver.load_history().await?;
         }
 
+        driver.pin_instructions(&reach).await?;
         let Some(started) = driver.begin(message).await? else {
             let raced = || Error::Conflict("another turn of this conversation started at the same moment".to_owned());
             return self.repeated(&task).await?.ok_or_else(raced);
@@ -95,6 +96,21 @@ impl Scheduler {
             Some(follower) => self.pass_to_cluster(driver.run, started.claim, follower, 0),
             None => self.drive_here(driver, started.claim, Vec::new(), 0, (listener, events)),
         })
+    }
+
+    /// The last turn of a conversation with `worker`.
+    async fn last_turn(&self, conversation: &str, worker: &str) -> Result<Option<RunRecord>> {
+        match self.runs().last_turn(conversation).await? {
+            Some(last) if !self.is_run_of(&last, worker).await? => Err(Error::Conflict(format!(
+                "the conversation `{conversation}` is with `{}`; start another for `{worker}`",
+                last.worker
+            ))),
+            last => Ok(last),
+        }
+    }
+
+    async fn is_run_of(&self, run: &RunRecord, worker: &str) -> Result<bool> {
+        Ok(self.services.world.current().await?.is_same_worker(&run.worker, run.setup.seq, worker))
     }
 
     /// Recovery goes by a run's channel, should this process not live to finish it or to pass it on.
@@ -125,7 +141,10 @@ impl Scheduler {
         let found = self.runs().store.runs(&RunFilter { key: Some(key.clone()), ..RunFilter::default() }).await?;
         let Some(first) = found.first() else { return Ok(None) };
         let conversation = first.conversation.as_ref().map(|(id, _)| id);
-        if first.worker != task.worker || first.setup.task != task.text || conversation != task.conversation.as_ref() {
+        if !self.is_run_of(first, &task.worker).await?
+            || first.setup.task != task.text
+            || conversation != task.conversation.as_ref()
+        {
             // A run's id opens the run, so whoever merely guessed its key is not told it.
             let why = format!("the idempotency key `{key}` was used for another task, or in another conversation");
             return Err(Error::Conflict(why));

@@ -11,7 +11,7 @@ pub(super) struct Answer {
     pub(super) failure: Option<Failure>,
     pub(super) truncated: bool,
     /// The remote task that has stopped for more input.
-    pub(super) paused: Option<PausedTask>,
+    pub(super) paused: Option<Box<PausedTask>>,
 }
 
 impl Answer {
@@ -32,7 +32,7 @@ impl From<Shortfall> for Answer {
         match shortfall {
             Shortfall::Truncated(text) => Self { truncated: true, ..Ok(text).into() },
             Shortfall::Failed { failure, message } => Self::failed(failure, message),
-            Shortfall::InputRequired(task) => Self { paused: Some(task), ..Ok(said).into() },
+            Shortfall::InputRequired(task) => Self { paused: Some(Box::new(task)), ..Ok(said).into() },
         }
     }
 }

@@ -84,7 +84,7 @@ impl Driver {
         if let Some(child) = &call.child {
             return Ok(child.ending().map(|ending| self.answer(&ending)));
         }
-        let child = match for_model(self.new_child(call, profile, task))? {
+        let mut child = match for_model(self.new_child(call, profile, task))? {
             Ok(child) => child,
             Err(error) => return Ok(Some(self.answer(&Ending::Failed { error, failure: Failure::Model }))),
         };
@@ -98,7 +98,9 @@ impl Driver {
         let chain = child.run.setup.chain.clone();
         let at_delegation_limit = !self.meter.may_delegate(chain.len(), limits);
         let context = RunContext { chain, at_delegation_limit, ..RunContext::default() };
-        let message = Reach::new(world.clone(), profile, context).user_message(task, false).await;
+        let reach = Reach::new(world.clone(), profile, context);
+        let message = reach.user_message(task, false).await;
+        child.pin_instructions(&reach).await?;
         // The store refuses it if another driver has started it, or has ended this run.
         child.begin(message).await?.map(|_| None).ok_or_else(|| self.overtaken())
     }
@@ -106,13 +108,14 @@ impl Driver {
     fn new_child(&self, call: &Call, profile: &Arc<Profile>, task: &str) -> Result<Driver> {
         let own = &self.run.setup;
         let catalog = &call.reach.world().catalog;
-        let chain: Vec<String> = own.chain.iter().chain([&self.run.worker]).cloned().collect();
+        let inventory = &call.reach.world().inventory;
+        let chain = own.chain.iter().chain([&self.run.worker]).map(|id| inventory.id_since(id, own.seq).to_owned());
         let models = &self.world().app.models;
         // Such a coordinator's answer is its delegate's, and only the delegate has a model that can correct it.
         let passes_it_on = matches!(self.profile.routing, Some(Routing::BestFit | Routing::RoundRobin));
         let setup = RunSetup {
             task: task.to_owned(),
-            chain,
+            chain: chain.collect(),
             models: models.choose(profile, &catalog.roster.config, &own.forced_model, &own.models, &own.default_model),
             forced_model: own.forced_model.clone(),
             default_model: own.default_model.clone(),

@@ -8,7 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 use workforce_core::budget::RunLimits;
 use workforce_core::catalog::Profile;
 use workforce_core::model::{Message, Usage, UserMessage};
-use workforce_core::reach::{Reach, RunContext};
+use workforce_core::reach::{Instructions, Reach, RunContext};
 use workforce_core::run::{Meter, Record, RunRecord, Step, Turn};
 use workforce_core::schema::Schema;
 use workforce_core::store::tree_counter;
@@ -31,7 +31,7 @@ pub(crate) struct Driver {
     pub(crate) run: RunRecord,
     pub(crate) profile: Arc<Profile>,
     /// A run keeps the instructions that it started on.
-    pub(super) instructions: Arc<str>,
+    pub(super) instructions: Instructions,
     pub(super) output: Option<Schema>,
     /// A coordinator that routes by rule may never need its model, so an error here waits until it does.
     pub(super) lineup: Result<Lineup, String>,
@@ -80,7 +80,7 @@ impl Driver {
             lineup => lineup.map_err(|error| error.to_string()),
         };
         Ok(Self {
-            instructions: profile.worker.instructions.clone(),
+            instructions: Instructions::default(),
             services,
             listener,
             run,
@@ -113,13 +113,8 @@ impl Driver {
             run.setup.alias_settings = alias_settings(&models.forced, config);
         }
         let mut driver = Self::new(services, listener, run, profile, meter)?;
-        if driver.run.digest != driver.profile.digest()
-            && let Some(definition) = driver.world().inventory.definition(&driver.run.digest).await?
-            && let Some(instructions) = definition["instructions"].as_str()
-        {
-            driver.instructions = instructions.into();
-        }
         driver.load_history().await?;
+        driver.restore_instructions().await?;
         for record in driver.runs().store.steps(&driver.run.id).await? {
             driver.log().push(record);
         }
@@ -170,18 +165,20 @@ impl Driver {
         for notice in notices {
             self.emit(Transient::Notice(notice));
         }
+        let present_id = |id| world.inventory.id_since(id, self.run.setup.seq);
         let earlier = self.history.iter().filter_map(|message| match message {
             Message::User(user) => user.skill.clone(),
             _ => None,
         });
         let context = RunContext {
-            chain: self.run.setup.chain.clone(),
+            chain: self.run.setup.chain.iter().map(|id| present_id(id).to_owned()).collect(),
             at_delegation_limit: at_delegation_limit(&world.catalog.grants.limits),
             invoked: earlier.chain(self.task().skill).collect(),
             loaded: self.loaded_skills(),
             approve: self.run.setup.approve.clone(),
         };
-        Ok(Reach::new(world, &self.profile, context))
+        let profile = world.profile(present_id(&self.run.worker)).filter(|it| it.id() != self.profile.id());
+        Ok(Reach::new(world.clone(), profile.unwrap_or(&self.profile), context))
     }
 
     /// The skills that this turn was started with, or has asked for.

@@ -7,6 +7,7 @@ mod answer;
 mod delegate;
 mod driver;
 mod guard;
+mod instructions;
 mod journal;
 mod model_call;
 mod model_step;

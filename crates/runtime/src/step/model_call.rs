@@ -151,6 +151,7 @@ impl Driver {
             millis: millis(started.elapsed()),
             truncated: reply.truncated,
             has_unreadable_call: reply.has_unreadable_call,
+            prompt: None,
         };
         watch.replied(&reply.message, &by);
         Ok((reply, by))

@@ -102,6 +102,7 @@ impl Driver {
 
     async fn think(&self, reach: &Reach) -> Result<(AssistantMessage, ModelCall), Halt> {
         let mut request = self.request(reach);
+        let prompt = self.keep_prompt(&request.system).await?;
         let tokens = estimate_request(&request).max(self.last_reported_tokens());
         let mut context = self.context_for(tokens, &reach.world().catalog.roster.config);
         if needs_compaction(tokens, context) && self.compact(&request, context).await? {
@@ -110,7 +111,7 @@ impl Driver {
         let mut overflows = 0;
         loop {
             let overflow = match self.ask(&mut request).await? {
-                Response::Replied(message, by) => return Ok((*message, by)),
+                Response::Replied(message, by) => return Ok((*message, ModelCall { prompt, ..by })),
                 Response::Overflow(overflow) => overflow,
             };
             overflows += 1;
@@ -179,7 +180,7 @@ impl Driver {
         match conclusion {
             Conclusion::End(ending) => Ok(Some(ending)),
             Conclusion::AskAgain(step) => {
-                self.record(step).await?;
+                self.record(*step).await?;
                 Ok(None)
             }
         }

@@ -11,7 +11,7 @@ use workforce_core::flow::Flow;
 use workforce_core::reach::staffing_tools;
 use workforce_core::tool::names::ASK_USER;
 use workforce_core::tool::{AskUser, GrantedTool, Handler, Tool};
-use workforce_roster::{Diagnostic, Loaded, Loader, Patterns, Roster, broken_links, read_cases};
+use workforce_roster::{Diagnostic, Loaded, Loader, Patterns, Roster, broken_links, dead_uris, read_cases};
 use workforce_store::Location;
 use workforce_tools::BuiltInTools;
 
@@ -46,8 +46,20 @@ pub(crate) struct App {
 pub(crate) struct AppWithFiles {
     pub(crate) app: App,
     pub(crate) snapshot: Snapshot,
+    pub(crate) opening: Opening,
     /// What reloads the files, and how often it polls, if they are watched.
     pub(crate) watch: Option<(Loader, Option<Duration>)>,
+}
+
+/// Why a state is opened, which decides how much is recorded in it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Opening {
+    /// To look, at a copy that is thrown away.
+    Copy,
+    /// For a command, or a program that soon ends.
+    Brief,
+    /// For a program that stays up.
+    Lasting,
 }
 
 /// One reading of the files, joined to the app.
@@ -87,7 +99,7 @@ impl Snapshot {
         let mut found = self.diagnostics.clone();
         let mut links = Vec::new();
         std::thread::scope(|scope| {
-            scope.spawn(|| links = broken_links(&self.catalog.roster));
+            scope.spawn(|| links = [broken_links(&self.catalog.roster), dead_uris(&self.catalog.roster)].concat());
             found.extend(self.catalog.lint());
         });
         found.append(&mut links);
@@ -121,7 +133,11 @@ fn built_in_tools(app: &App, flows: &Flows, roster: &Arc<Roster>, secrets: &Secr
     names.dedup();
 
     let granted = names.into_iter().filter_map(|name| match tools.get(name) {
-        Some(tool) => Some(GrantedTool::built_in(tool.spec(), Handler::Tool(tool))),
+        Some(tool) => {
+            let mut spec = tool.spec();
+            spec.is_attended = spec.has_effects();
+            Some(GrantedTool::built_in(spec, Handler::Tool(tool)))
+        }
         None if name == ASK_USER => Some(GrantedTool::built_in(AskUser.spec(), Handler::Tool(Arc::new(AskUser)))),
         None => staffing_tools().into_iter().find(|tool| tool.spec.name == *name),
     });

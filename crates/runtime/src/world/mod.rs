@@ -2,6 +2,8 @@
 
 mod app;
 mod clients;
+mod history;
+mod ledger;
 pub(crate) mod models;
 mod reload;
 mod resources;
@@ -12,21 +14,24 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
-use workforce_core::catalog::{Catalog, Profile};
+use workforce_core::budget::RunLimits;
+use workforce_core::catalog::Profile;
 use workforce_core::inventory::{Hire, HireDefinition, InventoryEvent, InventoryState, PlannedEvent};
 use workforce_core::model::Usage;
 use workforce_core::reach::{Reach, RunContext, World};
 use workforce_core::remote::RemoteState;
-use workforce_core::run::Meter;
-use workforce_core::store::{InventoryStore, Store};
+use workforce_core::run::{Meter, RunRecord};
+use workforce_core::store::Store;
 use workforce_core::text::{one_line, suggest};
 use workforce_roster::{Diagnostic, Severity, Watcher};
 use workforce_search::{Mode, Patience};
 use workforce_store::Location;
 
-pub(crate) use self::app::{App, AppWithFiles, sorted};
+pub(crate) use self::app::{App, AppWithFiles, Opening, sorted};
 pub use self::app::{CASES_FILE, InterceptTools, Snapshot};
 pub use self::clients::Clients;
+pub use self::history::History;
+pub(crate) use self::ledger::Ledger;
 pub use self::models::Intercept;
 pub use self::resources::read_resource;
 use crate::error::refused;
@@ -42,7 +47,7 @@ pub struct LiveWorld {
     /// The clients of the other programs that it uses.
     pub clients: Clients,
     pub(crate) app: App,
-    pub(crate) inventory: Arc<dyn InventoryStore>,
+    pub(crate) ledger: Ledger,
     live: watch::Sender<Live>,
     /// Held while the world is replaced, so that a catalog is never paired with an inventory that lacks it.
     changing: tokio::sync::Mutex<()>,
@@ -64,34 +69,17 @@ struct Live {
     generation: u64,
 }
 
-/// Appends what `plan` makes of the inventory, and plans again if another process appended first.
-async fn amend(
-    store: &dyn InventoryStore,
-    plan: impl Fn(&InventoryState) -> Result<Vec<PlannedEvent>>,
-) -> Result<(Arc<InventoryState>, Vec<InventoryEvent>)> {
-    loop {
-        let mut inventory_state = store.inventory_state().await?;
-        let events = plan(&inventory_state)?;
-        if events.is_empty() {
-            return Ok((Arc::new(inventory_state), Vec::new()));
-        }
-        let head = inventory_state.head;
-        events.iter().for_each(|event| inventory_state.apply(event));
-        if let Some(appended) = store.append_events(head, events).await? {
-            return Ok((Arc::new(inventory_state), appended));
-        }
-    }
-}
-
-async fn reconcile(store: &dyn InventoryStore, catalog: &Arc<Catalog>) -> Result<(Arc<World>, Vec<InventoryEvent>)> {
-    let (inventory_state, appended) = amend(store, |inventory_state| Ok(inventory_state.reconcile(catalog))).await?;
-    Ok((World::new(catalog.clone(), inventory_state, Default::default()), appended))
+/// Whether a top run that has just started may delegate.
+fn may_delegate(limits: &RunLimits) -> bool {
+    Meter::tree(limits, Usage::default(), 0).may_delegate(0, limits)
 }
 
 impl LiveWorld {
     pub(crate) async fn open(loaded: AppWithFiles, store: Arc<dyn Store>) -> Result<Arc<Self>> {
-        let AppWithFiles { app, snapshot, watch } = loaded;
-        let (world, appended_on_open) = reconcile(&*store, &snapshot.catalog).await?;
+        let AppWithFiles { app, snapshot, opening, watch } = loaded;
+        let ledger = Ledger::new(store.clone(), &app, opening);
+        let (inventory, appended_on_open) = ledger.reconcile(&snapshot, None).await?;
+        let world = World::new(snapshot.catalog.clone(), inventory, Default::default());
         let clients = Clients::new(store.clone());
         clients.configure(&snapshot.catalog.roster);
         let live = Live { world, snapshot: Arc::new(snapshot), stuck_on: Vec::new(), generation: 1 };
@@ -99,7 +87,7 @@ impl LiveWorld {
             appended_on_open,
             clients,
             app,
-            inventory: store,
+            ledger,
             live: watch::Sender::new(live),
             changing: Default::default(),
             watcher: Mutex::default(),
@@ -136,7 +124,7 @@ impl LiveWorld {
 
     /// The world as it is now, with what other processes have appended to the inventory.
     pub async fn current(&self) -> Result<Arc<World>> {
-        let head = self.inventory.head().await?;
+        let head = self.ledger.store.head().await?;
         let remote_state = self.clients.remote_state().await?;
         let known = self.live.borrow().world.clone();
         if known.inventory.head >= head && known.remote_state == remote_state {
@@ -147,7 +135,7 @@ impl LiveWorld {
         let remote_state = self.clients.remote_state().await?;
         let known = self.live.borrow().world.clone();
         if known.inventory.head < head {
-            return Ok(self.replace(Arc::new(self.inventory.inventory_state().await?), remote_state));
+            return Ok(self.replace(Arc::new(self.ledger.store.inventory_state().await?), remote_state));
         }
         Ok(if known.remote_state == remote_state { known } else { self.replace(known.inventory.clone(), remote_state) })
     }
@@ -269,7 +257,8 @@ impl LiveWorld {
     }
 
     /// A run goes on when its worker has been retired or fired, on a node that knew it or still has its file.
-    pub(crate) fn profile_of_run(&self, world: &World, id: &str) -> Result<Arc<Profile>> {
+    pub(crate) fn profile_of_run(&self, world: &World, run: &RunRecord) -> Result<Arc<Profile>> {
+        let id = world.inventory.id_since(&run.worker, run.setup.seq);
         let mut known = self.restored.lock();
         let declared = || world.catalog.profiles().find(|profile| profile.id() == id);
         let profile = self.profile(world, id).or_else(|error| known.get(id).or_else(declared).cloned().ok_or(error))?;
@@ -285,14 +274,13 @@ impl LiveWorld {
         let world = self.current().await?;
         let profile = self.profile(&world, worker)?;
         let world = if profile.servers.is_empty() { world } else { self.equipped(&profile).await? };
-        let limits = &world.catalog.grants.limits;
-        let at_delegation_limit = !Meter::tree(limits, Usage::default(), 0).may_delegate(0, limits);
+        let at_delegation_limit = !may_delegate(&world.catalog.grants.limits);
         Ok(Reach::new(world, &profile, RunContext { at_delegation_limit, ..RunContext::default() }))
     }
 
     async fn amend(&self, plan: impl Fn(&InventoryState) -> Result<Vec<PlannedEvent>>) -> Result<Vec<InventoryEvent>> {
         let _alone = self.changing.lock().await;
-        let (inventory_state, appended) = amend(&*self.inventory, plan).await?;
+        let (inventory_state, appended) = self.ledger.amend(plan).await?;
         let remote_state = self.live.borrow().world.remote_state.clone();
         self.replace(inventory_state, remote_state);
         Ok(appended)
@@ -303,8 +291,9 @@ impl LiveWorld {
         let snapshot = self.snapshot();
         snapshot.secrets.redact(&mut hire.description);
         snapshot.secrets.redact(&mut hire.instructions);
-        let definition = HireDefinition { hire, hirer: hirer.map(str::to_owned) };
-        self.current().await?.check_hire(&definition).map_err(refused)?;
+        let world = self.current().await?;
+        let definition = HireDefinition { hire, hirer: hirer.map(|id| world.inventory.present_id(id).to_owned()) };
+        world.check_hire(&definition).map_err(refused)?;
         self.amend(|inventory_state| definition.plan(inventory_state).map_err(refused)).await?;
         Ok(definition.id())
     }

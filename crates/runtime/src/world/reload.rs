@@ -4,10 +4,11 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use tokio::sync::mpsc;
+use workforce_core::reach::World;
 use workforce_roster::{Code, Diagnostic, LoadError, Loaded, Loader, Place, Watcher};
 
+use super::LiveWorld;
 use super::app::Snapshot;
-use super::{LiveWorld, reconcile};
 use crate::{Error, Result};
 
 /// How soon a reload that the store refused is tried again.
@@ -50,7 +51,9 @@ async fn apply_loads(live: Weak<LiveWorld>, mut loads: mpsc::UnboundedReceiver<R
 impl LiveWorld {
     async fn swap(&self, snapshot: Arc<Snapshot>) -> Result<()> {
         let _alone = self.changing.lock().await;
-        let (world, _) = reconcile(&*self.inventory, &snapshot.catalog).await?;
+        let known = self.live.borrow().world.inventory.clone();
+        let (inventory, _) = self.ledger.reconcile(&snapshot, Some(&known)).await?;
+        let world = World::new(snapshot.catalog.clone(), inventory, Default::default());
         self.clients.configure(&snapshot.catalog.roster);
         self.live.send_modify(|live| {
             *live = super::Live { world, snapshot, stuck_on: Vec::new(), generation: live.generation + 1 }

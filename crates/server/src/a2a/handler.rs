@@ -8,6 +8,7 @@ use a2a_server::{RequestHandler, ServiceParams};
 use async_trait::async_trait;
 use axum::http::StatusCode;
 use jiff::Timestamp;
+use workforce_core::reach::World;
 use workforce_core::run::{RunId, RunRecord, Status};
 use workforce_core::store::{ChangeRange, RunFilter};
 use workforce_runtime::Error;
@@ -48,12 +49,6 @@ fn role() -> Role {
     ASKED.try_with(|asked| asked.role).unwrap_or(Role::Anonymous)
 }
 
-/// A context is a conversation with the worker that is asked.
-fn conversation(context: &str) -> A2aResult<String> {
-    sessions::conversation(role(), CHANNEL, &worker(), "`contextId`", context)
-        .map_err(|problem| A2AError::invalid_params(problem.message))
-}
-
 fn history_length(given: Option<i32>) -> A2aResult<Option<usize>> {
     given.map(usize::try_from).transpose().map_err(|_| A2AError::invalid_params("historyLength cannot be negative"))
 }
@@ -67,9 +62,21 @@ enum Sent {
 }
 
 impl Handler {
+    /// A context is a conversation with the worker that is asked.
+    async fn conversation(&self, context: &str) -> A2aResult<String> {
+        let found = sessions::conversation(&self.0, role(), CHANNEL, &worker(), "`contextId`", context).await;
+        found.map_err(|problem| A2AError::invalid_params(problem.message))
+    }
+
+    async fn world(&self) -> A2aResult<Arc<World>> {
+        self.0.host().world.current().await.map_err(internal)
+    }
+
     async fn run(&self, id: &str) -> A2aResult<RunRecord> {
         let run = self.0.runner.accepted_on(CHANNEL, id).await.map_err(internal)?;
-        run.filter(|run| run.worker == worker()).ok_or_else(|| A2AError::task_not_found(id))
+        let world = self.world().await?;
+        run.filter(|run| world.is_same_worker(&run.worker, run.setup.seq, &worker()))
+            .ok_or_else(|| A2AError::task_not_found(id))
     }
 
     async fn task(&self, run: &RunRecord, history_length: Option<usize>) -> A2aResult<Task> {
@@ -100,7 +107,7 @@ impl Handler {
             };
         }
         let context = given(&message.context_id).unwrap_or_else(|| RunId::random().to_string());
-        let task = workforce_runtime::Task::new(worker(), text).conversation(conversation(&context)?);
+        let task = workforce_runtime::Task::new(worker(), text).conversation(self.conversation(&context).await?);
         self.0.runner.start_for(CHANNEL, task).await.map(Sent::Started).map_err(refusal)
     }
 
@@ -185,15 +192,17 @@ impl RequestHandler for Handler {
             .map(|token| read(token).ok_or_else(|| A2AError::invalid_params("that pageToken was not given out here")))
             .transpose()?;
 
-        let context =
-            request.context_id.as_deref().filter(|context| !context.is_empty()).map(conversation).transpose()?;
+        let context = match request.context_id.as_deref().filter(|context| !context.is_empty()) {
+            Some(context) => Some(self.conversation(context).await?),
+            None => None,
+        };
         // Callers cannot be told apart, so a task is listed only to one that holds its context's id.
         let may_list = context.is_some() || role() == Role::Operator;
         let since =
             request.status_timestamp_after.and_then(|at| Timestamp::from_millisecond(at.timestamp_millis()).ok());
         let filter = RunFilter {
             channel: Some(CHANNEL.to_owned()),
-            worker: Some(worker()),
+            workers: self.world().await?.ids_of(&worker()),
             conversation: context,
             by_change: Some(ChangeRange { since, before }),
             // One more than a page says whether there is another.

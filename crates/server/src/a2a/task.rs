@@ -19,7 +19,7 @@ const TRUNCATED: &str = "A limit cut the answer short, so it may be incomplete."
 
 pub(super) fn context_of(run: &RunRecord) -> String {
     let id = run.conversation.as_ref().map_or("", |(id, _)| id);
-    id.strip_prefix(&sessions::prefix(CHANNEL, &run.worker)).unwrap_or(id).to_owned()
+    sessions::session_of(id).to_owned()
 }
 
 fn state_of(run: &RunRecord) -> TaskState {

@@ -51,7 +51,8 @@ async fn start_run(
     let is_node = shared.host().world.current().await?.profile(worker).is_some_and(|profile| profile.remote.is_some());
     let session = headers.get("x-session-id").and_then(|id| id.to_str().ok()).filter(|id| !id.is_empty() && !is_node);
     if let Some(session) = session {
-        task = task.conversation(sessions::conversation(role, CHANNEL, worker, "`X-Session-ID`", session)?);
+        task =
+            task.conversation(sessions::conversation(shared, role, CHANNEL, worker, "`X-Session-ID`", session).await?);
     }
     let started = shared.runner.start_for(if is_node { NODE_CHANNEL } else { CHANNEL }, task).await?;
     Ok((started.id.clone(), started.outcome(None).map(drop).boxed()))
@@ -61,7 +62,7 @@ async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderM
     let Request { input, webhook } = parse(body)?;
     // The control plane answers 400 for a target that it does not know.
     let refused = |error| if let Error::NotFound(why) = error { Problem::invalid(why) } else { error.into() };
-    let call = Directory::of(&shared).resolve(target, &input).await.map_err(refused)?;
+    let call = Directory::of(shared).resolve(target, &input).await.map_err(refused)?;
     let webhook = match webhook {
         Some(asked) => Some(Webhook::vet(asked, shared.guard()?).await?),
         None => None,

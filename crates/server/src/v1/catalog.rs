@@ -9,9 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use workforce_core::catalog::Profile;
 use workforce_core::discovery::{Discovered, Query};
-use workforce_core::inventory::InventoryEvent;
+use workforce_core::inventory::{InventoryEvent, InventoryKind};
+use workforce_core::reach::WorkerVersion;
 use workforce_core::remote::Health;
+use workforce_core::store::{EventFilter, Moment};
 use workforce_roster::{Diagnostic, render};
+use workforce_runtime::world::History;
 use workforce_runtime::{Error, Result};
 
 use crate::problem::{ApiResult, Problem, parse};
@@ -182,15 +185,38 @@ pub(super) struct Paging {
     after: Option<u64>,
     /// 1,000 by default, and 10,000 at most.
     limit: Option<usize>,
+    /// The kind of the events. `worker` by default.
+    kind: Option<InventoryKind>,
+    /// Whether to give the events of every kind.
+    all: Option<bool>,
+    /// Only the events about this id. A worker's take in those under the ids that it had before.
+    id: Option<String>,
 }
 
 pub(super) async fn inventory(shared: State, Params(page): Params<Paging>) -> ApiResult<Json<Vec<InventoryEvent>>> {
-    Ok(Json(
-        shared
-            .team
-            .inventory(page.after.unwrap_or(0), page.limit.unwrap_or(EVENTS_BY_DEFAULT).min(MOST_EVENTS))
-            .await?,
-    ))
+    let filter = EventFilter {
+        after: page.after.unwrap_or(0),
+        kind: page.kind.or((page.all != Some(true)).then_some(InventoryKind::Worker)),
+        id: page.id,
+        limit: Some(page.limit.unwrap_or(EVENTS_BY_DEFAULT).min(MOST_EVENTS)),
+        ..EventFilter::default()
+    };
+    Ok(Json(History(&*shared.host().runs.store).log(filter).await?))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct At {
+    /// An event's `seq`, a time in RFC 3339, or a date for the end of that day. The present by default.
+    at: Option<String>,
+}
+
+pub(super) async fn worker_at(
+    shared: State,
+    Path(id): Path<String>,
+    Params(At { at }): Params<At>,
+) -> ApiResult<Json<WorkerVersion>> {
+    let moment = at.map_or(Ok(Moment::Now), |at| at.parse()).map_err(|why| Problem::invalid(format!("`at`: {why}")))?;
+    Ok(Json(shared.team.worker_at(&id, moment).await?))
 }
 
 pub(super) async fn definition(shared: State, Path(digest): Path<String>) -> ApiResult<Json<Value>> {

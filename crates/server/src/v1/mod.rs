@@ -13,6 +13,7 @@ use axum::http::Method;
 use serde_json::Value;
 use workforce_core::discovery::Discovered;
 use workforce_core::inventory::{Hire, InventoryEvent};
+use workforce_core::reach::WorkerVersion;
 use workforce_runtime::{Event, Outcome};
 
 pub(crate) use self::catalog::{Asking, Worker};
@@ -41,12 +42,22 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     api.route(Method::GET, "/v1/inventory", catalog::inventory, "Read the inventory")
         .query::<catalog::Paging>()
         .gives::<Vec<InventoryEvent>>(200, "The earliest first");
+    api.route(Method::GET, "/v1/inventory/workers/{id}", catalog::worker_at, "Read a worker as it was")
+        .query::<catalog::At>()
+        .gives::<WorkerVersion>(200, "What it was told and could use");
     api.route(Method::GET, "/v1/definitions/{digest}", catalog::definition, "Read the definition behind a digest")
         .gives::<Value>(200, "The definition");
 
     api.route(Method::GET, "/v1/runs", runs::list, "List runs")
         .query::<runs::ListQuery>()
         .gives::<Vec<Outcome>>(200, "The latest top runs first, each followed by the runs under it");
+    api.route(
+        Method::GET,
+        "/v1/runs/{id}/prompts",
+        runs::prompts,
+        "Read the system prompts that a run's model was sent",
+    )
+    .gives::<Vec<String>>(200, "In order. There are several if the run's reach changed");
     api.route(Method::GET, "/v1/runs/{id}", runs::read, "Read a run, or wait for it")
         .query::<runs::Waiting>()
         .gives::<Outcome>(200, "The run");

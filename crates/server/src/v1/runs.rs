@@ -113,9 +113,15 @@ pub(super) struct ListQuery {
 pub(super) async fn list(shared: State, Query(listing): Query<ListQuery>) -> ApiResult<Json<Vec<Outcome>>> {
     let ListQuery { limit, status, worker, conversation } = listing;
     let limit = Some(limit.unwrap_or(LISTED_BY_DEFAULT).min(MOST_LISTED));
+    let world = shared.host().world.current().await?;
+    let workers = worker.map(|worker| world.ids_of(&worker)).unwrap_or_default();
     let filter =
-        RunFilter { limit, statuses: status.into_iter().collect(), worker, conversation, ..RunFilter::default() };
+        RunFilter { limit, statuses: status.into_iter().collect(), workers, conversation, ..RunFilter::default() };
     Ok(Json(shared.host().runs.list(filter).await?))
+}
+
+pub(super) async fn prompts(shared: State, Path(id): Path<String>) -> ApiResult<Json<Vec<String>>> {
+    Ok(Json(shared.team.prompts(&id).await?))
 }
 
 pub(super) async fn read(

@@ -67,3 +67,64 @@ CREATE FUNCTION append_step(
     END IF;
     RETURN stored;
 END $$;
+
+ALTER TABLE inventory
+    ALTER COLUMN worker TYPE text COLLATE "C",
+    ADD COLUMN kind text COLLATE "C" NOT NULL DEFAULT 'worker',
+    ADD COLUMN renamed_from text COLLATE "C",
+    ADD COLUMN hidden bigint NOT NULL DEFAULT 0,
+    ADD COLUMN actor text,
+    ADD COLUMN git_commit text,
+    ADD COLUMN dirty bigint NOT NULL DEFAULT 0,
+    ADD COLUMN last_seq bigint;
+
+CREATE INDEX inventory_by_id ON inventory (kind, worker, seq);
+CREATE INDEX inventory_by_kind ON inventory (kind, seq);
+CREATE INDEX inventory_by_time ON inventory (at, seq);
+CREATE INDEX inventory_renames ON inventory (seq) WHERE renamed_from IS NOT NULL;
+
+CREATE TABLE lifetimes (
+    kind      text COLLATE "C" NOT NULL,
+    id        text COLLATE "C" NOT NULL,
+    first_seq bigint NOT NULL,
+    left_seq  bigint NOT NULL,
+    PRIMARY KEY (kind, id)
+);
+CREATE INDEX lifetimes_by_end ON lifetimes (kind, left_seq, first_seq);
+INSERT INTO lifetimes
+SELECT 'worker', worker, min(seq),
+    CASE WHEN worker IN (SELECT worker FROM standing) THEN 9223372036854775807 ELSE max(seq) END
+FROM inventory GROUP BY worker;
+
+CREATE OR REPLACE FUNCTION fold_inventory() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN
+    INSERT INTO lifetimes
+    SELECT kind, id, min(seq), CASE WHEN max(seq) FILTER (WHERE leaves) = max(seq) THEN max(seq) ELSE 9223372036854775807 END
+    FROM (
+        SELECT kind, worker AS id, seq, event IN ('retired', 'fired') AS leaves FROM appended
+        UNION ALL SELECT kind, renamed_from, seq, true FROM appended WHERE renamed_from IS NOT NULL
+    ) moves GROUP BY kind, id
+    ON CONFLICT (kind, id) DO UPDATE SET left_seq = excluded.left_seq WHERE lifetimes.left_seq <> excluded.left_seq;
+    RETURN NULL;
+END $$;
+DROP TABLE standing;
+
+DROP FUNCTION append_events;
+CREATE FUNCTION append_events(
+    head bigint, moment bigint, by_actor text, at_commit text, is_dirty boolean, events text[], kinds text[], ids text[],
+    former_ids text[], origins text[], digests text[], are_hidden boolean[], texts text[]
+) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
+    PERFORM FROM workforce_format FOR UPDATE;
+    IF head <> (SELECT coalesce(max(seq), 0) FROM inventory) THEN
+        RETURN false;
+    END IF;
+    INSERT INTO definitions SELECT * FROM unnest(digests, texts) AS new (digest, definition)
+    WHERE definition IS NOT NULL ON CONFLICT DO NOTHING;
+    INSERT INTO inventory (
+        seq, at, actor, git_commit, dirty, last_seq, event, kind, worker, renamed_from, origin, digest, hidden
+    )
+    SELECT head + place, moment, by_actor, at_commit, is_dirty::integer, head + cardinality(events),
+        event, kind, id, former_id, origin, digest, is_hidden::integer
+    FROM unnest(events, kinds, ids, former_ids, origins, digests, are_hidden)
+        WITH ORDINALITY AS new (event, kind, id, former_id, origin, digest, is_hidden, place);
+    RETURN true;
+END $$;

@@ -53,3 +53,40 @@ CREATE TRIGGER steps_fold AFTER INSERT ON steps BEGIN
         cancel = iif(new.status IN ('running', 'waiting'), cancel, 0)
     WHERE id = new.run AND status <> new.status;
 END;
+
+-- The inventory holds skills, resources and settings too. `worker` is the id, whatever the kind.
+ALTER TABLE inventory ADD COLUMN kind TEXT NOT NULL DEFAULT 'worker';
+ALTER TABLE inventory ADD COLUMN renamed_from TEXT;
+ALTER TABLE inventory ADD COLUMN hidden INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE inventory ADD COLUMN actor TEXT;
+ALTER TABLE inventory ADD COLUMN git_commit TEXT;
+ALTER TABLE inventory ADD COLUMN dirty INTEGER NOT NULL DEFAULT 0;
+-- The last event of the same append. The inventory is only ever seen between appends.
+ALTER TABLE inventory ADD COLUMN last_seq INTEGER;
+
+CREATE INDEX inventory_by_id ON inventory (kind, worker, seq);
+CREATE INDEX inventory_by_kind ON inventory (kind, seq);
+CREATE INDEX inventory_by_time ON inventory (at, seq);
+CREATE INDEX inventory_renames ON inventory (seq) WHERE renamed_from IS NOT NULL;
+
+-- Each id that has been in the inventory: its first event, and the one with which it left, or else the largest integer.
+CREATE TABLE lifetimes (
+    kind      TEXT NOT NULL,
+    id        TEXT NOT NULL,
+    first_seq INTEGER NOT NULL,
+    left_seq  INTEGER NOT NULL,
+    PRIMARY KEY (kind, id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX lifetimes_by_end ON lifetimes (kind, left_seq, first_seq);
+INSERT INTO lifetimes
+SELECT 'worker', worker, min(seq), iif(worker IN (SELECT worker FROM standing), 9223372036854775807, max(seq))
+FROM inventory GROUP BY worker;
+
+DROP TRIGGER inventory_fold;
+DROP TABLE standing;
+CREATE TRIGGER inventory_fold AFTER INSERT ON inventory BEGIN
+    INSERT INTO lifetimes
+    VALUES (new.kind, new.worker, new.seq, iif(new.event IN ('retired', 'fired'), new.seq, 9223372036854775807))
+    ON CONFLICT DO UPDATE SET left_seq = excluded.left_seq WHERE left_seq <> excluded.left_seq;
+    UPDATE lifetimes SET left_seq = new.seq WHERE kind = 'worker' AND id = new.renamed_from;
+END;

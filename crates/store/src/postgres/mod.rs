@@ -15,14 +15,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::Value;
-use sqlx::postgres::PgRow;
 use sqlx::{Connection, PgPool, query, query_scalar};
-use workforce_core::catalog::HIRED_ORIGIN;
-use workforce_core::inventory::{InventoryEvent, InventoryState, PlannedEvent};
 use workforce_core::run::{Record, RunId, RunRecord};
 use workforce_core::store::{
-    Bookmark, Claim, CoordinationStore, InventoryStore, ItemStore, JournalStore, Publish, Receive, RunFilter, Started,
-    Store, StoreResult,
+    Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, Publish, Receive, RunFilter, Started, Store,
+    StoreResult,
 };
 
 pub(crate) use self::database::Database;
@@ -33,8 +30,7 @@ use self::presence::Presence;
 use self::turns::Turns;
 use crate::DatabaseUrl;
 use crate::held::Held;
-use crate::sql::columns::{Columns, signed};
-use crate::sql::{EVENTS, HEAD, ITEMS, NEXT_RUN, PRUNE_BATCH, STANDING, SharedRead, confirmed, rows};
+use crate::sql::{ITEMS, NEXT_RUN, PRUNE_BATCH, SharedRead, confirmed, rows};
 
 const RETRY_AFTER: Duration = Duration::from_millis(100);
 /// How long closing waits for a server that is away.
@@ -77,34 +73,6 @@ impl PostgresStore {
             let id = plain(run);
             drop(turns.take(run, async move { db.run(|| journal::pass_on(&db.pool, &id, me, None)).await }));
         })
-    }
-}
-
-#[async_trait]
-impl InventoryStore for PostgresStore {
-    async fn head(&self) -> StoreResult<u64> {
-        let read = self.database.run(|| query_scalar(HEAD).fetch_one(self.pool()));
-        self.head.get(async { read.await.map(i64::unsigned_abs) }).await
-    }
-
-    async fn inventory_state(&self) -> StoreResult<InventoryState> {
-        let read =
-            || async { rows::inventory_state(&query(STANDING).bind(HIRED_ORIGIN).fetch_all(self.pool()).await?) };
-        self.database.run(read).await
-    }
-
-    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> StoreResult<Option<Vec<InventoryEvent>>> {
-        self.database.run(|| inventory::append(self.pool(), head, &events)).await
-    }
-
-    async fn events(&self, after: u64, limit: usize) -> StoreResult<Vec<InventoryEvent>> {
-        let page = || query(EVENTS).bind(signed(after)).bind(signed(limit));
-        self.database.run(|| page().try_map(rows::event).fetch_all(self.pool())).await
-    }
-
-    async fn definition(&self, digest: &str) -> StoreResult<Option<Value>> {
-        let found = || query("SELECT definition FROM definitions WHERE digest = $1").bind(plain(digest));
-        self.database.run(|| found().try_map(|row: PgRow| row.json("definition")).fetch_optional(self.pool())).await
     }
 }
 

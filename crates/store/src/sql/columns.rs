@@ -33,6 +33,10 @@ pub(crate) trait Columns {
         number.ok_or_else(|| undecodable(format!("`{column}` is out of range")))
     }
 
+    fn flag(&self, column: &str) -> sqlx::Result<bool> {
+        Ok(self.integer::<i64>(column)? != 0)
+    }
+
     fn json<T: DeserializeOwned>(&self, column: &str) -> sqlx::Result<T> {
         serde_json::from_str(self.text(column)?).map_err(undecodable)
     }

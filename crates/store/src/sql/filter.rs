@@ -17,17 +17,24 @@ where
     for<'a> String: Encode<'a, D> + Type<D>,
     for<'a> i64: Encode<'a, D> + Type<D>,
 {
-    let RunFilter { within, conversation, key, worker, channel, statuses, .. } = filter;
+    let RunFilter { within, conversation, key, workers, channel, statuses, .. } = filter;
     if let Some(run) = within {
         sql.push(" AND run.id >= ").push_bind(text(run)).push(" AND run.id < ").push_bind(text(run) + "/");
     }
     if filter.top_only {
         sql.push(" AND run.id = run.top");
     }
-    for (column, wanted) in [("conversation", conversation), ("key", key), ("worker", worker), ("channel", channel)] {
+    for (column, wanted) in [("conversation", conversation), ("key", key), ("channel", channel)] {
         if let Some(wanted) = wanted {
             sql.push(format_args!(" AND run.{column} = ")).push_bind(text(wanted));
         }
+    }
+    if !workers.is_empty() {
+        let mut list = sql.push(" AND run.worker IN (").separated(", ");
+        for worker in workers {
+            list.push_bind(text(worker));
+        }
+        list.push_unseparated(")");
     }
     if let Some(turn) = filter.before_turn {
         sql.push(" AND run.turn < ").push_bind(i64::from(turn));

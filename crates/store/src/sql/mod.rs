@@ -2,22 +2,15 @@
 
 pub(crate) mod columns;
 pub(crate) mod filter;
+pub(crate) mod inventory;
 pub(crate) mod rows;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use jiff::Timestamp;
 use tokio::sync::Mutex;
-use workforce_core::inventory::{InventoryEvent, PlannedEvent};
-use workforce_core::run::{Ending, Record, RunId, RunRecord, Status, Step, now};
+use workforce_core::run::{Ending, Record, RunId, RunRecord, Status, Step};
 use workforce_core::store::StoreResult;
 
-pub(crate) const HEAD: &str = "SELECT coalesce(max(seq), 0) FROM inventory";
-/// One statement, so that the head and the rows are of one moment.
-pub(crate) const STANDING: &str = "SELECT head, worker, origin, standing.digest, definition \
-    FROM (SELECT coalesce(max(seq), 0) AS head FROM inventory) log LEFT JOIN standing ON true \
-    LEFT JOIN definitions ON origin = $1 AND definitions.digest = standing.digest";
-pub(crate) const EVENTS: &str = "SELECT * FROM inventory WHERE seq > $1 ORDER BY seq LIMIT $2";
 pub(crate) const ITEMS: &str = "SELECT id, item FROM items WHERE kind = $1 ORDER BY id";
 pub(crate) const COUNT_RUNS: &str = "SELECT count(*) FROM runs run WHERE true";
 /// How many rows of `runs` one step of pruning looks at.
@@ -32,12 +25,6 @@ pub(crate) const STALE_RUNS: &str = "WITH stale AS ( \
         AND NOT EXISTS (SELECT 1 FROM runs other WHERE other.conversation = run.conversation \
             AND (other.status IN ('running', 'waiting') OR other.updated_at >= $1))) \
     SELECT id FROM stale UNION SELECT id FROM runs WHERE conversation IN (SELECT conversation FROM stale)";
-
-/// The time of an append, and its events as they stand after `head`.
-pub(crate) fn numbered(events: &[PlannedEvent], head: u64) -> (Timestamp, Vec<InventoryEvent>) {
-    let at = now();
-    (at, events.iter().zip(head + 1..).map(|(event, seq)| event.appended(seq, at)).collect())
-}
 
 pub(crate) fn cancelling(run: &RunId, worked_ms: u64) -> Record {
     Record::new(run, worked_ms, Step::Ended(Ending::Cancelled))

@@ -1,7 +1,6 @@
 //! Rows, as the values that they stand for.
 
 use serde_json::Value;
-use workforce_core::inventory::{InventoryEvent, InventoryState, PlannedEvent, Registration};
 use workforce_core::run::{Record, RunId, RunRecord, Status};
 
 use super::columns::Columns;
@@ -28,13 +27,13 @@ pub(crate) fn run(row: &impl Columns, driver_of: impl FnOnce(&RunId) -> Driver) 
             run.status = Status::Interrupted;
         }
     }
-    run.needs_person = row.integer::<i64>("needs_person")? != 0;
+    run.needs_person = row.flag("needs_person")?;
     run.wake_at = row.optional_integer("wake_at")?.map(|_| row.time("wake_at")).transpose()?;
     run.changed_at = row.time("changed_at")?;
     run.output = row.optional_json("output")?;
     run.error = row.optional_json("error")?;
     run.failure = row.optional_text("failure")?.map(|_| row.named("failure")).transpose()?;
-    run.truncated = row.integer::<i64>("truncated")? != 0;
+    run.truncated = row.flag("truncated")?;
     run.usage.cache_write_tokens = row.integer("cache_write_tokens")?;
     run.usage.reasoning_tokens = row.integer("reasoning_tokens")?;
     run.usage.unpriced_calls = row.integer("unpriced_calls")?;
@@ -54,27 +53,6 @@ pub(crate) fn record(row: impl Columns) -> sqlx::Result<Record> {
     let run = row.text("run")?.into();
     let worked_ms = row.integer("worked_ms")?;
     Ok(Record { position, run, at: row.time("at")?, worked_ms, step: row.json("step")? })
-}
-
-pub(crate) fn event(row: impl Columns) -> sqlx::Result<InventoryEvent> {
-    let worker = row.text("worker")?.into();
-    let origin = row.text("origin")?.into();
-    let digest = row.text("digest")?.into();
-    let planned = PlannedEvent { event: row.named("event")?, worker, origin, digest, definition: None };
-    Ok(planned.appended(row.integer("seq")?, row.time("at")?))
-}
-
-pub(crate) fn inventory_state(rows: &[impl Columns]) -> sqlx::Result<InventoryState> {
-    let mut inventory_state = InventoryState::default();
-    for row in rows {
-        inventory_state.head = row.integer("head")?;
-        if let Some(worker) = row.optional_text("worker")? {
-            let definition: Option<Value> = row.optional_json("definition")?;
-            let held = Registration::new(row.text("origin")?.into(), row.text("digest")?.into(), definition.as_ref());
-            inventory_state.workers.insert(worker.to_owned(), held);
-        }
-    }
-    Ok(inventory_state)
 }
 
 pub(crate) fn item(row: impl Columns) -> sqlx::Result<(String, Value)> {

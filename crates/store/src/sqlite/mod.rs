@@ -18,11 +18,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 use sqlx::{Connection, SqliteConnection};
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
-use workforce_core::inventory::{InventoryEvent, InventoryState, PlannedEvent};
 use workforce_core::run::{Record, RunId, RunRecord};
 use workforce_core::store::{
-    Bookmark, Claim, CoordinationStore, InventoryStore, ItemStore, JournalStore, RunFilter, Started, Store, StoreError,
-    StoreResult, store_error,
+    Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, RunFilter, Started, Store, StoreError, StoreResult,
+    store_error,
 };
 
 use self::fault::explain;
@@ -80,29 +79,6 @@ impl SqliteStore {
             let me = me.clone();
             drop(writer.write(One, move |db| Box::pin(async move { journal::pass_on(db, &run, &me, None).await })));
         }))
-    }
-}
-
-#[async_trait]
-impl InventoryStore for SqliteStore {
-    async fn head(&self) -> StoreResult<u64> {
-        self.head.get(async { self.explained(inventory::head(&mut *self.reader().await?).await) }).await
-    }
-
-    async fn inventory_state(&self) -> StoreResult<InventoryState> {
-        self.explained(inventory::inventory_state(&mut *self.reader().await?).await)
-    }
-
-    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> StoreResult<Option<Vec<InventoryEvent>>> {
-        self.writer.write(Several, move |db| Box::pin(inventory::append(db, head, events))).await
-    }
-
-    async fn events(&self, after: u64, limit: usize) -> StoreResult<Vec<InventoryEvent>> {
-        self.explained(inventory::events(&mut *self.reader().await?, after, limit).await)
-    }
-
-    async fn definition(&self, digest: &str) -> StoreResult<Option<Value>> {
-        self.explained(inventory::definition(&mut *self.reader().await?, digest).await)
     }
 }
 

@@ -13,7 +13,10 @@ use workforce_core::store::*;
 
 pub(crate) fn event(event: InventoryChange, worker: &str, version: u32) -> PlannedEvent {
     let definition = (!event.is_departure()).then(|| json!({"instructions": format!("v{version} \"é\"\n\0")}));
-    PlannedEvent { event, worker: worker.into(), origin: "tree".into(), digest: format!("d{version}"), definition }
+    PlannedEvent {
+        definition,
+        ..PlannedEvent::new(event, InventoryKind::Worker, worker, "tree", &format!("d{version}"))
+    }
 }
 
 fn run(id: &str) -> RunRecord {
@@ -51,36 +54,75 @@ async fn the_state_is_the_fold_of_the_log(store: Arc<dyn Store>) {
     let mut random = fastrand::Rng::with_seed(7);
     let mut expected = InventoryState::default();
     let mut log = Vec::new();
+    let mut moments = Vec::new();
+    let author = Author { actor: Some("ann".into()), commit: Some("c0ffee".into()), dirty: true };
     for _ in 0..30 {
-        let mut draw = |_| {
-            event(random.choice([Registered, Changed, Retired]).unwrap(), &random.u8(..6).to_string(), random.u32(..4))
-        };
-        let batch: Vec<_> = (0..3).map(&mut draw).collect();
-        log.extend(store.append_events(expected.head, batch.clone()).await.unwrap().unwrap());
-        batch.iter().for_each(|event| expected.apply(event));
+        let head = expected.head;
+        let mut batch = Vec::new();
+        for _ in 0..3 {
+            let id = random.u8(..6).to_string();
+            let mut next = event(random.choice([Registered, Changed, Retired]).unwrap(), &id, random.u32(..4));
+            let from = expected.workers.keys().find(|other| **other != id).filter(|_| next.event == Changed);
+            match random.u8(..3) {
+                0 => next.kind = InventoryKind::Skill,
+                1 if from.is_some() => (next.event, next.from) = (Renamed, from.cloned()),
+                _ => {}
+            }
+            expected.apply(&next);
+            batch.push(next);
+        }
+        log.extend(store.append_events(head, batch, author.clone()).await.unwrap().unwrap());
         assert_eq!(store.inventory_state().await.unwrap(), expected);
+        moments.push(expected.clone());
     }
-    assert_eq!(store.head().await.unwrap(), 90);
-    assert_eq!(store.events(0, usize::MAX).await.unwrap(), log);
-    assert_eq!(store.events(10, 5).await.unwrap(), log[10..15]);
+    for then in moments {
+        assert_eq!(store.head_at(Moment::Seq(then.head - 2)).await.unwrap(), then.head);
+        let workers = store.standing(InventoryKind::Worker, then.head, Definitions::All).await.unwrap();
+        assert!(workers.iter().all(|worker| worker.definition.is_some()));
+        assert_eq!(InventoryState::new(then.head, &workers, store.renames(then.head).await.unwrap()), then);
+    }
+    assert!(!expected.renames.is_empty());
+    assert_eq!(store.head_at(Moment::Time(now())).await.unwrap(), 90);
+    assert_eq!(store.head_at(Moment::Time(Timestamp::UNIX_EPOCH)).await.unwrap(), 0);
+    assert_eq!(store.events(&EventFilter::default()).await.unwrap(), log);
+    assert_eq!(
+        store.events(&EventFilter { after: 10, limit: Some(5), ..EventFilter::default() }).await.unwrap(),
+        log[10..15]
+    );
+    let kind = Some(InventoryKind::Skill);
+    let filter =
+        EventFilter { kind, id: Some("1".into()), before: Some(80), latest_first: true, ..EventFilter::default() };
+    log.retain(|event| Some(event.kind) == kind && event.id == "1" && event.seq < 80);
+    log.reverse();
+    assert_eq!(store.events(&filter).await.unwrap(), log);
 }
 
 async fn of_appends_at_one_head_only_one_lands(store: Arc<dyn Store>) {
-    let tries = (0..8).map(|_| store.append_events(0, vec![event(InventoryChange::Registered, "a", 1)]));
+    let tries =
+        (0..8).map(|_| store.append_events(0, vec![event(InventoryChange::Registered, "a", 1)], Default::default()));
     let landed = join_all(tries).await.into_iter().filter_map(Result::unwrap).count();
     assert_eq!((landed, store.head().await.unwrap()), (1, 1));
 }
 
 async fn a_definition_outlives_its_worker(store: Arc<dyn Store>) {
     let registered = event(InventoryChange::Registered, "a", 1);
-    store.append_events(0, vec![registered.clone(), event(InventoryChange::Retired, "a", 1)]).await.unwrap();
+    store
+        .append_events(0, vec![registered.clone(), event(InventoryChange::Retired, "a", 1)], Default::default())
+        .await
+        .unwrap();
     assert_eq!(store.definition("d1").await.unwrap(), registered.definition);
     assert_eq!(store.definition("d2").await.unwrap(), None);
+    store
+        .keep_definitions(vec![("d1".into(), json!("other")), ("d12".into(), json!(1)), ("e".into(), json!(2))])
+        .await
+        .unwrap();
+    assert_eq!(store.definition("d1").await.unwrap(), registered.definition);
+    assert_eq!(store.digests_starting_with("d").await.unwrap(), ["d1", "d12"]);
 }
 
 async fn a_hire_stands_with_its_definition(store: Arc<dyn Store>) {
     let hire = HireDefinition { hire: Hire::new("x", "Does x.", "Do x.").tools(["a*"]), hirer: Some("boss".into()) };
-    store.append_events(0, hire.plan(&InventoryState::default()).unwrap()).await.unwrap();
+    store.append_events(0, hire.plan(&InventoryState::default()).unwrap(), Author::default()).await.unwrap();
     assert_eq!(store.inventory_state().await.unwrap().workers["hired.x"].hire, Some(hire));
 }
 
@@ -179,7 +221,7 @@ async fn items_are_replaced_and_dropped_within_their_kind(store: Arc<dyn Store>)
 }
 
 async fn pruning_spares_the_inventory_unfinished_runs_and_live_conversations(store: Arc<dyn Store>) {
-    store.append_events(0, vec![event(InventoryChange::Registered, "w", 1)]).await.unwrap();
+    store.append_events(0, vec![event(InventoryChange::Registered, "w", 1)], Default::default()).await.unwrap();
     for id in ["old", "old.1", "open"] {
         start(&*store, id).await;
     }
@@ -194,7 +236,7 @@ async fn pruning_spares_the_inventory_unfinished_runs_and_live_conversations(sto
     assert_eq!(store.prune(Timestamp::now() + hour).await.unwrap(), 2);
     assert_eq!(ids(&*store, RunFilter::default()).await, ["second", "first", "open"]);
     assert!(store.steps_within(&"old".into(), 0).await.unwrap().is_empty());
-    assert_eq!(store.events(0, 9).await.unwrap().len(), 1);
+    assert_eq!(store.events(&Default::default()).await.unwrap().len(), 1);
     assert!(store.definition("d1").await.unwrap().is_some());
 }
 
@@ -228,9 +270,12 @@ async fn any_text_is_kept_or_at_least_looked_up(store: Arc<dyn Store>) {
     assert_eq!((stored.error, stored.failure, stored.truncated), (Some(error.clone()), Some(Failure::Loop), false));
     assert_eq!(store.run(&error.as_str().into()).await.unwrap(), None);
     assert!(
-        ids(&*store, RunFilter { worker: Some(error.clone()), ..RunFilter::within(&error.as_str().into()) })
-            .await
-            .is_empty()
+        ids(
+            &*store,
+            RunFilter { workers: vec![error.clone(), "other".into()], ..RunFilter::within(&error.as_str().into()) }
+        )
+        .await
+        .is_empty()
     );
     assert!(
         store.steps(&error.as_str().into()).await.unwrap().is_empty()

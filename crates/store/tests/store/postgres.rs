@@ -55,7 +55,7 @@ async fn handles_that_open_together_migrate_once_and_append_once() {
     let location = Schema::new().location();
     let open_and_append = async |_| {
         let store = location.open().await.unwrap();
-        store.append_events(0, vec![event(InventoryChange::Registered, "a", 1)]).await.unwrap()
+        store.append_events(0, vec![event(InventoryChange::Registered, "a", 1)], Default::default()).await.unwrap()
     };
     assert_eq!(join_all((0..8).map(open_and_append)).await.into_iter().flatten().count(), 1);
 }
@@ -65,7 +65,7 @@ async fn handles_that_open_together_migrate_once_and_append_once() {
 async fn the_database_itself_refuses_to_rewrite_an_event() {
     let schema = Schema::new();
     let store = schema.location().open().await.unwrap();
-    store.append_events(0, vec![event(InventoryChange::Registered, "a", 1)]).await.unwrap();
+    store.append_events(0, vec![event(InventoryChange::Registered, "a", 1)], Default::default()).await.unwrap();
     for table in ["inventory", "definitions"] {
         for sql in
             [format!("UPDATE {table} SET digest = 'x'"), format!("DELETE FROM {table}"), format!("TRUNCATE {table}")]

@@ -31,17 +31,21 @@ async fn the_database_itself_refuses_to_rewrite_an_event() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("state.db");
     let store = Location::File(path.clone()).open().await.unwrap();
-    let log = store.append_events(0, vec![event(InventoryChange::Registered, "a", 1)]).await.unwrap().unwrap();
+    let log = store
+        .append_events(0, vec![event(InventoryChange::Registered, "a", 1)], Default::default())
+        .await
+        .unwrap()
+        .unwrap();
     for sql in [
         "UPDATE inventory SET worker = 'b'",
         "DELETE FROM inventory",
-        "INSERT OR REPLACE INTO inventory VALUES (1, 0, 'retired', 'a', 'tree', 'd1')",
+        "INSERT OR REPLACE INTO inventory (seq, at, event, worker, origin, digest) VALUES (1, 0, 'retired', 'a', 'tree', 'd1')",
         "UPDATE definitions SET definition = '{}'",
         "DELETE FROM definitions",
     ] {
         assert!(execute(&path, sql).await.unwrap_err().to_string().contains("append-only"), "{sql}");
     }
-    assert_eq!(store.events(0, 9).await.unwrap(), log);
+    assert_eq!(store.events(&Default::default()).await.unwrap(), log);
 }
 
 #[tokio::test]

@@ -73,9 +73,9 @@ fn is_imported_whole(project: &Project) -> bool {
     let roster = &project.roster;
     let folder = project.folder();
     let root = real_or_same(&roster.root);
-    let mut imports = roster.config.import_skills.iter().chain(&roster.config.import_agents);
+    let mut imports = roster.config.imports();
     roster.declaration_paths.iter().any(|path| *path != root && folder.starts_with(path))
-        || imports.any(|path| real_or_same(&folder.join(path)) == folder)
+        || imports.any(|(_, import)| real_or_same(&folder.join(&import.path)) == folder)
 }
 
 impl<'a> Layout<'a> {

@@ -1,13 +1,13 @@
-//! Verdicts as JUnit XML.
+//! CaseResults as JUnit XML.
 
 use std::path::Path;
 use std::{fs, io};
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
+use workforce::CaseResult;
 use workforce_core::text::xml_safe;
 
-use super::Verdict;
 use crate::output::safe;
 
 /// Text that XML can hold, and that is safe where a CI system prints it.
@@ -15,7 +15,7 @@ fn legal(text: &str) -> String {
     xml_safe(&safe(text))
 }
 
-fn totals(name: &str, verdicts: &[Verdict]) -> [(&'static str, String); 4] {
+fn totals(name: &str, verdicts: &[CaseResult]) -> [(&'static str, String); 4] {
     let failures = verdicts.iter().filter(|verdict| !verdict.passed).count();
     let seconds: f64 = verdicts.iter().map(|verdict| verdict.seconds).sum();
     [
@@ -30,8 +30,8 @@ fn pairs<'a>(attributes: &'a [(&'a str, String)]) -> impl Iterator<Item = (&'a s
     attributes.iter().map(|(name, value)| (*name, value.as_str()))
 }
 
-fn case(xml: &mut Writer<Vec<u8>>, verdict: &Verdict) -> io::Result<()> {
-    let Verdict { name, worker, path, seconds, failures, .. } = verdict;
+fn case(xml: &mut Writer<Vec<u8>>, verdict: &CaseResult) -> io::Result<()> {
+    let CaseResult { name, worker, path, seconds, failures, .. } = verdict;
     let attributes =
         [("name", legal(name)), ("classname", legal(worker)), ("file", legal(path)), ("time", format!("{seconds:.3}"))];
     let element = xml.create_element("testcase").with_attributes(pairs(&attributes));
@@ -45,7 +45,7 @@ fn case(xml: &mut Writer<Vec<u8>>, verdict: &Verdict) -> io::Result<()> {
     element.write_inner_content(failure).map(drop)
 }
 
-pub(super) fn write(path: &Path, verdicts: &[Verdict]) -> io::Result<()> {
+pub(super) fn write(path: &Path, verdicts: &[CaseResult]) -> io::Result<()> {
     let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     xml.create_element("testsuites").with_attributes(pairs(&totals("workforce", verdicts))).write_inner_content(

@@ -37,9 +37,8 @@ fn every_sample_loads_with_no_problem_and_its_cases_pass() {
             continue;
         }
         let (project, binary) = example();
-        for folder in [".claude/agents", ".claude/skills"] {
-            fs::create_dir_all(project.folder().join(folder)).unwrap();
-        }
+        project.write("../.claude/agents/scout.md", "---\ndescription: Scouts ahead.\ntools: []\n---\nScout.");
+        project.write("../.claude/skills/knots/SKILL.md", "---\ndescription: Ties knots.\n---\nTie.");
         let mut expect_success = |words: &[&str], place: &str| {
             let ran = binary.run(words);
             faults.extend((ran.code != Some(0)).then(|| format!("{place}: {ran}")));

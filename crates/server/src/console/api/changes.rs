@@ -4,14 +4,14 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use workforce_core::inventory::InventoryEvent;
+use workforce_core::inventory::{InventoryEvent, InventoryKind};
+use workforce_core::store::EventFilter;
 use workforce_runtime::Result;
 
 use crate::problem::{ApiResult, Problem};
 use crate::shared::{Shared, State};
 
-const EVENTS_IN_A_PAGE: u16 = 50;
-const EVENTS_SCANNED_AT_ONCE: u16 = 2000;
+const EVENTS_IN_A_PAGE: usize = 50;
 
 #[derive(Deserialize)]
 pub(super) struct Before {
@@ -19,16 +19,20 @@ pub(super) struct Before {
     before: Option<u64>,
 }
 
-/// The `count` events up to and with the `seq` `last`, the latest first.
-async fn ending_at(shared: &Shared, last: u64, count: u16) -> Result<Vec<InventoryEvent>> {
-    let events = shared.team.inventory(last.saturating_sub(count.into()), count.into()).await?;
-    Ok(events.into_iter().filter(|event| event.seq <= last).rev().collect())
+/// Up to `limit` of the workers' events before the `seq` `before`, the latest first. With `id`, only that one's.
+async fn earlier(
+    shared: &Shared,
+    before: Option<u64>,
+    id: Option<String>,
+    limit: usize,
+) -> Result<Vec<InventoryEvent>> {
+    let kind = Some(InventoryKind::Worker);
+    let filter = EventFilter { before, kind, id, latest_first: true, limit: Some(limit), after: 0 };
+    Ok(shared.host().runs.store.events(&filter).await?)
 }
 
 pub(super) async fn latest(shared: State, Query(page): Query<Before>) -> ApiResult<Json<Vec<InventoryEvent>>> {
-    let head = shared.host().runs.store.head().await?;
-    let last = page.before.map_or(head, |before| before.saturating_sub(1).min(head));
-    Ok(Json(ending_at(&shared, last, EVENTS_IN_A_PAGE).await?))
+    Ok(Json(earlier(&shared, page.before, None, EVENTS_IN_A_PAGE).await?))
 }
 
 /// A worker's definition on both sides of an event.
@@ -48,16 +52,10 @@ async fn definition_after(shared: &Shared, event: Option<&InventoryEvent>) -> Re
 }
 
 pub(super) async fn change(shared: State, Path(seq): Path<u64>) -> ApiResult<Json<Change>> {
-    let head = shared.host().runs.store.head().await?;
-    let event = ending_at(&shared, seq.min(head), 1).await?.pop().filter(|event| event.seq == seq);
-    let event = event.ok_or_else(|| Problem::not_found(format!("the inventory has no event {seq}")))?;
-    let mut previous = None;
-    let mut last = seq.saturating_sub(1);
-    while previous.is_none() && last > 0 {
-        let earlier = ending_at(&shared, last, EVENTS_SCANNED_AT_ONCE).await?;
-        previous = earlier.into_iter().find(|earlier| earlier.worker == event.worker);
-        last = last.saturating_sub(EVENTS_SCANNED_AT_ONCE.into());
-    }
+    let event = earlier(&shared, seq.checked_add(1), None, 1).await?.pop().filter(|event| event.seq == seq);
+    let event = event.ok_or_else(|| Problem::not_found(format!("the inventory has no event {seq} of a worker")))?;
+    let id = event.from.clone().unwrap_or_else(|| event.id.clone());
+    let previous = earlier(&shared, Some(seq), Some(id), 1).await?.pop();
     let before = definition_after(&shared, previous.as_ref()).await?;
     Ok(Json(Change { before, after: definition_after(&shared, Some(&event)).await? }))
 }

@@ -5,9 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use workforce::Workforce;
-use workforce::model::{Message, Request, ToolCall};
 use workforce_core::catalog::RESOURCE_SCHEME;
+use workforce_core::model::{Message, Request, ToolCall};
 use workforce_core::reach::Reach;
 use workforce_core::reach::routing::BestFit;
 use workforce_core::text::MAX_TOOL_RESULT_BYTES;
@@ -19,6 +18,7 @@ use super::arrange::{
     Piece, arrange, {self},
 };
 use super::format::UnorderedReply;
+use crate::Workforce;
 
 /// The replies of version 1, in order, for each run that their structure settles.
 #[derive(Default)]

@@ -5,16 +5,20 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::Value;
-use workforce::model::{Message, Model, ModelError, OnProgress, Reply, Request};
-use workforce::{BoxError, Caller, Tool, ToolContext, ToolSpec};
+use workforce_core::caller::Caller;
+use workforce_core::model::{Message, Model, ModelError, OnProgress, Reply, Request};
 use workforce_core::reach::Reach;
+use workforce_core::tool::BoxError;
+use workforce_core::tool::Tool;
+use workforce_core::tool::ToolContext;
+use workforce_core::tool::ToolSpec;
 use workforce_core::tool::{Review, Wait};
 use workforce_models::{OFFLINE, Offline};
-use workforce_runtime::world::{Intercept, InterceptTools};
 
 use super::fingerprint::{Item, items_in};
 use super::format::{FILE, RecordedReply, RecordedResult, RecordedRun, ReplyKind};
 use super::{Mode, Recorder, RunProgress, State};
+use crate::world::{Intercept, InterceptTools};
 
 const STALE: &str = "the recording is stale";
 

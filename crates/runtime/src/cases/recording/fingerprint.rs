@@ -5,10 +5,11 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use workforce::model::{Message, Request, ToolCall, ToolResult};
-use workforce::{Discovered, Query};
 use workforce_core::catalog::RESOURCE_SCHEME;
+use workforce_core::discovery::Discovered;
+use workforce_core::discovery::Query;
 use workforce_core::discovery::{RESOURCES, SKILLS, WORKERS};
+use workforce_core::model::{Message, Request, ToolCall, ToolResult};
 use workforce_core::reach::{Reach, SHORTLIST_LENGTH, SKILL_SCHEME};
 use workforce_core::wording::Placement;
 use workforce_roster::{Roster, Worker, digest};

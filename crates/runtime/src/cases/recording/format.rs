@@ -5,23 +5,26 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use workforce::model::{AssistantMessage, Purpose, Reply};
-use workforce::{BoxError, Failure as RunFailure, Usage, Workforce};
+use workforce_core::failure::Failure;
+use workforce_core::model::Usage;
+use workforce_core::model::{AssistantMessage, Purpose, Reply};
 use workforce_core::remote::Shortfall;
+use workforce_core::tool::BoxError;
 use workforce_models::OFFLINE;
 
 use super::fingerprint::Fingerprint;
-use crate::failure::Failure;
+use crate::Error;
+use crate::Workforce;
 
 pub(super) const FILE: &str = "cases.recorded.json";
 const VERSION: u32 = 2;
 
 /// The replies and results of the cases of one worker.
 #[derive(Default, Serialize, Deserialize)]
-pub(in crate::commands::test) struct Recording {
+pub(in crate::cases) struct Recording {
     version: u32,
     /// What `--model` said when it was recorded.
-    pub(in crate::commands::test) model: Option<String>,
+    pub(in crate::cases) model: Option<String>,
     /// The digest of all the workers, skills and resources of the tree.
     #[serde(default)]
     pub(super) tree: String,
@@ -134,7 +137,7 @@ pub(super) enum RecordedResult {
     Error {
         message: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        failure: Option<RunFailure>,
+        failure: Option<Failure>,
     },
     /// The tool only reads, so a replay calls it again and compares the result with this.
     Digest(String),
@@ -189,13 +192,18 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// A fault with the recording at `path`.
+fn in_file<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> Error {
+    move |error| Error::Invalid(format!("{}: {error}", path.display()))
+}
+
 impl Recording {
-    pub(in crate::commands::test) fn blank(model: Option<String>) -> Self {
+    pub(in crate::cases) fn blank(model: Option<String>) -> Self {
         Self { version: VERSION, model, ..Self::default() }
     }
 
     /// The recording beside `cases`, if there is one.
-    pub(in crate::commands::test) fn read(cases: &Path) -> Result<Option<Self>, Failure> {
+    pub(in crate::cases) fn read(cases: &Path) -> Result<Option<Self>, Error> {
         #[derive(Deserialize)]
         struct Header {
             version: u32,
@@ -204,13 +212,12 @@ impl Recording {
         let path = cases.with_file_name(FILE);
         let bytes = match fs::read(&path) {
             Err(fault) if fault.kind() == io::ErrorKind::NotFound => return Ok(None),
-            read => read.map_err(Failure::at(&path))?,
+            read => read.map_err(in_file(&path))?,
         };
-        let text = &*workforce_roster::decode(&bytes).map_err(|error| Failure::at(&path)(format!("it {error}")))?;
-        let damaged =
-            |fault| Failure::at(&path)(format!("it is damaged ({fault}); run with --record to make it again"));
+        let text = &*workforce_roster::decode(&bytes).map_err(|error| in_file(&path)(format!("it {error}")))?;
+        let damaged = |fault| in_file(&path)(format!("it is damaged ({fault}); run with --record to make it again"));
         if serde_json::from_str::<Header>(text).map_err(damaged)?.version > VERSION {
-            return Err(Failure::at(&path)("a later version of Workforce recorded it; upgrade, or run with --record"));
+            return Err(in_file(&path)("a later version of Workforce recorded it; upgrade, or run with --record"));
         }
         serde_json::from_str(text).map(Some).map_err(damaged)
     }
@@ -220,18 +227,18 @@ impl Recording {
     }
 
     /// Writes it beside `cases`, with the secrets that `team` knows of hidden.
-    pub(super) fn write(&mut self, cases: &Path, team: &Workforce) -> Result<PathBuf, Failure> {
+    pub(super) fn write(&mut self, cases: &Path, team: &Workforce) -> Result<PathBuf, Error> {
         let path = cases.with_file_name(FILE);
         // A forgotten `--model` must not throw away replies that were paid for.
         let earlier = Self::read(cases).ok().flatten().map(|earlier| earlier.models()).unwrap_or_default();
         if let Some(model) = earlier.first().filter(|_| self.model.is_none() && self.models().is_empty()) {
             let why = format!("it was recorded on `{model}`, and `offline` would replace that; pass --model {model}");
-            return Err(Failure::at(&path)(why));
+            return Err(in_file(&path)(why));
         }
         self.version = VERSION;
-        let mut json = serde_json::to_value(&*self).map_err(Failure::at(&path))?;
+        let mut json = serde_json::to_value(&*self).map_err(in_file(&path))?;
         team.host().world.snapshot().redact(&mut json);
-        workforce_roster::write_atomically(&path, format!("{json:#}\n").as_bytes()).map_err(Failure::at(&path))?;
+        workforce_roster::write_atomically(&path, format!("{json:#}\n").as_bytes()).map_err(in_file(&path))?;
         Ok(path)
     }
 

@@ -1,5 +1,7 @@
 //! A store that lasts as long as its process.
 
+mod inventory;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -7,13 +9,13 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
-use workforce_core::inventory::{InventoryEvent, InventoryState, PlannedEvent};
-use workforce_core::run::{Ending, Record, RunId, RunRecord, Status, Step, now};
+use workforce_core::inventory::InventoryState;
+use workforce_core::run::{Ending, Record, RunId, RunRecord, Status, Step};
 use workforce_core::store::{
-    Bookmark, Claim, CoordinationStore, InventoryStore, ItemStore, JournalStore, RunFilter, Started, Store,
-    StoreResult, store_error,
+    Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, RunFilter, Started, Store, StoreResult, store_error,
 };
 
+use self::inventory::Inventory;
 use crate::held::Held;
 
 /// A store in memory.
@@ -25,9 +27,7 @@ pub struct MemoryStore {
 
 #[derive(Default)]
 struct State {
-    events: Vec<InventoryEvent>,
-    inventory_state: InventoryState,
-    definitions: HashMap<String, Value>,
+    inventory: Inventory,
     runs: BTreeMap<RunId, (RunRecord, Vec<Record>)>,
     keys: HashSet<String>,
     turns: BTreeMap<(String, u32), RunId>,
@@ -79,7 +79,10 @@ impl State {
 impl MemoryStore {
     /// A store whose inventory stands as another's does, with none of its events.
     pub fn with_inventory(inventory_state: InventoryState) -> Self {
-        Self { state: Mutex::new(State { inventory_state, ..State::default() }), held: Held::default() }
+        Self {
+            state: Mutex::new(State { inventory: Inventory::standing_as(inventory_state), ..State::default() }),
+            held: Held::default(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -97,7 +100,7 @@ impl MemoryStore {
         (!filter.top_only || run.id.is_top())
             && filter.within.as_ref().is_none_or(|above| run.id.is_within(above))
             && is(&filter.key, run.key.as_ref())
-            && is(&filter.worker, Some(&run.worker))
+            && (filter.workers.is_empty() || filter.workers.contains(&run.worker))
             && is(&filter.channel, run.channel.as_ref())
             && (filter.statuses.is_empty() || filter.statuses.contains(&self.status(run)))
             && (run.status != Status::Waiting || filter.needs_person.is_none_or(|wanted| wanted == run.needs_person))
@@ -107,42 +110,6 @@ impl MemoryStore {
 
     fn reported(&self, run: &RunRecord) -> RunRecord {
         RunRecord { status: self.status(run), ..run.clone() }
-    }
-}
-
-#[async_trait]
-impl InventoryStore for MemoryStore {
-    async fn head(&self) -> StoreResult<u64> {
-        Ok(self.state().inventory_state.head)
-    }
-
-    async fn inventory_state(&self) -> StoreResult<InventoryState> {
-        Ok(self.state().inventory_state.clone())
-    }
-
-    async fn append_events(&self, head: u64, events: Vec<PlannedEvent>) -> StoreResult<Option<Vec<InventoryEvent>>> {
-        let mut state = self.state();
-        if state.inventory_state.head != head {
-            return Ok(None);
-        }
-        let first = state.events.len();
-        let at = now();
-        for event in events {
-            state.inventory_state.apply(&event);
-            let appended = event.appended(state.inventory_state.head, at);
-            state.events.push(appended);
-            state.definitions.extend(event.definition.map(|definition| (event.digest, definition)));
-        }
-        Ok(Some(state.events[first..].to_vec()))
-    }
-
-    async fn events(&self, after: u64, limit: usize) -> StoreResult<Vec<InventoryEvent>> {
-        let events = &self.state().events;
-        Ok(events[events.partition_point(|event| event.seq <= after)..].iter().take(limit).cloned().collect())
-    }
-
-    async fn definition(&self, digest: &str) -> StoreResult<Option<Value>> {
-        Ok(self.state().definitions.get(digest).cloned())
     }
 }
 

@@ -3,13 +3,22 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use workforce::{Discovered, Entry, Event, EventKind, Outcome, Query, Result, Status, Workforce};
 use workforce_core::catalog::RESOURCE_SCHEME;
+use workforce_core::discovery::Discovered;
+use workforce_core::discovery::Entry;
+use workforce_core::discovery::Query;
 use workforce_core::discovery::{MAX_LIMIT, RESOURCES, SKILLS, WORKERS};
+use workforce_core::run::Status;
 use workforce_core::text::{did_you_mean, one_line, quoted};
 use workforce_core::tool::names::{BUILT_IN_TOOL_NAMES, OWN_TOOL_NAMES};
 use workforce_models::OFFLINE;
 use workforce_roster::{Case, claude_code_tool, pattern_matches};
+
+use crate::Event;
+use crate::EventKind;
+use crate::Outcome;
+use crate::Result;
+use crate::Workforce;
 
 const RIVALS_SHOWN: usize = 5;
 

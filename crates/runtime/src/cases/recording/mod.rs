@@ -10,20 +10,26 @@ mod intercept;
 mod migrate;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use workforce::{Builder, Workforce};
 
 use self::fingerprint::tree_digest;
 pub(super) use self::format::Recording;
 use self::format::{FILE, RecordedCase, ReplyKind};
 use self::migrate::Migration;
-use crate::failure::Failure;
-use crate::output::{
-    safe, {self},
-};
+use crate::Builder;
+use crate::Error;
+use crate::Workforce;
+
+/// What became of a recording that was to be written.
+pub(super) enum Saved {
+    Recorded(PathBuf),
+    Migrated(PathBuf),
+    /// It was not, for this reason.
+    Not(String),
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -142,13 +148,18 @@ impl Recorder {
     }
 
     /// Writes what is new beside `cases`, unless a run of `worker` has failed.
-    pub(super) fn save(&self, team: &Workforce, worker: &str, cases: &Path, has_failed: bool) -> Result<(), Failure> {
+    pub(super) fn save(
+        &self,
+        team: &Workforce,
+        worker: &str,
+        cases: &Path,
+        has_failed: bool,
+    ) -> Result<Option<Saved>, Error> {
         if self.mode == Mode::Replay {
-            return Ok(());
+            return Ok(None);
         }
         if has_failed {
-            output::warn(format_args!("a run of `{worker}` failed, so its recording was left as it was"));
-            return Ok(());
+            return Ok(Some(Saved::Not(format!("a run of `{worker}` failed, so its recording was left as it was"))));
         }
         let state = &mut *self.state.lock();
         let recording = &mut state.recording;
@@ -162,17 +173,11 @@ impl Recorder {
         if recording.cases.values().all(|case| case.stale.is_none()) && !state.migration.has_unused_replies() {
             recording.unordered.clear();
         }
-        match (recording.write(cases, team), self.mode) {
-            (Ok(path), Mode::Migrate) => output::progress(format_args!(
-                "Migrated {} to version 2, as a recording of today's files; commit it",
-                safe(&path.to_string_lossy())
-            )),
-            (Err(error), Mode::Migrate) => {
-                output::warn(format_args!("{FILE} was replayed, but cannot be migrated: {error}"))
-            }
-            (written, _) => output::progress(format_args!("Recorded {}", safe(&written?.to_string_lossy()))),
-        }
-        Ok(())
+        Ok(Some(match (recording.write(cases, team), self.mode) {
+            (Ok(path), Mode::Migrate) => Saved::Migrated(path),
+            (Err(error), Mode::Migrate) => Saved::Not(format!("{FILE} was replayed, but cannot be migrated: {error}")),
+            (written, _) => Saved::Recorded(written?),
+        }))
     }
 
     /// The language models whose replies it holds.

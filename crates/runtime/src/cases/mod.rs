@@ -1,0 +1,200 @@
+//! Running the `cases.yaml` beside each WORKER.md.
+
+mod judge;
+mod recording;
+mod report;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use workforce_core::text::suggest;
+use workforce_roster::{Case, Severity, read_cases};
+
+use self::recording::{Recorder, Recording, Saved};
+pub use self::report::{CaseReport, CaseResult};
+use crate::world::models::names;
+use crate::world::{CASES_FILE, Snapshot};
+use crate::{Builder, Error, Result, Workforce};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Replies {
+    /// From a recording where there is one.
+    Replayed,
+    Recorded,
+    Live,
+}
+
+/// Runs a team's cases with the app's own flows and tools, as `workforce test` does with none.
+///
+/// ```no_run
+/// # use workforce_runtime::{Cases, Result, Workforce};
+/// # async fn the_cases_pass() -> Result<()> {
+/// let report = Cases::new(|| Workforce::builder("workforce")).run().await?;
+/// assert!(report.passed(), "{report}");
+/// # Ok(()) }
+/// ```
+#[must_use]
+pub struct Cases<'a> {
+    builder: Box<dyn Fn() -> Builder + Send + Sync + 'a>,
+    workers: Vec<String>,
+    replies: Replies,
+    on_case: Box<dyn FnMut(&CaseResult) + Send + Sync + 'a>,
+    report: CaseReport,
+}
+
+impl<'a> Cases<'a> {
+    /// `builder` sets the app up. It is called for each worker, whose cases run on a new state in memory.
+    pub fn new(builder: impl Fn() -> Builder + Send + Sync + 'a) -> Self {
+        Self {
+            builder: Box::new(builder),
+            workers: Vec::new(),
+            replies: Replies::Replayed,
+            on_case: Box::new(|_| ()),
+            report: CaseReport::default(),
+        }
+    }
+
+    /// Runs only these workers' cases.
+    pub fn workers(mut self, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.workers.extend(ids.into_iter().map(Into::into));
+        self
+    }
+
+    /// Keeps the models' replies and the tools' results beside the cases, so that later runs replay them with no key.
+    pub fn record(self) -> Self {
+        Self { replies: Replies::Recorded, ..self }
+    }
+
+    /// Calls the models even where there is a recording.
+    pub fn live(self) -> Self {
+        Self { replies: Replies::Live, ..self }
+    }
+
+    /// Has `on_case` called as each case ends.
+    pub fn on_case(self, on_case: impl FnMut(&CaseResult) + Send + Sync + 'a) -> Self {
+        Self { on_case: Box::new(on_case), ..self }
+    }
+
+    /// Runs the cases. It is an error if there are none, or if the team cannot be opened.
+    pub async fn run(mut self) -> Result<CaseReport> {
+        let snapshot = (self.builder)().read()?;
+        let files = self.files(&snapshot)?;
+        // A broken file may keep out a worker, or a whole team, whose cases would otherwise go unnoticed.
+        for problem in &snapshot.diagnostics {
+            let keeps_out = problem.severity() == Severity::Error || problem.code() == "owner-kept-out";
+            if keeps_out && self.workers.is_empty() && problem.path().with_file_name(CASES_FILE).exists() {
+                self.add(CaseResult::new("files", "the worker loads", problem.path(), vec![problem.to_string()]));
+            }
+        }
+        for (worker, path) in files {
+            match read_cases(&path) {
+                Ok(cases) => self.test_worker(worker, &path, &cases).await?,
+                Err(errors) => {
+                    self.add(CaseResult::new(
+                        worker,
+                        CASES_FILE,
+                        &path,
+                        errors.iter().map(ToString::to_string).collect(),
+                    ));
+                }
+            }
+        }
+        if self.report.cases.is_empty() {
+            let help = format!("list some in a {CASES_FILE} beside a WORKER.md, as `workforce init` does");
+            return Err(Error::NotFound(format!("there are no cases; {help}")));
+        }
+        Ok(self.report)
+    }
+
+    fn add(&mut self, result: CaseResult) {
+        (self.on_case)(&result);
+        self.report.cases.push(result);
+    }
+
+    /// The workers to test, each with its file of cases.
+    fn files<'s>(&self, snapshot: &'s Snapshot) -> Result<Vec<(&'s str, PathBuf)>> {
+        let mut files: Vec<_> = snapshot.case_files().collect();
+        if let Some(worker) = self.workers.iter().find(|worker| files.iter().all(|(tested, _)| tested != worker)) {
+            let why = if snapshot.catalog.roster.workers.contains_key(worker.as_str()) {
+                format!("`{worker}` has no {CASES_FILE}")
+            } else {
+                format!("no worker `{worker}` is loaded")
+            };
+            return Err(Error::NotFound(format!("{why}: {}", suggest(worker, files.iter().map(|(id, _)| *id)))));
+        }
+        files.retain(|(worker, _)| self.workers.is_empty() || self.workers.iter().any(|wanted| wanted == worker));
+        Ok(files)
+    }
+
+    async fn test_worker(&mut self, worker: &str, path: &Path, cases: &[Case]) -> Result<()> {
+        let mut builder = (self.builder)().state("memory");
+        let forced = builder.models.forced.clone();
+        let recorder = match self.replies {
+            Replies::Recorded => Some(Recorder::recording((!forced.is_empty()).then(|| forced.join(",")))),
+            Replies::Live => None,
+            Replies::Replayed => {
+                let is_of_this_model = |recording: &Recording| {
+                    forced.is_empty() || recording.model.as_deref().map(names).as_ref() == Some(&forced)
+                };
+                Recording::read(path)?.filter(is_of_this_model).map(Recorder::replaying)
+            }
+        };
+        if let Some(recorder) = &recorder {
+            builder = recorder.attach(builder);
+        }
+        let team = builder.wait_for_vectors().open().await?;
+        team.warm().await?;
+        self.report.warnings.extend(team.host().world.take_notices());
+        if let Some(recorder) = &recorder {
+            let requests: Vec<&str> = cases.iter().map(|case| case.request.as_str()).collect();
+            recorder.prepare(&team, worker, &requests).await;
+        }
+        let mut has_failed_run = false;
+        for case in cases {
+            let (result, has_failed) = test_case(&team, worker, path, case, recorder.as_deref()).await;
+            has_failed_run |= has_failed;
+            self.add(result);
+        }
+        let saved = recorder.map_or(Ok(None), |recorder| recorder.save(&team, worker, path, has_failed_run));
+        team.close().await;
+        match saved? {
+            Some(Saved::Recorded(path)) => self.report.recorded.push(path),
+            Some(Saved::Migrated(path)) => self.report.migrated.push(path),
+            Some(Saved::Not(why)) => self.report.warnings.push(why),
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+/// The verdict on one case, and whether its run failed for another reason than a stale recording.
+async fn test_case(
+    team: &Workforce,
+    worker: &str,
+    path: &Path,
+    case: &Case,
+    recorder: Option<&Recorder>,
+) -> (CaseResult, bool) {
+    let started = Instant::now();
+    if let Some(recorder) = recorder {
+        recorder.start_case(&case.request);
+    }
+    let seen = judge::observe(team, worker, &case.request).await;
+    let has_failed = !seen.as_ref().is_ok_and(|seen| seen.outcome.error.is_none());
+    let staleness = recorder.and_then(|recorder| recorder.finish_case(has_failed));
+    let failures = match (&staleness, &seen) {
+        (Some(stale), _) => vec![stale.clone()],
+        (None, Ok(seen)) => judge::failures(team, case, seen).await,
+        (None, Err(error)) => vec![error.to_string()],
+    };
+    // A replay answers under the name of today's default model, which need not be the one that was recorded.
+    let replaying = recorder.filter(|recorder| recorder.replays());
+    let recorded = replaying.map(Recorder::models).filter(|models| !models.is_empty());
+    let verdict = CaseResult {
+        models: recorded.unwrap_or_else(|| seen.as_ref().map(judge::Seen::models).unwrap_or_default()),
+        replayed: replaying.is_some(),
+        seconds: started.elapsed().as_secs_f64(),
+        ..CaseResult::new(worker, &case.name, path, failures)
+    };
+    (verdict, has_failed && staleness.is_none())
+}
