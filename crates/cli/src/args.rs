@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use workforce::{Builder, Severity, Workforce};
+use serde_json::Value;
+use workforce::{Builder, Severity, Task, Workforce};
 use workforce_store::Location;
 
 use crate::cluster::{
@@ -141,4 +142,28 @@ impl Global {
 /// `word` as a shell must be given it.
 pub(crate) fn shell_word(word: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+}
+
+/// Whom a run is for.
+#[derive(Args, Clone)]
+pub(crate) struct OnBehalf {
+    /// The user that it is for. Without it, the operator
+    #[arg(long, value_name = "ID")]
+    pub(crate) user: Option<String>,
+    /// JSON that tools can read, and that no model sees
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Value>(text))]
+    context: Option<Value>,
+}
+
+impl OnBehalf {
+    pub(crate) fn task(&self, worker: &str, text: &str) -> Task {
+        let task = Task::new(worker, text).context(self.context.clone());
+        self.user.iter().fold(task, Task::user)
+    }
+
+    /// The flags that say the same again.
+    pub(crate) fn flags(&self) -> String {
+        let flags = [("user", self.user.clone()), ("context", self.context.as_ref().map(Value::to_string))];
+        flags.into_iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", shell_word(&value?)))).collect()
+    }
 }

@@ -131,8 +131,9 @@ impl Steps {
             EventKind::ApprovalNeeded { tool, arguments, .. } => {
                 step(format!("{} {WARNING}· needs approval{WARNING:#}", call(tool, arguments)))
             }
-            EventKind::ApprovalDecided { approved, call, .. } => {
-                step(format!("call {call} was {}", if *approved { "approved" } else { "denied" }))
+            EventKind::ApprovalDecided { approved, call, by, .. } => {
+                let by = by.as_ref().map(|by| format!(" by {}", short(by))).unwrap_or_default();
+                step(format!("call {call} was {}{by}", if *approved { "approved" } else { "denied" }))
             }
             EventKind::QuestionAsked { question, .. } => step(format!("{WARNING}asks{WARNING:#} {}", short(question))),
             EventKind::QuestionAnswered { call, answer, .. } => {

@@ -13,7 +13,7 @@ const FAULTS_SHOWN: usize = 5;
 const MAX_JSON_DEPTH: usize = 100;
 
 /// Whether `value` could be stored and read back.
-pub(crate) fn is_shallow(value: &Value) -> bool {
+pub fn is_shallow(value: &Value) -> bool {
     fn within(value: &Value, levels: usize) -> bool {
         match value {
             Value::Array(items) => levels > 0 && items.iter().all(|item| within(item, levels - 1)),

@@ -6,6 +6,8 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::inventory::{Author, InventoryEvent, InventoryKind, InventoryState, PlannedEvent, Rename, Standing};
@@ -44,6 +46,8 @@ pub struct RunFilter {
     pub within: Option<RunId>,
     /// Only runs that no other started.
     pub top_only: bool,
+    /// The runs of this user, or with an empty name, those of the operator. A conversation and a key need this.
+    pub owner: Option<String>,
     /// The turns of this conversation.
     pub conversation: Option<String>,
     /// The turns of that conversation before this one.
@@ -282,9 +286,42 @@ pub trait ItemStore: Send + Sync + 'static {
     async fn items(&self, kind: &str) -> StoreResult<Vec<(String, Value)>>;
 }
 
+/// What belongs to one user, beside their runs. An empty name is the operator's.
+#[async_trait]
+pub trait UserStore: Send + Sync + 'static {
+    /// Keeps `item` under `id` among the user's items of one `kind`, such as memories, or with `None`, drops it.
+    async fn put_user_item(&self, user: &str, kind: &str, id: &str, item: Option<Value>) -> StoreResult<()>;
+
+    /// The user's items of one `kind`, in order of id. With `id`, only that one.
+    async fn user_items(&self, user: &str, kind: &str, id: Option<&str>) -> StoreResult<Vec<(String, Value)>>;
+
+    /// What the user's model calls have cost since `time`.
+    async fn cost_since(&self, user: &str, time: Timestamp) -> StoreResult<f64>;
+
+    /// Erases the user's runs and items.
+    async fn erase_user(&self, user: &str) -> StoreResult<Erased>;
+}
+
+/// How much of a user was erased.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Erased {
+    /// Runs, delegates' included.
+    pub runs: u64,
+    /// Memories, hires and other items.
+    pub items: u64,
+}
+
+impl Erased {
+    #[doc(hidden)]
+    pub fn new(runs: u64, items: u64) -> Self {
+        Self { runs, items }
+    }
+}
+
 /// Durable state. Each write is whole or absent, and is durable once it returns.
 #[async_trait]
-pub trait Store: InventoryStore + JournalStore + CoordinationStore + ItemStore {
+pub trait Store: InventoryStore + JournalStore + CoordinationStore + ItemStore + UserStore {
     /// Finishes pending writes and lets go of files and connections.
     async fn close(&self);
 }

@@ -21,6 +21,7 @@
 mod cases;
 mod config;
 mod convert;
+mod declarations;
 mod declare;
 mod diagnostic;
 mod fix;
@@ -45,11 +46,12 @@ mod watch;
 pub use cases::{Case, read_cases};
 pub use config::variables::expand_variables;
 pub use config::{
-    ArdSettings, Config, Embeddings, Format, ImportSetting, McpServer, NetworkSettings, NodeSettings, Price, Protocol,
-    Provider, Registry, Remote, SandboxSettings, SearchSettings, ServeSettings, ToolSettings, Transport,
-    describe_mcp_server, host_of, is_profile_name, names_secret,
+    ArdSettings, AuthSettings, Claim, Config, Embeddings, Format, ImportSetting, McpServer, NetworkSettings,
+    NodeSettings, Price, Protocol, Provider, Registry, Remote, SandboxSettings, SearchSettings, ServeSettings,
+    ToolSettings, Transport, UserLimits, describe_mcp_server, host_of, is_profile_name, names_secret,
 };
 pub use convert::cache_folder;
+pub use declarations::Declarations;
 pub use declare::tools::claude_code_tool;
 pub use diagnostic::{Code, Diagnostic, Place, Severity, nearest, render};
 pub use fix::{apply_fixes, is_fixable, write_atomically};

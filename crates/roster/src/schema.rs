@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::keys::{self, Label, List};
 use crate::{
     ArdSettings, ImportSetting, Limits, McpServer, ModelSettings, NetworkSettings, NodeSettings, Price, Provider,
-    Registry, Remote, SearchSettings, ServeSettings, ToolSettings,
+    Registry, Remote, SearchSettings, ServeSettings, ToolSettings, UserLimits,
 };
 
 /// A kind of file that has a schema.
@@ -119,6 +119,8 @@ struct ProjectLimits {
     outage: Option<u32>,
     /// Ceilings on a top run together with all below it.
     tree: Option<Limits>,
+    /// Ceilings on each user.
+    user: Option<UserLimits>,
     /// The models and aliases that a worker may name, with `*` patterns.
     models: Option<List>,
 }

@@ -50,6 +50,9 @@ pub enum Error {
     /// The request goes against what stands, such as an id that is taken or a run that another process drives.
     #[error("{0}")]
     Conflict(String),
+    /// The user has reached a limit under `[limits.user]`.
+    #[error("{0}")]
+    Limit(String),
     /// The run gave no answer: it failed or was cancelled, or an answer was needed and it waits or was interrupted.
     #[error("{}", .0.why_unanswered())]
     Run(Box<Outcome>),

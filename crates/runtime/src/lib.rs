@@ -19,6 +19,7 @@ pub mod scheduler;
 mod secrets;
 mod step;
 pub mod telemetry;
+pub mod users;
 pub mod world;
 
 pub use api::builder::{Builder, IntoModelChoice};

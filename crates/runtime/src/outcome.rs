@@ -25,6 +25,11 @@ pub struct Outcome {
     pub parent: Option<String>,
     /// The conversation that it is a turn of.
     pub conversation: Option<String>,
+    /// The user that it is for, if it is not the operator's.
+    pub user: Option<String>,
+    /// What the app attached to it.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub context: Value,
     /// What it was asked.
     pub task: String,
     /// Its answer, once it has completed: a string, or what its output schema describes.
@@ -111,6 +116,8 @@ impl Outcome {
             worker: run.worker,
             status: run.status,
             conversation: run.conversation.map(|(id, _)| id),
+            user: run.setup.principal.user,
+            context: run.setup.principal.context,
             task: run.setup.task,
             output: run.output,
             error: run.error,

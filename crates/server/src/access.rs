@@ -14,11 +14,13 @@ use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use url::Url;
 use workforce_connect::net::MAX_BODY_BYTES;
-use workforce_roster::ServeSettings;
+use workforce_roster::{Roster, ServeSettings};
+use workforce_runtime::users::check_id;
 
 use crate::connections::Slot;
+use crate::jwt::{Issuer, is_jwt};
 use crate::problem::{ApiResult, Problem, Protocol};
-use crate::role::Role;
+use crate::role::{Role, SignedIn, Visitor};
 use crate::shared::{Shared, is_loopback, public_host};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -42,6 +44,7 @@ impl Token {
 pub(crate) struct Access {
     pub(crate) token: Token,
     pub(crate) caller_token: Option<Token>,
+    pub(crate) issuer: Issuer,
     /// Whether only this machine is meant to connect to the server. A proxy here may still bring others.
     pub(crate) is_local: bool,
 }
@@ -53,10 +56,6 @@ fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 fn authority(parts: &Parts) -> Option<Authority> {
     let sent = text(&parts.headers, "host").map_or_else(|| parts.uri.authority().cloned(), |host| host.parse().ok());
     sent.filter(|authority| !authority.as_str().contains('@'))
-}
-
-fn forbidden(message: &str) -> Problem {
-    Problem::new(StatusCode::FORBIDDEN, message)
 }
 
 /// Whether the route answers with no token.
@@ -75,16 +74,28 @@ fn is_public(parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> boo
 }
 
 fn authorize(role: Role, parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> ApiResult<()> {
+    let path = parts.uri.path();
+    let is_execution = path.starts_with("/api/v1/executions/");
     match role {
+        Role::Approver if protocol != Protocol::Own => {
+            Err(Problem::forbidden("an approver only decides the calls that wait"))
+        }
         _ if is_public(parts, protocol, settings) => Ok(()),
         Role::Anonymous => Err(Problem::new(
             StatusCode::UNAUTHORIZED,
             "send a valid token, as `Authorization: Bearer` or as `X-API-Key`; `workforce token` prints the operator's",
         )),
         Role::Caller if protocol == Protocol::Own => {
-            Err(forbidden("the caller's token opens only the protocol routes"))
+            Err(Problem::forbidden("the caller's token opens only the protocol routes"))
         }
-        Role::Caller | Role::Operator => Ok(()),
+        // Each route of `/v1` says which of these it is open to.
+        Role::User | Role::Approver if protocol == Protocol::Own && !path.starts_with("/v1/") => {
+            Err(Problem::forbidden("this route is the operator's"))
+        }
+        Role::User if path.starts_with("/api/v1/nodes") || (is_execution && path.ends_with("/status")) => {
+            Err(Problem::forbidden("a user cannot act as a node"))
+        }
+        Role::Caller | Role::User | Role::Approver | Role::Operator => Ok(()),
     }
 }
 
@@ -96,23 +107,27 @@ impl Access {
             && !is_loopback(authority.host())
             && !public_host(settings).is_some_and(|own| own.eq_ignore_ascii_case(authority.host()))
         {
-            return Err(forbidden("this Host is not the server's; behind a proxy, set `url` under [serve]"));
+            return Err(Problem::forbidden("this Host is not the server's; behind a proxy, set `url` under [serve]"));
         }
         Ok(authority)
     }
 
-    fn role_of(&self, headers: &HeaderMap) -> Role {
-        let bearer = text(headers, "authorization").and_then(|value| value.split_once(' '));
-        let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token);
-        let sent: Vec<Token> = bearer.into_iter().chain(text(headers, "x-api-key")).map(Token::new).collect();
+    async fn visitor_of(&self, parts: &Parts, roster: &Roster) -> ApiResult<Visitor> {
+        let bearer = text(&parts.headers, "authorization").and_then(|value| value.split_once(' '));
+        let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
+        let sent: Vec<Token> = bearer.into_iter().chain(text(&parts.headers, "x-api-key")).map(Token::new).collect();
         let was_sent = |token: &Token| sent.iter().any(|sent| sent.is(token));
-        if was_sent(&self.token) {
-            Role::Operator
-        } else if self.caller_token.as_ref().is_some_and(was_sent) {
-            Role::Caller
-        } else {
-            Role::Anonymous
-        }
+        let jwt = bearer.filter(|token| is_jwt(token)).zip(roster.config.serve.auth.as_ref());
+        let SignedIn(visitor) = match (parts.extensions.get::<SignedIn>(), jwt) {
+            (Some(person), _) => person.clone(),
+            _ if was_sent(&self.token) => return Ok(Visitor::of(Role::Operator)),
+            _ if self.caller_token.as_ref().is_some_and(was_sent) => return Ok(Visitor::of(Role::Caller)),
+            (None, Some((token, settings))) => self.issuer.sign_in(token, settings, &roster.project).await?,
+            (None, None) => return Ok(Visitor::default()),
+        };
+        // An empty name would be taken for the operator's.
+        check_id("user", visitor.owner()).map_err(|error| Problem::new(StatusCode::UNAUTHORIZED, error.to_string()))?;
+        Ok(visitor)
     }
 }
 
@@ -128,7 +143,7 @@ fn check_origin(parts: &Parts, host: &Authority, settings: &ServeSettings) -> Ap
     if allowed.any(|allowed| allowed.is_tuple() && allowed.ascii_serialization() == origin) {
         Ok(Some(sent.clone()))
     } else {
-        Err(forbidden("pages of this Origin may not call the server; `origins` under [serve] allows one"))
+        Err(Problem::forbidden("pages of this Origin may not call the server; `origins` under [serve] allows one"))
     }
 }
 
@@ -183,11 +198,7 @@ pub(crate) async fn guard(
     next: Next,
 ) -> Response {
     let (mut parts, body) = request.into_parts();
-    let role = access.role_of(&parts.headers);
-    parts.extensions.insert(role);
-    if let Some(connection) = parts.extensions.get::<Arc<Slot>>() {
-        connection.identify(role);
-    }
+    let mut role = Role::Anonymous;
     let protocol = Protocol::of(parts.uri.path());
     let snapshot = shared.host().world.snapshot();
     let settings = &snapshot.catalog.roster.config.serve;
@@ -207,7 +218,13 @@ pub(crate) async fn guard(
             )
                 .into_response());
         }
+        let visitor = access.visitor_of(&parts, &snapshot.catalog.roster).await?;
+        role = visitor.role;
+        if let Some(connection) = parts.extensions.get::<Arc<Slot>>() {
+            connection.identify(role);
+        }
         authorize(role, &parts, protocol, settings)?;
+        parts.extensions.insert(visitor);
         let declared =
             text(&parts.headers, "content-length").and_then(|length| length.parse::<usize>().ok()).unwrap_or_default();
         if declared > MOST_DISCARDED_BYTES || (declared > MAX_BODY_BYTES && parts.headers.contains_key(header::EXPECT))
@@ -217,7 +234,7 @@ pub(crate) async fn guard(
         let body = read_body(body).await?;
         unshaped(next.run(Request::from_parts(parts, body)).await).await
     };
-    let mut response = answered.await.unwrap_or_else(|problem| problem.shaped(protocol));
+    let mut response = answered.await.unwrap_or_else(|problem| problem.shaped(protocol, role == Role::Operator));
     let headers = response.headers_mut();
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     if let Some(origin) = foreign_origin {

@@ -19,7 +19,7 @@ use workforce_runtime::{EventKind, Outcome, Task};
 
 use crate::problem::{ApiResult, CAUSE_WITHHELD, parse};
 use crate::published::{DEFAULT_VERSION, Published, segment};
-use crate::role::Role;
+use crate::role::Visitor;
 use crate::runner::Started;
 use crate::sessions;
 use crate::shared::{Shared, State};
@@ -46,7 +46,7 @@ fn card(shared: &Shared, published: &Published, profile: &Arc<Profile>) -> Value
     let first = models.first().map_or("unknown", String::as_str);
     let (provider, model) =
         first.split_once('/').unwrap_or((if first == "offline" { "workforce" } else { "unknown" }, first));
-    // A worker has neither a memory manager nor a semantic cache, so `memory` and `caching` are never claimed.
+    // Agentium's `memory` and `caching` mean its own manager and its semantic cache, so they are never claimed.
     let capabilities = [
         ("tools", !tools.is_empty()),
         ("structured_output", profile.output.is_some()),
@@ -111,18 +111,18 @@ struct Asked {
     session_id: Option<String>,
 }
 
-async fn start(shared: &Shared, role: Role, id: &str, body: &Bytes) -> ApiResult<Started> {
+async fn start(shared: &Shared, visitor: &Visitor, id: &str, body: &Bytes) -> ApiResult<Started> {
     shared.published().await?.worker(id)?;
     let Asked { input, session_id } = parse(body)?;
     let mut task = Task::new(id, input);
     if let Some(session) = session_id {
-        task = task.conversation(sessions::conversation(shared, role, CHANNEL, id, "`sessionId`", &session).await?);
+        task = task.conversation(sessions::conversation(shared, visitor, CHANNEL, id, "`sessionId`", &session).await?);
     }
-    shared.runner.start_for(CHANNEL, task).await
+    shared.runner.start_for(visitor, CHANNEL, task).await
 }
 
-async fn run(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> ApiResult {
-    let outcome = start(&shared, role, &id, &body).await?.outcome(None).await?;
+async fn run(shared: State, Extension(visitor): Extension<Visitor>, Path(id): Path<String>, body: Bytes) -> ApiResult {
+    let outcome = start(&shared, &visitor, &id, &body).await?.outcome(None).await?;
     // Arguments and results may name what the caller cannot reach, so only the tools are told.
     let calls =
         shared.team.events(&outcome.run).await?.into_iter().filter(|event| event.depth() == 0).filter_map(|event| {
@@ -177,8 +177,13 @@ fn chunks(outcome: &Outcome) -> Vec<Value> {
 
 /// A client joins every `text` chunk, and the protocol cannot take one back. A reply may yet be refused, retried or
 /// followed by a tool call, so only the run's answer is sent.
-async fn stream(shared: State, Extension(role): Extension<Role>, Path(id): Path<String>, body: Bytes) -> ApiResult {
-    let started = start(&shared, role, &id, &body).await?;
+async fn stream(
+    shared: State,
+    Extension(visitor): Extension<Visitor>,
+    Path(id): Path<String>,
+    body: Bytes,
+) -> ApiResult {
+    let started = start(&shared, &visitor, &id, &body).await?;
     let lines = spawned(stream::once(started.outcome(None))).flat_map(|outcome| {
         let chunks = outcome.as_ref().map(chunks).unwrap_or_else(|error| {
             tracing::error!("an Agentium request failed: {error}");

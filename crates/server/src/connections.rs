@@ -71,7 +71,7 @@ impl Slot {
         let Open { anonymous, callers, operators, .. } = &mut *self.pool.open.lock();
         let group = match role {
             Role::Anonymous => return,
-            Role::Caller => &mut *callers,
+            Role::Caller | Role::User | Role::Approver => &mut *callers,
             Role::Operator => {
                 operators.extend(callers.remove_entry(&self.number));
                 operators

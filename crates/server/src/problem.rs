@@ -16,13 +16,14 @@ const RETRY_AFTER_SECONDS: &str = "2";
 /// The family of routes that a path belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Protocol {
-    /// Ours, which is the operator's.
+    /// Ours.
     Own,
     AgentField,
     Agentium,
     A2a,
     Ard,
     Mcp,
+    OpenAi,
 }
 
 impl Protocol {
@@ -34,6 +35,7 @@ impl Protocol {
             (Some("a2a"), _) => Self::A2a,
             (Some("ard" | ".well-known"), _) => Self::Ard,
             (Some("mcp"), _) => Self::Mcp,
+            (Some("openai"), _) => Self::OpenAi,
             _ => Self::Own,
         }
     }
@@ -77,8 +79,24 @@ impl Problem {
         }
     }
 
-    pub(crate) fn shaped(mut self, protocol: Protocol) -> Response {
-        if protocol != Protocol::Own && self.status == StatusCode::INTERNAL_SERVER_ERROR {
+    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, message)
+    }
+
+    /// It as OpenAI's API gives an error.
+    pub(crate) fn for_openai(&self) -> Value {
+        let (kind, code) = match self.status.as_u16() {
+            401 => ("invalid_request_error", Some("invalid_api_key")),
+            404 => ("invalid_request_error", Some("model_not_found")),
+            429 => ("rate_limit_error", Some("rate_limit_exceeded")),
+            500.. => ("server_error", None),
+            _ => ("invalid_request_error", None),
+        };
+        json!({"error": {"message": self.message, "type": kind, "param": null, "code": code}})
+    }
+
+    pub(crate) fn shaped(mut self, protocol: Protocol, is_for_operator: bool) -> Response {
+        if !(protocol == Protocol::Own && is_for_operator) && self.status == StatusCode::INTERNAL_SERVER_ERROR {
             // The cause may name the operator's files and variables.
             tracing::error!("a request failed: {}", self.message);
             CAUSE_WITHHELD.clone_into(&mut self.message);
@@ -90,6 +108,7 @@ impl Problem {
                 Some(details) => json!({"error": "invalid_parameter", "message": message, "details": details}),
                 None => json!({"error": self.kind().to_lowercase(), "message": message}),
             },
+            Protocol::OpenAi => self.for_openai(),
             Protocol::Agentium => json!({"error": message}),
             Protocol::Ard => json!({"errorCode": self.kind(), "message": message}),
             Protocol::A2a | Protocol::Mcp => {
@@ -104,7 +123,9 @@ impl Problem {
             }
             _ => None,
         };
-        (*status, extra, Json(body)).into_response()
+        // OpenAI's clients repeat a request that failed so, and each try would be a new run, with its effects.
+        let is_final = protocol == Protocol::OpenAi && matches!(status.as_u16(), 409 | 500 | 502);
+        (*status, extra, is_final.then_some([("x-should-retry", "false")]), Json(body)).into_response()
     }
 }
 
@@ -120,6 +141,7 @@ impl From<Error> for Problem {
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
             Error::Conflict(_) => StatusCode::CONFLICT,
+            Error::Limit(_) => StatusCode::TOO_MANY_REQUESTS,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error.to_string())

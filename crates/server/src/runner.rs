@@ -14,6 +14,7 @@ use workforce_runtime::scheduler::{Recovery, Scope};
 use workforce_runtime::{Outcome, Result, Run, Task, Workforce};
 
 use crate::problem::{ApiResult, Problem};
+use crate::role::Visitor;
 
 const DEFAULT_MAX_RUNS: u32 = 256;
 const DEFAULT_QUEUE: u32 = 256;
@@ -88,14 +89,14 @@ impl Runner {
         place.map_err(|_| unavailable("the server is stopping"))
     }
 
-    /// Starts `task` for the operator.
+    /// Starts a `task` that came to `/v1`.
     pub(crate) async fn start(&self, task: Task) -> ApiResult<Started> {
         self.drive(self.team.start(task.channel(Some("v1")))).await
     }
 
     /// Starts `task` for an outside caller, who can then see it on this `channel` alone.
-    pub(crate) async fn start_for(&self, channel: &str, task: Task) -> ApiResult<Started> {
-        self.drive(self.team.start(task.channel(Some(channel)).by_program())).await
+    pub(crate) async fn start_for(&self, visitor: &Visitor, channel: &str, task: Task) -> ApiResult<Started> {
+        self.drive(self.team.start(task.principal(visitor.principal()).channel(Some(channel)).by_program())).await
     }
 
     /// Drives the run that `begin` gives, once there is a place for it.

@@ -19,12 +19,12 @@ use crate::metrics::{
 use crate::published::Publisher;
 use crate::runner::Runner;
 use crate::shared::Shared;
-use crate::{a2a, agentium, ard, health, listen, mcp, token, v1};
+use crate::{a2a, agentium, ard, health, listen, mcp, openai, token, v1};
 
 /// How long runs may go on after the server is told to stop. Most supervisors kill at 30 seconds.
 const DRAIN_TIME: Duration = Duration::from_secs(25);
 
-/// A workforce over HTTP: its own API under `/v1`, and AgentField, Agentium cards, A2A, ARD and MCP for outside callers.
+/// A workforce over HTTP: its own API under `/v1`, and AgentField, Agentium cards, A2A, ARD, MCP and OpenAI's for outside callers.
 #[derive(Clone)]
 pub struct Server {
     team: Workforce,
@@ -123,7 +123,7 @@ impl Server {
             is_local,
             memo: Default::default(),
         });
-        let access = Arc::new(Access { token: Token::new(&token), caller_token, is_local });
+        let access = Arc::new(Access { token: Token::new(&token), caller_token, issuer: Default::default(), is_local });
         let metrics = Metrics::of(host);
         shared.guard()?;
         host.world.clients.nodes.accept_callbacks();
@@ -137,6 +137,7 @@ impl Server {
             .merge(agentium::routes())
             .merge(a2a::routes(&shared))
             .merge(ard::routes())
+            .merge(openai::routes())
             .merge(mcp::routes(&shared))
             // `access` has read each body by now, within the limit.
             .layer(DefaultBodyLimit::disable())

@@ -1,24 +1,25 @@
 //! The conversations of outside callers.
 //!
 //! Callers share one token, so all that keeps one out of another's conversation is an id that it cannot guess.
+//! A user's conversations are their own, whatever their ids.
 
 use crate::problem::{ApiResult, Problem};
-use crate::role::Role;
+use crate::role::{Role, Visitor};
 use crate::shared::Shared;
 
 /// 64 bits, as a run's id has.
 const FEWEST_HEX_DIGITS: usize = 16;
 
-/// The conversation that `role` means by `session`, which it sent as `field`.
+/// The conversation that `visitor` means by `session`, which it sent as `field`.
 pub(crate) async fn conversation(
     shared: &Shared,
-    role: Role,
+    visitor: &Visitor,
     channel: &str,
     worker: &str,
     field: &str,
     session: &str,
 ) -> ApiResult<String> {
-    if role != Role::Operator && !is_unguessable(session) {
+    if matches!(visitor.role, Role::Anonymous | Role::Caller) && !is_unguessable(session) {
         return Err(Problem::invalid(format!(
             "another caller could guess this {field}, and so read the conversation; \
              send one that holds a random UUID, or {FEWEST_HEX_DIGITS} random hexadecimal digits in a row"
@@ -33,7 +34,7 @@ pub(crate) async fn conversation(
     let present = world.inventory.present_id(own);
     let others = world.inventory.renames_of(present).map(|rename| rename.from.as_str()).chain([present]);
     for conversation in others.filter(|id| *id != own).map(named_for).collect::<Vec<_>>() {
-        let last = host.runs.last_turn(&conversation).await?;
+        let last = host.runs.last_turn(visitor.owner(), &conversation).await?;
         if last.is_some_and(|last| world.is_same_worker(&last.worker, last.setup.seq, own)) {
             return Ok(conversation);
         }

@@ -31,7 +31,7 @@ enum Cell {
 }
 
 /// Each table and its key. A trigger makes `lifetimes`, which is therefore only compared.
-const TABLES: [(&str, &str); 7] = [
+const TABLES: [(&str, &str); 8] = [
     ("definitions", "digest"),
     ("inventory", "seq"),
     ("lifetimes", "kind, id"),
@@ -39,6 +39,7 @@ const TABLES: [(&str, &str); 7] = [
     ("steps", "position"),
     ("counters", "name"),
     ("items", "kind, id"),
+    ("user_items", "user_id, kind, id"),
 ];
 
 struct Table {

@@ -56,7 +56,7 @@
 //! | `postgres` | no | state in PostgreSQL, which several machines can share |
 //! | `temporal` | no | runs as Temporal workflows, through [`Builder::cluster`] |
 
-/// For implementing [`Tool`], [`Source`], [`Embedder`] and [`model::Model`].
+/// For implementing [`Tool`], [`Source`], [`Hook`], [`Embedder`] and [`model::Model`].
 pub use async_trait::async_trait;
 pub use workforce_core::budget::Budget;
 pub use workforce_core::caller::Caller;
@@ -64,20 +64,22 @@ pub use workforce_core::discovery::{Detail, Discovered, Door, Entry, Listing, Qu
 pub use workforce_core::error::SetupError;
 pub use workforce_core::failure::Failure;
 pub use workforce_core::flow::{Capability, Delegation, Discovery, Domain, Flow, Parts, Resources, Skills};
+pub use workforce_core::hook::{Hook, Verdict};
 pub use workforce_core::inventory::{Hire, InventoryChange, InventoryEvent, InventoryKind};
+pub use workforce_core::memory::Memory;
 pub use workforce_core::model::Usage;
 pub use workforce_core::reach::{TextVersion, WorkerVersion};
 pub use workforce_core::run::Status;
-pub use workforce_core::store::{Moment, StoreError};
+pub use workforce_core::store::{Erased, Moment, StoreError};
 pub use workforce_core::tool::{BoxError, FunctionTool, IntoTool, Tool, ToolContext, ToolFunction, ToolSpec, tool};
-pub use workforce_roster::{CatalogContext, Diagnostic, Effort, Severity};
+pub use workforce_roster::{CatalogContext, Declarations, Diagnostic, Effort, Severity};
 pub use workforce_runtime::{
     Approval, Builder, CaseReport, CaseResult, Cases, Cluster, Error, Event, EventKind, IntoModelChoice, Outcome,
     Prompt, Question, Result, Run, Task, Workforce,
 };
 pub use workforce_search::Embedder;
 #[cfg(feature = "server")]
-pub use workforce_server::Server;
+pub use workforce_server::{Server, SignedIn};
 #[cfg(feature = "temporal")]
 pub use workforce_temporal::Temporal;
 

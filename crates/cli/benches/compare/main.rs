@@ -10,6 +10,7 @@ mod runs;
 mod sandbox;
 mod serving;
 mod trees;
+mod users;
 mod waits;
 
 /// The binary's, so that what is measured in this process holds for it.
@@ -21,7 +22,7 @@ struct Row(String, String, String, &'static str, bool);
 
 type Benchmark = (&'static str, fn() -> Vec<Row>);
 
-const BENCHMARKS: [Benchmark; 15] = [
+const BENCHMARKS: [Benchmark; 16] = [
     ("cpu", runs::cpu),
     ("start", runs::start),
     ("check", catalogs::check),
@@ -37,6 +38,7 @@ const BENCHMARKS: [Benchmark; 15] = [
     ("parked", waits::many_waiting_runs),
     ("outage", waits::outage),
     ("sandbox", sandbox::overhead),
+    ("users", users::many_users),
 ];
 
 fn main() {

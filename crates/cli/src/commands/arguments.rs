@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::args::Global;
+use crate::args::{Global, OnBehalf};
 use crate::commands::{
     chat, check, discover, doctor, find, init, inventory, new, run, runs, schema, serve, services, staffing, state,
-    test, trust,
+    test, trust, users,
 };
 use crate::telemetry::Activity;
 
@@ -43,6 +43,8 @@ pub(crate) enum Command {
         /// Show the message that this task would make, with what the framework adds to it
         #[arg(long, value_name = "TEXT")]
         task: Option<String>,
+        #[command(flatten)]
+        on_behalf: OnBehalf,
     },
     /// Search the workers, skills and resources, as the operator or as a worker would
     Discover(discover::Options),
@@ -68,6 +70,9 @@ pub(crate) enum Command {
     /// Move the state from SQLite to PostgreSQL
     #[command(subcommand)]
     State(state::Action),
+    /// List or delete a user's memories, or erase the user
+    #[command(subcommand)]
+    Users(users::Action),
     /// Add a worker that has no file
     Hire(staffing::HireOptions),
     /// Remove a hired worker

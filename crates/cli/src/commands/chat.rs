@@ -12,6 +12,7 @@ use workforce_core::run::RunId;
 use workforce_core::store::RunFilter;
 use workforce_core::text::suggest;
 
+use crate::args::OnBehalf;
 use crate::args::{Global, shell_word};
 use crate::cluster::Role;
 use crate::failure::{Done, Exit, Failure};
@@ -31,6 +32,8 @@ pub(crate) struct Options {
     /// Continue this conversation, or start it
     #[arg(long, value_name = "ID")]
     conversation: Option<String>,
+    #[command(flatten)]
+    on_behalf: OnBehalf,
     /// Look for changes this often, in milliseconds, where the file system sends no events
     #[arg(long, value_name = "MS")]
     poll: Option<u64>,
@@ -145,9 +148,11 @@ async fn converse(global: &Global, team: &Workforce, options: Options) -> Done {
                 exit = Failure::said(format!("there is no skill or command `{name}`: {others}")).report();
             }
             None => {
-                let task = Task::new(&worker, message);
-                exit =
-                    turn(team, &mut follower, task, &conversation, at_terminal).await.unwrap_or_else(Failure::report);
+                let task = options.on_behalf.task(&worker, &message);
+                let owner = options.on_behalf.user.as_deref().unwrap_or_default();
+                exit = turn(team, &mut follower, task, (owner, &conversation), at_terminal)
+                    .await
+                    .unwrap_or_else(Failure::report);
             }
         }
         if terminated.as_mut().now_or_never().is_some() {
@@ -155,8 +160,12 @@ async fn converse(global: &Global, team: &Workforce, options: Options) -> Done {
         }
     }
     let model = global.model.as_ref().map(|model| format!(" --model {}", shell_word(model))).unwrap_or_default();
-    let again =
-        global.command(&format!("chat {} --conversation {}{model}", shell_word(&worker), shell_word(&conversation)));
+    let again = global.command(&format!(
+        "chat {} --conversation {}{model}{}",
+        shell_word(&worker),
+        shell_word(&conversation),
+        options.on_behalf.flags()
+    ));
     output::progress(format_args!("{DIM}To come back: {}{DIM:#}", safe(&again)));
     Ok(if at_terminal { Exit::Success } else { exit })
 }
@@ -179,11 +188,16 @@ async fn turn(
     team: &Workforce,
     follower: &mut Follower<'_>,
     task: Task,
-    conversation: &str,
+    (owner, conversation): (&str, &str),
     at_terminal: bool,
 ) -> Done {
     // A call that was left waiting holds the conversation up, so the person is asked about it again.
-    let latest = RunFilter { conversation: Some(conversation.to_owned()), limit: Some(1), ..RunFilter::default() };
+    let latest = RunFilter {
+        owner: Some(owner.to_owned()),
+        conversation: Some(conversation.to_owned()),
+        limit: Some(1),
+        ..RunFilter::default()
+    };
     let latest = team.host().runs.list(latest).await?;
     if let Some(waiting) =
         latest.first().filter(|run| at_terminal && run.status == Status::Waiting && run.questions.is_empty())

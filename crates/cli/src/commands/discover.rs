@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use clap::Args;
 use workforce::{Discovered, Entry, Query, Workforce};
 
-use crate::args::Global;
+use crate::args::{Global, OnBehalf};
+use crate::failure::Failure;
 use crate::failure::{Done, Exit};
 use crate::output::{
     BOLD, DIM, brief, safe, {self},
@@ -18,6 +19,8 @@ pub(crate) struct Options {
     /// Get what this worker would. Without it, the operator's view
     #[arg(long = "as", value_name = "WORKER")]
     worker: Option<String>,
+    #[command(flatten)]
+    on_behalf: OnBehalf,
     /// One domain: workers, skills or resources
     #[arg(long)]
     domain: Option<String>,
@@ -36,7 +39,7 @@ pub(crate) struct Options {
 }
 
 pub(super) async fn run(global: &Global, options: Options) -> Done {
-    let team = global.builder().wait_for_vectors().open_copy().await?;
+    let team = global.builder().wait_for_vectors().open_copy(options.on_behalf.user.as_deref()).await?;
     global.mention(&team.diagnostics());
     let done = search(global, &team, options).await;
     team.close().await;
@@ -48,7 +51,8 @@ async fn search(global: &Global, team: &Workforce, options: Options) -> Done {
     (query.query, query.domain, query.tags) = (options.query, options.domain, options.tags);
     (query.limit, query.offset) = (options.limit, options.offset);
     let found = match &options.worker {
-        Some(worker) => team.discover_as(worker, &query).await?,
+        Some(worker) => team.discover_for(&options.on_behalf.task(worker, ""), &query).await?,
+        None if !options.on_behalf.flags().is_empty() => return Err(Failure::said("--user and --context need --as")),
         None => team.discover(&query).await?,
     };
     let host = team.host();

@@ -20,6 +20,7 @@ pub(crate) mod staffing;
 pub(crate) mod state;
 pub(crate) mod test;
 pub(crate) mod trust;
+pub(crate) mod users;
 
 use clap::CommandFactory;
 use workforce::Workforce;
@@ -39,7 +40,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Doctor(options) => Ok(doctor::run(global, options).await),
         Command::Test(options) => test::run(global, options).await,
         Command::Ls => ls::run(global),
-        Command::Prompt { worker, task } => prompt::run(global, &worker, task.as_deref()).await,
+        Command::Prompt { worker, task, on_behalf } => prompt::run(global, &worker, task.as_deref(), &on_behalf).await,
         Command::Discover(options) => discover::run(global, options).await,
         Command::Find(options) => find::run(global, options).await,
         Command::Run(options) => {
@@ -56,6 +57,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Token => serve::token(global),
         Command::Mcp => serve::mcp(global).await,
         Command::Inventory(action) => inventory::run(global, action).await,
+        Command::Users(action) => users::run(global, action).await,
         Command::State(action) => state::run(global, action).await,
         Command::Hire(options) => with_team(global, async |team| staffing::hire(global, team, options).await).await,
         Command::Fire { worker } => with_team(global, async |team| staffing::fire(global, team, &worker).await).await,

@@ -1,18 +1,15 @@
 //! `workforce prompt`.
 
-use crate::args::Global;
+use crate::args::{Global, OnBehalf};
 use crate::failure::{Done, Exit};
 use crate::output::{
     BOLD, DIM, NAME, safe, {self},
 };
 
-pub(super) async fn run(global: &Global, worker: &str, task: Option<&str>) -> Done {
-    let team = global.builder().wait_for_vectors().open_copy().await?;
+pub(super) async fn run(global: &Global, worker: &str, task: Option<&str>, on_behalf: &OnBehalf) -> Done {
+    let team = global.builder().wait_for_vectors().open_copy(on_behalf.user.as_deref()).await?;
     global.mention(&team.diagnostics());
-    let prompt = match task {
-        Some(task) => team.prompt_for(worker, task).await?,
-        None => team.prompt(worker).await?,
-    };
+    let prompt = team.preview(&on_behalf.task(worker, task.unwrap_or_default())).await?;
     team.host().world.take_notices().iter().for_each(output::warn);
     team.close().await;
     if global.json {

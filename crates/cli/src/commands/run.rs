@@ -3,10 +3,10 @@
 use std::io::Read;
 
 use clap::Args;
-use workforce::{Effort, Task, Workforce};
+use workforce::{Effort, Workforce};
 use workforce_runtime::scheduler::MAX_TASK_BYTES;
 
-use crate::args::Global;
+use crate::args::{Global, OnBehalf};
 use crate::failure::{Done, Failure};
 use crate::follow::Follower;
 
@@ -19,6 +19,8 @@ pub(crate) struct Options {
     /// Continue this conversation, or start it
     #[arg(long, value_name = "ID")]
     conversation: Option<String>,
+    #[command(flatten)]
+    on_behalf: OnBehalf,
     /// How much the model's choice of words varies, from 0 to 2
     #[arg(long, value_name = "N")]
     temperature: Option<f64>,
@@ -50,7 +52,7 @@ pub(super) fn or_stdin(text: String) -> Result<String, Failure> {
 }
 
 pub(super) async fn run(global: &Global, team: &Workforce, options: Options) -> Done {
-    let mut task = Task::new(options.worker, or_stdin(options.task)?);
+    let mut task = options.on_behalf.task(&options.worker, &or_stdin(options.task)?);
     if let Some(conversation) = options.conversation {
         task = task.conversation(conversation);
     }

@@ -32,6 +32,9 @@ pub(crate) struct Options {
     /// List only the top runs that stand so, such as `waiting`
     #[arg(long, value_parser = status)]
     status: Option<Status>,
+    /// List only this user's
+    #[arg(long, value_name = "ID")]
+    user: Option<String>,
 }
 
 fn status(word: &str) -> Result<Status, serde_json::Error> {
@@ -127,7 +130,10 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
         Some(Action::Prune { older_than }) => {
             with_runs(global, async |state| prune(global, state, older_than).await).await
         }
-        None => with_runs(global, async |state| list(global, state, options.limit, options.status).await).await,
+        None => {
+            with_runs(global, async |state| list(global, state, options.limit, options.status, options.user).await)
+                .await
+        }
     }
 }
 
@@ -139,9 +145,16 @@ pub(super) async fn with_runs(global: &Global, work: impl AsyncFnOnce(&Runs) -> 
     done
 }
 
-async fn list(global: &Global, state: &Runs, limit: Option<usize>, status: Option<Status>) -> Done {
+async fn list(
+    global: &Global,
+    state: &Runs,
+    limit: Option<usize>,
+    status: Option<Status>,
+    owner: Option<String>,
+) -> Done {
     let limit = limit.or((!global.json).then_some(LISTED_BY_DEFAULT));
-    let runs = state.list(RunFilter { limit, statuses: status.into_iter().collect(), ..RunFilter::default() }).await?;
+    let runs =
+        state.list(RunFilter { limit, owner, statuses: status.into_iter().collect(), ..RunFilter::default() }).await?;
     if global.json {
         output::json(&runs);
         return Ok(Exit::Success);

@@ -39,8 +39,7 @@ pub(super) async fn hire(global: &Global, team: &Workforce, options: HireOptions
 }
 
 pub(super) async fn fire(global: &Global, team: &Workforce, worker: &str) -> Done {
-    let fired: Vec<String> =
-        team.host().world.fire(worker, None).await?.into_iter().map(|event| event.worker).collect();
+    let fired: Vec<String> = team.host().world.fire(worker, None, &Default::default()).await?;
     if global.json {
         output::json(&json!({"fired": fired}))
     } else {

@@ -17,6 +17,8 @@ mod outside;
 mod own_api;
 mod peers;
 mod process;
+mod sign_in;
 mod support;
 mod telemetry;
+mod users;
 mod waits;

@@ -17,12 +17,12 @@ pub(crate) fn passes(command: &mut Command) -> String {
 }
 
 /// Runs a script of `tests/peers` against the example team, behind a token.
-fn client(script: &str) {
+fn client(environment: &str, script: &str) {
     let project = example();
     let binary = binary(&project).env("LITELLM_LOCAL_MODEL_COST_MAP", "True");
     let server = Process::start(&binary, "serve");
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/peers").join(script);
-    let said = passes(binary.program(peers().join("python/bin/python")).arg(script).args([
+    let said = passes(binary.program(peers().join(environment).join("bin/python")).arg(script).args([
         &server.site.url,
         &caller_token(),
         env!("CARGO_BIN_EXE_workforce"),
@@ -33,19 +33,25 @@ fn client(script: &str) {
 #[test]
 #[ignore = "needs .ci/install-peers"]
 fn peer_agentfield_sdk_discovers_and_executes() {
-    client("agentfield_client.py");
+    client("python", "agentfield_client.py");
 }
 
 #[test]
 #[ignore = "needs .ci/install-peers"]
 fn peer_a2a_sdk_sends_streams_gets_and_lists() {
-    client("a2a_client.py");
+    client("python", "a2a_client.py");
 }
 
 #[test]
 #[ignore = "needs .ci/install-peers"]
 fn peer_mcp_client_uses_the_team_over_http_and_stdio() {
-    client("mcp_client.py");
+    client("python", "mcp_client.py");
+}
+
+#[test]
+#[ignore = "needs .ci/install-peers"]
+fn peer_openai_client_talks_to_workers_as_models() {
+    client("models", "openai_client.py");
 }
 
 #[test]

@@ -7,9 +7,9 @@ use workforce_roster::{CatalogContext, Config, Patterns, Routing, Scope, Skill, 
 use workforce_search::Subset;
 
 use super::library::Library;
-use crate::caller::Caller;
+use crate::caller::{Caller, Principal};
 use crate::catalog::GrantedFlow;
-use crate::discovery::{RESOURCES, SKILLS, TOOLS, skill_purpose};
+use crate::discovery::{RESOURCES, SKILLS, skill_purpose};
 use crate::flow::Flow;
 use crate::remote::{RemoteTool, RemoteWorker};
 use crate::schema::Schema;
@@ -119,7 +119,8 @@ impl Profile {
         let picked: Patterns = tools.map_or_else(Patterns::all, |names| names.iter().collect());
         let keeps = |tool: &&Arc<GrantedTool>| {
             let comes_with_flow = self.flow.own_tools.iter().any(|own| Arc::ptr_eq(own, tool));
-            matches!(tool.handler, Handler::Tool(_)) && (comes_with_flow || picked.matches(&tool.spec.name))
+            !matches!(tool.handler, Handler::Hire | Handler::Fire)
+                && (comes_with_flow || picked.matches(&tool.spec.name))
         };
         worker.model.clone_from(&self.worker.model);
         worker.tools = picked.clone();
@@ -173,11 +174,11 @@ impl Profile {
             && !names.iter().any(|name| self.holds(name))
     }
 
-    /// Whether tools that do not fit its prompt may go behind its door.
-    pub(crate) fn may_see_tools(&self) -> bool {
+    /// Whether `domain`, which no flow carries by itself, may go behind its door.
+    pub(crate) fn may_see(&self, domain: &str) -> bool {
         let door = self.flow.flow.parts.door.as_ref();
-        door.is_some_and(|door| !door.shut && !door.left_out.contains(TOOLS))
-            && self.policy.discover.as_ref().is_none_or(|named| named.iter().any(|domain| domain == TOOLS))
+        door.is_some_and(|door| !door.shut && !door.left_out.contains(domain))
+            && self.policy.discover.as_ref().is_none_or(|named| named.iter().any(|name| name == domain))
     }
 
     /// Its id.
@@ -200,12 +201,13 @@ impl Profile {
         self.digest.get_or_init(|| digest(&self.worker.definition()))
     }
 
-    pub(crate) fn caller(&self, chain: Vec<String>) -> Caller {
+    pub(crate) fn caller(&self, chain: Vec<String>, principal: Principal) -> Caller {
         let Worker { id, description, tags, examples, .. } = &*self.worker;
         let description = description.clone();
         let tags = tags.clone();
         let examples = examples.clone();
-        Caller { worker: id.to_string(), description, tags, examples, chain, keys: self.keys.clone() }
+        let Principal { user, context } = principal;
+        Caller { worker: id.to_string(), description, tags, examples, chain, user, context, keys: self.keys.clone() }
     }
 
     pub(crate) fn sees(&self, domain: &str) -> bool {
@@ -235,10 +237,13 @@ impl Profile {
         powers.chain(self.servers.iter().filter(lacks_some_of).map(String::as_str))
     }
 
-    /// The prompt sections of its flow's capabilities.
-    pub(crate) fn sections(&self) -> &[String] {
-        let sections = &self.flow.flow.parts.sections;
-        self.memo.sections.get_or_init(|| sections.iter().map(|section| section(&self.caller(Vec::new()))).collect())
+    /// The prompt sections of its flow's capabilities, for a run of `principal`.
+    pub(crate) fn sections(&self, principal: &Principal) -> Vec<String> {
+        let write = || {
+            let caller = self.caller(Vec::new(), principal.clone());
+            self.flow.flow.parts.sections.iter().map(|section| section(&caller)).collect()
+        };
+        if principal.is_empty() { self.memo.sections.get_or_init(write).clone() } else { write() }
     }
 
     /// The setting for its workers and resources: its file's, or else its flow's.

@@ -4,7 +4,7 @@ use workforce_roster::{Code, Diagnostic, Limits, Patterns, Places, Worker, patte
 
 use super::profile::Profile;
 use super::{Catalog, HIRED_ORIGIN};
-use crate::discovery::{BUILT_IN_DOMAINS, TOOLS};
+use crate::discovery::{BUILT_IN_DOMAINS, HELD_DOMAINS};
 use crate::text::{did_you_mean, quoted};
 use crate::tool::names::{BUILT_IN_TOOL_NAMES, OWN_TOOL_NAMES, may_pick_from};
 
@@ -239,8 +239,12 @@ impl Checker<'_> {
 
     fn domains(&mut self, profile: &Profile) {
         let carried = || profile.flow.domains.iter().map(String::as_str);
-        for item in
-            self.worker.discover.iter().flatten().filter(|item| !profile.flow.domains.contains(item) && *item != TOOLS)
+        for item in self
+            .worker
+            .discover
+            .iter()
+            .flatten()
+            .filter(|item| !profile.flow.domains.contains(item) && !HELD_DOMAINS.contains(&item.as_str()))
         {
             let help = match did_you_mean(item, carried()) {
                 Some(hint) if !BUILT_IN_DOMAINS.contains(&item.as_str()) => hint,

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use workforce_roster::{CatalogContext, Config, Limits, McpServer, ModelSettings, Patterns, Provider, host_of};
+use workforce_roster::{
+    CatalogContext, Config, Limits, McpServer, ModelSettings, Patterns, Provider, UserLimits, host_of,
+};
 
 use super::Catalog;
 use super::grants::{Flows, GrantedFlow, Grants};
@@ -31,6 +33,8 @@ pub struct Settings {
     mcp: BTreeMap<String, ServerRecord>,
     remotes: BTreeMap<String, Vec<String>>,
     publish: Option<Vec<String>>,
+    /// Whose tokens name users and approvers.
+    auth: Value,
     limits: LimitsRecord,
     flows: BTreeMap<String, FlowRecord>,
 }
@@ -60,6 +64,7 @@ struct LimitsRecord {
     depth: Option<u32>,
     runs: Option<u32>,
     models: Option<Patterns>,
+    user: UserLimits,
 }
 
 /// A flow without its code.
@@ -105,12 +110,14 @@ impl Catalog {
             mcp: config.mcp.iter().map(|(name, it)| (name.clone(), server(it))).collect(),
             remotes: config.remotes.iter().map(|(name, remote)| (name.clone(), hosts(&remote.url))).collect(),
             publish: config.serve.publish.clone(),
+            auth: json!(config.serve.auth.as_ref().map(|it| json!([host_of(&it.issuer), it.audience, it.approvers]))),
             limits: LimitsRecord {
                 run: grants.limits.worker.0,
                 tree: grants.limits.tree.0,
                 depth: grants.limits.depth,
                 runs: grants.limits.runs,
                 models: config.allowed_models.clone(),
+                user: config.user_limits,
             },
             flows: grants.flows.by_name.iter().map(|(name, flow)| (name.clone(), FlowRecord::of(flow))).collect(),
         }

@@ -33,6 +33,10 @@ pub const SKILLS: &str = "skills";
 pub const RESOURCES: &str = "resources";
 /// The domain of a worker's own tools, which exists only when they do not fit its prompt.
 pub const TOOLS: &str = "tools";
+/// The domain of a user's memories, which a worker has if it holds `remember`.
+pub const MEMORIES: &str = "memories";
+/// The domains that come and go with what a worker holds.
+pub const HELD_DOMAINS: [&str; 2] = [TOOLS, MEMORIES];
 /// The built-in domains, in the order that they are listed.
 pub const BUILT_IN_DOMAINS: [&str; 3] = [WORKERS, SKILLS, RESOURCES];
 

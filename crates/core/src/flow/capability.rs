@@ -58,7 +58,8 @@ impl Parts {
         self.prompt_with(move |_| section.clone())
     }
 
-    /// Adds a section that is worked out once for each worker, so that the prompt stays stable. Empty text adds none.
+    /// Adds a section that is worked out once for each worker, or in a run with a user or a context, at each step. Give
+    /// the same text each time, so that a provider's cache of the prompt holds. Empty text adds none.
     pub fn prompt_with(&mut self, section: impl Fn(&Caller) -> String + Send + Sync + 'static) -> &mut Self {
         self.sections.push(Arc::new(section));
         self

@@ -12,7 +12,7 @@ pub use self::built_in::{Delegation, Discovery, Domain, Resources, Skills};
 pub use self::capability::{Capability, Parts};
 pub(crate) use self::capability::{DoorGrant, Grant, SkillGrant};
 use self::keys::Keys;
-use crate::discovery::{BUILT_IN_DOMAINS, RESOURCES, SKILLS, TOOLS, WORKERS};
+use crate::discovery::{BUILT_IN_DOMAINS, HELD_DOMAINS, RESOURCES, SKILLS, TOOLS, WORKERS};
 use crate::error::SetupError;
 use crate::text::misspelt;
 
@@ -115,7 +115,8 @@ impl Flow {
             return refuse("reserved-domain", &why);
         }
         let left_out = self.parts.door.iter().flat_map(|door| &door.left_out).map(String::as_str);
-        let real = BUILT_IN_DOMAINS.into_iter().chain([TOOLS]).chain(self.parts.sources.keys().map(String::as_str));
+        let real =
+            BUILT_IN_DOMAINS.into_iter().chain(HELD_DOMAINS).chain(self.parts.sources.keys().map(String::as_str));
         if let Some((domain, hint)) = misspelt(left_out, real) {
             return refuse("unknown-domain", &format!("has no domain `{domain}` to leave out: {hint}"));
         }

@@ -3,7 +3,7 @@
 use workforce_roster::digest;
 
 use super::event::{InventoryChange, InventoryKind, PlannedEvent};
-use super::hire_definition::{Hire, HireDefinition};
+use super::hire_definition::{Hire, HireDefinition, UserHire};
 use super::state::{InventoryState, Registration};
 use crate::catalog::HIRED_ORIGIN;
 use crate::text::{one_line, suggest};
@@ -77,6 +77,19 @@ impl HireDefinition {
 }
 
 impl InventoryState {
+    /// This state with a user's own `hires` in place of all that workers have hired.
+    pub(crate) fn of_user(&self, hires: &[UserHire]) -> Self {
+        let mut state = self.clone();
+        state.workers.retain(|_, held| held.hire.as_ref().is_none_or(|hire| hire.hirer.is_none()));
+        for own in hires {
+            let mut hire = own.definition.clone();
+            hire.hirer = hire.hirer.map(|hirer| self.id_since(&hirer, own.seq).to_owned());
+            let registration = Registration { origin: HIRED_ORIGIN.to_owned(), digest: own.digest(), hire: Some(hire) };
+            state.workers.entry(own.definition.id()).or_insert(registration);
+        }
+        state
+    }
+
     fn hires_of(&self, hirer: &str) -> impl Iterator<Item = (&String, &Registration)> {
         self.hires().filter(move |(.., hire)| hire.hirer.as_deref() == Some(hirer)).map(|(id, held, _)| (id, held))
     }

@@ -40,3 +40,18 @@ pub struct HireDefinition {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hirer: Option<String>,
 }
+
+/// A hire that a worker made for a user. It may hold that user's words, so it is kept with them, and not in the inventory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UserHire {
+    /// The hire.
+    pub definition: HireDefinition,
+    /// The inventory's head when it was made, which says who its hirer is after a rename.
+    pub seq: u64,
+}
+
+impl UserHire {
+    pub(crate) fn digest(&self) -> String {
+        workforce_roster::digest(&serde_json::json!(self))
+    }
+}

@@ -10,6 +10,6 @@ mod state;
 pub use self::contents::{CONTENT_KINDS, Contents, KEPT_OUT, MODEL_OVERRIDE, SETTINGS};
 pub use self::event::{Author, InventoryChange, InventoryEvent, InventoryKind, PlannedEvent, Standing};
 pub use self::hire::{MAX_HIRE_BYTES, MAX_HIRES_PER_WORKER, Refusal};
-pub use self::hire_definition::{Hire, HireDefinition};
+pub use self::hire_definition::{Hire, HireDefinition, UserHire};
 pub use self::reconcile::FormerIds;
 pub use self::state::{InventoryState, Registration, Rename};

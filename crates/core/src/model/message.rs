@@ -39,6 +39,10 @@ pub struct UserMessage {
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_redacted: bool,
+    /// In a run's first step, the messages that its caller sent as what came before.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Message>,
 }
 
 impl UserMessage {

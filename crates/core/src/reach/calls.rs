@@ -8,7 +8,7 @@ use workforce_roster::{SKILL_SCHEME, Skill};
 
 use super::Reach;
 use crate::catalog::{Profile, RESOURCE_SCHEME};
-use crate::discovery::{Discovered, Query, RESOURCES, SKILLS, TOOLS, WORKERS};
+use crate::discovery::{Discovered, MEMORIES, Query, RESOURCES, SKILLS, TOOLS, WORKERS};
 use crate::model::Message;
 use crate::text::{MAX_TOOL_RESULT_BYTES, one_line, page, suggest};
 use crate::tool::names::LOAD_SKILL;
@@ -85,6 +85,7 @@ impl Reach {
             (SKILLS, wording::USE_SKILL),
             (RESOURCES, wording::USE_RESOURCE),
             (TOOLS, wording::USE_TOOL),
+            (MEMORIES, wording::USE_MEMORY),
         ];
         let listed =
             |name: &str| found.domains.iter().any(|listing| listing.domain == name && !listing.entries.is_empty());

@@ -8,7 +8,7 @@ use super::Reach;
 use crate::caller::Caller;
 use crate::catalog::RESOURCE_SCHEME;
 use crate::discovery::collection::{Collection, CollectionIndex, Fetched};
-use crate::discovery::{Discovered, Door, Entry, Query, RESOURCES, SKILLS, TOOLS, WORKERS, skill_purpose};
+use crate::discovery::{Discovered, Door, Entry, MEMORIES, Query, RESOURCES, SKILLS, TOOLS, WORKERS, skill_purpose};
 use crate::reach::World;
 
 /// A worker's reach, or with none, the operator's view.
@@ -157,6 +157,7 @@ impl Reach {
         );
         door.sources = parts.sources.clone();
         door.sources.retain(|domain, _| self.sees(domain));
+        door.sources.extend(self.searchable_memories().map(|source| (MEMORIES.to_owned(), vec![source.clone()])));
         door.timeout = parts.door.as_ref().and_then(|grant| grant.timeout);
         door
     }

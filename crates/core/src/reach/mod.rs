@@ -29,16 +29,22 @@ pub use self::offer::{AcceptedCall, staffing_tools};
 pub use self::toolbox::{MAX_TOOL_BYTES_IN_PROMPT, MAX_TOOLS_IN_PROMPT};
 pub use self::version::{TextVersion, WorkerVersion};
 pub use self::world::World;
-use crate::caller::Caller;
+use crate::caller::{Caller, Principal};
 use crate::catalog::Profile;
 use crate::catalog::library::Library;
 use crate::catalog::profile::SkillSet;
+use crate::discovery::{MEMORIES, Source};
 use crate::reach::world::position;
+use crate::tool::Handler;
 use crate::wording::Placement;
 
 /// Where a run stands, as far as that bears on its reach.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct RunContext {
+    /// Whom it is for.
+    pub principal: Principal,
+    /// What lists a user's memories.
+    pub memories: Option<Arc<dyn Source>>,
     /// The workers that delegated to it, from the top down.
     pub chain: Vec<String>,
     /// Whether the limit on depth or on runs has been reached.
@@ -97,7 +103,7 @@ impl Reach {
 
     /// The worker, as models, tools and sources are told of it.
     pub fn caller(&self) -> Caller {
-        self.profile.caller(self.context.chain.clone())
+        self.profile.caller(self.context.chain.clone(), self.context.principal.clone())
     }
 
     fn library(&self) -> &Library {
@@ -110,6 +116,17 @@ impl Reach {
 
     fn sees(&self, domain: &str) -> bool {
         !self.withdrawn && self.profile.sees(domain)
+    }
+
+    /// The memories of its user, if it holds `remember`.
+    fn memories(&self) -> Option<&Arc<dyn Source>> {
+        let remembers = || self.held_tools().iter().any(|tool| matches!(tool.handler, Handler::Remember));
+        self.context.memories.as_ref().filter(|_| self.context.principal.user.is_some() && remembers())
+    }
+
+    /// The same, if they are behind its door.
+    fn searchable_memories(&self) -> Option<&Arc<dyn Source>> {
+        self.memories().filter(|_| self.profile.may_see(MEMORIES) && !self.sees(MEMORIES))
     }
 
     fn delegate_set(&self) -> Arc<Subset> {

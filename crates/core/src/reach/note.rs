@@ -1,13 +1,15 @@
 //! The note that follows a request: the date, and whatever in reach matches the request.
 
 use jiff::ZonedDateTime;
+use serde_json::json;
+use workforce_roster::CatalogContext;
 
 use super::calls::unfold;
 use super::prompt::{list, paragraphs, worker_line};
 use super::{Placement, Reach};
 use crate::catalog::RESOURCE_SCHEME;
 use crate::catalog::profile::catalog_line;
-use crate::discovery::BUILT_IN_DOMAINS;
+use crate::discovery::{BUILT_IN_DOMAINS, Door, MEMORIES, Query};
 use crate::model::UserMessage;
 use crate::wording;
 
@@ -30,6 +32,7 @@ impl Reach {
         }
         // A worker whose replies are made by rule would never read the matches.
         if message.skill.is_none() && self.profile.thinks() {
+            note.push(self.matching_memories(text).await);
             note.push(self.matching_skills(text).await);
             note.push(self.matching_workers(text).await);
             note.push(self.matching_passages(text, &mut message.passages).await);
@@ -37,6 +40,19 @@ impl Reach {
         }
         message.note = Some(paragraphs(note));
         message
+    }
+
+    /// Each is quoted as JSON, so that none can pass for the framework's own words.
+    async fn matching_memories(&self, request: &str) -> String {
+        let is_shown = self.profile.catalog_context() != CatalogContext::Hidden;
+        let Some(source) = self.memories().filter(|_| is_shown) else { return String::new() };
+        let sources = [(MEMORIES.to_owned(), vec![source.clone()])].into();
+        let door = Door { sources, ranker: self.world.catalog.grants.ranker.clone(), ..Door::default() };
+        let found = door.answer(&Query::search(request).page(0, SHORTLIST_LENGTH), &self.caller()).await;
+        list(
+            wording::MEMORIES_HEADING,
+            found.entries().map(|memory| format!("- {}: {}", memory.id, json!(memory.purpose))),
+        )
     }
 
     async fn matching_skills(&self, request: &str) -> String {
@@ -89,6 +105,7 @@ impl Reach {
             return wording::SHOULD_DELEGATE.to_owned();
         }
         let has_more_behind_door = placements.iter().flatten().any(|placement| *placement != Placement::Prompt)
+            || self.searchable_memories().is_some()
             || self.are_behind_the_door(&self.held_tools())
             || self.domains().iter().any(|domain| !BUILT_IN_DOMAINS.contains(&domain.as_str()));
         let mut advice = Vec::new();

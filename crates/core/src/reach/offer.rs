@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Reach;
 use super::toolbox::unwrapped;
-use crate::discovery::{TOOLS, discover_spec};
+use crate::discovery::{MEMORIES, TOOLS, discover_spec};
 use crate::model::ToolCall;
 use crate::text::{one_line, suggest};
 use crate::tool::names::{CALL_TOOL, OWN_TOOL_NAMES, picks_any};
@@ -121,7 +121,8 @@ impl Reach {
     }
 
     fn describe_discover(&self, with_tools: bool) -> Option<String> {
-        let domains: Vec<&str> = self.domains().iter().map(String::as_str).chain(with_tools.then_some(TOOLS)).collect();
+        let held = with_tools.then_some(TOOLS).into_iter().chain(self.searchable_memories().map(|_| MEMORIES));
+        let domains: Vec<&str> = self.domains().iter().map(String::as_str).chain(held).collect();
         (!domains.is_empty()).then(|| wording::discover(&domains))
     }
 

@@ -45,7 +45,7 @@ impl Reach {
         if profile.routing == Some(Routing::Judgment) && !self.delegate_set().is_empty() {
             parts.push(wording::coordinator(self.fallback().map(|fallback| fallback.id())));
         }
-        parts.extend(self.sections().iter().cloned());
+        parts.extend(self.sections());
         parts.extend(
             instructions.active_skills.iter().map(|skill| wording::active_skill(&skill.name, &unfold(skill, None))),
         );
@@ -63,8 +63,8 @@ impl Reach {
     }
 
     /// What the capabilities of its flow add to its prompt.
-    pub fn sections(&self) -> &[String] {
-        if self.withdrawn { &[] } else { self.profile.sections() }
+    pub fn sections(&self) -> Vec<String> {
+        if self.withdrawn { Vec::new() } else { self.profile.sections(&self.context.principal) }
     }
 
     /// What its model would be sent now, before any message.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use workforce_roster::pattern_matches;
 
 use super::Reach;
-use crate::discovery::Entry;
+use crate::discovery::{Entry, TOOLS};
 use crate::model::ToolCall;
 use crate::remote::REMOTE_TOOL;
 use crate::text::suggest;
@@ -26,7 +26,11 @@ impl Reach {
         }
         let profile = &self.profile;
         let has_hires = || self.world.staff.iter().any(|other| other.hirer() == Some(profile.id()));
-        let own = profile.tools.iter().filter(|tool| !matches!(tool.handler, Handler::Fire) || has_hires());
+        let own = profile.tools.iter().filter(|tool| match tool.handler {
+            Handler::Fire => has_hires(),
+            Handler::Remember | Handler::Forget => self.context.principal.user.is_some(),
+            _ => true,
+        });
         let served = profile
             .servers
             .iter()
@@ -64,7 +68,7 @@ impl Reach {
     pub(super) fn are_behind_the_door(&self, held: &[Arc<GrantedTool>]) -> bool {
         let too_many = held.len() > MAX_TOOLS_IN_PROMPT
             || held.iter().map(|tool| tool.size()).sum::<usize>() > MAX_TOOL_BYTES_IN_PROMPT;
-        too_many && self.profile.may_see_tools() && held.iter().all(|tool| tool.spec.name != REMOTE_TOOL)
+        too_many && self.profile.may_see(TOOLS) && held.iter().all(|tool| tool.spec.name != REMOTE_TOOL)
     }
 
     /// The entries of the `tools` domain, where there is one.

@@ -98,7 +98,10 @@ impl WorkerVersion {
 impl Reach {
     /// The name of each tool that it holds, and whether its calls wait for a person. No MCP server need run.
     pub fn tools_and_approvals(&self) -> Vec<(String, bool)> {
-        let mut specs: Vec<ToolSpec> = self.held_tools().iter().map(|tool| tool.spec.clone()).collect();
+        // Some tools are held only in a run with a user, whoever that is.
+        let mut for_user = self.clone();
+        for_user.context.principal.user.get_or_insert_default();
+        let mut specs: Vec<ToolSpec> = for_user.held_tools().iter().map(|tool| tool.spec.clone()).collect();
         let profile = &self.profile;
         for pattern in profile.policy.tools.iter().filter(|pattern| profile.picks_served(&[pattern])) {
             for server in profile.servers.iter().filter(|server| may_pick_from(pattern, server)) {

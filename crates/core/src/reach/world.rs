@@ -8,10 +8,13 @@ use workforce_roster::{Patterns, Worker};
 use workforce_search::{Document, Index, Mode, Subset};
 
 use crate::catalog::{Catalog, Profile};
-use crate::inventory::{HireDefinition, InventoryState, Refusal};
+use crate::inventory::{HireDefinition, InventoryState, Refusal, UserHire};
 use crate::remote::{Health, RemoteState};
 use crate::text::{one_line, suggest};
 use crate::tool::names::OWN_TOOL_NAMES;
+
+/// Each has an index of its own, so only this many are kept.
+const USER_WORLDS_KEPT: usize = 64;
 
 /// An immutable view of everything. A reload, a hire or a fire makes a new one.
 pub struct World {
@@ -27,6 +30,8 @@ pub struct World {
     index: OnceLock<Index>,
     delegates: Mutex<HashMap<String, Arc<Subset>>>,
     everyone: OnceLock<Arc<Subset>>,
+    /// What users see of it, by the digests of their own hires.
+    of_users: Mutex<HashMap<Vec<String>, Arc<Self>>>,
 }
 
 impl World {
@@ -67,8 +72,32 @@ impl World {
         let numbered = staff.iter().enumerate();
         let aliases =
             numbered.flat_map(|(number, it)| it.other_ids.iter().map(move |id| (id.clone(), number))).collect();
-        let (index, delegates, everyone) = Default::default();
-        Arc::new(Self { catalog, inventory: inventory_state, remote_state, staff, aliases, index, delegates, everyone })
+        let (index, delegates, everyone, of_users) = Default::default();
+        Arc::new(Self {
+            catalog,
+            inventory: inventory_state,
+            remote_state,
+            staff,
+            aliases,
+            index,
+            delegates,
+            everyone,
+            of_users,
+        })
+    }
+
+    /// The world of a user who has these `hires`. What workers hired for anyone else is not in it.
+    pub fn of_user(self: &Arc<Self>, hires: &[UserHire]) -> Arc<Self> {
+        if hires.is_empty() && self.inventory.hires().all(|(.., hire)| hire.hirer.is_none()) {
+            return self.clone();
+        }
+        let mut known = self.of_users.lock();
+        if known.len() >= USER_WORLDS_KEPT {
+            known.clear();
+        }
+        let build =
+            || Self::new(self.catalog.clone(), Arc::new(self.inventory.of_user(hires)), self.remote_state.clone());
+        known.entry(hires.iter().map(UserHire::digest).collect()).or_insert_with(build).clone()
     }
 
     /// Everyone who can run, in order of id.

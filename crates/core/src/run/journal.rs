@@ -8,8 +8,10 @@ use serde_json::Value;
 
 use super::Status;
 use super::id::RunId;
+use super::screening::Rewrite;
 use crate::failure::Failure;
-use crate::model::{AssistantMessage, Message, ToolResult, Usage, UserMessage};
+use crate::hook::Verdict;
+use crate::model::{AssistantMessage, Message, ToolCall, ToolResult, Usage, UserMessage};
 use crate::tool::{CallKind, FileVersions, Question};
 
 /// The present time, to the millisecond that stores keep.
@@ -77,6 +79,40 @@ pub enum Step {
         /// The idempotency key that the decision was sent with.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         key: Option<String>,
+        /// Who decided.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<String>,
+    },
+    /// The hooks have seen a model's request.
+    RequestScreened {
+        /// The request's [`fingerprint`](super::screening::fingerprint).
+        request: String,
+        /// How they changed it.
+        rewrite: Rewrite,
+        /// The wait for a person, if they asked for one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        hold: Option<CallNote>,
+    },
+    /// A hook holds a model's reply, which joins the history once a person has approved it.
+    ReplyHeld {
+        /// The [`fingerprint`](super::screening::fingerprint) of the request that it answers.
+        request: String,
+        /// The reply.
+        message: AssistantMessage,
+        /// The model call.
+        by: ModelCall,
+        /// The wait.
+        hold: CallNote,
+    },
+    /// The hooks have seen a tool call.
+    CallScreened {
+        /// The call's number.
+        call: u32,
+        /// The call as they changed it, if they did.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        rewritten: Option<ToolCall>,
+        /// What they said.
+        verdict: Verdict,
     },
     /// A call waits for a person's answer.
     Questioned {
@@ -114,6 +150,9 @@ pub enum Step {
         /// The arguments of the call that must follow, where a remote worker has asked for more input.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         continuation: Option<Value>,
+        /// The wait that a hook asked for before the model may read the result.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        hold: Option<Box<CallNote>>,
     },
     /// Nothing can go on until a person decides, or a time comes.
     Parked {
@@ -166,9 +205,22 @@ pub struct ModelCall {
     /// Whether the model tried to call a tool, in a way that could not be read.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_unreadable_call: bool,
-    /// The digest of its system prompt, if a change of reach made that differ from the one before.
+    /// Its system prompt, if a change of reach made that differ from the one before.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub prompt: Option<String>,
+    pub prompt: Option<StoredPrompt>,
+}
+
+/// A system prompt, as a run names it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum StoredPrompt {
+    /// The digest under which the inventory keeps it, for every run that has it.
+    Shared(String),
+    /// One that may hold a user's words, and so goes when its run does.
+    Own {
+        /// The prompt.
+        text: String,
+    },
 }
 
 /// A tool call, told in full, so that a step can be shown without the steps before it.
@@ -256,6 +308,17 @@ impl Step {
             Self::Held(note) | Self::Called(note) => Some(note.call),
             Self::Decided { call, .. } | Self::Returned { call, .. } => Some(*call),
             Self::Questioned { call, .. } | Self::Answered { call, .. } => Some(*call),
+            Self::CallScreened { call, .. } => Some(*call),
+            _ => None,
+        }
+    }
+
+    /// The wait for a person that a hook asked for in it, other than for a call that has yet to be made.
+    pub fn hold(&self) -> Option<&CallNote> {
+        match self {
+            Self::RequestScreened { hold, .. } => hold.as_ref(),
+            Self::ReplyHeld { hold, .. } => Some(hold),
+            Self::Returned { hold, .. } => hold.as_deref(),
             _ => None,
         }
     }
@@ -264,7 +327,7 @@ impl Step {
     pub fn model_call(&self) -> Option<&ModelCall> {
         match self {
             Self::Replied { by, .. } => by.as_ref(),
-            Self::Compacted { by, .. } | Self::Discarded { by, .. } => Some(by),
+            Self::Compacted { by, .. } | Self::Discarded { by, .. } | Self::ReplyHeld { by, .. } => Some(by),
             _ => None,
         }
     }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use workforce_roster::ModelSettings;
 
-use super::{Ending, Record, RunId, Status, Step};
+use super::{Ending, Record, RunId, Status, Step, StoredPrompt};
+use crate::caller::Principal;
 use crate::failure::Failure;
 use crate::model::Usage;
 use crate::reach::PinnedSkills;
@@ -42,9 +43,15 @@ pub struct RunSetup {
     /// The versions of its skills. A run of release 0.1 has none, and gets the present ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skills: Option<PinnedSkills>,
-    /// The digest of the system prompt that it started with.
+    /// The system prompt that it started with.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub prompt: Option<String>,
+    pub prompt: Option<StoredPrompt>,
+    /// Whom it is for.
+    #[serde(skip_serializing_if = "Principal::is_empty")]
+    pub principal: Principal,
+    /// What a process must have to take its steps, such as `hooks`. One that lacks or does not know any leaves it alone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
 }
 
 /// A run's row in the store.

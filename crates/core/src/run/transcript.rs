@@ -22,21 +22,25 @@ pub fn transcript<'a>(history: Vec<Message>, steps: impl IntoIterator<Item = &'a
 #[derive(Default)]
 struct Fold<'a> {
     messages: Vec<Message>,
-    request: Option<&'a UserMessage>,
+    request: Option<UserMessage>,
     /// How many calls the replies before the last one made.
     earlier_calls: usize,
     /// The calls of the last reply, and where their results start in `messages`.
     calls: &'a [ToolCall],
     results_at: usize,
     tools_called: Vec<&'a str>,
+    /// The results that hooks hold, each after the numbers of its wait and its call.
+    held: Vec<(u32, u32, &'a ToolResult)>,
 }
 
 impl<'a> Fold<'a> {
     fn apply(&mut self, step: &'a Step) {
         match step {
             Step::Asked(message) => {
-                self.request = Some(message);
-                self.messages.push(Message::User(message.clone()));
+                let mut message = message.clone();
+                self.messages.append(&mut message.earlier);
+                self.request = Some(message.clone());
+                self.messages.push(Message::User(message));
             }
             Step::Corrected(message) => self.messages.push(Message::User(message.clone())),
             Step::Reasked { note, .. } => self.add_note(note),
@@ -55,15 +59,26 @@ impl<'a> Fold<'a> {
                     wording::CALL_INTERRUPTED.clone_into(&mut result.content);
                 }
             }
-            Step::Returned { call, result, .. } => {
-                if let Some(slot) = self.result_of(*call) {
-                    *slot = result.clone();
+            Step::Returned { call, result, hold: None, .. } => self.set_result(*call, result.clone()),
+            Step::Returned { call, result, hold: Some(hold), .. } => {
+                self.held.push((hold.call, *call, result));
+                self.set_result(*call, withheld(result, None));
+            }
+            Step::Decided { call: number, approved, reason, .. } => {
+                if let Some(&(_, call, result)) = self.held.iter().find(|(hold, ..)| hold == number) {
+                    self.set_result(call, if *approved { result.clone() } else { withheld(result, reason.as_deref()) });
                 }
             }
             Step::Ended(Ending::Failed { failure: Failure::Refusal, .. }) => self.leave_out_turn(),
             Step::Ended(Ending::Failed { .. }) => self.close_turn(wording::TURN_FAILED),
             Step::Ended(Ending::Cancelled) => self.close_turn(wording::TURN_CANCELLED),
             _ => {}
+        }
+    }
+
+    fn set_result(&mut self, call: u32, result: ToolResult) {
+        if let Some(slot) = self.result_of(call) {
+            *slot = result;
         }
     }
 
@@ -97,7 +112,8 @@ impl<'a> Fold<'a> {
     }
 
     fn leave_out_turn(&mut self) {
-        let is_request = |message: &Message| matches!(message, Message::User(user) if Some(user) == self.request);
+        let is_request =
+            |message: &Message| matches!(message, Message::User(user) if Some(user) == self.request.as_ref());
         let Some(start) = self.messages.iter().rposition(is_request) else { return };
         self.messages.truncate(start);
         if !self.tools_called.is_empty() {
@@ -105,6 +121,11 @@ impl<'a> Fold<'a> {
             self.messages.push(Message::User(UserMessage::from_framework(note)));
         }
     }
+}
+
+fn withheld(result: &ToolResult, reason: Option<&str>) -> ToolResult {
+    let content = wording::result_withheld(reason.unwrap_or(wording::NOT_APPROVED));
+    ToolResult { content, is_error: true, failure: Some(Failure::Denied), ..result.clone() }
 }
 
 /// Replaces ids that are empty or already used, which some servers send and others then refuse.

@@ -19,6 +19,8 @@ pub struct Turn {
     /// The delays since the run last made progress.
     delayed_for: Duration,
     is_parked: bool,
+    /// The numbers of the waits that hooks have asked for, which keep the model from being called.
+    holds: Vec<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -90,6 +92,8 @@ pub enum Next {
     CallTools(Vec<OpenCall>),
     /// Wait out a delay before the model is called again.
     Sleep,
+    /// Wait for a person to decide on what a hook holds.
+    AwaitApproval,
     /// The last reply calls no tool: end the run with it, or ask again.
     Conclude,
     /// Nothing: the run is over.
@@ -109,6 +113,7 @@ impl Turn {
     /// What comes next.
     pub fn next(&self) -> Next {
         match &self.phase {
+            Phase::Model if !self.holds.is_empty() => Next::AwaitApproval,
             Phase::Model if self.delay.is_some() => Next::Sleep,
             Phase::Model => Next::CallModel,
             Phase::Tools(open) => {
@@ -125,6 +130,7 @@ impl Turn {
     pub fn blocked(&self, id: &RunId, under: &HashMap<RunId, Self>) -> Option<Blocked> {
         match self.next() {
             Next::Sleep => Some(Blocked::OnTime),
+            Next::AwaitApproval => Some(Blocked::OnPerson),
             Next::CallTools(due) => {
                 due.iter().try_fold(Blocked::OnTime, |most, call| Some(most.max(self.call_blocked(id, call, under)?)))
             }
@@ -153,6 +159,11 @@ impl Turn {
         }
     }
 
+    /// The numbers of the waits that hooks have asked for, and nobody has decided.
+    pub fn holds(&self) -> &[u32] {
+        &self.holds
+    }
+
     /// The open call with this number.
     pub fn open_call(&self, call: u32) -> Option<OpenCall> {
         self.open_calls().iter().find(|open| open.call == call).copied()
@@ -162,6 +173,7 @@ impl Turn {
     pub fn awaits(&self, step: &Step) -> bool {
         let state = step.call().and_then(|call| self.open_call(call)).map(|open| open.state);
         match (step, state) {
+            (Step::Decided { call, .. }, None) => self.holds.contains(call),
             (Step::Decided { .. }, Some(CallState::Waiting(wait))) => wait == WaitFor::Approval,
             (Step::Answered { .. }, Some(CallState::Waiting(wait))) => wait != WaitFor::Approval,
             _ => false,
@@ -194,9 +206,10 @@ impl Turn {
     pub fn apply(&mut self, step: &Step) {
         let place = self.steps;
         self.steps += 1;
+        self.holds.extend(step.hold().map(|hold| hold.call));
         match step {
-            Step::Asked(_) | Step::Woken => {}
-            Step::Compacted { .. } | Step::Discarded { .. } => self.clear_delays(),
+            Step::Asked(_) | Step::Woken | Step::RequestScreened { .. } | Step::CallScreened { .. } => {}
+            Step::Compacted { .. } | Step::Discarded { .. } | Step::ReplyHeld { .. } => self.clear_delays(),
             Step::Corrected(_) | Step::Reasked { .. } => self.phase = Phase::Model,
             Step::Replied { message, kinds, .. } => {
                 self.clear_delays();
@@ -212,6 +225,7 @@ impl Turn {
             // The first decision stands.
             Step::Decided { .. } | Step::Answered { .. } if !self.awaits(step) => {}
             Step::Decided { call, approved, .. } => {
+                self.holds.retain(|hold| hold != call);
                 let decided = if *approved { Decided::Approved } else { Decided::Denied(place) };
                 self.update(*call, CallState::Pending, Some(decided));
             }
@@ -226,7 +240,10 @@ impl Turn {
                 self.is_parked = false;
                 self.delay = None;
             }
-            Step::Ended(_) => self.phase = Phase::Ended,
+            Step::Ended(_) => {
+                self.phase = Phase::Ended;
+                self.holds.clear();
+            }
         }
     }
 

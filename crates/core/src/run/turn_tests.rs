@@ -23,7 +23,7 @@ fn held(call: u32) -> Step {
 }
 
 fn decided(call: u32, approved: bool) -> Step {
-    Step::Decided { call, approved, reason: None, key: None }
+    Step::Decided { call, approved, reason: None, key: None, by: None }
 }
 
 fn questioned(call: u32, delay_ms: Option<u64>) -> Step {
@@ -36,7 +36,7 @@ fn answered(call: u32) -> Step {
 
 fn returned(call: u32) -> Step {
     let result = ToolResult::new(&ToolCall::new("", "tool", json!({})), Ok(String::new()));
-    Step::Returned { call, result, millis: 0, file_versions: Default::default(), continuation: None }
+    Step::Returned { call, result, millis: 0, file_versions: Default::default(), continuation: None, hold: None }
 }
 
 fn deferred() -> Step {

@@ -46,6 +46,10 @@ pub enum Handler {
     Hire,
     /// A `fired` event.
     Fire,
+    /// A new memory of the run's user.
+    Remember,
+    /// The end of one.
+    Forget,
 }
 
 /// A tool with a valid name and a compiled schema.

@@ -19,8 +19,19 @@ pub const ASK_USER: &str = "askUser";
 /// The tools that follow from reach. No app's tool may take one of these names.
 pub const OWN_TOOL_NAMES: [&str; 5] = [DISCOVER, LOAD_SKILL, READ_RESOURCE, DELEGATE, CALL_TOOL];
 /// The tools that come with the binary, which `workforce.toml` grants.
-pub const BUILT_IN_TOOL_NAMES: [&str; 9] =
-    ["readFile", "listFiles", "searchFiles", "writeFile", "editFile", SHELL, "hire", "fire", ASK_USER];
+pub const BUILT_IN_TOOL_NAMES: [&str; 11] = [
+    "readFile",
+    "listFiles",
+    "searchFiles",
+    "writeFile",
+    "editFile",
+    SHELL,
+    "hire",
+    "fire",
+    "remember",
+    "forget",
+    ASK_USER,
+];
 
 /// What the name of every tool of the MCP server `server` starts with.
 pub fn server_prefix(server: &str) -> String {

@@ -130,7 +130,8 @@ impl Search<'_> {
     /// The best passage of its instructions, its flow's sections and its active skills.
     fn in_instructions(&self, own_fit: f32) -> Option<String> {
         let instructions = [&*self.reach.profile().worker.instructions];
-        let sections = self.reach.sections().iter().map(String::as_str);
+        let sections = self.reach.sections();
+        let sections = sections.iter().map(String::as_str);
         let skills = self.reach.active_skills().map(|skill| &*skill.body);
         let paragraphs = instructions.into_iter().chain(sections).chain(skills).flat_map(|text| text.split("\n\n"));
         // What tells the worker who it is answers nothing.

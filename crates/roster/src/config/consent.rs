@@ -153,6 +153,17 @@ impl Config {
         let serve = &mut self.serve;
         withheld.names("serve.public", "answers with no token for", take(&mut serve.public));
         withheld.names("serve.signing_key_env", "signs with the key in", Vec::from_iter(serve.signing_key_env.take()));
+        if let Some(auth) = serve.auth.take() {
+            let approvers =
+                auth.approvers.as_ref().map(|it| format!(", and those with `{}` = `{}` approve", it.claim, it.value));
+            let keys = auth.jwks.as_ref().map(|jwks| format!(", by the keys in {}", shown::addresses([jwks])));
+            let action = format!("signs in the users of {}", shown::addresses([&auth.issuer]));
+            withheld.table(
+                "serve.auth",
+                json!(auth),
+                &(action + &keys.unwrap_or_default() + &approvers.unwrap_or_default()),
+            );
+        }
         withheld.addresses("serve.url", "sends callers to", serve.url.take().as_slice());
         withheld.addresses("serve.origins", "answers the web pages of", &take(&mut serve.origins));
     }

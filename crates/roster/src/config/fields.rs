@@ -23,6 +23,12 @@ pub(super) fn required<'a>(reader: &mut Reader, parent: Field<'_>, table: &Table
     table.get(key)
 }
 
+/// A text that must not be empty, since that would turn a check off.
+pub(super) fn filled(reader: &mut Reader, field: Field<'_>) -> Option<String> {
+    let text = field.node().scalar().map(str::trim).filter(|text| !text.is_empty());
+    text.map(str::to_owned).or_else(|| reader.invalid(field, "a text that is not empty", ""))
+}
+
 pub(super) fn is_address(text: &str) -> bool {
     ["http://", "https://"].iter().any(|scheme| text.strip_prefix(scheme).is_some_and(|rest| !rest.is_empty()))
 }

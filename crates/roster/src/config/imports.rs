@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::fields::{SECTION, required};
+use super::fields::{SECTION, filled, required};
 use crate::keys::Keys;
 use crate::reader::{Field, Reader, Strangers};
 use crate::syntax::{Entry, Kind};
@@ -43,13 +43,9 @@ fn read_one(reader: &mut Reader, field: Field<'_>) -> Option<ImportSetting> {
     // A key that is misspelt would leave the import unpinned, or open to everyone.
     let table = reader.table(field.node().entries(), FOLDER, Strangers::Refuse, &[]);
     let path = required(reader, field, &table, "path");
-    let mut filled = |field: Option<Field<'_>>| {
-        let text = field?.node().scalar().map(str::trim).filter(|text| !text.is_empty());
-        text.map(str::to_owned).or_else(|| reader.invalid(field?, "a text that is not empty", ""))
-    };
-    let team = filled(table.get("team"));
-    let digest = filled(table.get("digest"));
-    Some(ImportSetting { team, digest, ..of_path(&filled(path)?) })
+    let team = table.get("team").and_then(|team| filled(reader, team));
+    let digest = table.get("digest").and_then(|digest| filled(reader, digest));
+    Some(ImportSetting { team, digest, ..of_path(&filled(reader, path?)?) })
 }
 
 fn of_path(path: &str) -> ImportSetting {

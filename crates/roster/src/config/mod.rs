@@ -12,6 +12,7 @@ pub(crate) mod request;
 mod search;
 pub(crate) mod shown;
 mod tools;
+mod users;
 pub(crate) mod variables;
 
 use std::collections::BTreeMap;
@@ -29,6 +30,7 @@ pub use self::profiles::is_profile_name;
 pub use self::search::{Embeddings, SearchSettings};
 pub use self::shown::{host_of, mcp_server as describe_mcp_server, names_secret};
 pub use self::tools::{SandboxSettings, ToolSettings};
+pub use self::users::{AuthSettings, Claim, UserLimits};
 use crate::{Limits, ModelSettings, Patterns, Places};
 
 /// The settings of `workforce.toml` that are in effect.
@@ -62,6 +64,8 @@ pub struct Config {
     pub allowed_models: Option<Patterns>,
     /// Ceilings on a top run together with all below it.
     pub tree_limits: Limits,
+    /// Ceilings on each user.
+    pub user_limits: UserLimits,
     /// Folders of skills, relative to the project.
     pub import_skills: Vec<ImportSetting>,
     /// Folders of agent files, relative to the project.

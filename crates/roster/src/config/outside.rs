@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::users::AuthSettings;
+
 /// An MCP server, whose tools are named `mcp__<server>__<tool>`. It has one of `command`, `url` and `service`.
 ///
 /// `${NAME}` and `${NAME:-default}` in its texts are read from the environment when it is started.
@@ -138,6 +140,8 @@ pub struct ServeSettings {
     pub max_runs: Option<u32>,
     /// How many requests may wait for one of those places.
     pub queue: Option<u32>,
+    /// Sign-in by JWT.
+    pub auth: Option<AuthSettings>,
 }
 
 /// AgentField nodes that register with `workforce serve`.

@@ -44,7 +44,7 @@ const TOP: Keys = Keys {
     ..NONE
 };
 const LIMITS: Keys = Keys {
-    restrictions: &["steps", "tokens", "cost", "seconds", "depth", "runs", "outage", "tree", "models"],
+    restrictions: &["steps", "tokens", "cost", "seconds", "depth", "runs", "outage", "tree", "models", "user"],
     ..keys::limits::KEYS
 };
 
@@ -71,6 +71,7 @@ pub(super) fn settings(reader: &mut Reader, path: &Path, tree: &Node) -> Config 
         outage: reader.count(limits.get("outage"), 0),
         allowed_models: reader.names(limits.get("models")).map(Patterns::from_iter),
         tree_limits: reader.limits(&tree_limits),
+        user_limits: super::users::limits(reader, limits.get("user")),
         import_skills: imports::read(reader, import.get("skills")),
         import_agents: imports::read(reader, import.get("agents")),
         variables: by_name(reader, top.get("variables"), variable).into_iter().collect(),

@@ -24,7 +24,7 @@ const REGISTRY: Keys = Keys { settings: &["url", "token_env"], ..SECTION };
 const ARD: Keys = Keys { settings: &["discover", "referrals", "spiffe_bundles"], restrictions: OF_ARD.0, ..SECTION };
 const NETWORK: Keys = Keys { settings: &["allow", "resolve"], ..SECTION };
 const SERVE: Keys = Keys {
-    settings: &["public", "url", "domain", "name", "signing_key_env", "origins", "max_runs", "queue"],
+    settings: &["public", "url", "domain", "name", "signing_key_env", "origins", "max_runs", "queue", "auth"],
     restrictions: OF_SERVE.0,
     ..SECTION
 };
@@ -248,6 +248,7 @@ pub(super) fn serve(reader: &mut Reader, field: Option<Field<'_>>) -> ServeSetti
         origins: origins.unwrap_or_default(),
         max_runs: reader.count(table.get("max_runs"), 1),
         queue: reader.count(table.get("queue"), 0),
+        auth: super::users::auth(reader, table.get("auth")),
     }
 }
 

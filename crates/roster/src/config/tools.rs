@@ -26,7 +26,7 @@ pub(super) const READING_TOOLS: [&str; 3] = ["readFile", "listFiles", "searchFil
 pub(super) const ASK_USER: &str = "askUser";
 
 /// The built-in tools with side effects.
-const ACTING_TOOLS: [&str; 5] = ["writeFile", "editFile", "shell", "hire", "fire"];
+const ACTING_TOOLS: [&str; 7] = ["writeFile", "editFile", "shell", "hire", "fire", "remember", "forget"];
 
 /// The tool that calls a service which a registry listed.
 const CALL_CONNECTED: &str = "callConnected";

@@ -25,7 +25,7 @@ use crate::{Diagnostic, Patterns, Places, Resource, Scope, Skill, Team, Worker, 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Role {
     Team(Arc<str>),
-    Worker { id: WorkerId, team: Option<Arc<str>> },
+    Worker { id: WorkerId, team: Option<Arc<str>>, origin: &'static str },
     Agent { origin: Arc<str>, team: Option<Arc<str>> },
     Skill { name: Arc<str>, scope: Scope, folder: Arc<Path>, imported: bool },
     Resource { id: Arc<str>, scope: Scope, conversion: Option<Conversion> },
@@ -103,7 +103,9 @@ pub(crate) fn declare(
             };
             Some(Declaration::Team(Arc::new(team), document.body(reader.flag(table.get(keys::team::TEMPLATE)))))
         }
-        Role::Worker { id, team } => Some(worker::declared(&document, &mut reader, id, team.as_ref(), flows)),
+        Role::Worker { id, team, origin } => {
+            Some(worker::declared(&document, &mut reader, id, team.as_ref(), origin, flows))
+        }
         Role::Agent { origin, team } => worker::imported(&document, &mut reader, origin, team.as_ref()),
         Role::Skill { name, scope, folder, .. } => skill::skill(&document, &mut reader, name, scope, folder),
         Role::Resource { id, scope, .. } => Some(skill::resource(&document, &mut reader, id, scope)),

@@ -30,6 +30,7 @@ pub(super) fn declared(
     reader: &mut Reader,
     id: &WorkerId,
     team: Option<&Arc<str>>,
+    origin: &str,
     flows: &FlowKeys,
 ) -> Declaration {
     let entries = nest_dotted_keys(&document.entries);
@@ -41,7 +42,7 @@ pub(super) fn declared(
     let mut worker = Worker {
         id: id.clone(),
         team: team.cloned(),
-        origin: TREE.into(),
+        origin: origin.into(),
         flow: reader.text(table.get(keys::worker::FLOW)),
         input: schema(reader, table.get(keys::worker::INPUT)),
         output: schema(reader, table.get(keys::worker::OUTPUT)),

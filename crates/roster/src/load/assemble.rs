@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::files::File;
 use crate::declare::template::{Body, Context};
-use crate::declare::{Declaration, Role, TREE};
+use crate::declare::{Declaration, Role};
 use crate::scan::{Found, Survey};
 use crate::{Code, Diagnostic, Place, Places, Roster, Scope, Skill, Team, Worker, WorkerId};
 
@@ -131,9 +131,9 @@ impl<'a> Assembly<'a> {
 
     fn note_absence(&mut self, found: &'a Found, file: &File) {
         let (origin, pattern) = match &found.role {
-            Role::Worker { id, .. } => {
+            Role::Worker { id, origin, .. } => {
                 self.broken_workers.insert(id, &found.path);
-                (TREE.into(), id.to_string())
+                ((*origin).into(), id.to_string())
             }
             // Its id is in the front matter that could not be used.
             Role::Agent { origin, team } if file.declaration.is_none() || team.is_some() => {

@@ -65,8 +65,8 @@ impl Files {
         };
         let mut files: Vec<Option<Arc<File>>> = found.iter().map(|found| untouched(found).cloned()).collect();
         let touched: Vec<usize> = (0..found.len()).filter(|&index| files[index].is_none()).collect();
-        let metadata: Vec<_> =
-            touched.par_iter().with_min_len(8).map(|&index| fs::metadata(&found[index].real)).collect();
+        let metadata_of = |found: &Found| found.text.is_none().then(|| fs::metadata(&found.real));
+        let metadata: Vec<_> = touched.par_iter().with_min_len(8).map(|&index| metadata_of(&found[index])).collect();
         let of_touched = touched.iter().zip(&metadata).map(|(&index, metadata)| size_to_read(&found[index], metadata));
         let bytes = of_touched.chain(files.iter().flatten().map(|file| file.size)).sum();
         if bytes > MAX_TREE_BYTES {
@@ -90,7 +90,13 @@ impl Files {
         Ok(files.into_iter().flatten().collect())
     }
 
-    fn reread(&self, found: &Found, metadata: io::Result<Metadata>, old: Option<&File>, flows: &FlowKeys) -> File {
+    fn reread(
+        &self,
+        found: &Found,
+        metadata: Option<io::Result<Metadata>>,
+        old: Option<&File>,
+        flows: &FlowKeys,
+    ) -> File {
         let mut file = File {
             role: found.role.clone(),
             size: size_to_read(found, &metadata),
@@ -103,12 +109,18 @@ impl Files {
         let unchanged = |old: &File, stamp| File { listing: found.listing, stamp, ..old.clone() };
         let conversion = found.role.conversion();
         let read = || {
-            let metadata = metadata?;
-            let stamp = self.stamp(&found.real, &metadata);
+            let metadata = metadata.transpose()?;
+            let stamp = metadata.as_ref().and_then(|metadata| self.stamp(&found.real, metadata));
             if let Some(old) = old.filter(|old| stamp.is_some() && old.stamp == stamp) {
                 return Ok(unchanged(old, stamp));
             }
-            let bytes = read_known(&found.real, &metadata, max_bytes(found))?;
+            let bytes = match (&metadata, found.text.as_deref().unwrap_or_default()) {
+                (Some(metadata), _) => read_known(&found.real, metadata, max_bytes(found))?,
+                (None, text) if text.len() > MAX_FILE_BYTES => {
+                    return Err(ReadError::TooLarge { limit: MAX_FILE_BYTES });
+                }
+                (None, text) => text.as_bytes().to_vec(),
+            };
             let content = Some(self.hasher.hash_one(&bytes));
             if let Some(old) = old.filter(|old| old.content == content) {
                 return Ok(unchanged(old, stamp));
@@ -154,8 +166,10 @@ fn max_bytes(found: &Found) -> usize {
 }
 
 /// A file that is over its own limit is not read, and so adds nothing to the size of the tree.
-fn size_to_read(found: &Found, metadata: &io::Result<Metadata>) -> u64 {
-    metadata.as_ref().ok().map(Metadata::len).filter(|size| *size <= max_bytes(found) as u64).unwrap_or(0)
+fn size_to_read(found: &Found, metadata: &Option<io::Result<Metadata>>) -> u64 {
+    let of_file = metadata.iter().flatten().next().map(Metadata::len);
+    let size = of_file.or(found.text.as_ref().map(|text| text.len() as u64));
+    size.filter(|size| *size <= max_bytes(found) as u64).unwrap_or(0)
 }
 
 /// A program can set a file's modification time back, but not its change time.

@@ -26,13 +26,17 @@ use crate::paths::{resolve, spellings};
 use crate::scan::{Disk, Survey, Walk};
 use crate::syntax::encoding::{ReadError, read_text};
 use crate::trust::{self};
-use crate::{Code, Config, Diagnostic, Place, Roster, Trust, cache_folder, config, diagnostic};
+use crate::{Code, Config, Declarations, Diagnostic, Place, Roster, Trust, cache_folder, config, diagnostic};
 
 /// What to load.
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
     /// The root of the tree.
     pub root: PathBuf,
+    /// Whether there is no tree, so that `root` only names the place of the project.
+    pub is_rootless: bool,
+    /// What the app declares in code.
+    pub code: Option<Declarations>,
     /// Folders of skills to import. They need no trust, nor do links that stay inside them.
     pub skills: Vec<PathBuf>,
     /// Folders of agent files to import, likewise.
@@ -83,7 +87,7 @@ impl From<Diagnostic> for LoadError {
 
 /// Loads a tree, and loads it again for the price of what changed.
 pub struct Loader {
-    options: LoadOptions,
+    pub(crate) options: LoadOptions,
     user_folder: Option<PathBuf>,
     pub(crate) disk: Disk,
     files: Files,
@@ -148,7 +152,14 @@ impl Loader {
 
     /// Loads with the listings that `disk` still holds.
     pub(crate) fn refresh(&mut self) -> Result<Loaded, LoadError> {
-        let result = self.read();
+        let mut site = Site::locate(&self.options);
+        let mut result = self.read(&site);
+        // A link that is swapped during a load would give one release's files another's project, and no trust.
+        while let Some(moved) = Some(Site::locate(&self.options)).filter(|now| *now != site) {
+            site = moved;
+            self.disk.forget_all();
+            result = self.read(&site);
+        }
         if result.is_err() {
             // The walk did not put back what the hints took out, and later hints rely on that.
             self.disk.forget_all();
@@ -157,13 +168,12 @@ impl Loader {
         result
     }
 
-    fn read(&mut self) -> Result<Loaded, LoadError> {
-        let site = Site::locate(&self.options);
+    fn read(&mut self, site: &Site) -> Result<Loaded, LoadError> {
         self.landmarks.extend(site.landmarks());
         site.check()?;
-        let (file, mut diagnostics) = read_config(&site)?;
+        let (file, mut diagnostics) = read_config(site)?;
         let written = file.settings(self.options.profile.as_deref())?;
-        let (config, trust, mut survey) = self.survey(&site, &file, &mut diagnostics)?;
+        let (config, trust, mut survey) = self.survey(site, &file, &mut diagnostics)?;
         diagnostics.extend(pins::check(&config, &site.project, &mut survey));
 
         let imports = written.imports().flat_map(|(_, import)| spellings(&site.project.join(&import.path)));
@@ -209,6 +219,7 @@ impl Loader {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<(Config, Trust, Survey), LoadError> {
         let profile = self.options.profile.as_deref();
+        let code = self.options.code.as_ref();
         let written = file.settings(profile)?;
         let mut safe_file = file.clone();
         let mut requests: Vec<Request> = site.outside_links().collect();
@@ -224,14 +235,15 @@ impl Loader {
         self.disk.start_round();
         let (mut imports, mut missing) = site.imports(&safe);
         let bounds = site.bounds();
-        let mut survey = Walk::run(&mut self.disk, site.tree(false).as_ref(), &imports, Some(&bounds))?;
+        let mut survey = Walk::run(&mut self.disk, site.tree(false).as_ref(), code, &imports, Some(&bounds))?;
         let reaches_further = config_is_outside || !survey.requests.is_empty() || safe.imports().ne(written.imports());
         if config_is_outside || safe_file.all().all(|other| other.imports().eq(safe.imports())) {
             requests.append(&mut survey.requests);
         } else {
             // One trust covers every profile, so it takes in the links in the imports of each.
             let of_all: Vec<_> = safe_file.all().flat_map(|config| site.imports(config).0).collect();
-            let mut links = Walk::run(&mut self.disk, site.tree(false).as_ref(), &of_all, Some(&bounds))?.requests;
+            let mut links =
+                Walk::run(&mut self.disk, site.tree(false).as_ref(), code, &of_all, Some(&bounds))?.requests;
             links.sort_by(|one, other| one.summary.cmp(&other.summary));
             links.dedup_by(|one, other| one.value == other.value);
             requests.append(&mut links);
@@ -246,7 +258,7 @@ impl Loader {
             }));
         } else if reaches_further {
             (imports, missing) = site.imports(written);
-            survey = Walk::run(&mut self.disk, site.tree(true).as_ref(), &imports, None)?;
+            survey = Walk::run(&mut self.disk, site.tree(true).as_ref(), code, &imports, None)?;
         }
         self.disk.end_round();
         diagnostics.append(&mut missing);
@@ -256,6 +268,9 @@ impl Loader {
 
 fn read_config(site: &Site) -> Result<(ConfigFile, Vec<Diagnostic>), LoadError> {
     let path = site.root.join(config::FILE_NAME);
+    if site.is_rootless {
+        return Ok(Default::default());
+    }
     match read_text(&path) {
         Ok(text) => ConfigFile::read(&path, &text).map_err(|diagnostics| LoadError { diagnostics }),
         Err(ReadError::Io(error)) if error.kind() == std::io::ErrorKind::NotFound && !path.is_symlink() => {

@@ -20,6 +20,7 @@ const FOREIGN_FOLDERS: [(&str, &str); 6] = [
     ("--skills", ".github/skills"),
 ];
 
+#[derive(PartialEq)]
 pub(super) struct Site {
     /// As it was given.
     pub root: PathBuf,
@@ -29,6 +30,7 @@ pub(super) struct Site {
     pub location: PathBuf,
     /// The root's absolute path, with no link followed.
     pub named_root: PathBuf,
+    pub is_rootless: bool,
     real_root: PathBuf,
     /// The folders of flags, as given, with whether each holds agents.
     flags: Vec<(PathBuf, bool)>,
@@ -43,7 +45,7 @@ impl Site {
         let flags = skills.chain(options.agents.iter().map(|folder| (folder.clone(), true))).collect();
         let through_link = path::absolute(&root).ok().filter(|root| root.ancestors().skip(1).any(Path::is_symlink));
         let named_root = through_link.unwrap_or_else(|| location.clone());
-        Self { root, project, location, named_root, real_root, flags }
+        Self { root, project, location, named_root, is_rootless: options.is_rootless, real_root, flags }
     }
 
     /// Refuses a root or a flag's folder that is not there, and a root that takes in the home folder.
@@ -64,6 +66,7 @@ impl Site {
         }
         let place = Place::file(&self.root);
         match self.root.read_dir() {
+            _ if self.is_rootless => Ok(()),
             Ok(_) => Ok(()),
             Err(error) if error.kind() != ErrorKind::NotFound => {
                 Err(place.error(Code::Unreadable, format!("the root cannot be read as a folder: {error}"), ""))
@@ -123,7 +126,8 @@ impl Site {
 
     /// The root's folder, if it is there and may be read.
     pub(super) fn tree(&self, trusted: bool) -> Option<Folder> {
-        let readable = self.real_root.is_dir() && (trusted || self.real_root.starts_with(&self.project));
+        let readable =
+            !self.is_rootless && self.real_root.is_dir() && (trusted || self.real_root.starts_with(&self.project));
         readable.then(|| Folder { path: self.root.clone(), real: self.real_root.as_path().into(), depth: 0 })
     }
 

@@ -104,13 +104,7 @@ impl Walk<'_> {
                         ImportKind::Agents { origin } if names::stem(&entry.name, &["md", "markdown"]).is_some() => {
                             if self.taken.insert(real.clone().into()) {
                                 let role = Role::Agent { origin: origin.clone(), team: search.team.cloned() };
-                                self.survey.files.push(Found {
-                                    path: path.into(),
-                                    real,
-                                    role,
-                                    bundle: Vec::new(),
-                                    listing,
-                                });
+                                self.survey.files.push(Found::new(path.into(), real, role, listing));
                             }
                             continue;
                         }

@@ -1,5 +1,6 @@
 //! Finds the files that declare something. It opens folders and links, and never a file.
 
+mod code;
 mod disk;
 mod imports;
 mod names;
@@ -21,7 +22,7 @@ use crate::declare::Role;
 use crate::limits::{MAX_DECLARATIONS, MAX_ENTRIES, MAX_FOLDER_DEPTH};
 use crate::paths::resolve;
 pub(crate) use crate::scan::disk::is_litter;
-use crate::{Code, Diagnostic, Place};
+use crate::{Code, Declarations, Diagnostic, Place};
 
 /// A file to read.
 pub(crate) struct Found {
@@ -33,6 +34,14 @@ pub(crate) struct Found {
     pub bundle: Vec<String>,
     /// The listing that named it. While that stays the same, no event has touched the file. A link has none.
     pub listing: Option<u64>,
+    /// What it holds, if an app declared it in code and there is no file.
+    pub text: Option<Arc<str>>,
+}
+
+impl Found {
+    fn new(path: Arc<Path>, real: PathBuf, role: Role, listing: Option<u64>) -> Self {
+        Self { path, real, role, bundle: Vec::new(), listing, text: None }
+    }
 }
 
 /// What a walk saw.
@@ -86,6 +95,7 @@ impl<'a> Walk<'a> {
     pub(crate) fn run(
         disk: &'a mut Disk,
         root: Option<&Folder>,
+        code: Option<&Declarations>,
         imports: &[Import],
         bounds: Option<&'a [PathBuf]>,
     ) -> Result<Survey, Diagnostic> {
@@ -100,6 +110,9 @@ impl<'a> Walk<'a> {
         };
         if let Some(root) = root {
             walk.tree(root)?;
+        }
+        if let Some(declarations) = code {
+            walk.code(declarations);
         }
         walk.imports(imports);
         let excess = match walk.survey.files.len() {
@@ -241,7 +254,7 @@ impl<'a> Walk<'a> {
             Some(Target::Folder(folder)) => (folder.real.to_path_buf(), None),
             None => return false,
         };
-        self.survey.files.push(Found { path: path.into(), real, role, bundle: Vec::new(), listing });
+        self.survey.files.push(Found::new(path.into(), real, role, listing));
         true
     }
 }

@@ -157,7 +157,7 @@ impl Walk<'_> {
                     listing,
                     file,
                     WORKER_FILE,
-                    Role::Worker { id: id.clone(), team: team.cloned() },
+                    Role::Worker { id: id.clone(), team: team.cloned(), origin: TREE },
                 );
                 walk.level(folder, listing, &Scope::Worker(id.clone()));
             });
@@ -193,7 +193,7 @@ impl Walk<'_> {
                         let id = format!("{prefix}{stem}").into();
                         let conversion = Conversion::of_extension(&entry.name[stem.len() + 1..]);
                         let role = Role::Resource { id, scope: collection.scope.clone(), conversion };
-                        self.survey.files.push(Found { path: path.into(), real, role, bundle: Vec::new(), listing });
+                        self.survey.files.push(Found::new(path.into(), real, role, listing));
                     }
                     _ => self.stray_file(
                         &path,

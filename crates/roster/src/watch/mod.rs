@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use self::events::{Events, Hints};
-use crate::{LoadError, Loaded, Loader};
+use crate::{Declarations, LoadError, Loaded, Loader};
 
 /// How long events must pause before a load. One save sends several.
 const QUIET: Duration = Duration::from_millis(15);
@@ -24,15 +24,28 @@ const FALLBACK_POLL: Duration = Duration::from_secs(1);
 
 enum Message {
     Event(notify::Result<notify::Event>),
+    /// There is a [`Replacement`] to take up.
+    Wake,
     Stop,
 }
 
+/// New declarations from code, and what to call once the load with them has been reported.
+type Replacement = (Declarations, Box<dyn FnOnce() + Send>);
+
 /// Keeps a tree watched. Dropping it stops its thread, without waiting for a load that is under way.
-#[derive(Debug)]
 #[must_use = "watching stops when this is dropped"]
 pub struct Watcher {
     wake: Sender<Message>,
+    replacements: Sender<Replacement>,
     stopped: Arc<AtomicBool>,
+}
+
+impl Watcher {
+    /// Loads again with `declarations` in place of those from code, and then calls `done`.
+    pub fn declare(&self, declarations: Declarations, done: impl FnOnce() + Send + 'static) {
+        self.replacements.send((declarations, Box::new(done))).ok();
+        self.wake.send(Message::Wake).ok();
+    }
 }
 
 impl Drop for Watcher {
@@ -56,9 +69,10 @@ pub fn watch(
     on_load: impl FnMut(Result<Loaded, LoadError>) + Send + 'static,
 ) -> io::Result<Watcher> {
     let (wake, messages) = mpsc::channel();
-    let watcher = Watcher { wake: wake.clone(), stopped: Arc::default() };
+    let (replace, replacements) = mpsc::channel();
+    let watcher = Watcher { wake: wake.clone(), replacements: replace, stopped: Arc::default() };
     let reported = loader.last.clone();
-    let mut session = Session { loader, messages, stopped: watcher.stopped.clone(), reported, on_load };
+    let mut session = Session { loader, messages, replacements, stopped: watcher.stopped.clone(), reported, on_load };
     thread::Builder::new().name("roster-watch".into()).spawn(move || {
         if poll.is_none()
             && let Ok(events) = Events::new(wake)
@@ -73,6 +87,7 @@ pub fn watch(
 struct Session<F> {
     loader: Loader,
     messages: Receiver<Message>,
+    replacements: Receiver<Replacement>,
     stopped: Arc<AtomicBool>,
     reported: Option<Result<Loaded, LoadError>>,
     on_load: F,
@@ -93,6 +108,7 @@ impl<F: FnMut(Result<Loaded, LoadError>)> Session<F> {
                 result = self.loader.refresh();
             }
             self.report(result);
+            self.take_replacements();
             let hints = self.next_burst()?;
             events.invalidate(&hints, &mut self.loader);
         }
@@ -103,6 +119,9 @@ impl<F: FnMut(Result<Loaded, LoadError>)> Session<F> {
         let mut hints = Hints::default();
         while hints.is_empty() {
             self.note(self.messages.recv().ok()?, &mut hints)?;
+            if hints.is_empty() {
+                self.take_replacements();
+            }
         }
         let started = Instant::now();
         for quiet in [QUIET, QUIET_AFTER_REMOVAL] {
@@ -124,6 +143,7 @@ impl<F: FnMut(Result<Loaded, LoadError>)> Session<F> {
     fn note(&self, message: Message, hints: &mut Hints) -> Option<bool> {
         match message {
             Message::Event(event) => Some(hints.add(event, &self.loader)),
+            Message::Wake => Some(false),
             Message::Stop => None,
         }
     }
@@ -132,12 +152,24 @@ impl<F: FnMut(Result<Loaded, LoadError>)> Session<F> {
         while !self.is_stopped() {
             let result = self.loader.load();
             self.report(result);
+            let started = Instant::now();
             // Events from before a fallback may still be queued.
-            self.messages.try_iter().for_each(drop);
-            if self.is_stopped() || matches!(self.messages.recv_timeout(interval), Err(RecvTimeoutError::Disconnected))
-            {
-                return;
+            while let Some(wait) = interval.checked_sub(started.elapsed()).filter(|_| !self.is_stopped()) {
+                self.take_replacements();
+                if matches!(self.messages.recv_timeout(wait), Err(RecvTimeoutError::Disconnected)) {
+                    return;
+                }
             }
+        }
+    }
+
+    /// No folder is listed again for these, so they take up no save that would otherwise go unseen.
+    fn take_replacements(&mut self) {
+        while let Ok((declarations, done)) = self.replacements.try_recv() {
+            self.loader.options.code = Some(declarations);
+            let result = self.loader.refresh();
+            self.report(result);
+            done();
         }
     }
 

@@ -9,11 +9,12 @@ use serde_json::Value;
 use workforce_core::budget::{Budget, RunLimits};
 use workforce_core::catalog::Flows;
 use workforce_core::flow::Flow;
+use workforce_core::hook::Hook;
 use workforce_core::model::Model;
 use workforce_core::text::suggest;
 use workforce_core::tool::names::BUILT_IN_TOOL_NAMES;
 use workforce_core::tool::{GrantedTool, IntoTool, Tool};
-use workforce_roster::{Diagnostic, LoadOptions, Loader, is_profile_name};
+use workforce_roster::{Declarations, Diagnostic, LoadOptions, Loader, is_profile_name};
 use workforce_search::{Embedder, Patience};
 use workforce_store::Location;
 
@@ -56,6 +57,7 @@ pub struct Builder {
     grant: Option<Vec<String>>,
     unattended: Vec<String>,
     approve: Vec<String>,
+    hooks: Vec<Box<dyn Hook>>,
     limits: RunLimits,
     pub(crate) models: Models,
     pub(crate) intercept_tools: Option<Box<InterceptTools>>,
@@ -82,6 +84,7 @@ impl Builder {
             grant: None,
             unattended: Vec::new(),
             approve: Vec::new(),
+            hooks: Vec::new(),
             limits: RunLimits::default(),
             models: Models::default(),
             intercept_tools: None,
@@ -168,6 +171,20 @@ impl Builder {
     /// Makes the tools that match these `*` patterns wait for a person. No file can lift this.
     pub fn approve(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.approve.extend(strings(patterns));
+        self
+    }
+
+    /// Adds a hook, which sees every model call and tool call. Hooks are asked in the order that they were added.
+    ///
+    /// A run that starts with hooks is continued only by a process that has some.
+    pub fn hook(mut self, hook: impl Hook) -> Self {
+        self.hooks.push(Box::new(hook));
+        self
+    }
+
+    /// Declares workers, skills and resources beside those of the files. [`Workforce::declare`] replaces them later.
+    pub fn declare(mut self, declarations: Declarations) -> Self {
+        self.load.code = Some(declarations);
         self
     }
 
@@ -337,6 +354,7 @@ impl Builder {
             grant,
             unattended,
             approve: approve.into_iter().collect(),
+            hooks: self.hooks,
             limits,
             models,
             intercept_tools: self.intercept_tools,
@@ -348,7 +366,8 @@ impl Builder {
 
     /// Reads the files, and joins them to the app.
     pub(crate) fn load(self) -> Result<AppWithFiles> {
-        let watch = self.watch.then_some(self.poll);
+        // Declarations from code are replaced through the watcher, which then need never look at the files.
+        let watch = self.watch.then_some(self.poll).or(self.load.code.as_ref().map(|_| Some(Duration::MAX)));
         let opening = if self.watch || self.recover || self.stays_up { Opening::Lasting } else { Opening::Brief };
         let (app, mut loader) = self.assemble()?;
         let snapshot = app.compose(loader.load().map_err(unloadable)?, None)?;
@@ -360,5 +379,13 @@ impl Workforce {
     /// Starts setting up the workforce that the folder `root` declares.
     pub fn builder(root: impl Into<PathBuf>) -> Builder {
         Builder::new(root.into())
+    }
+
+    /// Starts setting up a workforce that has no folder, and so no `workforce.toml`. It grants no built-in tool unless
+    /// [`Builder::grant`] does. Its default state is in `.workforce/` in the current folder.
+    pub fn from_code(declarations: Declarations) -> Builder {
+        let mut builder = Builder::new("code".into()).declare(declarations).grant([""; 0]);
+        builder.load.is_rootless = true;
+        builder
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use workforce_core::inventory::PlannedEvent;
-use workforce_core::store::ItemStore;
+use workforce_core::store::{ItemStore, UserStore};
 use workforce_roster::{Trust, Watcher};
 use workforce_store::{Location, MemoryStore};
 
@@ -15,6 +15,7 @@ use super::builder::Builder;
 use super::default_state::beside;
 use crate::error::unloadable;
 use crate::runs::Runs;
+use crate::users::{HIRE, MEMORY};
 use crate::world::{AppWithFiles, Clients, Intercept, InterceptTools, Ledger, Opening, Snapshot};
 use crate::{Error, Result, Workforce};
 
@@ -74,10 +75,10 @@ impl Builder {
 
     /// Opens on a copy of the inventory in memory, so that hires are there and nothing is written. A stranger's state
     /// is left out, so that a clone can be looked at before it is trusted.
-    pub async fn open_copy(self) -> Result<Workforce> {
+    pub async fn open_copy(self, user: Option<&str>) -> Result<Workforce> {
         let refusal = self.check_state().await.err();
         let loaded = AppWithFiles { opening: Opening::Copy, ..self.load()? };
-        let copy = if refusal.is_some() { MemoryStore::default() } else { copy_of(&loaded.app.state).await? };
+        let copy = if refusal.is_some() { MemoryStore::default() } else { copy_of(&loaded.app.state, user).await? };
         let team = Workforce::open(loaded, Arc::new(copy), None, false).await?;
         if let Some(refusal) = refusal {
             team.host().world.add_notice(format!("the state is left out: {refusal}"));
@@ -93,14 +94,21 @@ impl Builder {
     }
 }
 
-/// The state of the inventory and the registered nodes, in memory.
-async fn copy_of(location: &Location) -> Result<MemoryStore> {
+/// The state of the inventory, the registered nodes and what is kept for `user`, in memory.
+async fn copy_of(location: &Location, user: Option<&str>) -> Result<MemoryStore> {
     let store = location.open_existing().await?;
     let copy = async {
         let copy = MemoryStore::with_inventory(store.inventory_state().await?);
         for kind in Clients::ITEM_KINDS {
             for (id, item) in store.items(kind).await? {
                 copy.put_item(kind, &id, Some(item)).await?;
+            }
+        }
+        if let Some(user) = user {
+            for kind in [MEMORY, HIRE] {
+                for (id, item) in store.user_items(user, kind, None).await? {
+                    copy.put_user_item(user, kind, &id, Some(item)).await?;
+                }
             }
         }
         Ok(copy)

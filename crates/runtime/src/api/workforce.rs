@@ -8,13 +8,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use workforce_core::caller::Principal;
 use workforce_core::discovery::{Discovered, Query};
 use workforce_core::inventory::{Hire, InventoryEvent, InventoryKind};
+use workforce_core::memory::Memory;
 use workforce_core::reach::WorkerVersion;
 use workforce_core::run::{Status, estimate_request};
-use workforce_core::store::{EventFilter, Moment, RunFilter, Store};
+use workforce_core::store::{Erased, EventFilter, Moment, RunFilter, Store};
 use workforce_core::tool::ToolSpec;
-use workforce_roster::Diagnostic;
+use workforce_roster::{Declarations, Diagnostic};
 
 use crate::runs::{Decision, Runs, Verdict};
 use crate::scheduler::{Recovery, Scheduler, Scope};
@@ -156,6 +158,17 @@ impl Workforce {
         self.0.scheduler.decide(Decision::new(id, Verdict::Approve)).await
     }
 
+    /// As [`approve`](Self::approve), and records that `person` did so.
+    pub async fn approve_as(&self, id: &str, person: &str) -> Result<Run> {
+        self.0.scheduler.decide(Decision { by: Some(person.to_owned()), ..Decision::new(id, Verdict::Approve) }).await
+    }
+
+    /// As [`deny`](Self::deny), and records that `person` did so.
+    pub async fn deny_as(&self, id: &str, person: &str, reason: &str) -> Result<Run> {
+        let denial = Decision::new(id, Verdict::Deny(reason.to_owned()));
+        self.0.scheduler.decide(Decision { by: Some(person.to_owned()), ..denial }).await
+    }
+
     /// Denies what [`approve`](Self::approve) would approve, and continues the run. The model reads `reason`.
     pub async fn deny(&self, id: &str, reason: &str) -> Result<Run> {
         self.0.scheduler.decide(Decision::new(id, Verdict::Deny(reason.to_owned()))).await
@@ -201,6 +214,11 @@ impl Workforce {
         Ok(self.0.world.reach(worker).await?.discover(query).await)
     }
 
+    /// As [`discover_as`](Self::discover_as), for the worker, the user and the context of `task`.
+    pub async fn discover_for(&self, task: &Task, query: &Query) -> Result<Discovered> {
+        Ok(self.0.world.reach_for(&task.worker, &task.principal).await?.discover(query).await)
+    }
+
     /// Waits until every worker, skill and resource can be ranked by meaning, or until the embedder has failed.
     pub async fn warm(&self) -> Result<()> {
         if self.0.world.snapshot().catalog.grants.ranker.is_some() {
@@ -211,25 +229,57 @@ impl Workforce {
 
     /// The system prompt and tools that `worker` would be sent now.
     pub async fn prompt(&self, worker: &str) -> Result<Prompt> {
-        let request = self.0.world.reach(worker).await?.opening_request();
-        Ok(Prompt { tokens: estimate_request(&request), system: request.system, tools: request.tools, message: None })
+        self.preview(&Task::new(worker, "")).await
     }
 
     /// As [`prompt`](Self::prompt), with the message that `task` would become. No model is called.
     pub async fn prompt_for(&self, worker: &str, task: &str) -> Result<Prompt> {
-        let mut message = self.0.world.reach(worker).await?.user_message(task, true).await.content();
-        self.0.world.snapshot().secrets.redact(&mut message);
-        Ok(Prompt { message: Some(message), ..self.prompt(worker).await? })
+        self.preview(&Task::new(worker, task)).await
+    }
+
+    /// As [`prompt_for`](Self::prompt_for), for a task that may have a user and a context. An empty one has no message.
+    pub async fn preview(&self, task: &Task) -> Result<Prompt> {
+        let reach = self.0.world.reach_for(&task.worker, &task.principal).await?;
+        let request = reach.opening_request();
+        let mut prompt =
+            Prompt { tokens: estimate_request(&request), system: request.system, tools: request.tools, message: None };
+        if !task.text.is_empty() {
+            let message = prompt.message.insert(reach.user_message(&task.text, true).await.content());
+            self.0.world.snapshot().secrets.redact(message);
+        }
+        Ok(prompt)
+    }
+
+    /// Replaces all that the app has declared in code, and returns once that is in use. A fault in one text is among the
+    /// [`diagnostics`](Self::diagnostics), as a file's is.
+    pub async fn declare(&self, declarations: Declarations) -> Result<()> {
+        self.0.world.declare(declarations).await
+    }
+
+    /// What workers remember of `user`, the earliest first.
+    pub async fn memories(&self, user: &str) -> Result<Vec<Memory>> {
+        self.0.world.users.memories(user).await
+    }
+
+    /// Drops one of those memories.
+    pub async fn delete_memory(&self, user: &str, id: &str) -> Result<()> {
+        self.0.world.users.delete_memory(user, id).await
+    }
+
+    /// Cancels the runs of `user`, and erases those, their conversations, memories and hires. A SQLite file is written
+    /// anew, so that none of their text is left in it, and other writes wait meanwhile.
+    pub async fn forget_user(&self, user: &str) -> Result<Erased> {
+        self.0.runs.forget_user(user).await
     }
 
     /// Hires a worker on the default flow, and gives its id. It can be discovered at once, in every process.
     pub async fn hire(&self, hire: Hire) -> Result<String> {
-        self.0.world.hire(hire, None).await
+        self.0.world.hire(hire, None, &Principal::default()).await
     }
 
     /// Fires a hire, and its own hires with it. A worker that a file declares cannot be fired.
     pub async fn fire(&self, worker: &str) -> Result<()> {
-        self.0.world.fire(worker, None).await.map(drop)
+        self.0.world.fire(worker, None, &Principal::default()).await.map(drop)
     }
 
     /// Up to `limit` of the workers' events in the inventory that come after the `seq` `after`. Start from 0.

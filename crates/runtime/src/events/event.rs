@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use workforce_core::failure::Failure;
 use workforce_core::model::Usage;
@@ -128,6 +128,8 @@ pub enum EventKind {
         approved: bool,
         /// The reason that was given for a denial.
         reason: Option<String>,
+        /// Who decided: an approver's name, `operator`, or the actor of the command or the app.
+        by: Option<String>,
     },
     /// A call waits for a person's answer.
     #[non_exhaustive]
@@ -259,7 +261,14 @@ pub(crate) fn event_of(run: &RunRecord, record: &Record) -> Option<Event> {
         }
         Step::Compacted { by: ModelCall { usage, millis, .. }, .. } => EventKind::Compacted { usage, millis },
         Step::Held(CallNote { call, tool, arguments, .. }) => EventKind::ApprovalNeeded { call, tool, arguments },
-        Step::Decided { call, approved, reason, .. } => EventKind::ApprovalDecided { call, approved, reason },
+        Step::Decided { call, approved, reason, by, .. } => EventKind::ApprovalDecided { call, approved, reason, by },
+        // What a hook holds may be unfit for whoever follows the run, so only an approver is shown it.
+        Step::RequestScreened { hold: Some(hold), .. } | Step::ReplyHeld { hold, .. } => {
+            EventKind::ApprovalNeeded { call: hold.call, tool: hold.tool, arguments: json!({}) }
+        }
+        Step::Returned { hold: Some(hold), .. } => {
+            EventKind::ApprovalNeeded { call: hold.call, tool: hold.tool, arguments: json!({}) }
+        }
         Step::Called(CallNote { call, tool, arguments, .. }) => EventKind::ToolCalled { call, tool, arguments },
         Step::Returned { call, result, millis, .. } => EventKind::ToolReturned {
             call,
@@ -276,7 +285,7 @@ pub(crate) fn event_of(run: &RunRecord, record: &Record) -> Option<Event> {
         Step::Answered { call, answer, .. } => EventKind::QuestionAnswered { call, answer },
         Step::Parked { needs_person: true, .. } => EventKind::Waiting,
         Step::Parked { .. } => EventKind::Delayed,
-        Step::Woken => return None,
+        Step::Woken | Step::RequestScreened { .. } | Step::CallScreened { .. } => return None,
         Step::Resumed => EventKind::Resumed,
         Step::Ended(ending) => {
             let truncated = matches!(ending, Ending::Completed { truncated: true, .. });

@@ -3,35 +3,31 @@
 use workforce_core::model::Message;
 use workforce_core::run::{RunRecord, Status, Step, transcript};
 use workforce_core::store::RunFilter;
-use workforce_core::text::one_line;
 
 use super::Runs;
 use crate::{Error, Result};
 
-const MAX_ID_BYTES: usize = 256;
 /// How many turns are read at a time, on the way back to the last summary.
 const TURNS_AT_ONCE: usize = 16;
 /// An app may show this to its customer, so it names no run and no command.
 const WAITS_FOR_APPROVAL: &str =
     "Your last request is still waiting for approval. Please write again once it has been answered.";
 
-/// Refuses an id that a caller made up, if it is unfit to be stored and shown.
-pub(crate) fn check_id(what: &str, id: &str) -> Result<()> {
-    if id.trim().is_empty() || id.len() > MAX_ID_BYTES || id.contains(char::is_control) {
-        let id = one_line(id, 40);
-        return Err(Error::Invalid(format!("the {what} `{id}` must be 1 to {MAX_ID_BYTES} bytes of printable text")));
+fn turns_of(owner: &str, conversation: &str, before_turn: Option<u32>, limit: usize) -> RunFilter {
+    let owner = Some(owner.to_owned());
+    RunFilter {
+        owner,
+        conversation: Some(conversation.to_owned()),
+        before_turn,
+        limit: Some(limit),
+        ..RunFilter::default()
     }
-    Ok(())
-}
-
-fn turns_of(conversation: &str, before_turn: Option<u32>, limit: usize) -> RunFilter {
-    RunFilter { conversation: Some(conversation.to_owned()), before_turn, limit: Some(limit), ..RunFilter::default() }
 }
 
 impl Runs {
-    /// The last turn of a conversation.
-    pub async fn last_turn(&self, conversation: &str) -> Result<Option<RunRecord>> {
-        Ok(self.store.runs(&turns_of(conversation, None, 1)).await?.pop())
+    /// The last turn of a conversation of `owner`, which is a user's name, or empty for the operator.
+    pub async fn last_turn(&self, owner: &str, conversation: &str) -> Result<Option<RunRecord>> {
+        Ok(self.store.runs(&turns_of(owner, conversation, None, 1)).await?.pop())
     }
 
     /// The number of the turn after `last`. One that was interrupted is cancelled, since the conversation has moved on.
@@ -50,11 +46,11 @@ impl Runs {
     }
 
     /// The messages before the turn `turn`. Only the turns since the last summary are read.
-    pub(crate) async fn history(&self, conversation: &str, turn: u32) -> Result<Vec<Message>> {
+    pub(crate) async fn history(&self, owner: &str, conversation: &str, turn: u32) -> Result<Vec<Message>> {
         let mut turns: Vec<Vec<Step>> = Vec::new();
         let mut before = turn;
         while before > 0 {
-            let page = self.store.runs(&turns_of(conversation, Some(before), TURNS_AT_ONCE)).await?;
+            let page = self.store.runs(&turns_of(owner, conversation, Some(before), TURNS_AT_ONCE)).await?;
             before = page.last().and_then(|run| run.conversation.as_ref()).map_or(0, |(_, turn)| *turn);
             for run in page {
                 let steps = self.steps(&run.id).await?;

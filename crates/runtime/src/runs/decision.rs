@@ -27,21 +27,24 @@ pub struct Decision {
     pub verdict: Verdict,
     /// The idempotency key that it came with, which is stored with it.
     pub key: Option<String>,
+    /// Who decides, which is stored with an approval or a denial.
+    pub by: Option<String>,
 }
 
 impl Decision {
     /// A decision with no idempotency key.
     pub fn new(id: &str, verdict: Verdict) -> Self {
-        Self { id: id.into(), verdict, key: None }
+        Self { id: id.into(), verdict, key: None, by: None }
     }
 
     fn step(&self, call: u32) -> Step {
         let key = self.key.clone();
+        let by = self.by.clone();
         match &self.verdict {
-            Verdict::Approve => Step::Decided { call, approved: true, reason: None, key },
+            Verdict::Approve => Step::Decided { call, approved: true, reason: None, key, by },
             Verdict::Deny(reason) => {
                 let reason = Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty());
-                Step::Decided { call, approved: false, reason, key }
+                Step::Decided { call, approved: false, reason, key, by }
             }
             Verdict::Answer(answer) => Step::Answered { call, answer: answer.clone(), key },
         }

@@ -2,7 +2,7 @@
 
 mod active;
 mod cancel;
-pub(crate) mod conversation;
+mod conversation;
 mod decision;
 mod follow;
 mod waits;
@@ -14,14 +14,15 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use workforce_core::model::Usage;
-use workforce_core::run::{Record, RunId, RunRecord, Step, now};
-use workforce_core::store::{RunFilter, Started, Store, StoreResult};
+use workforce_core::run::{Record, RunId, RunRecord, Status, Step, StoredPrompt, now};
+use workforce_core::store::{Erased, RunFilter, Started, Store, StoreResult};
 use workforce_core::text::one_line;
 
 use self::active::Active;
 pub use self::decision::{Decision, Verdict};
 pub use self::follow::{Follower, Until};
 use crate::events::{Event, Feed, Notification, Transient, event_of};
+use crate::users::check_id;
 use crate::{Error, Outcome, Result};
 
 /// How often a step that could not be stored is tried again.
@@ -135,11 +136,15 @@ impl Runs {
         let mut calls = steps.iter().filter(|step| matches!(step, Step::Replied { .. })).filter_map(Step::model_call);
         // Reach may have changed between the run's start and its first call.
         let first = calls.next().and_then(|call| call.prompt.clone()).or(first);
-        let digests: Vec<String> = first.into_iter().chain(calls.filter_map(|call| call.prompt.clone())).collect();
+        let stored: Vec<_> = first.into_iter().chain(calls.filter_map(|call| call.prompt.clone())).collect();
         let mut prompts = Vec::new();
-        for digest in digests {
-            let definition = self.store.definition(&digest).await?;
-            prompts.extend(definition.and_then(|it| it["text"].as_str().map(str::to_owned)));
+        for prompt in stored {
+            prompts.extend(match prompt {
+                StoredPrompt::Own { text } => Some(text),
+                StoredPrompt::Shared(digest) => {
+                    self.store.definition(&digest).await?.and_then(|it| it["text"].as_str().map(str::to_owned))
+                }
+            });
         }
         Ok(prompts)
     }
@@ -189,12 +194,28 @@ impl Runs {
         self.outcome(run).await
     }
 
+    /// Cancels the runs of `user`, and erases all that is theirs.
+    pub async fn forget_user(&self, user: &str) -> Result<Erased> {
+        check_id("user", user)?;
+        let statuses = vec![Status::Running, Status::Interrupted, Status::Waiting];
+        let unfinished = RunFilter { owner: Some(user.to_owned()), top_only: true, statuses, ..RunFilter::default() };
+        for run in self.store.runs(&unfinished).await? {
+            match self.cancel(&run.id).await {
+                // It has just ended by itself.
+                Ok(_) | Err(Error::Conflict(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(self.store.erase_user(user).await?)
+    }
+
     /// Drops the finished runs whose last step is older than `age`.
     pub async fn prune(&self, age: Duration) -> Result<u64> {
         Ok(self.store.prune(Timestamp::now().checked_sub(age).unwrap_or(Timestamp::UNIX_EPOCH)).await?)
     }
 }
 
-fn unknown(run: &str) -> Error {
+/// The error for a run that does not exist.
+pub fn unknown(run: &str) -> Error {
     Error::NotFound(format!("there is no run `{}`; `workforce runs` lists them", one_line(run, 80)))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use workforce_core::run::{CallState, Record, RunId, RunRecord, Step, Turn, WaitFor};
+use workforce_core::run::{CallNote, CallState, Record, RunId, RunRecord, Step, Turn, WaitFor};
 use workforce_core::store::RunFilter;
 
 use super::Runs;
@@ -26,30 +26,29 @@ impl TreeWaits {
     }
 }
 
+fn approval(run: &RunRecord, CallNote { call, tool, arguments, warning, .. }: CallNote) -> Approval {
+    Approval { id: run.id.call(call).to_string(), worker: run.worker.clone(), tool, arguments, warning }
+}
+
 fn own_waits(run: &RunRecord, steps: &[Step]) -> Waits {
     let turn: Turn = steps.iter().collect();
     let mut waits = Waits { retry_at: run.wake_at, ..Waits::default() };
     for open in turn.open_calls() {
         let CallState::Waiting(wait) = open.state else { continue };
-        let id = run.id.call(open.call).to_string();
-        let worker = run.worker.clone();
         let is_request = |step: &&Step| step.call() == Some(open.call) && !step.is_from_outside();
         match steps.iter().rfind(is_request).cloned() {
-            Some(Step::Held(note)) if wait == WaitFor::Approval => {
-                waits.approvals.push(Approval {
-                    id,
-                    worker,
-                    tool: note.tool,
-                    arguments: note.arguments,
-                    warning: note.warning,
-                });
-            }
-            Some(Step::Questioned { question, .. }) => {
-                waits.questions.push(Question { id, worker, question: question.text, choices: question.choices });
-            }
+            Some(Step::Held(note)) if wait == WaitFor::Approval => waits.approvals.push(approval(run, note)),
+            Some(Step::Questioned { question, .. }) => waits.questions.push(Question {
+                id: run.id.call(open.call).to_string(),
+                worker: run.worker.clone(),
+                question: question.text,
+                choices: question.choices,
+            }),
             _ => {}
         }
     }
+    let holds = steps.iter().filter_map(Step::hold).filter(|hold| turn.holds().contains(&hold.call));
+    waits.approvals.extend(holds.map(|hold| approval(run, hold.clone())));
     let is_progress = |step: &&Step| !matches!(step, Step::Parked { .. } | Step::Woken | Step::Resumed);
     if let Some(Step::Deferred { error, .. }) = steps.iter().rfind(is_progress) {
         waits.outage = Some(error.clone());

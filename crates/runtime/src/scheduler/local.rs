@@ -168,7 +168,7 @@ impl Tree {
         let live = &self.services.world;
         let tree = self.services.runs.tree(id).await?;
         let run = tree[0].clone();
-        let world = live.current().await?;
+        let world = live.of(&run.setup.principal).await?;
         let profile = live.profile_of_run(&world, &run)?;
         let meter = meter_of(&run, &profile, &parent.meter, &world.catalog.grants.limits, &tree);
         let child = Box::new(Driver::restore(self.services.clone(), self.listener.clone(), run, profile, meter).await?);

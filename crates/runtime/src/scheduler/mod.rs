@@ -1,5 +1,6 @@
 //! Where and when steps are taken: in this process, or by a cluster. Both only do what a step says is due.
 
+mod admission;
 mod cluster;
 mod handle;
 mod local;
@@ -42,12 +43,19 @@ pub struct Scheduler {
     passing: TaskTracker,
     /// Whether the app has its own runs recovered.
     recovers_own_runs: bool,
+    admissions: admission::Admissions,
 }
 
 impl Scheduler {
     pub(crate) fn new(services: Services, recovers_own_runs: bool) -> Arc<Self> {
         let services = Arc::new(services);
-        Arc::new(Self { services, cluster: OnceLock::new(), passing: TaskTracker::new(), recovers_own_runs })
+        Arc::new(Self {
+            admissions: Default::default(),
+            services,
+            cluster: OnceLock::new(),
+            passing: TaskTracker::new(),
+            recovers_own_runs,
+        })
     }
 
     fn runs(&self) -> &Arc<Runs> {

@@ -1,6 +1,7 @@
 //! An approval is given once. It is not spent on a call that a passing fault in the files would make fail.
 
-use workforce_core::reach::{Reach, RunContext, World};
+use workforce_core::reach::{Reach, World};
+use workforce_core::run::screening::is_hold;
 use workforce_core::run::{CallId, RunRecord};
 
 use super::Scheduler;
@@ -10,8 +11,9 @@ impl Scheduler {
     /// Refuses to go on with `calls` while a worker on their way is kept out, or while their tool lacks trust.
     pub(super) async fn check_can_be_made(&self, calls: &[CallId]) -> Result<()> {
         let Some(top) = calls.first().map(|call| call.run.top()) else { return Ok(()) };
-        let world = self.services.world.current().await?;
         let tree = self.runs().tree(&top).await?;
+        let principal = &tree[0].setup.principal;
+        let world = self.services.world.of(principal).await?;
         for call in calls {
             let refuse = |cause: String| Error::Conflict(format!("{cause}; the call {call} still waits"));
             for run in tree.iter().filter(|run| call.run.is_within(&run.id)) {
@@ -23,10 +25,11 @@ impl Scheduler {
                 continue;
             }
             let approvals = self.runs().outcome(&call.run).await?.approvals;
-            let approval = approvals.iter().find(|approval| approval.id == call.to_string());
+            let approval = approvals.iter().find(|approval| approval.id == call.to_string() && !is_hold(call.number));
             let run = self.runs().record(&call.run).await?;
             let profile = world.profile(world.inventory.id_since(&run.worker, run.setup.seq));
-            let reach = profile.map(|profile| Reach::new(world.clone(), profile, RunContext::default()));
+            let reach =
+                profile.map(|profile| Reach::new(world.clone(), profile, self.services.world.context_of(principal)));
             let has_tool = |reach: Reach| {
                 approval.is_none_or(|it| {
                     reach.offers(&it.tool) || reach.held_tools().iter().any(|tool| tool.spec.name == it.tool)

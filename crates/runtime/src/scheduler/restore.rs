@@ -98,7 +98,7 @@ pub(super) async fn find(services: &Arc<Services>, id: &RunId) -> Result<Found> 
 }
 
 async fn restore(services: &Arc<Services>, tree: &[RunRecord], above: &[RunRecord], run: RunRecord) -> Result<Found> {
-    let world = services.world.current().await?;
+    let world = services.world.of(&run.setup.principal).await?;
     let profile_of = |run: &RunRecord| services.world.profile_of_run(&world, run);
     let limits = &world.catalog.grants.limits;
     let mut meter = Meter::tree(limits, usage_within(tree, &run.id.top()), tree.len() as u32 - 1);

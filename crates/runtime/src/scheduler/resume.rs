@@ -12,9 +12,10 @@ use workforce_core::store::Claim;
 use super::start::check_size;
 use super::{Run, Scheduler};
 use crate::events::Listener;
-use crate::runs::conversation::check_id;
 use crate::runs::{Decision, Follower, Until, Verdict, usage_within};
 use crate::step::{Driver, meter_of};
+use crate::users::check_id;
+use crate::world::actor;
 use crate::{Error, Outcome, Result};
 
 /// A driver that has just parked its run lets go of it a moment after others can see that.
@@ -69,6 +70,7 @@ impl Scheduler {
             check_size("an answer or a reason", text)?;
             self.services.world.snapshot().secrets.redact(text);
         }
+        decision.by = decision.by.or_else(actor);
         match self.decide_anew(&decision).await {
             Err(Error::Conflict(_)) if self.runs().is_repeated(&decision).await? => {
                 self.rejoin(&self.runs().record(&decision.id.top()).await?).await
@@ -211,7 +213,7 @@ impl Scheduler {
 
     async fn restore_top(&self, tree: &[RunRecord], listener: Listener) -> Result<Driver> {
         let run = tree[0].clone();
-        let world = self.services.world.current().await?;
+        let world = self.services.world.of(&run.setup.principal).await?;
         let profile = self.services.world.profile(&world, world.inventory.id_since(&run.worker, run.setup.seq))?;
         let limits = &world.catalog.grants.limits;
         let of_tree = Meter::tree(limits, usage_within(tree, &run.id), tree.len() as u32 - 1);

@@ -3,23 +3,35 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use workforce_core::model::Usage;
+use workforce_core::caller::Principal;
+use workforce_core::model::{Message, Usage};
 use workforce_core::run::{Meter, RunId, RunRecord, RunSetup, Status, Step};
+use workforce_core::schema::is_shallow;
 use workforce_core::store::RunFilter;
 
 use super::{APP_CHANNEL, CLUSTER_CHANNEL, Run, Scheduler, Task};
 use crate::events::Listener;
-use crate::runs::conversation::check_id;
 use crate::runs::{Decision, Follower, Verdict};
 use crate::step::Driver;
+use crate::users::check_id;
 use crate::{Error, Result};
 
 /// The most bytes of a task or of an answer. No model's context holds more.
 pub const MAX_TASK_BYTES: usize = 8 * 1024 * 1024;
 
+const MAX_CONTEXT_BYTES: usize = 64 * 1024;
+
 pub(super) fn check_size(what: &str, text: &str) -> Result<()> {
     if text.len() > MAX_TASK_BYTES {
         return Err(Error::Invalid(format!("{what} is limited to 8 MiB; put long texts in a file or a resource")));
+    }
+    Ok(())
+}
+
+fn check_principal(principal: &Principal) -> Result<()> {
+    principal.user.as_ref().map_or(Ok(()), |user| check_id("user", user))?;
+    if !is_shallow(&principal.context) || principal.context.to_string().len() > MAX_CONTEXT_BYTES {
+        return Err(Error::Invalid("a context is limited to 64 KiB, and to 100 levels".to_owned()));
     }
     Ok(())
 }
@@ -33,14 +45,23 @@ impl Scheduler {
         if let Some(key) = &task.key {
             check_id("idempotency key", key)?;
         }
+        check_principal(&task.principal)?;
         let secrets = self.services.world.snapshot().secrets.clone();
+        secrets.redact_json(&mut task.principal.context);
+        for message in &mut task.earlier {
+            match message {
+                Message::User(user) => secrets.redact(&mut user.text),
+                Message::Assistant(reply) => secrets.redact(&mut reply.text),
+                _ => {}
+            }
+        }
         let is_redacted = secrets.are_in(&task.text);
         secrets.redact(&mut task.text);
         if let Some(first) = self.repeated(&task).await? {
             return Ok(first);
         }
         let last_turn = match &task.conversation {
-            Some(conversation) => self.last_turn(conversation, &task.worker).await?,
+            Some(conversation) => self.last_turn(conversation, &task).await?,
             None => None,
         };
         if let Some(last) = &last_turn
@@ -49,10 +70,11 @@ impl Scheduler {
             return self.decide(answer).await;
         }
 
-        let reach = self.services.world.reach(&task.worker).await?;
+        let reach = self.services.world.reach_for(&task.worker, &task.principal).await?;
         let profile = reach.profile();
         let mut message = reach.user_message(&task.text, task.from_person).await;
         message.is_redacted = is_redacted;
+        message.earlier = std::mem::take(&mut task.earlier);
         // A skill may be invoked with no input, but it is no way around a worker's schema.
         if message.skill.is_none() {
             profile.check_task(&task.text).map_err(Error::Invalid)?;
@@ -71,6 +93,7 @@ impl Scheduler {
             default_model,
             output: task.output.clone(),
             settings: task.settings,
+            principal: task.principal.clone(),
             alias_settings: models.alias_settings_of(profile, config, &models.forced, &BTreeMap::new()),
             ..RunSetup::default()
         };
@@ -82,6 +105,7 @@ impl Scheduler {
         let (listener, events) = Listener::channel();
         let follower = self.cluster().map(|_| Follower::of_tree(self.runs(), &run.id));
         let mut driver = Driver::new(self.services.clone(), listener.clone(), run, profile.clone(), meter)?;
+        let admission = self.admit(&task.principal, config.user_limits).await?;
         if let Some(conversation) = task.conversation.clone() {
             driver.run.conversation = Some((conversation, self.runs().next_turn(last_turn.as_ref()).await?));
             driver.load_history().await?;
@@ -92,15 +116,17 @@ impl Scheduler {
             let raced = || Error::Conflict("another turn of this conversation started at the same moment".to_owned());
             return self.repeated(&task).await?.ok_or_else(raced);
         };
+        drop(admission);
         Ok(match follower {
             Some(follower) => self.pass_to_cluster(driver.run, started.claim, follower, 0),
             None => self.drive_here(driver, started.claim, Vec::new(), 0, (listener, events)),
         })
     }
 
-    /// The last turn of a conversation with `worker`.
-    async fn last_turn(&self, conversation: &str, worker: &str) -> Result<Option<RunRecord>> {
-        match self.runs().last_turn(conversation).await? {
+    /// The last turn of the conversation that `task` goes on with.
+    async fn last_turn(&self, conversation: &str, task: &Task) -> Result<Option<RunRecord>> {
+        let worker = &task.worker;
+        match self.runs().last_turn(task.principal.owner(), conversation).await? {
             Some(last) if !self.is_run_of(&last, worker).await? => Err(Error::Conflict(format!(
                 "the conversation `{conversation}` is with `{}`; start another for `{worker}`",
                 last.worker
@@ -121,7 +147,7 @@ impl Scheduler {
 
     /// The answer that `task` is, if the `last` turn of its conversation has asked a question.
     async fn as_answer(&self, task: &Task, last: &RunRecord) -> Result<Option<Decision>> {
-        let answer = |id| Decision { id, verdict: Verdict::Answer(task.text.clone()), key: task.key.clone() };
+        let answer = |id| Decision { id, verdict: Verdict::Answer(task.text.clone()), key: task.key.clone(), by: None };
         if task.key.is_some() {
             let steps = self.runs().store.steps_within(&last.id, 0).await?;
             if steps.iter().any(|record| matches!(&record.step, Step::Answered { key, .. } if *key == task.key)) {
@@ -138,7 +164,9 @@ impl Scheduler {
     /// The run that already has the key of `task`.
     async fn repeated(self: &Arc<Self>, task: &Task) -> Result<Option<Run>> {
         let Some(key) = &task.key else { return Ok(None) };
-        let found = self.runs().store.runs(&RunFilter { key: Some(key.clone()), ..RunFilter::default() }).await?;
+        let owner = Some(task.principal.owner().to_owned());
+        let found =
+            self.runs().store.runs(&RunFilter { key: Some(key.clone()), owner, ..RunFilter::default() }).await?;
         let Some(first) = found.first() else { return Ok(None) };
         let conversation = first.conversation.as_ref().map(|(id, _)| id);
         if !self.is_run_of(first, &task.worker).await?

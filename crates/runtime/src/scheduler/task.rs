@@ -2,6 +2,8 @@
 
 use schemars::JsonSchema;
 use serde_json::Value;
+use workforce_core::caller::Principal;
+use workforce_core::model::Message;
 use workforce_core::schema::schema_of;
 use workforce_roster::{Effort, ModelSettings};
 
@@ -12,6 +14,9 @@ pub struct Task {
     pub(crate) text: String,
     pub(crate) conversation: Option<String>,
     pub(crate) key: Option<String>,
+    pub(crate) principal: Principal,
+    /// What its caller says came before it.
+    pub(crate) earlier: Vec<Message>,
     pub(crate) output: Option<Value>,
     pub(crate) settings: ModelSettings,
     /// The route that a server accepted it on.
@@ -28,6 +33,8 @@ impl Task {
             text: text.into(),
             conversation: None,
             key: None,
+            principal: Principal::default(),
+            earlier: Vec::new(),
             output: None,
             settings: ModelSettings::default(),
             channel: None,
@@ -43,6 +50,19 @@ impl Task {
     /// Sets an idempotency key. The same task with the same key gives the first run again, and starts no other.
     pub fn key(self, key: impl Into<String>) -> Self {
         Self { key: Some(key.into()), ..self }
+    }
+
+    /// Says which user it is for. The run, its conversation and its key are then that user's, and so is what its workers
+    /// hire and remember. Tools, sources, hooks and prompt sections read it from `Caller`.
+    pub fn user(mut self, id: impl Into<String>) -> Self {
+        self.principal.user = Some(id.into());
+        self
+    }
+
+    /// Attaches up to 64 KiB of JSON, which they read likewise. It is stored with the run, so keep secrets out of it.
+    pub fn context(mut self, context: impl Into<Value>) -> Self {
+        self.principal.context = context.into();
+        self
     }
 
     /// Sets the model's temperature for this run, whatever the worker's file says. Its delegates keep their own.
@@ -66,6 +86,24 @@ impl Task {
     /// Asks for the answer as a `T`, unless the worker's file has an `output` schema of its own.
     pub fn output<T: JsonSchema>(self) -> Self {
         Self { output: Some(schema_of::<T>()), ..self }
+    }
+
+    /// Says whom it is for.
+    #[doc(hidden)]
+    pub fn principal(self, principal: Principal) -> Self {
+        Self { principal, ..self }
+    }
+
+    /// Gives it the messages that came before, for a protocol whose caller keeps the conversation.
+    #[doc(hidden)]
+    pub fn after(self, earlier: Vec<Message>) -> Self {
+        Self { earlier, ..self }
+    }
+
+    /// Asks for an answer that satisfies this JSON Schema.
+    #[doc(hidden)]
+    pub fn output_schema(self, schema: Value) -> Self {
+        Self { output: Some(schema), ..self }
     }
 
     /// Marks it as accepted by a server on this route. A server resumes such runs, and shows each on its own route.

@@ -27,6 +27,7 @@ impl Driver {
             Ok(stepped) => Ok(stepped),
             Err(Halt::Fail(failure, error)) => Ok(self.fail(failure, error)),
             Err(Halt::Outage(error)) => self.defer(error).await,
+            Err(Halt::Held) => Ok(Stepped::Due(Due::Advance)),
             Err(Halt::Broken(error)) => Err(error),
         }
     }
@@ -57,7 +58,7 @@ impl Driver {
                 Stepped::Due(Due::Calls(calls.iter().map(|open| open.call).collect()))
             }
             Next::Nothing => return Err(self.overtaken().into()),
-            Next::CallModel | Next::Sleep => Stepped::Due(Due::Advance),
+            Next::CallModel | Next::Sleep | Next::AwaitApproval => Stepped::Due(Due::Advance),
         })
     }
 

@@ -97,7 +97,7 @@ impl Driver {
         }
         let chain = child.run.setup.chain.clone();
         let at_delegation_limit = !self.meter.may_delegate(chain.len(), limits);
-        let context = RunContext { chain, at_delegation_limit, ..RunContext::default() };
+        let context = RunContext { chain, at_delegation_limit, ..self.world().context_of(&self.run.setup.principal) };
         let reach = Reach::new(world.clone(), profile, context);
         let message = reach.user_message(task, false).await;
         child.pin_instructions(&reach).await?;
@@ -126,6 +126,7 @@ impl Driver {
                 &own.forced_model,
                 &own.alias_settings,
             ),
+            principal: own.principal.clone(),
             approve: call.reach.approve_for_delegates(),
             ..RunSetup::default()
         };

@@ -14,6 +14,7 @@ use workforce_core::schema::Schema;
 use workforce_core::store::tree_counter;
 use workforce_core::tool::names::LOAD_SKILL;
 
+use super::hooks::HOOKS;
 use super::{Services, Stop, millis};
 use crate::events::{Listener, Transient};
 use crate::runs::{Runs, usage_within};
@@ -72,6 +73,12 @@ impl Driver {
         profile: Arc<Profile>,
         meter: Arc<Meter>,
     ) -> Result<Self> {
+        let has = |need: &&String| *need == HOOKS && !services.world.app.hooks.is_empty();
+        if let Some(need) = run.setup.needs.iter().find(|need| !has(need)) {
+            let why =
+                format!("the run {} needs `{need}`, which this process lacks; continue it in its own app", run.id);
+            return Err(Error::Conflict(why));
+        }
         let snapshot = services.world.snapshot();
         let asked_for = || run.setup.output.clone().map(Schema::new).transpose().map_err(Error::Invalid);
         let output = if profile.output.is_some() { profile.output.clone() } else { asked_for()? };
@@ -124,7 +131,7 @@ impl Driver {
     /// Reads the earlier turns of its conversation.
     pub(crate) async fn load_history(&mut self) -> Result<()> {
         if let Some((conversation, turn)) = &self.run.conversation {
-            self.history = self.services.runs.history(conversation, *turn).await?;
+            self.history = self.services.runs.history(self.run.setup.principal.owner(), conversation, *turn).await?;
         }
         Ok(())
     }
@@ -161,7 +168,7 @@ impl Driver {
 
     /// The reach of this run, read afresh.
     pub(super) async fn reach(&self, at_delegation_limit: impl FnOnce(&RunLimits) -> bool) -> Result<Reach> {
-        let (world, notices) = self.world().world_for(&self.profile).await?;
+        let (world, notices) = self.world().world_for(&self.profile, &self.run.setup.principal).await?;
         for notice in notices {
             self.emit(Transient::Notice(notice));
         }
@@ -176,6 +183,7 @@ impl Driver {
             invoked: earlier.chain(self.task().skill).collect(),
             loaded: self.loaded_skills(),
             approve: self.run.setup.approve.clone(),
+            ..self.world().context_of(&self.run.setup.principal)
         };
         let profile = world.profile(present_id(&self.run.worker)).filter(|it| it.id() != self.profile.id());
         Ok(Reach::new(world.clone(), profile.unwrap_or(&self.profile), context))
@@ -193,7 +201,11 @@ impl Driver {
 
     pub(super) fn task(&self) -> UserMessage {
         match self.log().steps.first() {
-            Some(Step::Asked(task)) => task.clone(),
+            Some(Step::Asked(task)) => {
+                let mut task = task.clone();
+                task.earlier.clear();
+                task
+            }
             _ => UserMessage::new(&self.run.setup.task),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use workforce_core::extensions::Extensions;
+use workforce_core::hook::Verdict;
 use workforce_core::model::{Message, ToolCall, ToolResult};
 use workforce_core::reach::{AcceptedCall, Reach};
 use workforce_core::run::{CallNote, CallState, Decided, OpenCall, Step, file_versions, transcript};
@@ -53,6 +54,7 @@ impl Driver {
         call: &Call,
         accepted: &AcceptedCall,
         note: &CallNote,
+        verdict: Verdict,
     ) -> Option<Step> {
         let OpenCall { state, decided, .. } = call.open;
         let has_asked = matches!(state, CallState::Waiting(_)) || matches!(decided, Some(Decided::Answered(_)));
@@ -63,7 +65,9 @@ impl Driver {
             Handler::Tool(tool) => tool.review(&accepted.arguments).await,
             _ => Default::default(),
         };
+        let hooks_reason = if let Verdict::Hold(reason) = verdict { Some(reason) } else { None };
         let needs_approval = match review.wait {
+            _ if hooks_reason.is_some() => true,
             Wait::IfNamed => accepted.needs_approval,
             Wait::UnlessUnattended => accepted.needs_approval || !accepted.is_unattended,
             Wait::Always => true,
@@ -73,7 +77,7 @@ impl Driver {
         if !needs_approval || decided.is_some() || continues_task {
             return review.question.map(|question| self.question_step(note.call, question));
         }
-        let warnings = review.warning.into_iter().chain(explain_redactions(&call.written));
+        let warnings = hooks_reason.into_iter().chain(review.warning).chain(explain_redactions(&call.written));
         let mut warning = warnings.reduce(|first, second| format!("{first} {second}"));
         if let Some(warning) = &mut warning {
             self.secrets().redact(warning);

@@ -3,21 +3,23 @@
 use std::sync::Arc;
 
 use workforce_core::reach::{Instructions, Reach, RunContext, TextVersion};
-use workforce_core::run::Step;
+use workforce_core::run::{Step, StoredPrompt};
 use workforce_roster::{Scope, Skill, split_front_matter};
 
 use super::Driver;
+use super::hooks::HOOKS;
 use crate::Result;
 
 impl Driver {
     /// Fixes the instructions of a new run, whose history has been loaded, as they are in `reach`.
     pub(crate) async fn pin_instructions(&mut self, reach: &Reach) -> Result<()> {
         self.take_instructions(reach.instructions(&self.history));
+        self.run.setup.needs.extend((!self.hooks().is_empty()).then(|| HOOKS.to_owned()));
         self.run.setup.seq = reach.world().inventory.head;
         self.run.setup.skills = Some(self.instructions.pinned_skills());
         if self.profile.thinks() {
             let prompt = reach.system_prompt(&self.instructions, self.output.as_ref());
-            self.run.setup.prompt = Some(self.world().ledger.keep_prompt(&prompt, &self.secrets()).await?);
+            self.run.setup.prompt = Some(self.store_prompt(&prompt).await?);
         }
         Ok(())
     }
@@ -71,11 +73,22 @@ impl Driver {
         Ok(skills)
     }
 
-    /// Keeps the system prompt of a model call, and gives its digest if that differs from the last call's.
-    pub(super) async fn keep_prompt(&self, prompt: &str) -> Result<Option<String>> {
-        let digest = self.world().ledger.keep_prompt(prompt, &self.secrets()).await?;
-        let changed = self.log().steps.iter().rev().filter_map(Step::model_call).find_map(|call| call.prompt.clone());
+    /// The inventory is never rewritten, so it gets no prompt that may hold a user's words.
+    async fn store_prompt(&self, prompt: &str) -> Result<StoredPrompt> {
+        if self.run.setup.principal.is_empty() && self.hooks().is_empty() {
+            return Ok(StoredPrompt::Shared(self.world().ledger.keep_prompt(prompt, &self.secrets()).await?));
+        }
+        let mut text = prompt.to_owned();
+        self.secrets().redact(&mut text);
+        Ok(StoredPrompt::Own { text })
+    }
+
+    /// Keeps the system prompt of a model call, and gives it if it differs from the last call's.
+    pub(super) async fn keep_prompt(&self, prompt: &str) -> Result<Option<StoredPrompt>> {
+        let stored = self.store_prompt(prompt).await?;
+        let replies = |step: &&Step| matches!(step, Step::Replied { .. });
+        let changed = self.log().steps.iter().rev().filter(replies).find_map(|step| step.model_call()?.prompt.clone());
         let last = changed.as_ref().or(self.run.setup.prompt.as_ref());
-        Ok((last != Some(&digest)).then_some(digest))
+        Ok((last != Some(&stored)).then_some(stored))
     }
 }

@@ -7,6 +7,7 @@ mod answer;
 mod delegate;
 mod driver;
 mod guard;
+mod hooks;
 mod instructions;
 mod journal;
 mod model_call;
@@ -94,6 +95,8 @@ enum Halt {
     Fail(Failure, String),
     /// No provider of its models can be reached, in these words.
     Outage(String),
+    /// A hook holds the model's request or its reply, and that has been stored.
+    Held,
     /// The infrastructure failed. The run is left as it is, to be resumed.
     Broken(Error),
 }

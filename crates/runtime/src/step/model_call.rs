@@ -13,6 +13,7 @@ use workforce_core::text::{estimate_tokens, one_line};
 use workforce_models::OFFLINE;
 
 use super::{Driver, Halt, millis};
+use crate::Error;
 use crate::events::Transient;
 use crate::telemetry::ModelWatch;
 use crate::world::models::price_help;
@@ -42,12 +43,42 @@ impl Miss {
 }
 
 impl Driver {
-    /// Makes one model call within the budget, falling back through the lineup.
+    /// Makes one model call, with the app's hooks before and after it.
     pub(super) async fn ask(&self, request: &mut Request) -> Result<Response, Halt> {
+        request.run = self.run.id.to_string();
+        if self.hooks().is_empty() {
+            return self.ask_lineup(request).await;
+        }
+        let response = match self.released_reply(request)? {
+            Some((reply, by)) => Response::Replied(Box::new(reply), by),
+            None => {
+                let mut response = Box::pin(self.ask_lineup(&mut self.screen_request(request).await?)).await?;
+                if let Response::Replied(reply, by) = &mut response {
+                    self.screen_reply(request, reply, by).await?;
+                }
+                response
+            }
+        };
+        if let Response::Replied(reply, _) = &response
+            && request.purpose == Purpose::Turn
+            && !self.streams()
+            && !reply.text.is_empty()
+        {
+            self.emit(Transient::Text(reply.text.clone()));
+        }
+        Ok(response)
+    }
+
+    /// Whether a reply's text is shown before the hooks have seen it.
+    fn streams(&self) -> bool {
+        self.hooks().iter().all(|hook| hook.allows_streaming())
+    }
+
+    /// Makes one model call within the budget, falling back through the lineup.
+    async fn ask_lineup(&self, request: &mut Request) -> Result<Response, Halt> {
         let lineup = self.lineup.as_ref().map_err(|fault| Halt::Fail(Failure::Model, fault.clone()))?;
         self.take_step(lineup.models.iter().map(|model| model.name())).await?;
-        request.run = self.run.id.to_string();
-
+        let prompt = if request.purpose == Purpose::Turn { self.keep_prompt(&request.system).await? } else { None };
         let mut misses: Vec<Miss> = Vec::new();
         for model in &lineup.models {
             if let Some(miss) = misses.last() {
@@ -64,7 +95,7 @@ impl Driver {
                     self.record(Step::Discarded { reason: reason.clone(), by }).await?;
                     misses.push(Miss::Refusal(reason));
                 }
-                Ok((reply, by)) => return Ok(Response::Replied(Box::new(reply.message), by)),
+                Ok((reply, by)) => return Ok(Response::Replied(Box::new(reply.message), ModelCall { prompt, ..by })),
             }
         }
         let error = misses.iter().map(Miss::describe).collect::<Vec<_>>().join("; ");
@@ -84,7 +115,8 @@ impl Driver {
     async fn take_step(&self, mut models: impl Iterator<Item = &str> + Send) -> Result<(), Halt> {
         let snapshot = self.world().snapshot();
         let config = &snapshot.catalog.roster.config;
-        if self.meter.limits_cost()
+        let user = self.run.setup.principal.user.as_ref().filter(|_| config.user_limits.cost.is_some());
+        if (self.meter.limits_cost() || user.is_some())
             && let Some(name) = models.find(|name| !self.world().app.models.has_price(name, config))
         {
             let help = price_help(name);
@@ -92,6 +124,12 @@ impl Driver {
                 Failure::Budget,
                 format!("a limit on cost cannot be kept, because `{name}` has no price; {help}"),
             ));
+        }
+        if let Some(user) = user {
+            match self.world().users.check_cost(user, config.user_limits).await {
+                Err(Error::Limit(why)) => return Err(Halt::Fail(Failure::Budget, why)),
+                checked => checked?,
+            }
         }
         // A call that was put off has been counted.
         let was_deferred = || {
@@ -115,7 +153,7 @@ impl Driver {
         let request = with_reasoning_for(model.name(), request);
         let filter = Mutex::new(StreamFilter::default());
         let show = |text: &str| {
-            if request.purpose == Purpose::Turn && !text.is_empty() {
+            if request.purpose == Purpose::Turn && !text.is_empty() && self.streams() {
                 self.emit(Transient::Text(text.to_owned()));
             }
         };

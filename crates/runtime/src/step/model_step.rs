@@ -102,7 +102,6 @@ impl Driver {
 
     async fn think(&self, reach: &Reach) -> Result<(AssistantMessage, ModelCall), Halt> {
         let mut request = self.request(reach);
-        let prompt = self.keep_prompt(&request.system).await?;
         let tokens = estimate_request(&request).max(self.last_reported_tokens());
         let mut context = self.context_for(tokens, &reach.world().catalog.roster.config);
         if needs_compaction(tokens, context) && self.compact(&request, context).await? {
@@ -111,7 +110,7 @@ impl Driver {
         let mut overflows = 0;
         loop {
             let overflow = match self.ask(&mut request).await? {
-                Response::Replied(message, by) => return Ok((*message, ModelCall { prompt, ..by })),
+                Response::Replied(message, by) => return Ok((*message, by)),
                 Response::Overflow(overflow) => overflow,
             };
             overflows += 1;

@@ -6,6 +6,7 @@ use serde_json::json;
 use tracing::Instrument;
 use workforce_core::budget::RunLimits;
 use workforce_core::failure::Failure;
+use workforce_core::hook::Verdict;
 use workforce_core::model::{ToolCall, ToolResult};
 use workforce_core::reach::{AcceptedCall, Reach};
 use workforce_core::remote::Shortfall;
@@ -84,12 +85,15 @@ impl Driver {
         let reach = self.reach(at_limit).await?;
         let call = Call { open, written, child, reach };
 
-        let accepted = self.accept(&call.reach, &call.written);
+        let (accepted, verdict) = self.accept_and_screen(&call).await?;
         let note = self.note_of(&call, accepted.as_ref().ok());
         let known_tool = (accepted.is_ok() || call.reach.offers(&note.tool)).then(|| note.tool.clone());
-        let accepted = self.unless_settled(&call, accepted);
+        let accepted = match &verdict {
+            Verdict::Refuse(reason) => Err(Answer::failed(Failure::Denied, wording::refused_by_hook(reason))),
+            _ => self.unless_settled(&call, accepted),
+        };
         if let Ok(accepted) = &accepted
-            && let Some(request) = self.request_to_person(&call, accepted, &note).await
+            && let Some(request) = self.request_to_person(&call, accepted, &note, verdict).await
         {
             self.record(request).await?;
             return Ok(Due::Wait);
@@ -125,6 +129,10 @@ impl Driver {
         let mut result = ToolResult::new(&call.written, answer.text);
         result.failure = answer.failure;
         result.truncated = answer.truncated;
+        let hold = match tool.as_ref().filter(|_| !self.hooks().is_empty()) {
+            Some(tool) => self.screen_result(number, &tool.spec.name, &mut result, &context).await,
+            None => None,
+        };
         self.redact_result(&mut result, tool.as_ref().is_some_and(|tool| tool.spec.original_name.is_some()));
         if !tool.is_some_and(|tool| tool.is_result_whole()) {
             result.content = clip(result.content);
@@ -132,8 +140,25 @@ impl Driver {
         watch.returned(&result);
         let millis = millis(started.elapsed()) + call.child.map_or(0, |child| child.worked_ms);
         let file_versions = self.conceal_paths(context.files.recorded());
-        self.record(Step::Returned { call: number, result, millis, file_versions, continuation }).await?;
+        self.record(Step::Returned { call: number, result, millis, file_versions, continuation, hold }).await?;
         Ok(Due::Advance)
+    }
+
+    /// The call as reach accepts it once the hooks have had their say, and what that was.
+    async fn accept_and_screen(&self, call: &Call) -> Result<(Result<AcceptedCall, String>, Verdict)> {
+        let accepted = self.accept(&call.reach, &call.written);
+        let Some(original) = accepted.as_ref().ok().filter(|_| !self.hooks().is_empty()) else {
+            return Ok((accepted, Verdict::Pass));
+        };
+        let names = [&original.tool.spec.name, &call.written.name];
+        if names.iter().any(|name| self.was_hidden(name, call.open.reply)) {
+            return Ok((Err(wording::refused_by_hook("the tool was not offered")), Verdict::Pass));
+        }
+        if self.screened_call(call.open.call).is_none() {
+            self.screen_call(call.open.call, original, &self.tool_context(call)).await?;
+        }
+        let (verdict, rewritten) = self.screened_call(call.open.call).unwrap_or_default();
+        Ok((rewritten.map_or(accepted, |rewritten| self.accept(&call.reach, &rewritten)), verdict))
     }
 
     /// A person is shown the tool that would really run, whatever name or wrapper the model called it by.
@@ -188,6 +213,7 @@ impl Driver {
     async fn run_tool(&self, call: &Call, accepted: AcceptedCall, context: &ToolContext) -> Result<Option<Answer>> {
         let AcceptedCall { tool, arguments, .. } = accepted;
         let reach = &call.reach;
+        let principal = &self.run.setup.principal;
         let text = match &tool.handler {
             Handler::Delegate => return self.delegate(call, &arguments).await,
             Handler::CallTool => Err(wording::call_directly(&arguments["name"])),
@@ -197,14 +223,22 @@ impl Driver {
             }
             Handler::ReadResource => read_resource(reach, &arguments).await,
             Handler::Hire => match serde_json::from_value(arguments) {
-                Ok(hire) => {
-                    for_model(self.world().hire(hire, Some(&self.run.worker)).await)?.map(|id| wording::hired(&id))
-                }
+                Ok(hire) => for_model(self.world().hire(hire, Some(&self.run.worker), principal).await)?
+                    .map(|id| wording::hired(&id)),
                 Err(error) => Err(wording::wrong_arguments("hire", error)),
             },
             Handler::Fire => {
                 let worker = arguments["worker"].as_str().unwrap_or_default();
-                for_model(self.world().fire(worker, Some(&self.run.worker)).await)?.map(|_| wording::fired(worker))
+                for_model(self.world().fire(worker, Some(&self.run.worker), principal).await)?
+                    .map(|_| wording::fired(worker))
+            }
+            Handler::Remember => {
+                let text = arguments["text"].as_str().unwrap_or_default();
+                self.world().users.remember(principal.owner(), text, &self.run.worker).await?
+            }
+            Handler::Forget => {
+                let id = arguments["id"].as_str().unwrap_or_default();
+                Ok(wording::forgotten(id, self.world().users.forget(principal.owner(), id).await?))
             }
             Handler::Tool(tool) => {
                 let intercept = self.world().app.intercept_tools.as_ref();
@@ -226,7 +260,7 @@ impl Driver {
     pub(crate) async fn is_behind_for(&self, number: u32) -> Result<bool> {
         let Some(open) = self.due_call(number) else { return Ok(false) };
         let call = self.as_written(&open)?;
-        let world = self.world().current().await?;
+        let world = self.world().of(&self.run.setup.principal).await?;
         let registered = |worker: &str| world.inventory.workers.get(worker);
         let delegate = call.arguments["worker"].as_str().filter(|_| call.name == DELEGATE);
         if delegate.is_some_and(|worker| registered(worker).is_some() && world.profile(worker).is_none()) {

@@ -8,6 +8,8 @@ use std::time::Duration;
 use workforce_core::budget::RunLimits;
 use workforce_core::catalog::{Catalog, Flows, Grants};
 use workforce_core::flow::Flow;
+use workforce_core::hook::Hook;
+use workforce_core::memory::memory_tools;
 use workforce_core::reach::staffing_tools;
 use workforce_core::tool::names::ASK_USER;
 use workforce_core::tool::{AskUser, GrantedTool, Handler, Tool};
@@ -35,6 +37,7 @@ pub(crate) struct App {
     pub(crate) grant: Option<Vec<String>>,
     pub(crate) unattended: Vec<String>,
     pub(crate) approve: Patterns,
+    pub(crate) hooks: Vec<Box<dyn Hook>>,
     pub(crate) limits: RunLimits,
     pub(crate) models: Models,
     pub(crate) intercept_tools: Option<Box<InterceptTools>>,
@@ -139,7 +142,7 @@ fn built_in_tools(app: &App, flows: &Flows, roster: &Arc<Roster>, secrets: &Secr
             Some(GrantedTool::built_in(spec, Handler::Tool(tool)))
         }
         None if name == ASK_USER => Some(GrantedTool::built_in(AskUser.spec(), Handler::Tool(Arc::new(AskUser)))),
-        None => staffing_tools().into_iter().find(|tool| tool.spec.name == *name),
+        None => staffing_tools().into_iter().chain(memory_tools()).find(|tool| tool.spec.name == *name),
     });
     granted.map(Arc::new).collect()
 }

@@ -197,8 +197,12 @@ impl Ledger {
     }
 }
 
-fn author() -> Author {
+/// Who this process acts as: `WORKFORCE_ACTOR`, or else its account.
+pub(crate) fn actor() -> Option<String> {
     let named = std::env::var("WORKFORCE_ACTOR").ok().filter(|actor| !actor.trim().is_empty());
-    let actor = named.or_else(|| whoami::username().ok()).map(|actor| one_line(&actor, MAX_ACTOR_CHARS));
-    Author { actor, ..Author::default() }
+    named.or_else(|| whoami::username().ok()).map(|actor| one_line(&actor, MAX_ACTOR_CHARS))
+}
+
+fn author() -> Author {
+    Author { actor: actor(), ..Author::default() }
 }

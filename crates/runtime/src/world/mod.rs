@@ -8,6 +8,7 @@ pub(crate) mod models;
 mod reload;
 mod resources;
 pub(crate) mod search;
+mod staffing;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -15,15 +16,16 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use workforce_core::budget::RunLimits;
+use workforce_core::caller::Principal;
 use workforce_core::catalog::Profile;
-use workforce_core::inventory::{Hire, HireDefinition, InventoryEvent, InventoryState, PlannedEvent};
+use workforce_core::inventory::{InventoryEvent, InventoryState};
 use workforce_core::model::Usage;
 use workforce_core::reach::{Reach, RunContext, World};
 use workforce_core::remote::RemoteState;
 use workforce_core::run::{Meter, RunRecord};
 use workforce_core::store::Store;
 use workforce_core::text::{one_line, suggest};
-use workforce_roster::{Diagnostic, Severity, Watcher};
+use workforce_roster::{Diagnostic, Severity};
 use workforce_search::{Mode, Patience};
 use workforce_store::Location;
 
@@ -31,10 +33,10 @@ pub(crate) use self::app::{App, AppWithFiles, Opening, sorted};
 pub use self::app::{CASES_FILE, InterceptTools, Snapshot};
 pub use self::clients::Clients;
 pub use self::history::History;
-pub(crate) use self::ledger::Ledger;
+pub(crate) use self::ledger::{Ledger, actor};
 pub use self::models::Intercept;
 pub use self::resources::read_resource;
-use crate::error::refused;
+use crate::users::Users;
 use crate::{Error, Result};
 
 /// How many retired and fired workers a process remembers, for their unfinished runs.
@@ -48,10 +50,11 @@ pub struct LiveWorld {
     pub clients: Clients,
     pub(crate) app: App,
     pub(crate) ledger: Ledger,
+    pub(crate) users: Arc<Users>,
     live: watch::Sender<Live>,
     /// Held while the world is replaced, so that a catalog is never paired with an inventory that lacks it.
     changing: tokio::sync::Mutex<()>,
-    watcher: Mutex<Option<Watcher>>,
+    reloader: Mutex<Option<reload::Reloader>>,
     /// What has gone wrong, and no run or command has shown yet.
     notices: Mutex<BTreeSet<String>>,
     /// The warnings of restrictions that match nothing, each of which is given once.
@@ -88,23 +91,24 @@ impl LiveWorld {
             clients,
             app,
             ledger,
+            users: Arc::new(Users(store)),
             live: watch::Sender::new(live),
             changing: Default::default(),
-            watcher: Mutex::default(),
+            reloader: Mutex::default(),
             notices: Mutex::default(),
             warned: Mutex::default(),
             restored: Mutex::default(),
         });
         if let Some((loader, poll)) = watch {
-            *world.watcher.lock() = Some(reload::follow(&world, loader, poll)?);
+            *world.reloader.lock() = Some(reload::follow(&world, loader, poll)?);
         }
         world.warm_up();
         Ok(world)
     }
 
     pub(crate) fn stop_watching(&self) {
-        let watcher = self.watcher.lock().take();
-        drop(watcher);
+        let reloader = self.reloader.lock().take();
+        drop(reloader);
     }
 
     /// Has the present world's vectors filled in the background, unless searches are to do that.
@@ -140,23 +144,39 @@ impl LiveWorld {
         Ok(if known.remote_state == remote_state { known } else { self.replace(known.inventory.clone(), remote_state) })
     }
 
-    /// The world once the MCP servers that `profile` may use are up, and what has newly gone wrong outside.
-    pub(crate) async fn world_for(&self, profile: &Profile) -> Result<(Arc<World>, Vec<String>)> {
+    /// The world as the runs of `principal` have it: with that user's hires, and with nobody else's.
+    pub(crate) async fn of(&self, principal: &Principal) -> Result<Arc<World>> {
         let world = self.current().await?;
+        let Some(user) = &principal.user else { return Ok(world) };
+        Ok(world.of_user(&self.users.hires(user).await?))
+    }
+
+    /// Where a top run of `principal` stands as it starts.
+    pub(crate) fn context_of(&self, principal: &Principal) -> RunContext {
+        RunContext { principal: principal.clone(), memories: Some(self.users.clone()), ..RunContext::default() }
+    }
+
+    /// The world once the MCP servers that `profile` may use are up, and what has newly gone wrong outside.
+    pub(crate) async fn world_for(
+        &self,
+        profile: &Profile,
+        principal: &Principal,
+    ) -> Result<(Arc<World>, Vec<String>)> {
+        let world = self.of(principal).await?;
         let Some(present) = world.profile(profile.id()) else { return Ok((world, Vec::new())) };
         let mut notices = [self.take_notices(), self.clients.equip(present).await].concat();
         if present.servers.is_empty() {
             return Ok((world, notices));
         }
-        let world = self.current().await?;
+        let world = self.of(principal).await?;
         let idle = Reach::new(world.clone(), present, RunContext::default()).idle_restrictions();
         notices.extend(idle.into_iter().filter(|warning| self.warned.lock().insert(warning.clone())));
         Ok((world, notices))
     }
 
     /// As [`world_for`](Self::world_for), where there is no run to tell the notices to.
-    async fn equipped(&self, profile: &Profile) -> Result<Arc<World>> {
-        let (world, notices) = self.world_for(profile).await?;
+    async fn equipped(&self, profile: &Profile, principal: &Principal) -> Result<Arc<World>> {
+        let (world, notices) = self.world_for(profile, principal).await?;
         self.notices.lock().extend(notices);
         Ok(world)
     }
@@ -259,6 +279,10 @@ impl LiveWorld {
     /// A run goes on when its worker has been retired or fired, on a node that knew it or still has its file.
     pub(crate) fn profile_of_run(&self, world: &World, run: &RunRecord) -> Result<Arc<Profile>> {
         let id = world.inventory.id_since(&run.worker, run.setup.seq);
+        // Two users may each have a hire of one name, so those are never remembered.
+        if run.setup.principal.user.is_some() && id.starts_with("hired.") {
+            return self.profile(world, id);
+        }
         let mut known = self.restored.lock();
         let declared = || world.catalog.profiles().find(|profile| profile.id() == id);
         let profile = self.profile(world, id).or_else(|error| known.get(id).or_else(declared).cloned().ok_or(error))?;
@@ -271,35 +295,15 @@ impl LiveWorld {
 
     /// The reach that `worker` would have at the start of a top run.
     pub async fn reach(&self, worker: &str) -> Result<Reach> {
-        let world = self.current().await?;
+        self.reach_for(worker, &Principal::default()).await
+    }
+
+    /// The same, in a run of `principal`.
+    pub async fn reach_for(&self, worker: &str, principal: &Principal) -> Result<Reach> {
+        let world = self.of(principal).await?;
         let profile = self.profile(&world, worker)?;
-        let world = if profile.servers.is_empty() { world } else { self.equipped(&profile).await? };
+        let world = if profile.servers.is_empty() { world } else { self.equipped(&profile, principal).await? };
         let at_delegation_limit = !may_delegate(&world.catalog.grants.limits);
-        Ok(Reach::new(world, &profile, RunContext { at_delegation_limit, ..RunContext::default() }))
-    }
-
-    async fn amend(&self, plan: impl Fn(&InventoryState) -> Result<Vec<PlannedEvent>>) -> Result<Vec<InventoryEvent>> {
-        let _alone = self.changing.lock().await;
-        let (inventory_state, appended) = self.ledger.amend(plan).await?;
-        let remote_state = self.live.borrow().world.remote_state.clone();
-        self.replace(inventory_state, remote_state);
-        Ok(appended)
-    }
-
-    /// Hires for the worker `hirer`, or else for the operator.
-    pub(crate) async fn hire(&self, mut hire: Hire, hirer: Option<&str>) -> Result<String> {
-        let snapshot = self.snapshot();
-        snapshot.secrets.redact(&mut hire.description);
-        snapshot.secrets.redact(&mut hire.instructions);
-        let world = self.current().await?;
-        let definition = HireDefinition { hire, hirer: hirer.map(|id| world.inventory.present_id(id).to_owned()) };
-        world.check_hire(&definition).map_err(refused)?;
-        self.amend(|inventory_state| definition.plan(inventory_state).map_err(refused)).await?;
-        Ok(definition.id())
-    }
-
-    /// Fires for the worker `by`, or else for the operator, and gives the events.
-    pub async fn fire(&self, worker: &str, by: Option<&str>) -> Result<Vec<InventoryEvent>> {
-        self.amend(|inventory_state| inventory_state.fire(worker, by).map_err(refused)).await
+        Ok(Reach::new(world, &profile, RunContext { at_delegation_limit, ..self.context_of(principal) }))
     }
 }

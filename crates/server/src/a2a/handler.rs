@@ -17,7 +17,7 @@ use workforce_runtime::runs::{Decision, Follower, Until, Verdict};
 use super::task::{CHANNEL, context_of, in_state, internal, question_of, task_of, text_of, unfinished};
 use super::updates::{Updates, updates};
 use crate::problem::Problem;
-use crate::role::Role;
+use crate::role::{Role, Visitor};
 use crate::runner::Started;
 use crate::sessions;
 use crate::shared::Shared;
@@ -28,8 +28,8 @@ const MAX_PAGE_SIZE: i32 = 100;
 /// What the bindings have no way to carry in or out.
 pub(super) struct Asked {
     pub(super) worker: String,
-    pub(super) role: Role,
-    /// Set when the queue is full, which HTTP must say with a status and `Retry-After`.
+    pub(super) visitor: Visitor,
+    /// Set when the queue is full or the user is at a limit, which HTTP must say with a status and `Retry-After`.
     pub(super) overloaded: Cell<Option<Problem>>,
 }
 
@@ -45,8 +45,8 @@ fn worker() -> String {
     ASKED.try_with(|asked| asked.worker.clone()).unwrap_or_default()
 }
 
-fn role() -> Role {
-    ASKED.try_with(|asked| asked.role).unwrap_or(Role::Anonymous)
+fn visitor() -> Visitor {
+    ASKED.try_with(|asked| asked.visitor.clone()).unwrap_or_default()
 }
 
 fn history_length(given: Option<i32>) -> A2aResult<Option<usize>> {
@@ -64,7 +64,7 @@ enum Sent {
 impl Handler {
     /// A context is a conversation with the worker that is asked.
     async fn conversation(&self, context: &str) -> A2aResult<String> {
-        let found = sessions::conversation(&self.0, role(), CHANNEL, &worker(), "`contextId`", context).await;
+        let found = sessions::conversation(&self.0, &visitor(), CHANNEL, &worker(), "`contextId`", context).await;
         found.map_err(|problem| A2AError::invalid_params(problem.message))
     }
 
@@ -75,7 +75,7 @@ impl Handler {
     async fn run(&self, id: &str) -> A2aResult<RunRecord> {
         let run = self.0.runner.accepted_on(CHANNEL, id).await.map_err(internal)?;
         let world = self.world().await?;
-        run.filter(|run| world.is_same_worker(&run.worker, run.setup.seq, &worker()))
+        run.filter(|run| visitor().owns(run) && world.is_same_worker(&run.worker, run.setup.seq, &worker()))
             .ok_or_else(|| A2AError::task_not_found(id))
     }
 
@@ -108,7 +108,7 @@ impl Handler {
         }
         let context = given(&message.context_id).unwrap_or_else(|| RunId::random().to_string());
         let task = workforce_runtime::Task::new(worker(), text).conversation(self.conversation(&context).await?);
-        self.0.runner.start_for(CHANNEL, task).await.map(Sent::Started).map_err(refusal)
+        self.0.runner.start_for(&visitor(), CHANNEL, task).await.map(Sent::Started).map_err(refusal)
     }
 
     /// Gives `text` to the question of `run`. With none, the task waits for the operator, whom no message stands in for.
@@ -116,7 +116,7 @@ impl Handler {
         let Some(question) = question_of(&self.0.team, &run).await? else { return Ok(Sent::Waiting(Box::new(run))) };
         // A message that is sent again must not answer the next question.
         let decision =
-            Decision { id: run.id.clone(), verdict: Verdict::Answer(text), key: Some(message_id.to_owned()) };
+            Decision { id: run.id.clone(), verdict: Verdict::Answer(text), key: Some(message_id.to_owned()), by: None };
         let host = self.0.host();
         let decide = async {
             let is_repeated = host.runs.is_repeated(&decision).await?;
@@ -196,13 +196,16 @@ impl RequestHandler for Handler {
             Some(context) => Some(self.conversation(context).await?),
             None => None,
         };
-        // Callers cannot be told apart, so a task is listed only to one that holds its context's id.
-        let may_list = context.is_some() || role() == Role::Operator;
+        // Callers who share a token cannot be told apart, so a task is listed only to one that holds its context's id.
+        let visitor = visitor();
+        let may_list = context.is_some() || matches!(visitor.role, Role::User | Role::Operator);
+        let owner = (visitor.role != Role::Operator || context.is_some()).then(|| visitor.owner().to_owned());
         let since =
             request.status_timestamp_after.and_then(|at| Timestamp::from_millisecond(at.timestamp_millis()).ok());
         let filter = RunFilter {
             channel: Some(CHANNEL.to_owned()),
             workers: self.world().await?.ids_of(&worker()),
+            owner,
             conversation: context,
             by_change: Some(ChangeRange { since, before }),
             // One more than a page says whether there is another.
@@ -283,7 +286,7 @@ fn refusal(problem: Problem) -> A2AError {
         StatusCode::CONFLICT => {
             A2AError::unsupported_operation("this context's last task is not finished; wait for it, or cancel it")
         }
-        StatusCode::SERVICE_UNAVAILABLE => {
+        StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
             let error = A2AError::internal(&problem.message);
             let _ = ASKED.try_with(|asked| asked.overloaded.set(Some(problem)));
             error

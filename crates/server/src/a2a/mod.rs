@@ -21,7 +21,7 @@ use tower::ServiceExt;
 pub(crate) use self::card::card;
 use self::handler::{ASKED, Asked, Handler};
 use crate::problem::{ApiResult, Problem};
-use crate::role::Role;
+use crate::role::Visitor;
 use crate::shared::{Shared, State};
 
 pub(crate) fn routes(shared: &Arc<Shared>) -> Router<Arc<Shared>> {
@@ -41,7 +41,7 @@ pub(crate) fn routes(shared: &Arc<Shared>) -> Router<Arc<Shared>> {
 async fn forward(shared: &Shared, bindings: Router, worker: String, request: Request) -> ApiResult {
     shared.published().await?.worker(&worker)?;
     let (parts, body) = request.into_parts();
-    let role = parts.extensions.get().copied().unwrap_or(Role::Anonymous);
+    let visitor = parts.extensions.get::<Visitor>().cloned().unwrap_or_default();
     let rest = parts.uri.path().splitn(4, '/').nth(3).unwrap_or_default();
     let kind = parts.headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
     let is_json = kind.split(';').next().is_some_and(|kind| kind.trim().to_lowercase().ends_with("json"));
@@ -61,5 +61,5 @@ async fn forward(shared: &Shared, bindings: Router, worker: String, request: Req
         let Ok(response) = bindings.oneshot(inner).await;
         ASKED.with(|asked| asked.overloaded.take()).map_or(Ok(response), Err)
     };
-    ASKED.scope(Asked { worker, role, overloaded: Default::default() }, answer).await
+    ASKED.scope(Asked { worker, visitor, overloaded: Default::default() }, answer).await
 }

@@ -12,7 +12,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use workforce_core::run::{RunId, now};
+use workforce_core::run::now;
 use workforce_runtime::{Error, Task};
 
 use super::directory::Call;
@@ -20,7 +20,7 @@ use super::webhook::{Webhook, WebhookRequest};
 use crate::agentfield::Directory;
 use crate::agentfield::execution::{CHANNEL, Execution, Executions, NODE_CHANNEL, find};
 use crate::problem::{ApiResult, Problem, parse};
-use crate::role::Role;
+use crate::role::Visitor;
 use crate::sessions;
 use crate::shared::{Shared, State};
 
@@ -43,7 +43,7 @@ struct Begun {
 
 async fn start_run(
     shared: &Shared,
-    role: Role,
+    visitor: &Visitor,
     mut task: Task,
     worker: &str,
     headers: &HeaderMap,
@@ -51,14 +51,20 @@ async fn start_run(
     let is_node = shared.host().world.current().await?.profile(worker).is_some_and(|profile| profile.remote.is_some());
     let session = headers.get("x-session-id").and_then(|id| id.to_str().ok()).filter(|id| !id.is_empty() && !is_node);
     if let Some(session) = session {
-        task =
-            task.conversation(sessions::conversation(shared, role, CHANNEL, worker, "`X-Session-ID`", session).await?);
+        task = task
+            .conversation(sessions::conversation(shared, visitor, CHANNEL, worker, "`X-Session-ID`", session).await?);
     }
-    let started = shared.runner.start_for(if is_node { NODE_CHANNEL } else { CHANNEL }, task).await?;
+    let started = shared.runner.start_for(visitor, if is_node { NODE_CHANNEL } else { CHANNEL }, task).await?;
     Ok((started.id.clone(), started.outcome(None).map(drop).boxed()))
 }
 
-async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderMap, body: &Bytes) -> ApiResult<Begun> {
+async fn begin(
+    shared: &Arc<Shared>,
+    visitor: &Visitor,
+    target: &str,
+    headers: &HeaderMap,
+    body: &Bytes,
+) -> ApiResult<Begun> {
     let Request { input, webhook } = parse(body)?;
     // The control plane answers 400 for a target that it does not know.
     let refused = |error| if let Error::NotFound(why) = error { Problem::invalid(why) } else { error.into() };
@@ -69,15 +75,15 @@ async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderM
     };
     let kind = if matches!(call, Call::Run(..)) { "reasoner" } else { "skill" };
     let (id, settled) = match call {
-        Call::Run(task, worker) => start_run(shared, role, *task, &worker, headers).await?,
+        Call::Run(task, worker) => start_run(shared, visitor, *task, &worker, headers).await?,
         Call::Body(body) => {
-            let execution = Execution::begun(RunId::random().to_string()).ended(Ok(body.into()));
+            let execution = Execution::of_skill(visitor).ended(Ok(body.into()));
             shared.memo.get_or_init(Executions::default).keep(execution.clone());
             (execution.execution_id, async {}.boxed())
         }
         Call::NodeSkill(node, skill) => {
             let place = shared.runner.place().await?;
-            let execution = Execution::begun(RunId::random().to_string());
+            let execution = Execution::of_skill(visitor);
             let own = shared.clone();
             let id = execution.execution_id.clone();
             shared.memo.get_or_init(Executions::default).keep(execution.clone());
@@ -94,7 +100,7 @@ async fn begin(shared: &Arc<Shared>, role: Role, target: &str, headers: &HeaderM
     let settled = settled.shared();
     if let Some(webhook) = webhook {
         shared.memo.get_or_init(Executions::default).note(&id, 0, |all| all.with_webhook.extend([id.clone()]));
-        webhook.deliver_when_over(shared, id.clone(), (target.to_owned(), kind), settled.clone());
+        webhook.deliver_when_over(shared, visitor.clone(), id.clone(), (target.to_owned(), kind), settled.clone());
     }
     Ok(Begun { id, kind, webhook_registered, settled: settled.boxed() })
 }
@@ -109,15 +115,15 @@ fn unknown() -> Problem {
 
 pub(super) async fn sync(
     shared: State,
-    Extension(role): Extension<Role>,
+    Extension(visitor): Extension<Visitor>,
     Path(target): Path<String>,
     headers: HeaderMap,
     body: Bytes,
 ) -> ApiResult {
-    let Begun { id, settled, .. } = begin(&shared, role, &target, &headers, &body).await?;
+    let Begun { id, settled, .. } = begin(&shared, &visitor, &target, &headers, &body).await?;
     let _ = tokio::time::timeout(SYNC_WAIT, settled).await;
     let Execution { status, result, error, failure, truncated, completed_at, duration_ms, .. } =
-        find(&shared, &id).await?.ok_or_else(unknown)?;
+        find(&shared, &visitor, &id).await?.ok_or_else(unknown)?;
     let mut answer = json!({
         "execution_id": id, "run_id": id, "status": status, "result": result, "error_message": error,
         "failure": failure, "truncated": truncated, "duration_ms": duration_ms, "finished_at": completed_at,
@@ -128,13 +134,13 @@ pub(super) async fn sync(
 
 pub(super) async fn detached(
     shared: State,
-    Extension(role): Extension<Role>,
+    Extension(visitor): Extension<Visitor>,
     Path(target): Path<String>,
     headers: HeaderMap,
     body: Bytes,
 ) -> ApiResult {
     let (Begun { id, kind, webhook_registered, .. }, at) =
-        (begin(&shared, role, &target, &headers, &body).await?, now());
+        (begin(&shared, &visitor, &target, &headers, &body).await?, now());
     let answer = json!({
         "execution_id": id, "run_id": id, "workflow_id": id, "status": "queued", "target": target, "type": kind,
         "created_at": at, "enqueued_at": at, "webhook_registered": webhook_registered,
@@ -142,8 +148,12 @@ pub(super) async fn detached(
     with_ids(StatusCode::ACCEPTED, &id, answer)
 }
 
-pub(super) async fn status(shared: State, Path(id): Path<String>) -> ApiResult<Json<Execution>> {
-    find(&shared, &id).await?.map(Json).ok_or_else(unknown)
+pub(super) async fn status(
+    shared: State,
+    Extension(visitor): Extension<Visitor>,
+    Path(id): Path<String>,
+) -> ApiResult<Json<Execution>> {
+    find(&shared, &visitor, &id).await?.map(Json).ok_or_else(unknown)
 }
 
 #[derive(Deserialize)]
@@ -151,14 +161,18 @@ struct Batch {
     execution_ids: Vec<String>,
 }
 
-pub(super) async fn statuses(shared: State, body: Bytes) -> ApiResult<Json<Map<String, Value>>> {
+pub(super) async fn statuses(
+    shared: State,
+    Extension(visitor): Extension<Visitor>,
+    body: Bytes,
+) -> ApiResult<Json<Map<String, Value>>> {
     let Batch { execution_ids } = parse(&body)?;
     if execution_ids.len() > MOST_IN_A_BATCH {
         return Err(Problem::invalid(format!("a batch holds at most {MOST_IN_A_BATCH} ids")));
     }
     let mut statuses = Map::new();
     for id in execution_ids {
-        let status = find(&shared, &id)
+        let status = find(&shared, &visitor, &id)
             .await?
             .map_or_else(|| json!({"execution_id": id, "status": "not_found"}), |found| json!(found));
         statuses.insert(id, status);

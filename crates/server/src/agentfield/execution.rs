@@ -7,10 +7,11 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
 use serde_json::Value;
 use workforce_core::failure::Failure;
-use workforce_core::run::{RunRecord, Status, now};
+use workforce_core::run::{RunId, RunRecord, Status, now};
 use workforce_runtime::Result;
 
 use crate::agentfield::Shared;
+use crate::role::{Role, Visitor};
 
 #[derive(Clone, Serialize)]
 pub(super) struct Execution {
@@ -30,10 +31,17 @@ pub(super) struct Execution {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) duration_ms: Option<u64>,
     webhook_registered: bool,
+    /// The user that it is for.
+    #[serde(skip)]
+    user: Option<String>,
 }
 
 impl Execution {
-    pub(super) fn begun(id: String) -> Self {
+    pub(super) fn of_skill(visitor: &Visitor) -> Self {
+        Self { user: visitor.name.clone(), ..Self::begun(RunId::random().to_string()) }
+    }
+
+    fn begun(id: String) -> Self {
         let result = None;
         let error = None;
         let completed_at = None;
@@ -53,6 +61,7 @@ impl Execution {
             completed_at,
             duration_ms,
             webhook_registered: false,
+            user: None,
         }
     }
 
@@ -138,15 +147,15 @@ impl Executions {
     }
 }
 
-pub(super) async fn find(shared: &Shared, id: &str) -> Result<Option<Execution>> {
+pub(super) async fn find(shared: &Shared, visitor: &Visitor, id: &str) -> Result<Option<Execution>> {
     let (of_skill, webhook_registered) = {
         let executions = shared.memo.get_or_init(Executions::default);
         let all = executions.remembered();
         (all.of_skills.get(id).cloned(), all.with_webhook.contains(id))
     };
-    let is_ours = |run: &RunRecord| matches!(run.channel.as_deref(), Some(CHANNEL | NODE_CHANNEL));
+    let is_ours = |run: &RunRecord| visitor.owns(run) && matches!(run.channel.as_deref(), Some(CHANNEL | NODE_CHANNEL));
     let found = match of_skill {
-        Some(execution) => Some(execution),
+        Some(execution) => Some(execution).filter(|it| visitor.role == Role::Operator || it.user == visitor.name),
         None => shared.host().runs.store.run(&id.into()).await?.filter(is_ours).map(Execution::of_run),
     };
     Ok(found.map(|execution| Execution { webhook_registered, ..execution }))

@@ -11,7 +11,7 @@ use workforce_core::run::now;
 use super::directory::is_ours;
 use crate::agentfield::Directory;
 use crate::problem::{ApiResult, Problem, parse};
-use crate::role::Role;
+use crate::role::{Role, Visitor};
 use crate::shared::{Shared, State};
 
 impl From<NodeError> for Problem {
@@ -31,7 +31,7 @@ fn sender(role: Role) -> Sender {
 
 pub(super) async fn register(
     shared: State,
-    Extension(role): Extension<Role>,
+    Extension(Visitor { role, .. }): Extension<Visitor>,
     body: Bytes,
 ) -> ApiResult<(StatusCode, Json<Value>)> {
     let (body, world): (Value, _) = (parse(&body)?, shared.host().world.current().await?);
@@ -57,7 +57,7 @@ async fn record_heartbeat(
 
 pub(super) async fn heartbeat(
     shared: State,
-    Extension(role): Extension<Role>,
+    Extension(Visitor { role, .. }): Extension<Visitor>,
     Path(id): Path<String>,
     body: Bytes,
 ) -> ApiResult<Json<Value>> {
@@ -68,7 +68,7 @@ pub(super) async fn heartbeat(
 
 pub(super) async fn shutdown(
     shared: State,
-    Extension(role): Extension<Role>,
+    Extension(Visitor { role, .. }): Extension<Visitor>,
     Path(id): Path<String>,
     body: Bytes,
 ) -> ApiResult<Json<Value>> {
@@ -77,7 +77,7 @@ pub(super) async fn shutdown(
 
 pub(super) async fn remove(
     shared: State,
-    Extension(role): Extension<Role>,
+    Extension(Visitor { role, .. }): Extension<Visitor>,
     Path(id): Path<String>,
 ) -> ApiResult<Json<Value>> {
     if role != Role::Operator {
@@ -118,7 +118,7 @@ pub(super) async fn read(shared: State, Path(id): Path<String>) -> ApiResult<Jso
 
 pub(super) async fn report(
     shared: State,
-    Extension(role): Extension<Role>,
+    Extension(Visitor { role, .. }): Extension<Visitor>,
     Path(id): Path<String>,
     body: Bytes,
 ) -> ApiResult<Json<Value>> {

@@ -14,6 +14,7 @@ use workforce_core::run::now;
 
 use crate::agentfield::execution::{Execution, find};
 use crate::problem::{ApiResult, Problem};
+use crate::role::Visitor;
 use crate::shared::Shared;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -56,6 +57,7 @@ impl Webhook {
     pub(super) fn deliver_when_over(
         self,
         shared: &Arc<Shared>,
+        visitor: Visitor,
         id: String,
         what: (String, &'static str),
         settled: impl Future<Output = ()> + Send + 'static,
@@ -64,17 +66,17 @@ impl Webhook {
         // A drain waits for a delivery that is due, and not for an approval that may never come.
         shared.runner.spawn(async move {
             settled.await;
-            match find(&own, &id).await {
+            match find(&own, &visitor, &id).await {
                 Ok(Some(over)) if over.completed_at.is_some() => self.deliver(over, what).await,
                 _ => drop(tokio::spawn(
-                    own.runner.drained.clone().run_until_cancelled_owned(self.deliver_later(own, id, what)),
+                    own.runner.drained.clone().run_until_cancelled_owned(self.deliver_later(own, visitor, id, what)),
                 )),
             }
         });
     }
 
-    async fn deliver_later(self, shared: Arc<Shared>, id: String, what: (String, &'static str)) {
-        while let Ok(Some(execution)) = find(&shared, &id).await {
+    async fn deliver_later(self, shared: Arc<Shared>, visitor: Visitor, id: String, what: (String, &'static str)) {
+        while let Ok(Some(execution)) = find(&shared, &visitor, &id).await {
             if execution.completed_at.is_some() {
                 return self.deliver(execution, what).await;
             }

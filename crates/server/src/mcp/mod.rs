@@ -4,6 +4,7 @@ mod offers;
 
 use std::sync::Arc;
 
+use axum::http::request::Parts;
 use axum::routing::get;
 use axum::{Json, Router};
 use rmcp::model::{
@@ -17,7 +18,6 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 use workforce_core::model::ToolCall;
 use workforce_core::reach::Reach;
 use workforce_core::run::Status;
@@ -27,6 +27,7 @@ use workforce_runtime::{Error, Outcome, Result, Task, Workforce};
 
 use crate::access::Base;
 use crate::published::DEFAULT_DOMAIN;
+use crate::role::Visitor;
 use crate::runner::Runner;
 use crate::shared::{Shared, State};
 
@@ -141,13 +142,16 @@ impl Team {
         &self,
         reach: &Reach,
         arguments: &Value,
-        abandoned: &CancellationToken,
+        context: &RequestContext<RoleServer>,
     ) -> Result<Outcome, String> {
+        // A client on stdio has no request, and is whoever started the process.
+        let visitor = context.extensions.get::<Parts>().and_then(|request| request.extensions.get::<Visitor>());
+        let principal = visitor.map(Visitor::principal).unwrap_or_default();
         let (worker, task) = reach.call_delegate(arguments)?;
-        let task = Task::new(worker.id(), task).channel(self.channel).by_program();
+        let task = Task::new(worker.id(), task).principal(principal).channel(self.channel).by_program();
         let started = self.runner.drive(self.team.start(task)).await.map_err(|problem| problem.message)?;
         let id = started.id.clone();
-        let outcome = match abandoned.run_until_cancelled(started.outcome(None)).await {
+        let outcome = match context.ct.run_until_cancelled(started.outcome(None)).await {
             Some(outcome) => outcome,
             None if self.runner.drained.is_cancelled() => self.team.outcome(&id).await,
             None => self.team.cancel(&id).await,
@@ -230,7 +234,7 @@ impl ServerHandler for Team {
                 (Handler::Discover, arguments) => reach.call_discover(arguments).await,
                 (Handler::LoadSkill, arguments) => reach.call_load_skill(arguments, &[]),
                 (Handler::ReadResource, arguments) => workforce_runtime::world::read_resource(&reach, arguments).await,
-                (_, arguments) => match self.delegate(&reach, arguments, &context.ct).await {
+                (_, arguments) => match self.delegate(&reach, arguments, &context).await {
                     Ok(outcome) => return Ok(delegate_result(&outcome).into()),
                     Err(why) => Err(why),
                 },

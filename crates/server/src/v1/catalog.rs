@@ -7,6 +7,7 @@ use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use workforce_core::caller::Principal;
 use workforce_core::catalog::Profile;
 use workforce_core::discovery::{Discovered, Query};
 use workforce_core::inventory::{InventoryEvent, InventoryKind};
@@ -83,12 +84,19 @@ pub(crate) struct Asking {
     /// Get what this worker would. Without it, the operator's view.
     #[serde(rename = "as")]
     pub(crate) worker: Option<String>,
+    /// With `as`, get it as in a run of this user.
+    pub(crate) user: Option<String>,
+    /// With `as`, get it as in a run with this context.
+    #[serde(default)]
+    pub(crate) context: Value,
 }
 
 pub(super) async fn discover(shared: State, body: Bytes) -> ApiResult<Json<Discovered>> {
-    let Asking { query, worker } = parse(&body)?;
+    let Asking { query, worker, user, context } = parse(&body)?;
     Ok(Json(match worker {
-        Some(worker) => shared.team.discover_as(&worker, &query).await?,
+        Some(worker) => {
+            shared.host().world.reach_for(&worker, &Principal { user, context }).await?.discover(&query).await
+        }
         None => shared.team.discover(&query).await?,
     }))
 }
@@ -174,9 +182,7 @@ pub(super) struct Fired {
 }
 
 pub(super) async fn fire(shared: State, Path(id): Path<String>) -> ApiResult<Json<Fired>> {
-    Ok(Json(Fired {
-        fired: shared.host().world.fire(&id, None).await?.into_iter().map(|event| event.worker).collect(),
-    }))
+    Ok(Json(Fired { fired: shared.host().world.fire(&id, None, &Principal::default()).await? }))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,23 +1,28 @@
 //! Approving, denying and answering. A decision's idempotency key is stored with it, so a retry finds it on any node.
 
+use axum::Extension;
 use axum::body::Bytes;
 use axum::extract::{Path, Query};
 use axum::http::HeaderMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use workforce_core::run::RunId;
 use workforce_runtime::runs::{Decision, Verdict};
 
 use super::runs::{Driven, Waiting, idempotency_key, respond};
-use crate::problem::parse;
+use super::views::check_own;
+use crate::problem::{Problem, parse};
+use crate::role::{Role, Visitor};
 use crate::shared::{Shared, State};
 
 pub(super) async fn approve(
     shared: State,
+    Extension(visitor): Extension<Visitor>,
     Path(id): Path<String>,
     Query(waiting): Query<Waiting>,
     headers: HeaderMap,
 ) -> Driven {
-    decide(&shared, &id, Verdict::Approve, &headers, waiting).await
+    decide(&shared, &visitor, &id, Verdict::Approve, &headers, waiting).await
 }
 
 /// A refusal of what a run waits on.
@@ -30,13 +35,14 @@ pub(super) struct Denial {
 
 pub(super) async fn deny(
     shared: State,
+    Extension(visitor): Extension<Visitor>,
     Path(id): Path<String>,
     Query(waiting): Query<Waiting>,
     headers: HeaderMap,
     body: Bytes,
 ) -> Driven {
     let Denial { reason } = parse(&body)?;
-    decide(&shared, &id, Verdict::Deny(reason), &headers, waiting).await
+    decide(&shared, &visitor, &id, Verdict::Deny(reason), &headers, waiting).await
 }
 
 /// The answer to a question that a run waits on.
@@ -50,16 +56,29 @@ pub(super) struct AnswerBody {
 
 pub(super) async fn answer(
     shared: State,
+    Extension(visitor): Extension<Visitor>,
     Path(id): Path<String>,
     Query(waiting): Query<Waiting>,
     headers: HeaderMap,
     body: Bytes,
 ) -> Driven {
     let AnswerBody { answer } = parse(&body)?;
-    decide(&shared, &id, Verdict::Answer(answer), &headers, waiting).await
+    decide(&shared, &visitor, &id, Verdict::Answer(answer), &headers, waiting).await
 }
 
-async fn decide(shared: &Shared, id: &str, verdict: Verdict, headers: &HeaderMap, waiting: Waiting) -> Driven {
-    let decision = Decision { key: idempotency_key(headers)?, ..Decision::new(id, verdict) };
-    respond(shared.runner.drive(shared.host().scheduler.decide(decision)).await?, waiting.wait).await
+async fn decide(
+    shared: &Shared,
+    visitor: &Visitor,
+    id: &str,
+    verdict: Verdict,
+    headers: &HeaderMap,
+    waiting: Waiting,
+) -> Driven {
+    check_own(shared, visitor, id).await?;
+    if visitor.role == Role::Approver && visitor.owns(&shared.host().runs.record(&RunId::from(id).top()).await?) {
+        return Err(Problem::forbidden("nobody approves the calls of their own run"));
+    }
+    let by = Some(visitor.name.clone().unwrap_or_else(|| "operator".to_owned()));
+    let decision = Decision { key: idempotency_key(headers)?, by, ..Decision::new(id, verdict) };
+    respond(visitor, shared.runner.drive(shared.host().scheduler.decide(decision)).await?, waiting.wait).await
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Extension;
 use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
@@ -14,7 +15,9 @@ use workforce_runtime::runs::Until;
 use workforce_runtime::{Error, Result};
 
 use super::catalog::{Overview, overview};
+use super::views::check_own;
 use crate::problem::{ApiResult, Problem};
+use crate::role::Visitor;
 use crate::shared::{Shared, State};
 use crate::streams::spawned;
 
@@ -38,7 +41,13 @@ fn sent(name: &str, id: Option<u64>, data: &serde_json::Value) -> Sent {
     event.data(data.to_string())
 }
 
-pub(super) async fn of_run(shared: State, Path(id): Path<String>, headers: HeaderMap) -> ApiResult {
+pub(super) async fn of_run(
+    shared: State,
+    Extension(visitor): Extension<Visitor>,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+) -> ApiResult {
+    check_own(&shared, &visitor, &id).await?;
     let id = RunId::from(id);
     let after = last_event_id(&headers)?.unwrap_or(0);
     let follower = shared.follower();

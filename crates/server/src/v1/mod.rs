@@ -1,10 +1,12 @@
-//! Our own API, for the operator.
+//! Our own API. It is the operator's, but for the routes that are opened to users or to approvers.
 
 mod catalog;
 mod decisions;
 mod events;
 mod operation;
 mod runs;
+mod users;
+mod views;
 
 use std::sync::Arc;
 
@@ -13,11 +15,14 @@ use axum::http::Method;
 use serde_json::Value;
 use workforce_core::discovery::Discovered;
 use workforce_core::inventory::{Hire, InventoryEvent};
+use workforce_core::memory::Memory;
 use workforce_core::reach::WorkerVersion;
+use workforce_core::store::Erased;
 use workforce_runtime::{Event, Outcome};
 
 pub(crate) use self::catalog::{Asking, Worker};
-use self::operation::Api;
+use self::operation::{Api, Operation};
+use crate::role::Role;
 use crate::shared::Shared;
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
@@ -48,9 +53,6 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     api.route(Method::GET, "/v1/definitions/{digest}", catalog::definition, "Read the definition behind a digest")
         .gives::<Value>(200, "The definition");
 
-    api.route(Method::GET, "/v1/runs", runs::list, "List runs")
-        .query::<runs::ListQuery>()
-        .gives::<Vec<Outcome>>(200, "The latest top runs first, each followed by the runs under it");
     api.route(
         Method::GET,
         "/v1/runs/{id}/prompts",
@@ -58,42 +60,67 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         "Read the system prompts that a run's model was sent",
     )
     .gives::<Vec<String>>(200, "In order. There are several if the run's reach changed");
+    api.route(Method::GET, "/v1/events", events::of_workforce, "Stream what happens")
+        .streams::<Value>("`status`, `inventory` and `run` events");
+    api.route(Method::DELETE, "/v1/users/{id}", users::forget, "Erase all of a user")
+        .gives::<Erased>(200, "The counts");
+
+    api.open_to = &[Role::User, Role::Approver];
+    api.route(Method::GET, "/v1/runs", runs::list, "List runs")
+        .query::<runs::ListQuery>()
+        .gives::<Vec<Outcome>>(200, "The latest top runs first, each followed by the runs under it");
     api.route(Method::GET, "/v1/runs/{id}", runs::read, "Read a run, or wait for it")
         .query::<runs::Waiting>()
         .gives::<Outcome>(200, "The run");
-    let driven = |operation: operation::Operation<'_>| {
-        operation
-            .query::<runs::Waiting>()
-            .gives::<Outcome>(200, "It is over, or waits for a person")
-            .gives::<Outcome>(202, "It is under way");
-    };
-    let key = "The same task with the same key gives the first run again";
-    driven(
-        api.route(Method::POST, "/v1/runs", runs::start, "Start a run")
-            .takes::<runs::Start>()
-            .header("Idempotency-Key", key),
-    );
-    let key = "The same decision with the same key decides nothing more, and gives the run again";
+    add_approver_routes(&mut api);
+    add_user_routes(&mut api);
+    api.finish()
+}
+
+const DECISION_KEY: &str = "The same decision with the same key decides nothing more, and gives the run again";
+
+/// Says that a route starts or continues a run.
+fn driven(operation: Operation<'_>) {
+    operation
+        .query::<runs::Waiting>()
+        .gives::<Outcome>(200, "It is over, or waits for a person")
+        .gives::<Outcome>(202, "It is under way");
+}
+
+fn add_approver_routes(api: &mut Api) {
+    api.open_to = &[Role::Approver];
     driven(
         api.route(Method::POST, "/v1/runs/{id}/approve", decisions::approve, "Approve a waiting call, by its id")
-            .header("Idempotency-Key", key),
+            .header("Idempotency-Key", DECISION_KEY),
     );
     driven(
         api.route(Method::POST, "/v1/runs/{id}/deny", decisions::deny, "Deny a waiting call, by its id")
             .takes::<decisions::Denial>()
-            .header("Idempotency-Key", key),
+            .header("Idempotency-Key", DECISION_KEY),
+    );
+}
+
+fn add_user_routes(api: &mut Api) {
+    api.open_to = &[Role::User];
+    driven(
+        api.route(Method::POST, "/v1/runs", runs::start, "Start a run")
+            .takes::<runs::Start>()
+            .header("Idempotency-Key", "The same task with the same key gives the first run again"),
     );
     driven(
         api.route(Method::POST, "/v1/runs/{id}/answer", decisions::answer, "Answer a question, by its id")
             .takes::<decisions::AnswerBody>()
-            .header("Idempotency-Key", key),
+            .header("Idempotency-Key", DECISION_KEY),
     );
     driven(api.route(Method::POST, "/v1/runs/{id}/resume", runs::resume, "Resume an interrupted run"));
     api.route(Method::POST, "/v1/runs/{id}/cancel", runs::cancel, "Cancel a run and the runs under it")
         .gives::<Outcome>(200, "The run");
     api.route(Method::GET, "/v1/runs/{id}/events", events::of_run, "Stream a run's events")
         .streams::<Event>("Until nobody drives the run");
-    api.route(Method::GET, "/v1/events", events::of_workforce, "Stream what happens")
-        .streams::<Value>("`status`, `inventory` and `run` events");
-    api.finish()
+    api.route(Method::GET, "/v1/memories", users::memories, "List a user's memories")
+        .query::<users::Whose>()
+        .gives::<Vec<Memory>>(200, "The earliest first");
+    api.route(Method::DELETE, "/v1/memories/{id}", users::delete_memory, "Delete a memory")
+        .query::<users::Whose>()
+        .gives::<Vec<Memory>>(200, "Those that are left");
 }

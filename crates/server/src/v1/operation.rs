@@ -2,21 +2,27 @@
 
 use std::sync::Arc;
 
+use axum::extract::Request;
 use axum::handler::Handler;
 use axum::http::Method;
+use axum::middleware::{Next, from_fn};
 use axum::routing::{MethodFilter, get, on};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 use workforce_core::schema::schema_of;
 
+use crate::problem::Problem;
+use crate::role::{Role, Visitor};
 use crate::shared::Shared;
 
 pub(super) struct Api {
     router: Router<Arc<Shared>>,
     paths: Map<String, Value>,
     schemas: SchemaGenerator,
+    /// Who may use the routes that are added next, beside the operator.
+    pub(super) open_to: &'static [Role],
 }
 
 /// The description of the route that was just added.
@@ -29,7 +35,7 @@ impl Api {
     pub(super) fn new() -> Self {
         let settings =
             SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
-        Self { router: Router::new(), paths: Map::new(), schemas: settings.into_generator() }
+        Self { router: Router::new(), paths: Map::new(), schemas: settings.into_generator(), open_to: &[] }
     }
 
     pub(super) fn route<H: Handler<T, Arc<Shared>>, T: 'static>(
@@ -40,7 +46,15 @@ impl Api {
         summary: &str,
     ) -> Operation<'_> {
         let filter = MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::GET);
-        self.router = std::mem::take(&mut self.router).route(path, on(filter, handler));
+        let open_to = self.open_to;
+        let check = async move |Extension(visitor): Extension<Visitor>, request: Request, next: Next| {
+            if visitor.role == Role::Operator || open_to.contains(&visitor.role) {
+                Ok(next.run(request).await)
+            } else {
+                Err(Problem::forbidden("this token does not open this route"))
+            }
+        };
+        self.router = std::mem::take(&mut self.router).route(path, on(filter, handler).route_layer(from_fn(check)));
         let in_path = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
         let parameters: Vec<_> = in_path
             .map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}))
@@ -52,7 +66,7 @@ impl Api {
             .replace('}', "");
         let problem = json!({"description": "A refusal", "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}});
         let json = &mut self.paths.entry(path).or_insert_with(|| json!({}))[method.as_str().to_lowercase()];
-        *json = json!({"operationId": id.to_lowercase(), "summary": summary, "parameters": parameters, "responses": {"default": problem}});
+        *json = json!({"operationId": id.to_lowercase(), "summary": summary, "x-open-to": open_to, "parameters": parameters, "responses": {"default": problem}});
         Operation { json, schemas: &mut self.schemas }
     }
 

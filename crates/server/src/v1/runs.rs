@@ -2,20 +2,22 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query};
 use axum::http::{HeaderMap, StatusCode};
+use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use workforce_core::run::{RunId, Status};
 use workforce_core::store::RunFilter;
 use workforce_roster::Effort;
-use workforce_runtime::runs::Until;
+use workforce_runtime::runs::{Until, unknown};
 use workforce_runtime::{Outcome, Task};
 
+use super::views::{check_own, shown_to, user_meant};
 use crate::problem::{ApiResult, Problem, parse};
+use crate::role::{Role, Visitor};
 use crate::runner::Started;
 use crate::shared::State;
 
@@ -33,9 +35,9 @@ pub(super) struct Waiting {
 
 pub(super) type Driven = ApiResult<(StatusCode, Json<Outcome>)>;
 
-pub(super) async fn respond(started: Started, wait: bool) -> Driven {
+pub(super) async fn respond(visitor: &Visitor, started: Started, wait: bool) -> Driven {
     let outcome = started.outcome(Some(if wait { LONGEST_WAIT } else { Duration::ZERO })).await?;
-    Ok((if outcome.is_under_way() { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(outcome)))
+    Ok((if outcome.is_under_way() { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(shown_to(visitor, outcome))))
 }
 
 pub(super) fn idempotency_key(headers: &HeaderMap) -> ApiResult<Option<String>> {
@@ -54,6 +56,11 @@ pub(super) struct Start {
     task: Value,
     /// Makes it the next turn of this conversation.
     conversation: Option<String>,
+    /// The user that it is for. Only the operator can name one.
+    user: Option<String>,
+    /// What tools can read, and no model sees. Only the operator can attach it.
+    #[serde(default)]
+    context: Value,
     /// The model's temperature in this run, whatever the worker's file says.
     #[schemars(range(min = 0))]
     temperature: Option<f64>,
@@ -67,8 +74,23 @@ pub(super) struct Start {
     wait: bool,
 }
 
-pub(super) async fn start(shared: State, Query(waiting): Query<Waiting>, headers: HeaderMap, body: Bytes) -> Driven {
-    let Start { worker, task, conversation, temperature, max_tokens, effort, wait } = parse(&body)?;
+pub(super) async fn start(
+    shared: State,
+    Extension(visitor): Extension<Visitor>,
+    Query(waiting): Query<Waiting>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Driven {
+    let Start { worker, task, conversation, user, context, temperature, max_tokens, effort, wait } = parse(&body)?;
+    let mut principal = visitor.principal();
+    principal.user = user_meant(&visitor, user)?;
+    if visitor.role == Role::Operator {
+        principal.context = context;
+    } else if context.is_null() {
+        shared.published().await?.worker(&worker)?;
+    } else {
+        return Err(Problem::forbidden("tools trust a run's `context`, so only the operator can attach one"));
+    }
     let mut task = match task {
         Value::Null => return Err(Problem::invalid("`task` is null")),
         Value::String(text) => Task::new(worker, text),
@@ -95,7 +117,7 @@ pub(super) async fn start(shared: State, Query(waiting): Query<Waiting>, headers
     if let Some(effort) = effort {
         task = task.effort(effort);
     }
-    respond(shared.runner.start(task).await?, wait || waiting.wait).await
+    respond(&visitor, shared.runner.start(task.principal(principal)).await?, wait || waiting.wait).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -108,16 +130,30 @@ pub(super) struct ListQuery {
     worker: Option<String>,
     /// Only the turns of this conversation.
     conversation: Option<String>,
+    /// Only this user's.
+    user: Option<String>,
 }
 
-pub(super) async fn list(shared: State, Query(listing): Query<ListQuery>) -> ApiResult<Json<Vec<Outcome>>> {
-    let ListQuery { limit, status, worker, conversation } = listing;
+pub(super) async fn list(
+    shared: State,
+    Extension(visitor): Extension<Visitor>,
+    Query(listing): Query<ListQuery>,
+) -> ApiResult<Json<Vec<Outcome>>> {
+    let ListQuery { limit, status, worker, conversation, user } = listing;
     let limit = Some(limit.unwrap_or(LISTED_BY_DEFAULT).min(MOST_LISTED));
     let world = shared.host().world.current().await?;
     let workers = worker.map(|worker| world.ids_of(&worker)).unwrap_or_default();
-    let filter =
-        RunFilter { limit, statuses: status.into_iter().collect(), workers, conversation, ..RunFilter::default() };
-    Ok(Json(shared.host().runs.list(filter).await?))
+    let mut filter = RunFilter { limit, statuses: status.into_iter().collect(), workers, ..RunFilter::default() };
+    if visitor.role == Role::Approver {
+        filter = RunFilter { statuses: vec![Status::Waiting], needs_person: Some(true), owner: user, ..filter };
+    } else {
+        // Users choose the ids of their conversations, so one id may be several users'.
+        filter.owner = user_meant(&visitor, user)?.or_else(|| conversation.as_ref().map(|_| String::new()));
+        filter.conversation = conversation;
+    }
+    let mut runs = shared.host().runs.list(filter).await?;
+    runs.retain(|run| visitor.role != Role::Approver || !run.approvals.is_empty());
+    Ok(Json(runs.into_iter().map(|run| shown_to(&visitor, run)).collect()))
 }
 
 pub(super) async fn prompts(shared: State, Path(id): Path<String>) -> ApiResult<Json<Vec<String>>> {
@@ -126,25 +162,42 @@ pub(super) async fn prompts(shared: State, Path(id): Path<String>) -> ApiResult<
 
 pub(super) async fn read(
     shared: State,
+    Extension(visitor): Extension<Visitor>,
     Path(id): Path<String>,
     Query(waiting): Query<Waiting>,
 ) -> ApiResult<Json<Outcome>> {
+    check_own(&shared, &visitor, &id).await?;
     let runs = &shared.host().runs;
     let id = RunId::from(id);
-    if waiting.wait {
+    if waiting.wait && visitor.role != Role::Approver {
         let _ = tokio::time::timeout(
             LONGEST_WAIT,
             shared.runner.drained.run_until_cancelled(runs.wait(&id, Until::Settled)),
         )
         .await;
     }
-    Ok(Json(runs.outcome(&id).await?))
+    let run = runs.outcome(&id).await?;
+    if visitor.role == Role::Approver && run.approvals.is_empty() {
+        return Err(unknown(&id).into());
+    }
+    Ok(Json(shown_to(&visitor, run)))
 }
 
-pub(super) async fn resume(shared: State, Path(id): Path<String>, Query(waiting): Query<Waiting>) -> Driven {
-    respond(shared.runner.drive(shared.team.resume(&id)).await?, waiting.wait).await
+pub(super) async fn resume(
+    shared: State,
+    Extension(visitor): Extension<Visitor>,
+    Path(id): Path<String>,
+    Query(waiting): Query<Waiting>,
+) -> Driven {
+    check_own(&shared, &visitor, &id).await?;
+    respond(&visitor, shared.runner.drive(shared.team.resume(&id)).await?, waiting.wait).await
 }
 
-pub(super) async fn cancel(shared: State, Path(id): Path<String>) -> ApiResult<Json<Outcome>> {
-    Ok(Json(shared.team.cancel(&id).await?))
+pub(super) async fn cancel(
+    shared: State,
+    Extension(visitor): Extension<Visitor>,
+    Path(id): Path<String>,
+) -> ApiResult<Json<Outcome>> {
+    check_own(&shared, &visitor, &id).await?;
+    Ok(Json(shown_to(&visitor, shared.team.cancel(&id).await?)))
 }

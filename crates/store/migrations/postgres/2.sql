@@ -128,3 +128,35 @@ CREATE FUNCTION append_events(
         WITH ORDINALITY AS new (event, kind, id, former_id, origin, digest, is_hidden, place);
     RETURN true;
 END $$;
+
+ALTER TABLE runs ADD COLUMN user_id text COLLATE "C" NOT NULL DEFAULT '';
+DROP INDEX runs_by_turn;
+DROP INDEX runs_by_key;
+CREATE UNIQUE INDEX runs_by_turn ON runs (conversation, user_id, turn) WHERE conversation IS NOT NULL;
+CREATE UNIQUE INDEX runs_by_key ON runs (key, user_id) WHERE key IS NOT NULL;
+CREATE INDEX runs_by_user ON runs (user_id, number) WHERE user_id <> '';
+
+CREATE TABLE user_items (
+    user_id text COLLATE "C" NOT NULL,
+    kind    text COLLATE "C" NOT NULL,
+    id      text COLLATE "C" NOT NULL,
+    item    text NOT NULL,
+    PRIMARY KEY (user_id, kind, id)
+);
+
+DROP FUNCTION start_run;
+CREATE FUNCTION start_run(
+    new_id text, own_token bigint, moment bigint, first_step text, parent text, new_worker text, new_digest text,
+    new_conversation text, new_turn bigint, new_channel text, new_key text, new_setup text, started bigint,
+    new_owner bigint, new_user text
+) RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN
+    PERFORM lock_tree(new_id);
+    INSERT INTO runs (
+        id, top, worker, digest, conversation, turn, channel, key, setup, status, started_at, updated_at, owner, user_id
+    )
+    SELECT new_id, split_part(new_id, '.', 1), new_worker, new_digest, new_conversation, new_turn, new_channel, new_key,
+           new_setup, 'running', started, started, new_owner, new_user
+    WHERE parent IS NULL OR EXISTS (SELECT FROM runs WHERE id = parent AND status IN ('running', 'waiting'))
+    ON CONFLICT DO NOTHING;
+    RETURN append_step(new_id, own_token, moment, 0, 'running', 0, 0, 0, 0, 0, first_step, NULL, NULL, 0);
+END $$;

@@ -90,3 +90,19 @@ CREATE TRIGGER inventory_fold AFTER INSERT ON inventory BEGIN
     ON CONFLICT DO UPDATE SET left_seq = excluded.left_seq WHERE left_seq <> excluded.left_seq;
     UPDATE lifetimes SET left_seq = new.seq WHERE kind = 'worker' AND id = new.renamed_from;
 END;
+
+-- A run belongs to a user, or with an empty name, to the operator. So do conversations and idempotency keys.
+ALTER TABLE runs ADD COLUMN user_id TEXT NOT NULL DEFAULT '';
+DROP INDEX runs_by_turn;
+DROP INDEX runs_by_key;
+CREATE UNIQUE INDEX runs_by_turn ON runs (conversation, user_id, turn) WHERE conversation IS NOT NULL;
+CREATE UNIQUE INDEX runs_by_key ON runs (key, user_id) WHERE key IS NOT NULL;
+CREATE INDEX runs_by_user ON runs (user_id, number) WHERE user_id <> '';
+
+CREATE TABLE user_items (
+    user_id TEXT NOT NULL,
+    kind    TEXT NOT NULL,
+    id      TEXT NOT NULL,
+    item    TEXT NOT NULL,
+    PRIMARY KEY (user_id, kind, id)
+) STRICT, WITHOUT ROWID;

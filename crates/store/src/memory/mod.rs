@@ -1,6 +1,7 @@
 //! A store that lasts as long as its process.
 
 mod inventory;
+mod users;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -25,12 +26,25 @@ pub struct MemoryStore {
     held: Held,
 }
 
+/// A user, and a name that is theirs.
+type Owned = (String, String);
+
+fn key_of(run: &RunRecord) -> Option<Owned> {
+    Some((run.setup.principal.owner().to_owned(), run.key.clone()?))
+}
+
+fn turn_of(run: &RunRecord) -> Option<(Owned, u32)> {
+    let (conversation, turn) = run.conversation.clone()?;
+    Some(((run.setup.principal.owner().to_owned(), conversation), turn))
+}
+
 #[derive(Default)]
 struct State {
     inventory: Inventory,
     runs: BTreeMap<RunId, (RunRecord, Vec<Record>)>,
-    keys: HashSet<String>,
-    turns: BTreeMap<(String, u32), RunId>,
+    keys: HashSet<Owned>,
+    turns: BTreeMap<(Owned, u32), RunId>,
+    user_items: HashMap<Owned, BTreeMap<String, Value>>,
     unfinished: BTreeSet<RunId>,
     position: u64,
     to_cancel: BTreeSet<RunId>,
@@ -46,8 +60,8 @@ impl State {
     /// The runs that `filter` may keep. The turns of a conversation come latest first.
     fn candidates(&self, filter: &RunFilter) -> Box<dyn Iterator<Item = &(RunRecord, Vec<Record>)> + '_> {
         let only_unfinished = !filter.statuses.is_empty() && !filter.statuses.iter().any(|status| status.is_finished());
-        if let Some(id) = &filter.conversation {
-            let turns = self.turns.range((id.clone(), 0)..(id.clone(), filter.before_turn.unwrap_or(u32::MAX)));
+        if let Some(id) = filter.owner.clone().zip(filter.conversation.clone()) {
+            let turns = self.turns.range((id.clone(), 0)..(id, filter.before_turn.unwrap_or(u32::MAX)));
             Box::new(turns.rev().map(|(_, run)| &self.runs[run]))
         } else if let Some(top) = &filter.within {
             Box::new(self.within(top))
@@ -56,6 +70,14 @@ impl State {
         } else {
             Box::new(self.runs.values())
         }
+    }
+
+    fn remove(&mut self, id: &RunId) {
+        let Some((run, _)) = self.runs.remove(id) else { return };
+        key_of(&run).map(|key| self.keys.remove(&key));
+        turn_of(&run).map(|turn| self.turns.remove(&turn));
+        self.unfinished.remove(id);
+        self.to_cancel.remove(id);
     }
 
     fn is_unfinished(&self, run: &str) -> bool {
@@ -99,6 +121,8 @@ impl MemoryStore {
         let since = filter.by_change.as_ref().and_then(|range| range.since);
         (!filter.top_only || run.id.is_top())
             && filter.within.as_ref().is_none_or(|above| run.id.is_within(above))
+            && filter.owner.as_ref().is_none_or(|owner| owner == run.setup.principal.owner())
+            && is(&filter.conversation, run.conversation.as_ref().map(|(id, _)| id))
             && is(&filter.key, run.key.as_ref())
             && (filter.workers.is_empty() || filter.workers.contains(&run.worker))
             && is(&filter.channel, run.channel.as_ref())
@@ -118,14 +142,14 @@ impl JournalStore for MemoryStore {
     async fn start_run(&self, run: RunRecord, first: Record) -> StoreResult<Option<Started>> {
         let mut state = self.state();
         let taken = state.runs.contains_key(&run.id)
-            || run.key.as_ref().is_some_and(|key| state.keys.contains(key))
-            || run.conversation.as_ref().is_some_and(|turn| state.turns.contains_key(turn));
+            || key_of(&run).is_some_and(|key| state.keys.contains(&key))
+            || turn_of(&run).is_some_and(|turn| state.turns.contains_key(&turn));
         if taken || run.id.parent().is_some_and(|parent| !state.is_unfinished(&parent)) {
             return Ok(None);
         }
         let claim = if run.id.is_top() { self.held.take(&run.id, |_| ()) } else { None };
-        state.keys.extend(run.key.clone());
-        state.turns.extend(run.conversation.clone().map(|turn| (turn, run.id.clone())));
+        state.keys.extend(key_of(&run));
+        state.turns.extend(turn_of(&run).map(|turn| (turn, run.id.clone())));
         state.unfinished.insert(run.id.clone());
         state.runs.insert(run.id.clone(), (run, Vec::new()));
         Ok(state.append(first).map(|record| Started { position: record.position, claim }))
@@ -156,7 +180,7 @@ impl JournalStore for MemoryStore {
         let state = self.state();
         let limit = filter.limit.unwrap_or(usize::MAX);
         let candidates = state.candidates(filter).filter(|(run, _)| self.is_kept(run, filter));
-        if filter.conversation.is_some() && filter.by_change.is_none() {
+        if filter.conversation.is_some() && filter.owner.is_some() && filter.by_change.is_none() {
             return Ok(candidates.take(limit).map(|(run, _)| self.reported(run)).collect());
         }
         let mut runs: Vec<_> = candidates.collect();
@@ -207,16 +231,10 @@ impl JournalStore for MemoryStore {
         let mut state = self.state();
         let tops = || state.runs.values().map(|(run, _)| run).filter(|run| run.id.is_top());
         let is_old = |run: &RunRecord| run.status.is_finished() && run.updated_at < before;
-        let in_use: HashSet<_> =
-            tops().filter(|run| !is_old(run)).filter_map(|run| Some(&run.conversation.as_ref()?.0)).collect();
-        let doomed =
-            tops().filter(|run| is_old(run) && run.conversation.as_ref().is_none_or(|(id, _)| !in_use.contains(id)));
+        let in_use: HashSet<_> = tops().filter(|run| !is_old(run)).filter_map(|run| Some(turn_of(run)?.0)).collect();
+        let doomed = tops().filter(|run| is_old(run) && turn_of(run).is_none_or(|(id, _)| !in_use.contains(&id)));
         let doomed: Vec<RunId> = doomed.flat_map(|top| state.within(&top.id)).map(|(run, _)| run.id.clone()).collect();
-        for id in &doomed {
-            let Some((run, _)) = state.runs.remove(id) else { continue };
-            run.key.map(|key| state.keys.remove(&key));
-            run.conversation.map(|turn| state.turns.remove(&turn));
-        }
+        doomed.iter().for_each(|id| state.remove(id));
         Ok(doomed.len() as u64)
     }
 }

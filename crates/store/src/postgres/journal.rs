@@ -29,14 +29,14 @@ pub(super) async fn start(
     token: i64,
     owner: Option<i64>,
 ) -> sqlx::Result<Option<u64>> {
-    let sql = "SELECT start_run($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
+    let sql = "SELECT start_run($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
     let (conversation, turn) = run.conversation.as_ref().map(|(id, turn)| (id, i64::from(*turn))).unzip();
     let call =
         query_scalar(sql).bind(run.id.as_str()).bind(token).bind(first.at.as_millisecond()).bind(to_json(&first.step)?);
     let parent = run.id.parent();
     let call = call.bind(parent.as_deref()).bind(&run.worker).bind(&run.digest).bind(conversation).bind(turn);
     let call = call.bind(&run.channel).bind(&run.key).bind(to_json(&run.setup)?).bind(run.started_at.as_millisecond());
-    let position: Option<i64> = call.bind(owner).fetch_one(pool).await?;
+    let position: Option<i64> = call.bind(owner).bind(run.setup.principal.owner()).fetch_one(pool).await?;
     Ok(position.map(i64::unsigned_abs))
 }
 

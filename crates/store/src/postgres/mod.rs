@@ -8,6 +8,7 @@ mod open;
 mod presence;
 mod session;
 mod turns;
+mod users;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -29,6 +29,13 @@ where
             sql.push(format_args!(" AND run.{column} = ")).push_bind(text(wanted));
         }
     }
+    if let Some(owner) = &filter.owner {
+        sql.push(" AND run.user_id = ").push_bind(text(owner));
+        // This lets the planner use the index of users' runs, unless a better one is there.
+        if !owner.is_empty() && conversation.is_none() && key.is_none() {
+            sql.push(" AND run.user_id <> ''");
+        }
+    }
     if !workers.is_empty() {
         let mut list = sql.push(" AND run.worker IN (").separated(", ");
         for worker in workers {

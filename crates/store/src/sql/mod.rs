@@ -12,6 +12,17 @@ use workforce_core::run::{Ending, Record, RunId, RunRecord, Status, Step};
 use workforce_core::store::StoreResult;
 
 pub(crate) const ITEMS: &str = "SELECT id, item FROM items WHERE kind = $1 ORDER BY id";
+pub(crate) const PUT_USER_ITEM: &str =
+    "INSERT INTO user_items VALUES ($1, $2, $3, $4) ON CONFLICT (user_id, kind, id) DO UPDATE SET item = excluded.item";
+pub(crate) const DROP_USER_ITEM: &str = "DELETE FROM user_items WHERE user_id = $1 AND kind = $2 AND id = $3";
+pub(crate) const USER_ITEM: &str = "SELECT id, item FROM user_items WHERE user_id = $1 AND kind = $2 AND id = $3";
+pub(crate) const USER_ITEMS: &str = "SELECT id, item FROM user_items WHERE user_id = $1 AND kind = $2 ORDER BY id";
+pub(crate) const COST_SINCE: &str = "SELECT coalesce(sum(steps.cost), 0.0) FROM runs JOIN steps ON run = id \
+    WHERE user_id = $1 AND user_id <> '' AND updated_at >= $2 AND at >= $2";
+pub(crate) const ERASE_COUNTERS: &str = "DELETE FROM counters WHERE name IN (SELECT name FROM runs CROSS JOIN counters \
+    WHERE user_id = $1 AND user_id <> '' AND id = top AND name > '/' || id || '/' AND name < '/' || id || '0')";
+pub(crate) const ERASE_RUNS: &str = "DELETE FROM runs WHERE user_id = $1 AND user_id <> ''";
+pub(crate) const ERASE_USER_ITEMS: &str = "DELETE FROM user_items WHERE user_id = $1";
 pub(crate) const COUNT_RUNS: &str = "SELECT count(*) FROM runs run WHERE true";
 /// How many rows of `runs` one step of pruning looks at.
 pub(crate) const PRUNE_BATCH: i64 = 200;
@@ -20,11 +31,12 @@ pub(crate) const NEXT_RUN: &str = "SELECT min(number) FROM runs WHERE number >= 
 /// The top runs to prune, among the rows from the number `$2` up to `$3`, with the other turns of their conversations.
 /// `$1` is the time from which runs are kept.
 pub(crate) const STALE_RUNS: &str = "WITH stale AS ( \
-        SELECT id, conversation FROM runs run \
+        SELECT id, conversation, user_id FROM runs run \
         WHERE number >= $2 AND number < $3 AND id = top AND status NOT IN ('running', 'waiting') AND updated_at < $1 \
-        AND NOT EXISTS (SELECT 1 FROM runs other WHERE other.conversation = run.conversation \
+        AND NOT EXISTS (SELECT 1 FROM runs other WHERE other.conversation = run.conversation AND other.user_id = run.user_id \
             AND (other.status IN ('running', 'waiting') OR other.updated_at >= $1))) \
-    SELECT id FROM stale UNION SELECT id FROM runs WHERE conversation IN (SELECT conversation FROM stale)";
+    SELECT id FROM stale UNION SELECT id FROM runs \
+    WHERE (conversation, user_id) IN (SELECT conversation, user_id FROM stale)";
 
 pub(crate) fn cancelling(run: &RunId, worked_ms: u64) -> Record {
     Record::new(run, worked_ms, Step::Ended(Ending::Cancelled))

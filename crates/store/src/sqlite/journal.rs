@@ -19,8 +19,8 @@ pub(super) async fn start(
     owner: Option<String>,
 ) -> sqlx::Result<Option<u64>> {
     let sql = "INSERT INTO runs (id, top, worker, digest, conversation, turn, channel, key, setup, status, \
-                                 started_at, updated_at, changed_at, owner) \
-               SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 'running', ?10, ?10, ?10, ?11 \
+                                 started_at, updated_at, changed_at, owner, user_id) \
+               SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 'running', ?10, ?10, ?10, ?11, ?13 \
                WHERE ?12 IS NULL OR EXISTS (SELECT 1 FROM runs WHERE id = ?12 AND status IN ('running', 'waiting')) \
                ON CONFLICT DO NOTHING";
     let top = run.id.top();
@@ -29,7 +29,7 @@ pub(super) async fn start(
     let insert = query(sql).bind(run.id.as_str()).bind(top.as_str()).bind(&run.worker).bind(&run.digest);
     let insert = insert.bind(conversation).bind(turn).bind(&run.channel).bind(&run.key).bind(to_json(&run.setup)?);
     let insert = insert.bind(run.started_at.as_millisecond()).bind(owner).bind(parent.as_deref());
-    match insert.execute(&mut *connection).await?.rows_affected() {
+    match insert.bind(run.setup.principal.owner()).execute(&mut *connection).await?.rows_affected() {
         0 => Ok(None),
         _ => append(connection, &first, None).await,
     }

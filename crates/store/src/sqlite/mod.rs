@@ -7,6 +7,7 @@ mod journal;
 mod open;
 mod owners;
 mod prune;
+mod users;
 mod writer;
 
 use std::io;

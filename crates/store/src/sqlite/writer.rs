@@ -14,6 +14,7 @@ use super::fault::explain;
 const MAX_BATCH: usize = 512;
 
 type Outcome = Box<dyn Any + Send>;
+type Reply = oneshot::Sender<StoreResult<Outcome>>;
 type Work = Box<dyn for<'c> FnOnce(&'c mut SqliteConnection) -> BoxFuture<'c, sqlx::Result<Outcome>> + Send>;
 
 /// How many statements a write has. One alone is whole or absent with no transaction around it.
@@ -21,10 +22,12 @@ type Work = Box<dyn for<'c> FnOnce(&'c mut SqliteConnection) -> BoxFuture<'c, sq
 pub(super) enum Statements {
     One,
     Several,
+    /// Statements that cannot run in a transaction.
+    Alone,
 }
 
 enum Order {
-    Write(Statements, Work, oneshot::Sender<StoreResult<Outcome>>),
+    Write(Statements, Work, Reply),
     Close(oneshot::Sender<()>),
 }
 
@@ -73,36 +76,40 @@ async fn serve(mut connection: SqliteConnection, path: Arc<Path>, mut queue: mps
     let mut closers = Vec::new();
     while closers.is_empty() && queue.recv_many(&mut orders, MAX_BATCH).await > 0 {
         let mut batch = Vec::new();
-        let mut replies = Vec::new();
         for order in orders.drain(..) {
             match order {
-                Order::Write(statements, work, reply) => {
-                    batch.push((statements, work));
-                    replies.push(reply);
+                Order::Write(Statements::Alone, work, reply) => {
+                    settle(&mut connection, &path, std::mem::take(&mut batch)).await;
+                    settle(&mut connection, &path, vec![((Statements::Alone, work), reply)]).await;
                 }
+                Order::Write(statements, work, reply) => batch.push(((statements, work), reply)),
                 Order::Close(reply) => closers.push(reply),
             }
         }
-        if batch.is_empty() {
-            continue;
-        }
-        match commit(&mut connection, batch).await {
-            Ok(outcomes) => {
-                replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| drop(reply.send(Ok(outcome))))
-            }
-            Err(error) => {
-                // After some faults SQLite has rolled back already, and this one fails harmlessly.
-                let _ = sqlx::query("ROLLBACK").execute(&mut connection).await;
-                replies.into_iter().for_each(|reply| drop(reply.send(Err(explain(&path, &error)))));
-            }
-        }
+        settle(&mut connection, &path, batch).await;
     }
     // Every write was committed or refused, so a failure to close loses nothing.
     let _ = connection.close().await;
 }
 
+/// Commits `writes` together, and answers each.
+async fn settle(connection: &mut SqliteConnection, path: &Path, writes: Vec<((Statements, Work), Reply)>) {
+    if writes.is_empty() {
+        return;
+    }
+    let (batch, replies): (Vec<_>, Vec<_>) = writes.into_iter().unzip();
+    match commit(connection, batch).await {
+        Ok(outcomes) => replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| drop(reply.send(Ok(outcome)))),
+        Err(error) => {
+            // After some faults SQLite has rolled back already, and this one fails harmlessly.
+            let _ = sqlx::query("ROLLBACK").execute(connection).await;
+            replies.into_iter().for_each(|reply| drop(reply.send(Err(explain(path, &error)))));
+        }
+    }
+}
+
 async fn commit(connection: &mut SqliteConnection, batch: Vec<(Statements, Work)>) -> sqlx::Result<Vec<Outcome>> {
-    let needs_transaction = !matches!(batch[..], [(Statements::One, _)]);
+    let needs_transaction = !matches!(batch[..], [(Statements::One | Statements::Alone, _)]);
     if needs_transaction {
         sqlx::query("BEGIN IMMEDIATE").execute(&mut *connection).await?;
     }

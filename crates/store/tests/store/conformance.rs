@@ -366,6 +366,31 @@ pub(crate) async fn a_run_passes_between_processes_and_the_cluster(location: &wo
     assert_eq!(count().await, [0, 1, 1]);
 }
 
+async fn a_users_things_are_theirs_alone_and_erased_together(store: Arc<dyn Store>) {
+    for (id, user) in [("a", Some("ann")), ("a.1", Some("ann")), ("b", Some("bob")), ("c", None)] {
+        let mut run = run(id);
+        run.setup.principal.user = user.map(str::to_owned);
+        if run.id.parent().is_none() {
+            (run.key, run.conversation) = (Some("key".into()), Some(("chat".into(), 1)));
+        }
+        assert!(try_start(&*store, run).await.is_some(), "{id}");
+        let mut by = ModelCall::default();
+        by.usage.cost = 0.25;
+        step(&*store, id, Step::Discarded { reason: String::new(), by }).await;
+        store.put_user_item(user.unwrap_or_default(), "memory", id, Some(json!(id))).await.unwrap();
+    }
+    let of = |owner: &str| RunFilter { owner: Some(owner.into()), top_only: true, ..RunFilter::default() };
+    assert_eq!([ids(&*store, of("ann")).await, ids(&*store, of("")).await], [["a"], ["c"]]);
+    assert_eq!(store.cost_since("ann", Timestamp::UNIX_EPOCH).await.unwrap(), 0.5);
+    assert_eq!(store.cost_since("ann", now() + SignedDuration::from_secs(1)).await.unwrap(), 0.0);
+    assert_eq!(store.user_items("bob", "memory", Some("a")).await.unwrap(), []);
+
+    assert_eq!(store.erase_user("ann").await.unwrap(), Erased::new(2, 2));
+    assert_eq!(ids(&*store, RunFilter::default()).await.len(), 2);
+    assert_eq!(store.user_items("ann", "memory", None).await.unwrap(), []);
+    assert_eq!(store.user_items("bob", "memory", None).await.unwrap(), [("b".to_owned(), json!("b"))]);
+}
+
 macro_rules! conforms {
     ($(#[$mark:meta])? $store:ident, $location:expr) => {
         conforms!([$(#[$mark])?] $store, $location, the_state_is_the_fold_of_the_log of_appends_at_one_head_only_one_lands
@@ -377,7 +402,7 @@ macro_rules! conforms {
             a_run_sums_its_steps_and_takes_none_after_its_end ids_keys_and_turns_are_taken_once
             a_claim_is_sole_and_a_dropped_one_leaves_the_tree_interrupted
             a_subtree_is_read_and_cancelled_apart_from_its_siblings a_counter_hands_out_each_number_once
-            items_are_replaced_and_dropped_within_their_kind
+            items_are_replaced_and_dropped_within_their_kind a_users_things_are_theirs_alone_and_erased_together
             pruning_spares_the_inventory_unfinished_runs_and_live_conversations);
     };
     ($marks:tt $store:ident, $location:expr, $($case:ident)*) => {

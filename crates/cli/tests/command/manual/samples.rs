@@ -1,7 +1,5 @@
 //! Each page's sample files, laid over the example team.
 
-use std::fs;
-
 use workforce_tests::Project;
 
 use super::page::{Block, Page};

@@ -6,6 +6,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Path;
 use serde::Serialize;
+use workforce_core::caller::Principal;
 use workforce_core::discovery::Discovered;
 use workforce_core::reach::{Reach, Rule, TermMatch};
 use workforce_core::run::estimate_request;
@@ -89,7 +90,7 @@ pub(super) struct Ranked {
 }
 
 pub(super) async fn ranking(shared: State, body: Bytes) -> ApiResult<Json<Ranked>> {
-    let Asking { query, worker } = parse(&body)?;
+    let Asking { query, worker, user, context } = parse(&body)?;
     let need = query.query.clone().unwrap_or_default();
     let query = query.full();
     if need.split_whitespace().count() > MOST_EXPLAINED_WORDS {
@@ -97,7 +98,7 @@ pub(super) async fn ranking(shared: State, body: Bytes) -> ApiResult<Json<Ranked
     }
     let (answer, world, reach) = match worker {
         Some(worker) => {
-            let reach = shared.host().world.reach(&worker).await?;
+            let reach = shared.host().world.reach_for(&worker, &Principal { user, context }).await?;
             (reach.discover(&query).await, reach.world().clone(), Some(reach))
         }
         None => {
