@@ -37,8 +37,9 @@ pub(crate) fn kept_token(root: &Path, state: &Location) -> Result<String> {
     let served = match state {
         Location::Postgres(_) => state.to_string(),
         _ => {
-            let missing = |error| Error::Invalid(format!("the root {} cannot be read: {error}", root.display()));
-            root.canonicalize().map_err(missing)?.display().to_string()
+            // A team that is declared in code or by imports has no folder at its root.
+            let whole = root.canonicalize().or_else(|_| std::path::absolute(root));
+            whole.map_err(|error| unusable(format!("the root has no path: {error}")))?.display().to_string()
         }
     };
     let folder = user_folder().ok_or_else(|| unusable("there is no config folder to keep a token in".to_owned()))?;

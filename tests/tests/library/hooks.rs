@@ -159,7 +159,7 @@ async fn a_hook_takes_a_tool_away_and_cannot_add_one() {
     let answers = call_all(&team, "solo", &[("wipe", json!({})), ("extra", json!({}))]).await;
     assert!(answers.iter().all(|answer| answer.is_error) && wipe.calls().is_empty(), "{answers:?}");
     let offered: Vec<_> = model.requests().remove(0).tools.into_iter().map(|tool| tool.name).collect();
-    assert_eq!(offered, ["pay"]);
+    assert_eq!(offered, ["discover", "pay"]);
 }
 
 #[tokio::test]

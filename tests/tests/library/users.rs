@@ -133,7 +133,7 @@ async fn a_memory_follows_its_users_next_request_as_data_until_it_is_forgotten()
     assert!(!tool_names(&team, "solo").await.contains(&"remember".to_owned()), "a run with no user has no memory");
 
     let forget = [("forget", json!({"id": memories[0].id}))];
-    assert!(results(&run_for(&team, "bob", "solo", &forget).await)[0].is_error);
+    assert_says(&results(&run_for(&team, "bob", "solo", &forget).await)[0].content, "no memory");
     assert!(!results(&run_for(&team, "ann", "solo", &forget).await)[0].is_error);
     assert_eq!(team.memories("ann").await.unwrap(), []);
     assert_refused(&results(&run_for(&team, "ann", "solo", &[remember(&"x".repeat(401))]).await)[0], "400");
@@ -179,11 +179,11 @@ async fn a_user_at_the_limit_of_runs_is_refused_and_others_are_not() {
 #[tokio::test]
 async fn a_user_who_has_spent_the_days_money_is_refused() {
     let project = solo("");
-    project.write("workforce.toml", "[limits.user]\ncost = 1.0");
+    project.write("workforce.toml", "[limits.user]\ncost = 1.0\n[prices.scripted]\ninput = 1.0\noutput = 0.0");
     let costly = Scripted::with(|_| {
         let mut reply = Reply::text("Hi");
         reply.usage = Usage::default();
-        reply.usage.cost = 0.6;
+        reply.usage.input_tokens = 600_000;
         reply
     });
     let team = open(project.fresh_builder().model(costly)).await;

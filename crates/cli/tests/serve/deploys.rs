@@ -84,7 +84,7 @@ async fn a_deploy_that_swaps_a_link_above_the_root_is_taken_up_and_stays_trusted
     let binary = binary(&project);
     binary.run(&["trust", "--root", "current/workforce"]).exits(0);
     let server = Process::start_with(
-        &binary.env("WORKFORCE_TOKEN", workforce_tests::OPERATOR_TOKEN),
+        &binary.clone().env("WORKFORCE_TOKEN", workforce_tests::OPERATOR_TOKEN),
         &["dev", "--root", "current/workforce", "--state", "state.db"],
     );
     for release in [2, 3, 1] {

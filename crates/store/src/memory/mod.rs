@@ -123,6 +123,7 @@ impl MemoryStore {
             && filter.within.as_ref().is_none_or(|above| run.id.is_within(above))
             && filter.owner.as_ref().is_none_or(|owner| owner == run.setup.principal.owner())
             && is(&filter.conversation, run.conversation.as_ref().map(|(id, _)| id))
+            && filter.before_turn.is_none_or(|before| run.conversation.as_ref().is_some_and(|(_, turn)| *turn < before))
             && is(&filter.key, run.key.as_ref())
             && (filter.workers.is_empty() || filter.workers.contains(&run.worker))
             && is(&filter.channel, run.channel.as_ref())
