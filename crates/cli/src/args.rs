@@ -37,9 +37,12 @@ pub(crate) struct Global {
     /// Import every SKILL.md below this folder
     #[arg(long, global = true, value_name = "DIR")]
     pub(crate) skills: Vec<PathBuf>,
-    /// Import every Claude Code or Copilot agent file below this folder
+    /// Import every agent file of Claude Code, Copilot, OpenCode, Cursor, Gemini CLI or Codex below this folder
     #[arg(long, global = true, value_name = "DIR")]
     pub(crate) agents: Vec<PathBuf>,
+    /// Import this Claude Code plugin or marketplace, or each one below this folder
+    #[arg(long, global = true, value_name = "DIR")]
+    pub(crate) plugins: Vec<PathBuf>,
     /// Trust the project's settings for this one call
     #[arg(long, global = true)]
     pub(crate) trust: bool,
@@ -65,6 +68,9 @@ impl Global {
         }
         for folder in &self.agents {
             builder = builder.agents(folder);
+        }
+        for folder in &self.plugins {
+            builder = builder.plugins(folder);
         }
         if let Some(state) = &self.state {
             builder = builder.state(state);
@@ -117,6 +123,11 @@ impl Global {
         }
     }
 
+    /// The folders of each flag that imports, after its name.
+    pub(crate) fn imports(&self) -> [(&'static str, &[PathBuf]); 3] {
+        [("agents", &self.agents), ("skills", &self.skills), ("plugins", &self.plugins)]
+    }
+
     /// A command to suggest, with the flags that lead it to the same tree and state.
     pub(crate) fn command(&self, words: &str) -> String {
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
@@ -127,11 +138,7 @@ impl Global {
             .as_ref()
             .filter(|state| std::env::var_os("WORKFORCE_STATE").as_deref() != Some(state.as_os_str()));
         let state = state.and_then(|state| Location::parse(state).ok()).map(|state| ("state", state.to_string()));
-        let imports = self
-            .skills
-            .iter()
-            .map(|dir| ("skills", text(dir)))
-            .chain(self.agents.iter().map(|dir| ("agents", text(dir))));
+        let imports = self.imports().into_iter().flat_map(|(flag, dirs)| dirs.iter().map(move |dir| (flag, text(dir))));
         let profile = self.profile.clone().filter(|name| !name.is_empty()).map(|name| ("profile", name));
         let flags = root.into_iter().chain(profile).chain(state).chain(imports).chain(self.cluster.flags());
         let flags: String = flags.map(|(flag, value)| format!(" --{flag} {}", shell_word(&value))).collect();

@@ -9,6 +9,7 @@ use rustyline::config::{Behavior, Config};
 use workforce::{Approval, EventKind, Outcome, Question, Run, Status, Workforce};
 use workforce_models::OFFLINE;
 
+use crate::approving::{Allowed, Said, describe, read_line};
 use crate::args::Global;
 use crate::failure::{Exit, Failure};
 use crate::output::{
@@ -64,6 +65,7 @@ pub(crate) struct Follower<'a> {
     is_series: bool,
     /// The call that a person was just shown, and left waiting.
     put_off: Option<String>,
+    allowed: Allowed,
 }
 
 impl<'a> Follower<'a> {
@@ -79,6 +81,7 @@ impl<'a> Follower<'a> {
             told_of_offline: false,
             is_series: false,
             put_off: None,
+            allowed: Allowed::default(),
         }
     }
 
@@ -97,7 +100,7 @@ impl<'a> Follower<'a> {
                 return Ok(outcome);
             }
             let continued = match (outcome.approvals.first(), outcome.questions.first()) {
-                (Some(approval), _) => self.put_call_to_person(approval).await?,
+                (Some(approval), _) => self.put_call_to_person(&outcome, approval).await?,
                 (None, Some(question)) => self.put_question_to_person(question).await?,
                 (None, None) => None,
             };
@@ -106,11 +109,11 @@ impl<'a> Follower<'a> {
         }
     }
 
-    async fn put_call_to_person(&mut self, approval: &Approval) -> Result<Option<Run>, Failure> {
-        Ok(match while_reading(|| ask(approval)) {
-            Some(Ok(())) => Some(self.team.approve(&approval.id).await?),
-            Some(Err(reason)) => Some(self.team.deny(&approval.id, &reason).await?),
-            None => {
+    async fn put_call_to_person(&mut self, run: &Outcome, approval: &Approval) -> Result<Option<Run>, Failure> {
+        Ok(match while_reading(|| self.allowed.decide(run, approval)) {
+            Said::Yes => Some(self.team.approve(&approval.id).await?),
+            Said::No(reason) => Some(self.team.deny(&approval.id, &reason).await?),
+            Said::Later => {
                 self.put_off = Some(approval.id.clone());
                 None
             }
@@ -251,40 +254,6 @@ impl<'a> Follower<'a> {
     }
 }
 
-/// A waiting call in full: nobody should approve what they were not shown.
-pub(crate) fn describe(approval: &Approval) -> String {
-    let field = |(name, value): (&String, &serde_json::Value)| {
-        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        format!("\n  {}: {}", name.replace('\n', " "), value.replace('\n', "\n    "))
-    };
-    let fields: String = approval.arguments.as_object().into_iter().flatten().map(field).collect();
-    let warning = approval.warning.as_ref().map(|warning| format!("\n{WARNING}warning{WARNING:#}: {}", safe(warning)));
-    let warning = warning.unwrap_or_default();
-    format!(
-        "{} wants to call {BOLD}{}{BOLD:#} {DIM}({}){DIM:#}{}{warning}",
-        safe(&approval.worker),
-        approval.tool,
-        approval.id,
-        safe(&fields)
-    )
-}
-
-/// `Ok` to approve, `Err` with a reason to deny, or `None` to leave it waiting.
-fn ask(approval: &Approval) -> Option<Result<(), String>> {
-    output::progress(describe(approval));
-    let mut editor = DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).build()).ok()?;
-    loop {
-        let answer = editor.readline("Allow it? [y]es, [n]o and an optional reason, or [l]ater: ").ok()?;
-        let (word, reason) = answer.trim().split_once([' ', ',']).unwrap_or((answer.trim(), ""));
-        match word.to_lowercase().as_str() {
-            "y" | "yes" if reason.is_empty() => return Some(Ok(())),
-            "n" | "no" => return Some(Err(reason.trim().to_owned())),
-            "l" | "later" => return None,
-            _ => {}
-        }
-    }
-}
-
 fn with_choices(question: &Question) -> String {
     let choices: String = question.choices.iter().map(|choice| format!("\n  - {choice}")).collect();
     format!("{}{choices}", question.question)
@@ -296,6 +265,5 @@ pub(crate) fn describe_question(question: &Question) -> String {
 
 /// The person's answer, or `None` to leave the question waiting.
 fn read_answer() -> Option<String> {
-    let mut editor = DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).build()).ok()?;
-    editor.readline("Your answer, or nothing to give it later: ").ok().filter(|answer| !answer.trim().is_empty())
+    read_line("Your answer, or nothing to give it later: ").filter(|answer| !answer.trim().is_empty())
 }

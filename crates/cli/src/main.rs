@@ -1,5 +1,6 @@
 //! The `workforce` command.
 
+mod approving;
 mod args;
 mod cluster;
 mod commands;

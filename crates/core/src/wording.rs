@@ -235,6 +235,10 @@ pub(crate) fn skill_input(body: &str, input: &str) -> String {
     format!("{body}\n\nInput: {input}")
 }
 
+pub(crate) fn skill_folder(folder: &str) -> String {
+    format!("This skill's folder is {folder}. Its paths start there, so run its scripts by their whole path.")
+}
+
 pub(crate) fn more_skill_files(count: usize) -> String {
     format!("and {count} more, by their paths")
 }

@@ -19,6 +19,7 @@
 //! ```
 
 mod cases;
+mod command_rules;
 mod config;
 mod convert;
 mod declarations;
@@ -44,6 +45,7 @@ mod uris;
 mod watch;
 
 pub use cases::{Case, read_cases};
+pub use command_rules::{command_pattern, rules_cover, rules_for};
 pub use config::variables::expand_variables;
 pub use config::{
     ArdSettings, AuthSettings, Claim, Config, Embeddings, Format, ImportSetting, McpServer, NetworkSettings,
@@ -52,14 +54,14 @@ pub use config::{
 };
 pub use convert::cache_folder;
 pub use declarations::Declarations;
-pub use declare::tools::claude_code_tool;
+pub use declare::dialects::foreign_tool;
 pub use diagnostic::{Code, Diagnostic, Place, Severity, nearest, render};
 pub use fix::{apply_fixes, is_fixable, write_atomically};
 pub use links::broken_links;
-pub use load::{LoadError, LoadOptions, Loaded, Loader, is_tree, project_folder};
+pub use load::{LoadError, LoadOptions, Loaded, Loader, foreign_folders, is_tree, project_folder};
 pub use model::{
-    CatalogContext, Effort, Guards, Limits, ModelSettings, Patterns, Resource, Scope, Skill, SkillSettings, Team,
-    Worker, WorkerId, digest, digest_of_bytes, pattern_matches,
+    CatalogContext, Effort, Guards, Limits, ModelSettings, PLUGIN_ROOT, Patterns, Plugin, Resource, Scope, Skill,
+    SkillSettings, Team, Worker, WorkerId, digest, digest_of_bytes, pattern_matches,
 };
 pub use schema::{SchemaKind, schema};
 pub use syntax::encoding::{NotText, decode};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::{Config, Resource, Skill, Team, Trust, Worker, WorkerId};
+use crate::{Config, Plugin, Resource, Skill, Team, Trust, Worker, WorkerId};
 
 /// Everything that the files declared at one moment.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,8 @@ pub struct Roster {
     pub workers: BTreeMap<WorkerId, Arc<Worker>>,
     /// The teams.
     pub teams: BTreeMap<Arc<str>, Arc<Team>>,
+    /// The plugins, each of which is a team too.
+    pub plugins: Vec<Arc<Plugin>>,
     /// The skills, sorted by name and then scope. One name may stand at several scopes.
     pub skills: Vec<Arc<Skill>>,
     /// The resources, sorted by id.
@@ -46,6 +48,7 @@ impl Roster {
         Arc::ptr_eq(&self.config, &other.config)
             && (&self.project, &self.trust, &self.doubts) == (&other.project, &other.trust, &other.doubts)
             && self.declaration_paths == other.declaration_paths
+            && self.plugins == other.plugins
             && same(self.workers.values(), other.workers.values())
             && same(self.teams.values(), other.teams.values())
             && same(self.skills.iter(), other.skills.iter())

@@ -131,6 +131,10 @@ struct Imports {
     skills: Option<Folders>,
     /// Folders of agent files.
     agents: Option<Folders>,
+    /// Claude Code's plugins or marketplaces, or folders above some.
+    plugins: Option<Folders>,
+    /// Markdown files that precede every worker's body, such as AGENTS.md.
+    instructions: Option<List>,
 }
 
 #[derive(JsonSchema)]

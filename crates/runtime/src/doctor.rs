@@ -234,7 +234,7 @@ async fn call(model: &dyn Model) -> Finding {
 /// Loading leaves the servers of an untrusted project out, so none of those is started.
 async fn mcp_servers(roster: &Roster) -> Vec<Finding> {
     let servers = Servers::default();
-    servers.configure(&roster.config.mcp, &roster.project);
+    servers.configure(&roster.config.mcp, &roster.project, &roster.plugins);
     let examine = async |name: &String| {
         let problems = servers.ensure(std::slice::from_ref(name)).await.join("; ");
         let finding = match servers.toolsets().get(name) {

@@ -5,6 +5,7 @@
 mod files;
 pub mod launcher;
 mod names;
+mod output;
 mod project;
 mod sandbox;
 mod shell;

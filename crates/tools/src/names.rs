@@ -4,14 +4,17 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 /// What configures or records a workforce. Most of these are where editors keep agents, hooks and MCP servers.
-pub(crate) const SETTINGS_NAMES: [&str; 14] = [
+pub(crate) const SETTINGS_NAMES: [&str; 17] = [
     ".git",
     ".workforce",
     "workforce.toml",
     ".claude",
     ".claude.json",
     ".agents",
+    ".codex",
     ".cursor",
+    ".gemini",
+    ".opencode",
     ".ares",
     ".mcp.json",
     "mcp.json",

@@ -19,7 +19,7 @@ pub(crate) struct Project {
     pub(crate) roster: Arc<Roster>,
     /// Where declarations, the default state and the record of trust are read from. Some may not exist yet.
     pub(crate) own_folders: Vec<PathBuf>,
-    /// The state's files, and editors' settings.
+    /// The state's files, shared instructions, and editors' settings.
     pub(crate) other_settings: Vec<PathBuf>,
     pub(crate) holds_secret: HoldsSecret,
 }
@@ -33,6 +33,7 @@ impl Project {
             own_folders.extend(["org", "teams"].map(|part| roster.project.join(part)));
         }
         let mut other_settings = Vec::from(EDITOR_PATHS.map(|path| roster.project.join(path)));
+        other_settings.extend(roster.config.import_instructions.iter().map(|file| roster.project.join(file)));
         if let Some(state) = state.map(real_or_same) {
             let beside = |suffix: &str| PathBuf::from([state.as_os_str(), suffix.as_ref()].join(OsStr::new("")));
             other_settings.extend(STATE_SUFFIXES.map(beside));

@@ -1,24 +1,24 @@
 //! `shell`: a command in the sandbox, or with a person's word where there can be none.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::AsyncReadExt;
 use workforce_core::tool::{BoxError, Review, Tool, ToolContext, ToolSpec, Wait};
 
 use crate::launcher::{INHERITED_VARIABLES, Pipes, Program};
+use crate::output::Output;
 use crate::project::Project;
 use crate::sandbox::{Confinement, Sandbox, explain_failure};
 
 pub(crate) const NAME: &str = "shell";
 const DESCRIPTION: &str = "Run a shell command in the project's folder, and get its output and exit code.";
 const UNCONFINED: &str = "This command would run unconfined";
+/// What goes before a command, on its first line so that the shell's errors have the right numbers.
+const TELL_OF_JOBS: &str = r#"trap '[ -z "$(jobs -pr 2>/dev/null)" ] || echo "[What ran in the background has been stopped. Start it and use it in one command.]"' EXIT; "#;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
-/// How much of each end of a long output is kept.
-const KEPT_BYTES: usize = 24 * 1024;
 /// How long to go on reading after the command has ended, in case something that it started holds the pipe open.
 const DRAIN_TIME: Duration = Duration::from_millis(200);
 /// Where a Rust toolchain is, for those who have moved it.
@@ -40,7 +40,7 @@ impl Shell {
         let env = names.filter_map(|name| Some((name.to_owned(), std::env::var_os(name)?))).collect();
         let (path, args) = if cfg!(unix) {
             let in_bash = r#"exec "$(command -v bash || echo /bin/sh)" -c "$1" </dev/null 2>&1"#;
-            ("/bin/sh", vec!["-c".into(), in_bash.into(), "sh".into(), line.into()])
+            ("/bin/sh", vec!["-c".into(), in_bash.into(), "sh".into(), format!("{TELL_OF_JOBS}{line}").into()])
         } else {
             ("cmd", vec!["/C".into(), format!("({line}) <NUL 2>&1").into()])
         };
@@ -123,36 +123,5 @@ impl Tool for Shell {
             )),
         };
         Ok(outcome?)
-    }
-}
-
-/// Both ends of an output of any length.
-#[derive(Default)]
-struct Output {
-    head: Vec<u8>,
-    tail: VecDeque<u8>,
-    total: usize,
-}
-
-impl Output {
-    async fn read(&mut self, from: &mut (impl AsyncRead + Unpin)) {
-        let mut buffer = vec![0; 8192];
-        while let Ok(count @ 1..) = from.read(&mut buffer).await {
-            let (head, tail) = buffer[..count].split_at(count.min(KEPT_BYTES - self.head.len()));
-            self.head.extend(head);
-            self.tail.extend(tail);
-            self.tail.drain(..self.tail.len().saturating_sub(KEPT_BYTES));
-            self.total += count;
-        }
-    }
-
-    fn into_text(mut self) -> String {
-        let left_out = self.total - self.head.len() - self.tail.len();
-        if left_out > 0 {
-            self.head
-                .extend(format!("\n[{left_out} bytes left out; send the output to a file to read it all]\n").bytes());
-        }
-        self.head.extend(self.tail);
-        String::from_utf8_lossy(&self.head).into_owned()
     }
 }

@@ -201,3 +201,25 @@ async fn credentials_are_off_limits_until_the_settings_open_them_for_reading() {
     assert_refused(&answers[3], "is protected");
     assert_refused(&answers[4], "outside the project");
 }
+
+#[tokio::test]
+async fn a_search_finds_what_matters_and_says_what_it_passed_over() {
+    let wide = format!("{}needle{}", "x".repeat(5000), "y".repeat(5000));
+    let project = solo("tools: [searchFiles, listFiles]");
+    for (path, text) in [("a.lock", &*"needle\n".repeat(500)), ("b.bin", "needle\0"), ("wide.js", &wide), (".env", "")]
+    {
+        project.write(&format!("../src/{path}"), text);
+    }
+    project.write("../keys/tls.key", "needle");
+    std::fs::write(project.folder().join("src/latin.txt"), b"caf\xe9 needle").unwrap();
+    std::fs::File::create(project.folder().join("src/huge.log")).unwrap().set_len(17 << 20).unwrap();
+    let team = open(staged(&project)).await;
+    let found = call(&team, "solo", "searchFiles", json!({"pattern": "needle", "path": "src"})).await.content;
+    for part in
+        ["[480 more in src/a.lock", "latin.txt:1: caf", "xneedley", "1 protected", "b.bin (it is binary)", "16 MiB"]
+    {
+        assert_says(&found, part);
+    }
+    let listed = call(&team, "solo", "listFiles", json!({"path": "keys"})).await.content;
+    assert_eq!(listed, "No files.\n[Passed over: 1 protected.]");
+}

@@ -12,6 +12,7 @@ mod cases;
 mod conversations;
 mod coordinators;
 mod declarations;
+mod dialects;
 mod discovery;
 mod door;
 #[cfg(unix)]
@@ -29,6 +30,7 @@ mod models;
 mod offline;
 mod passages;
 mod placement;
+mod plugins;
 mod reach;
 mod reload;
 mod renames;

@@ -100,7 +100,11 @@ impl Arguments {
         let mut arguments = Self::parse();
         let before =
             Global::augment_args(clap::Command::new("workforce")).allow_external_subcommands(true).try_get_matches();
-        for (flag, folders) in [("skills", &mut arguments.global.skills), ("agents", &mut arguments.global.agents)] {
+        for (flag, folders) in [
+            ("skills", &mut arguments.global.skills),
+            ("agents", &mut arguments.global.agents),
+            ("plugins", &mut arguments.global.plugins),
+        ] {
             let earlier = before.iter().flat_map(|matches| matches.get_many::<PathBuf>(flag)).flatten();
             let earlier: Vec<PathBuf> = earlier.filter(|folder| !folders.contains(folder)).cloned().collect();
             folders.splice(0..0, earlier);

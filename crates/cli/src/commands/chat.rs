@@ -135,7 +135,9 @@ async fn converse(global: &Global, team: &Workforce, options: Options) -> Done {
         }
         known = skills(team, &worker).await.unwrap_or_default();
         let first_word = message.split_whitespace().next();
-        let is_skill = |name: &str| known.iter().any(|[skill, _]| skill == name);
+        let is_skill = |name: &str| {
+            known.iter().any(|[skill, _]| skill == name || skill.split_once(':').is_some_and(|(_, bare)| bare == name))
+        };
         // A path, such as /etc/hosts, is no command.
         match first_word.and_then(|word| word.strip_prefix('/')).filter(|name| !name.contains('/') && !is_skill(name)) {
             _ if first_word.is_none() => {}

@@ -4,7 +4,7 @@ use std::fs::{
     OpenOptions, {self},
 };
 use std::io::{
-    Write, {self},
+    IsTerminal, Write, {self},
 };
 use std::path::{
     Path, PathBuf, {self},
@@ -25,6 +25,8 @@ const TEMPLATE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/template.r
 /// The settings of a project that has another product's files, and so wants no example.
 const IMPORTING: &str = include_str!("importing.toml");
 const SETTINGS_FILE: &str = "workforce.toml";
+const INSTRUCTIONS: &str = "AGENTS.md";
+const FOUND: &str = "This project has agents or skills of other products, which these settings would import:";
 const IGNORED: &str = ".workforce/";
 
 #[derive(Args)]
@@ -65,7 +67,7 @@ fn import_section(global: &Global, project: &Path) -> Result<Option<String>, Fai
     let whole = |path: &Path| path::absolute(Path::new(".").join(path)).map_err(Failure::at(path));
     let project = whole(project)?;
     let mut lines = String::new();
-    for (key, folders) in [("agents", &global.agents), ("skills", &global.skills)] {
+    for (key, folders) in global.imports() {
         let mut paths = Vec::new();
         for folder in folders {
             folder
@@ -81,12 +83,36 @@ fn import_section(global: &Global, project: &Path) -> Result<Option<String>, Fai
             lines += &format!("\n{key} = [{}]", paths.join(", "));
         }
     }
+    if !lines.is_empty() && project.join(INSTRUCTIONS).is_file() {
+        lines += &format!("\ninstructions = [\"{INSTRUCTIONS}\"]");
+    }
     Ok((!lines.is_empty()).then(|| format!("[import]{lines}")))
+}
+
+/// `global` with the usual folders of other products that `project` has, unless it has none, or flags name some.
+fn with_found_folders(global: &Global, project: &Path) -> Option<Global> {
+    let found = workforce_roster::foreign_folders(project);
+    let of = |flag: &str| found.iter().filter(|(of, _)| *of == flag).map(|(_, folder)| project.join(folder)).collect();
+    let is_offered = !found.is_empty() && global.imports().iter().all(|(_, folders)| folders.is_empty());
+    is_offered.then(|| Global { agents: of("agents"), skills: of("skills"), plugins: of("plugins"), ..global.clone() })
+}
+
+/// Whether a person at the terminal wants this `[import]` section.
+fn is_accepted(global: &Global, section: &str) -> bool {
+    if global.json || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return false;
+    }
+    output::progress(format_args!("{FOUND}\n\n{}\n\nImport them, in place of an example team? [Y/n]", safe(section)));
+    let mut answer = String::new();
+    matches!(io::stdin().read_line(&mut answer), Ok(1..)) && matches!(&*answer.trim().to_lowercase(), "" | "y" | "yes")
 }
 
 pub(super) fn run(global: &Global, options: Options) -> Done {
     let root = options.dir.clone().unwrap_or_default().join(&global.root);
-    let imports = import_section(global, &workforce_roster::project_folder(&root))?;
+    let project = workforce_roster::project_folder(&root);
+    let found = with_found_folders(global, &project).filter(|_| !root.join(SETTINGS_FILE).exists());
+    let mut offered = found.map(|found| import_section(&found, &project)).transpose()?.flatten();
+    let imports = import_section(global, &project)?.or_else(|| offered.take_if(|section| is_accepted(global, section)));
     let settings = imports.as_ref().map(|section| IMPORTING.replace("[import]", section));
     let files = settings.as_deref().map_or(TEMPLATE.to_vec(), |text| vec![(SETTINGS_FILE, text)]);
     let mut written = Vec::new();
@@ -103,7 +129,7 @@ pub(super) fn run(global: &Global, options: Options) -> Done {
     ignore_state(&gitignore).map_err(Failure::at(&gitignore))?;
 
     if global.json {
-        output::json(&json!({"written": written, "kept": kept}));
+        output::json(&json!({"written": written, "kept": kept, "offered": offered}));
         return Ok(Exit::Success);
     }
     let shown = |path: &Path| safe(&path.to_string_lossy());
@@ -127,9 +153,12 @@ pub(super) fn run(global: &Global, options: Options) -> Done {
             &["run front-desk \"How long does a refund take?\"", "test", "new worker billing.invoices"]
         }
     };
+    if let Some(section) = offered {
+        output::line(format_args!("\n{FOUND}\n\n{}", safe(&section)));
+    }
     output::line("\nNext:");
     options.dir.iter().for_each(|dir| output::line(format_args!("  cd {}", safe(&shell_word(&dir.to_string_lossy())))));
-    let settled = Global { agents: Vec::new(), skills: Vec::new(), ..global.clone() };
+    let settled = Global { agents: Vec::new(), skills: Vec::new(), plugins: Vec::new(), ..global.clone() };
     next.iter().for_each(|words| output::line(format_args!("  {}", safe(&settled.command(words)))));
     Ok(Exit::Success)
 }

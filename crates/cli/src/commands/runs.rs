@@ -12,9 +12,10 @@ use workforce_runtime::runs::Runs;
 
 use super::run::or_stdin;
 use super::with_team;
+use crate::approving::describe;
 use crate::args::Global;
 use crate::failure::{Done, Exit};
-use crate::follow::{Follower, describe, describe_question};
+use crate::follow::{Follower, describe_question};
 use crate::output::{
     BOLD, DIM, counted, local_time, safe, {self},
 };

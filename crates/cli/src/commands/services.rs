@@ -40,7 +40,9 @@ enum Action {
 }
 
 pub(super) async fn run(global: &Global, options: Options) -> Done {
-    let places = Places::new(project(global)?);
+    // The editors' servers are listed even where there is no tree, or a broken one.
+    let plugins = global.builder().read().map(|snapshot| snapshot.catalog.roster.plugins.clone()).unwrap_or_default();
+    let places = Places::new(project(global)?).with_plugins(&plugins);
     match options.action {
         Some(Action::Use { id, name }) => adopt(global, &places, &id, name.as_deref()).await,
         None => with_runs(global, async |state| list(global, state, places, options.health).await).await,

@@ -28,7 +28,7 @@ async fn services(global: &Global) -> Result<Vec<String>, Failure> {
     for (name, server, id) in
         roster.config.mcp.iter().filter_map(|(name, server)| Some((name, server, server.service.as_ref()?)))
     {
-        let resolved = resolve(name, id, server, &Places::new(&roster.project)).await;
+        let resolved = resolve(name, id, server, &Places::new(&roster.project).with_plugins(&roster.plugins)).await;
         let does =
             resolved.map_or_else(|why| format!("cannot be used now: {why}"), |server| describe_mcp_server(&server));
         lines.push(output::safe(&format!("the service of mcp.{name} {does}")).replace('\n', " "));

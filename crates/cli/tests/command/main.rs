@@ -5,6 +5,8 @@ mod authoring;
 mod cases;
 mod chat;
 mod check;
+#[cfg(unix)]
+mod coding;
 mod default_state;
 mod doctor;
 #[cfg(unix)]

@@ -10,6 +10,7 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use workforce_core::tool::GrantedTool;
 use workforce_roster::McpServer;
+use workforce_roster::Plugin;
 
 use self::server::Server;
 use crate::mcp::launch::{Variables, own_variables};
@@ -28,10 +29,12 @@ impl Servers {
     }
 
     /// Takes new settings, and starts nothing. Unchanged servers keep running; changed and removed ones are stopped.
-    pub fn configure(&self, servers: &BTreeMap<String, McpServer>, project: &Path) {
+    pub fn configure(&self, servers: &BTreeMap<String, McpServer>, project: &Path, plugins: &[Arc<Plugin>]) {
         let mut current = self.servers.lock();
         current.retain(|name, server| {
-            let is_kept = servers.get(name) == Some(&server.settings) && server.project == project;
+            let is_kept = servers.get(name) == Some(&server.settings)
+                && server.project == project
+                && (server.settings.service.is_none() || server.plugins == plugins);
             if !is_kept {
                 let stopping = server.stop();
                 if let Ok(runtime) = tokio::runtime::Handle::try_current() {
@@ -43,7 +46,7 @@ impl Servers {
         for (name, settings) in servers {
             current.entry(name.clone()).or_insert_with(|| {
                 let variables = self.variables.clone().unwrap_or_else(|| Arc::new(own_variables()));
-                Arc::new(Server::new(name.clone(), settings.clone(), project.to_owned(), variables))
+                Arc::new(Server::new(name.clone(), settings.clone(), project.to_owned(), plugins.to_vec(), variables))
             });
         }
     }

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use workforce_core::text::{one_line, suggest};
 use workforce_core::tool::names::server_prefix;
 use workforce_core::tool::{BoxError, GrantedTool, Review, Tool, ToolContext, ToolSpec, Wait};
+use workforce_roster::Plugin;
 use workforce_roster::{McpServer, pattern_matches};
 
 use crate::mcp::connection::{Connection, Manner};
@@ -35,6 +36,8 @@ pub(super) struct Server {
     pub(super) name: String,
     pub(super) settings: McpServer,
     pub(super) project: PathBuf,
+    /// Those whose servers `service` may name.
+    pub(super) plugins: Vec<Arc<Plugin>>,
     variables: Arc<Variables>,
     /// Held while starting or listing, so that callers share one attempt.
     turn: tokio::sync::Mutex<()>,
@@ -68,9 +71,15 @@ struct Failure {
 }
 
 impl Server {
-    pub(super) fn new(name: String, settings: McpServer, project: PathBuf, variables: Arc<Variables>) -> Self {
+    pub(super) fn new(
+        name: String,
+        settings: McpServer,
+        project: PathBuf,
+        plugins: Vec<Arc<Plugin>>,
+        variables: Arc<Variables>,
+    ) -> Self {
         let (turn, stopped, state) = Default::default();
-        Self { name, settings, project, variables, turn, stopped, state }
+        Self { name, settings, project, plugins, variables, turn, stopped, state }
     }
 
     /// Its tools, unless it has not started or is failing to.
@@ -158,7 +167,8 @@ impl Server {
     async fn start(self: &Arc<Self>) -> Result<Arc<Connection>, String> {
         let settings = match &self.settings.service {
             Some(id) => {
-                let places = Places::with_variables(&self.project, Variables::clone(&self.variables));
+                let places = Places::with_variables(&self.project, Variables::clone(&self.variables))
+                    .with_plugins(&self.plugins);
                 &resolve(&self.name, id, &self.settings, &places).await?
             }
             None => &self.settings,

@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use workforce_roster::Plugin;
 
 use crate::mcp::{Variables, own_variables};
 
@@ -11,6 +14,7 @@ use crate::mcp::{Variables, own_variables};
 pub struct Places {
     pub(crate) project: PathBuf,
     pub(crate) variables: Variables,
+    pub(super) plugins: Vec<Arc<Plugin>>,
 }
 
 impl Places {
@@ -24,7 +28,18 @@ impl Places {
         let project = project.into();
         // Digests hold this path, so it must be spelled one way.
         let real = project.canonicalize().ok().filter(|_| cfg!(unix));
-        Self { project: real.or_else(|| std::path::absolute(&project).ok()).unwrap_or(project), variables }
+        Self {
+            project: real.or_else(|| std::path::absolute(&project).ok()).unwrap_or(project),
+            variables,
+            plugins: Vec::new(),
+        }
+    }
+
+    /// The same, with the servers of these plugins.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_plugins(self, plugins: &[Arc<Plugin>]) -> Self {
+        Self { plugins: plugins.to_vec(), ..self }
     }
 
     fn folder(&self, variable: &str) -> Option<PathBuf> {

@@ -15,6 +15,8 @@ pub(crate) struct Collection<T> {
     ranker: Option<Arc<Ranker>>,
     open: OnceLock<Arc<Subset>>,
     by_id: OnceLock<Vec<usize>>,
+    /// The skills of plugins that are open to models, by their bare names.
+    by_bare_name: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 /// What skills and resources have in common.
@@ -56,8 +58,8 @@ impl<T: Item> Collection<T> {
         for (number, item) in items.iter().enumerate() {
             by_scope.entry(item.scope().clone()).or_default().push(number);
         }
-        let (open, by_id) = Default::default();
-        Arc::new(Self { items: items.to_vec(), by_scope, ranker: ranker.cloned(), open, by_id })
+        let (open, by_id, by_bare_name) = Default::default();
+        Arc::new(Self { items: items.to_vec(), by_scope, ranker: ranker.cloned(), open, by_id, by_bare_name })
     }
 
     pub(crate) fn in_scopes<'a>(&'a self, scopes: &'a [Scope]) -> impl Iterator<Item = usize> + 'a {
@@ -76,8 +78,28 @@ impl<T: Item> Collection<T> {
 }
 
 impl Collection<Skill> {
-    /// The skill that `name` means in `scopes`: the nearest one.
+    /// The skill that `name` means in `scopes`: the nearest one, or else a plugin's.
     pub(crate) fn nearest(&self, name: &str, scopes: &[Scope]) -> Option<usize> {
+        self.nearest_by_whole_name(name, scopes).or_else(|| self.by_bare_name(name, scopes))
+    }
+
+    /// The skill of the worker's own plugin, or else the only one of any plugin.
+    fn by_bare_name(&self, name: &str, scopes: &[Scope]) -> Option<usize> {
+        let by_name = self.by_bare_name.get_or_init(|| {
+            let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+            for (number, skill) in self.items.iter().enumerate().filter(|(_, skill)| skill.open_to_models()) {
+                skill.names().skip(1).for_each(|bare| by_name.entry(bare.to_owned()).or_default().push(number));
+            }
+            by_name
+        });
+        let namesakes = by_name.get(name)?;
+        let is_own = |number: usize| {
+            self.items[number].plugin.as_ref().is_some_and(|plugin| scopes.contains(&Scope::Team(plugin.name.clone())))
+        };
+        namesakes.iter().copied().find(|&number| namesakes.len() == 1 || is_own(number))
+    }
+
+    fn nearest_by_whole_name(&self, name: &str, scopes: &[Scope]) -> Option<usize> {
         let first = self.items.partition_point(|skill| *skill.name < *name);
         let count = self.items[first..].partition_point(|skill| *skill.name == *name);
         let namesakes = &self.items[first..first + count];

@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
-use workforce_roster::{CatalogContext, Code, Diagnostic, Places, Scope};
+use workforce_roster::{CatalogContext, Code, Diagnostic, Places, Scope, Skill};
 use workforce_search::Vocabulary;
 
 use super::Catalog;
 use super::profile::{CATALOG_BUDGET_CHARS, Profile};
 use crate::discovery::{SKILLS, WORKERS, skill_purpose};
 use crate::text::quoted;
+use crate::tool::names::{OWN_TOOL_NAMES, SHELL};
 
 /// With fewer words than this, one more word is a real difference.
 const MIN_SHARED_TERMS: usize = 4;
@@ -23,6 +25,7 @@ impl Catalog {
             found.extend(self.over_budget(profile));
             found.extend(self.without_delegates(profile));
         }
+        found.extend(self.skills_that_lack_tools());
         let mut vocabulary = Vocabulary::default();
         let mut terms = |description: &str, more: [&Vec<String>; 2]| {
             let mut terms = Vec::new();
@@ -72,6 +75,29 @@ impl Catalog {
         Some(place.warning(Code::UnreachableWorker, format!("no worker can reach `{id}`, {cause}"), help))
     }
 
+    /// A note for each skill that some worker has, and that needs a tool which none of those holds.
+    fn skills_that_lack_tools(&self) -> Vec<Diagnostic> {
+        let has = |profile: &Profile, skill: &Skill| profile.scopes.contains(&skill.scope) && profile.is_allowed(skill);
+        let mut holders: HashMap<&str, Vec<&Arc<Profile>>> = HashMap::new();
+        let mut found = Vec::new();
+        for skill in &self.roster.skills {
+            let mut lacking: Vec<&str> = skill.needed_tools.clone();
+            lacking.extend((!lacking.contains(&SHELL) && has_scripts(skill)).then_some(SHELL));
+            lacking.retain(|tool| {
+                let holders =
+                    holders.entry(tool).or_insert_with(|| self.profiles().filter(|it| it.holds(tool)).collect());
+                !OWN_TOOL_NAMES.contains(tool) && !holders.iter().any(|holder| has(holder, skill))
+            });
+            if !lacking.is_empty() && self.profiles().any(|profile| has(profile, skill)) {
+                let message =
+                    format!("`{}` needs {}, which none of its workers has", skill.name, quoted(lacking, ", "));
+                let help = "a skill grants nothing: grant the tool, and name it in a worker's `tools`";
+                found.push(skill.places.key("allowed-tools").note(Code::SkillLacksTool, message, help));
+            }
+        }
+        found
+    }
+
     fn over_budget(&self, profile: &Profile) -> Option<Diagnostic> {
         let forced = profile.skills_catalog_context() == CatalogContext::Listed || !profile.sees(SKILLS);
         (forced && !profile.catalog_fits(&self.library)).then(|| {
@@ -99,6 +125,12 @@ impl Catalog {
             )
         })
     }
+}
+
+/// Whether its body names a script that it bundles.
+fn has_scripts(skill: &Skill) -> bool {
+    let is_script = |file: &&String| file.starts_with("scripts/") || file.ends_with(".sh");
+    skill.files.iter().filter(is_script).any(|file| skill.body.contains(file.as_str()))
 }
 
 struct Described<'a> {

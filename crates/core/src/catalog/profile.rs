@@ -218,6 +218,10 @@ impl Profile {
         self.tools.iter().any(|held| held.spec.name == tool)
     }
 
+    pub(crate) fn runs_commands(&self) -> bool {
+        self.tools.iter().any(|tool| tool.spec.runs_commands)
+    }
+
     /// Its tools with side effects that `other` lacks.
     pub(crate) fn powers_beyond<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
         let powers = self.tools.iter().filter(|tool| !tool.spec.read_only).map(|tool| tool.spec.name.as_str());
@@ -265,8 +269,8 @@ impl Profile {
     /// Whether both the app and the file allow `skill`.
     pub(crate) fn is_allowed(&self, skill: &Skill) -> bool {
         self.is_granted(skill)
-            && self.policy.skills.allowed.as_ref().is_none_or(|allowed| allowed.matches(&skill.name))
-            && !self.policy.guards.denied_skills.matches(&skill.name)
+            && self.policy.skills.allowed.as_ref().is_none_or(|allowed| skill.names().any(|name| allowed.matches(name)))
+            && !skill.names().any(|name| self.policy.guards.denied_skills.matches(name))
     }
 
     pub(crate) fn active_skills(&self, library: &Library) -> Vec<usize> {

@@ -7,15 +7,13 @@ use serde_json::Value;
 use workforce_roster::{SKILL_SCHEME, Skill};
 
 use super::Reach;
+use super::skill_text::unfold;
 use crate::catalog::{Profile, RESOURCE_SCHEME};
 use crate::discovery::{Discovered, MEMORIES, Query, RESOURCES, SKILLS, TOOLS, WORKERS};
 use crate::model::Message;
 use crate::text::{MAX_TOOL_RESULT_BYTES, one_line, page, suggest};
 use crate::tool::names::LOAD_SKILL;
 use crate::wording;
-
-const ARGUMENTS: &str = "$ARGUMENTS";
-const MAX_FILES_LISTED: usize = 100;
 
 /// What `readResource` was asked for.
 pub enum Reading {
@@ -33,44 +31,20 @@ fn unknown<'a>(noun: &str, name: &str, real: impl IntoIterator<Item = &'a str>) 
     wording::unknown(noun, &one_line(name, 200), &suggest(name, real))
 }
 
-/// `text`, which is a skill's body or a part of it, with the skill's `input` where it asks for that.
-pub fn with_arguments(text: &str, input: &str) -> String {
-    text.replace(ARGUMENTS, input)
-}
-
-/// A skill as a model is given it: its body, then its files.
-pub(super) fn unfold(skill: &Skill, input: Option<&str>) -> String {
-    let mut body = match input {
-        Some(input) if skill.body.contains(ARGUMENTS) => with_arguments(&skill.body, input),
-        Some(input) if !input.is_empty() => wording::skill_input(&skill.body, input),
-        _ => skill.body.to_string(),
-    };
-    if !skill.files.is_empty() {
-        body += &format!("\n\n{}", wording::SKILL_FILES_HEADING);
-        for path in skill.files.iter().take(MAX_FILES_LISTED) {
-            body += &format!("\n- {SKILL_SCHEME}{}/{path}", skill.name);
-        }
-        if skill.files.len() > MAX_FILES_LISTED {
-            body += &format!("\n- {}", wording::more_skill_files(skill.files.len() - MAX_FILES_LISTED));
-        }
-    }
-    body
-}
-
 /// Whether `messages` hold the present text of `skill`, loaded or invoked with whatever input.
-fn is_among(skill: &Skill, messages: &[Message]) -> bool {
+fn is_among(skill: &Skill, messages: &[Message], reader: &Profile) -> bool {
     let mut loads = Vec::new();
     messages.iter().any(|message| match message {
         Message::User(user) if user.skill.as_deref() == Some(&*skill.name) => {
-            let invoked = wording::invoked_skill(&skill.name, &unfold(skill, Some(user.skill_input())));
+            let invoked = wording::invoked_skill(&skill.name, &unfold(skill, Some(user.skill_input()), reader));
             user.note.as_ref().is_some_and(|note| note.ends_with(&invoked))
         }
         Message::Assistant(reply) => {
-            loads = reply.calls.iter().filter(|call| text(&call.arguments, "name") == &*skill.name).collect();
+            loads = reply.calls.iter().filter(|call| skill.is_called(text(&call.arguments, "name"))).collect();
             false
         }
         Message::Tool(result) if result.name == LOAD_SKILL => loads.iter().any(|call| {
-            call.id == result.call_id && result.content == unfold(skill, Some(text(&call.arguments, "input")))
+            call.id == result.call_id && result.content == unfold(skill, Some(text(&call.arguments, "input")), reader)
         }),
         _ => false,
     })
@@ -116,9 +90,9 @@ impl Reach {
         let name = text(arguments, "name");
         let input = text(arguments, "input");
         match self.skill(name) {
-            Some(skill) if is_among(skill, earlier) => Ok(wording::skill_already_loaded(name, input)),
-            Some(skill) => Ok(unfold(skill, Some(input))),
-            None if self.active_skills().any(|skill| *skill.name == *name) => Err(wording::skill_in_prompt(name)),
+            Some(skill) if is_among(skill, earlier, &self.profile) => Ok(wording::skill_already_loaded(name, input)),
+            Some(skill) => Ok(unfold(skill, Some(input), &self.profile)),
+            None if self.active_skills().any(|skill| skill.is_called(name)) => Err(wording::skill_in_prompt(name)),
             None => Err(unknown("skill", name, self.skills().map(|skill| &*skill.name))),
         }
     }
@@ -134,7 +108,7 @@ impl Reach {
         let offset = arguments["offset"].as_f64().unwrap_or_default() as usize;
         if let Some(rest) = uri.strip_prefix(SKILL_SCHEME) {
             let (name, path) = rest.split_once('/').unwrap_or((rest, ""));
-            let in_context = || self.active_skills().chain(self.invoked_skills()).find(|skill| *skill.name == *name);
+            let in_context = || self.active_skills().chain(self.invoked_skills()).find(|skill| skill.is_called(name));
             let Some(skill) = self.skill(name).or_else(in_context) else {
                 return Err(unknown(
                     "skill",

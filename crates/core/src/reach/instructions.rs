@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use workforce_roster::Skill;
 
 use super::Reach;
-use super::calls::{text, unfold};
+use super::calls::text;
+use super::skill_text::unfold;
 use super::version::TextVersion;
+use crate::catalog::Profile;
 use crate::model::{Message, ToolCall};
 use crate::tool::names::LOAD_SKILL;
 use crate::wording;
@@ -49,7 +51,7 @@ impl Reach {
                 }
                 Message::Assistant(reply) => {
                     for name in loads(&reply.calls).map(|call| text(&call.arguments, "name")) {
-                        add(self.skill(name).or_else(|| self.active_skills().find(|skill| *skill.name == *name)));
+                        add(self.skill(name).or_else(|| self.active_skills().find(|skill| skill.is_called(name))));
                     }
                 }
                 _ => {}
@@ -73,10 +75,11 @@ impl Instructions {
 
     /// Gives each skill in `history` the text that it has here, so that an edit or a rollback reaches a conversation
     /// at its next turn. `redact` hides secrets.
-    pub fn refresh(&self, history: &mut [Message], redact: impl Fn(&mut String)) {
+    pub fn refresh(&self, history: &mut [Message], reader: &Profile, redact: impl Fn(&mut String)) {
         let text_of = |name: &str, input: &str| {
-            let skill = self.earlier_skills.iter().find(|skill| *skill.name == *name);
-            let mut text = skill.map_or_else(|| wording::skill_withdrawn(name), |skill| unfold(skill, Some(input)));
+            let skill = self.earlier_skills.iter().find(|skill| skill.is_called(name));
+            let mut text =
+                skill.map_or_else(|| wording::skill_withdrawn(name), |skill| unfold(skill, Some(input), reader));
             redact(&mut text);
             text
         };

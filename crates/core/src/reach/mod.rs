@@ -10,6 +10,7 @@ mod offer;
 mod placement;
 pub(crate) mod prompt;
 pub mod routing;
+mod skill_text;
 mod toolbox;
 mod version;
 mod world;
@@ -21,11 +22,12 @@ pub use workforce_roster::SKILL_SCHEME;
 use workforce_roster::{Patterns, Resource, Skill};
 use workforce_search::{PassageHit, Subset};
 
-pub use self::calls::{Reading, with_arguments};
+pub use self::calls::Reading;
 pub use self::explain::{Exclusion, Rule, TermMatch};
 pub use self::instructions::{Instructions, PinnedSkills};
 pub use self::note::SHORTLIST_LENGTH;
 pub use self::offer::{AcceptedCall, staffing_tools};
+pub use self::skill_text::with_arguments;
 pub use self::toolbox::{MAX_TOOL_BYTES_IN_PROMPT, MAX_TOOLS_IN_PROMPT};
 pub use self::version::{TextVersion, WorkerVersion};
 pub use self::world::World;
@@ -193,6 +195,17 @@ impl Reach {
         let skills = &self.library().skills;
         let near = skills.unshadowed(&self.profile.scopes).map(|number| &skills.items[number]);
         near.filter(|skill| !self.withdrawn && skill.user_invocable && self.profile.is_allowed(skill))
+    }
+
+    /// The skill that `/name` invokes. One of a plugin's goes by its bare name too, if no other has that.
+    pub fn invocable_skill(&self, name: &str) -> Option<&Arc<Skill>> {
+        let called: Vec<_> = self.invocable_skills().filter(|skill| skill.is_called(name)).collect();
+        called.iter().find(|skill| *skill.name == *name || called.len() == 1).copied()
+    }
+
+    /// The skills whose files it may read.
+    pub fn skills_in_reach(&self) -> impl Iterator<Item = &Arc<Skill>> {
+        self.skills().chain(self.active_skills()).chain(self.invoked_skills())
     }
 
     /// The resources that `readResource` accepts, in order of id.

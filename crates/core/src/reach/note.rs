@@ -4,8 +4,8 @@ use jiff::ZonedDateTime;
 use serde_json::json;
 use workforce_roster::CatalogContext;
 
-use super::calls::unfold;
 use super::prompt::{list, paragraphs, worker_line};
+use super::skill_text::unfold;
 use super::{Placement, Reach};
 use crate::catalog::RESOURCE_SCHEME;
 use crate::catalog::profile::catalog_line;
@@ -25,9 +25,9 @@ impl Reach {
         let mut note = vec![wording::note_opening(ZonedDateTime::now().date())];
         if let Some(command) = text.trim_start().strip_prefix('/').filter(|_| from_person) {
             let (name, input) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
-            if let Some(skill) = self.invocable_skills().find(|skill| *skill.name == *name) {
-                note.push(wording::invoked_skill(name, &unfold(skill, Some(input.trim()))));
-                message.skill = Some(name.to_owned());
+            if let Some(skill) = self.invocable_skill(name) {
+                note.push(wording::invoked_skill(&skill.name, &unfold(skill, Some(input.trim()), &self.profile)));
+                message.skill = Some(skill.name.to_string());
             }
         }
         // A worker whose replies are made by rule would never read the matches.

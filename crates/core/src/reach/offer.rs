@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
+use workforce_roster::{foreign_tool, rules_cover};
 
 use super::Reach;
 use super::toolbox::unwrapped;
@@ -62,15 +63,21 @@ pub fn staffing_tools() -> [GrantedTool; 2] {
     ]
 }
 
-/// An imported agent's instructions name Claude Code's tools, so its model may call those, with their arguments.
-fn from_claude_code(call: &ToolCall) -> Option<ToolCall> {
-    let name = workforce_roster::claude_code_tool(&call.name).filter(|name| !OWN_TOOL_NAMES.contains(name))?;
+/// An imported agent's instructions name its own product's tools, so its model may call those, with their arguments.
+fn translated(call: &ToolCall) -> Option<ToolCall> {
+    const FIELDS: [(&str, &str); 7] = [
+        ("file_path", "path"),
+        ("filePath", "path"),
+        ("dir_path", "path"),
+        ("old_string", "old"),
+        ("new_string", "new"),
+        ("replace_all", "all"),
+        ("include", "glob"),
+    ];
+    let name = foreign_tool(&call.name).filter(|name| !OWN_TOOL_NAMES.contains(name))?;
     let renamed = |(field, value): (&String, &Value)| {
-        let fields = [("file_path", "path"), ("old_string", "old"), ("new_string", "new"), ("replace_all", "all")];
-        (
-            fields.iter().find(|(theirs, _)| theirs == field).map_or(field.as_str(), |(_, ours)| ours).to_owned(),
-            value.clone(),
-        )
+        let ours = FIELDS.iter().find(|(theirs, _)| theirs == field).map_or(field.as_str(), |(_, ours)| ours);
+        (ours.to_owned(), value.clone())
     };
     let arguments = Value::Object(call.arguments.as_object()?.iter().map(renamed).collect());
     Some(ToolCall { name: name.to_owned(), arguments, ..call.clone() })
@@ -151,7 +158,7 @@ impl Reach {
         let call = inner.as_ref().unwrap_or(call);
         tools.extend(has_door_to_tools.then(|| self.held_tools()).into_iter().flatten());
         let is_offered = tools.iter().any(|tool| tool.spec.name == call.name);
-        let translated = (self.profile.policy.imported && !is_offered).then(|| from_claude_code(call)).flatten();
+        let translated = (self.profile.policy.imported && !is_offered).then(|| translated(call)).flatten();
         let call = translated.as_ref().unwrap_or(call);
         let Some(tool) = tools.iter().find(|tool| tool.spec.name == call.name) else {
             let others = suggest(&call.name, tools.iter().map(|tool| tool.spec.name.as_str()));
@@ -160,7 +167,8 @@ impl Reach {
         if let Some(sent) = &call.malformed {
             return Err(wording::malformed_arguments(&call.name, &one_line(sent, 200)));
         }
-        let is_unattended = picks_any(&self.world.catalog.grants.unattended, &tool.spec.names());
+        let unattended = &self.world.catalog.grants.unattended;
+        let mut is_unattended = picks_any(unattended, &tool.spec.names());
         let mut needs_approval = self.is_named_for_approval(&tool.spec);
         // A model that has not seen the tool's schema needs it to try again.
         let with_schema = |fault: String| {
@@ -168,7 +176,14 @@ impl Reach {
         };
         let mut arguments = tool.accept(&call.arguments).map_err(with_schema)?;
         if tool.spec.runs_commands {
-            needs_approval |= self.vet_command(arguments["command"].as_str().unwrap_or_default())?;
+            let line = arguments["command"].as_str().unwrap_or_default();
+            needs_approval |= self.vet_command(line)?;
+            is_unattended |= rules_cover(unattended.iter(), line);
+        }
+        if let Handler::LoadSkill = tool.handler
+            && let Some(skill) = arguments["name"].as_str().and_then(|name| self.skill(name))
+        {
+            arguments["name"] = (*skill.name).into();
         }
         if let Handler::Delegate = tool.handler
             && let Some(worker) = arguments["worker"].as_str().and_then(|name| self.delegate_named(name))

@@ -2,7 +2,7 @@
 
 use workforce_roster::{Resource, Routing};
 
-use super::calls::unfold;
+use super::skill_text::unfold;
 use super::{Instructions, Placement, Reach};
 use crate::catalog::profile::catalog_line;
 use crate::catalog::{Profile, RESOURCE_SCHEME};
@@ -38,8 +38,9 @@ impl Reach {
     /// The system prompt of a run with these instructions and this output schema. It changes only when reach does.
     pub fn system_prompt(&self, instructions: &Instructions, output: Option<&Schema>) -> String {
         let profile = &self.profile;
-        let mut parts = vec![match instructions.body.trim() {
-            "" => wording::role(profile.id(), &profile.worker.description),
+        let mut parts = vec![match (instructions.body.trim(), &profile.worker.plugin) {
+            ("", _) => wording::role(profile.id(), &profile.worker.description),
+            (_, Some(plugin)) => plugin.fill(&instructions.body),
             _ => instructions.body.to_string(),
         }];
         if profile.routing == Some(Routing::Judgment) && !self.delegate_set().is_empty() {
@@ -47,7 +48,10 @@ impl Reach {
         }
         parts.extend(self.sections());
         parts.extend(
-            instructions.active_skills.iter().map(|skill| wording::active_skill(&skill.name, &unfold(skill, None))),
+            instructions
+                .active_skills
+                .iter()
+                .map(|skill| wording::active_skill(&skill.name, &unfold(skill, None, profile))),
         );
         if self.skill_placement() == Some(Placement::Prompt) {
             parts.push(list(wording::SKILLS_HEADING, self.skills().map(|skill| catalog_line(skill))));

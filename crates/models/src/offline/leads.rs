@@ -85,9 +85,17 @@ async fn resource_lead(reach: &Reach, entry: &Entry, fit: f32, task: &str, own_f
 }
 
 fn skill_lead(reach: &Reach, entry: &Entry, fit: f32, task: &str) -> Option<Lead> {
-    let body = &reach.skill(&entry.id)?.body;
+    let skill = reach.skill(&entry.id)?;
+    let body = &skill.body;
     let opening = || passages(body).first().map(|passage| passage.text(body));
     let passage = best_passage(body, task).map(|passage| passage.text).or_else(opening)?;
     let call = ToolCall::new("", "loadSkill", json!({"name": entry.id, "input": task}));
-    Some(Lead { call, quote: Some(quote(&with_arguments(&passage, task), &format!("skill {}", entry.id))), fit })
+    Some(Lead {
+        call,
+        quote: Some(quote(
+            &with_arguments(skill, &passage, task).unwrap_or_else(|| passage.to_string()),
+            &format!("skill {}", entry.id),
+        )),
+        fit,
+    })
 }

@@ -77,7 +77,8 @@ impl Search<'_> {
         let task = &self.asked.text;
         let is_invoked = |name: &str| self.asked.skill.as_deref() == Some(name);
         if let Some(skill) = self.reach.invocable_skills().find(|skill| is_invoked(&skill.name)) {
-            let body = with_arguments(&skill.body, self.asked.skill_input());
+            let body =
+                with_arguments(skill, &skill.body, self.asked.skill_input()).unwrap_or_else(|| skill.body.to_string());
             return Ok(quote(&body, &format!("skill {}", skill.name)));
         }
         // The call is made as any model would make it, so that a dry run shows what the door answers.

@@ -84,10 +84,16 @@ impl Config {
         const READS: &str = "reads, outside the project,";
         let is_outside = |path: &Path| !resolve(&project.join(path)).starts_with(project);
         let real = |path: &Path| resolve(&project.join(path)).display().to_string();
-        for (key, folders) in [("import.skills", &mut self.import_skills), ("import.agents", &mut self.import_agents)] {
+        for (key, folders) in [
+            ("import.skills", &mut self.import_skills),
+            ("import.agents", &mut self.import_agents),
+            ("import.plugins", &mut self.import_plugins),
+        ] {
             let outside = folders.extract_if(.., |import| is_outside(&import.path));
             withheld.names(key, READS, outside.map(|import| real(&import.path)).collect());
         }
+        let outside = self.import_instructions.extract_if(.., |file| is_outside(file));
+        withheld.names("import.instructions", READS, outside.map(|file| real(&file)).collect());
         let embeddings = match &self.search.embeddings {
             Some(Embeddings::Provider(name)) => {
                 Some(("provider", "sends descriptions, resources and requests to", name.clone()))

@@ -7,10 +7,10 @@ use crate::keys::Keys;
 use crate::reader::{Field, Reader, Strangers};
 use crate::syntax::{Entry, Kind};
 
-pub(super) const IMPORT: Keys = Keys { settings: &["skills", "agents"], ..SECTION };
+pub(super) const IMPORT: Keys = Keys { settings: &["skills", "agents", "plugins", "instructions"], ..SECTION };
 const FOLDER: Keys = Keys { settings: &["path"], restrictions: &["team", "digest"], ..SECTION };
 
-/// A folder of another product's skills or agents.
+/// A folder of another product's skills, agents or plugins.
 #[derive(Clone, Debug, Default, PartialEq, Eq, schemars::JsonSchema)]
 pub struct ImportSetting {
     /// The folder, from the project.
@@ -34,6 +34,18 @@ pub(super) fn read(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<ImportS
         imports.extend(read_one(reader, Field::named(&entry)));
     }
     imports
+}
+
+pub(super) fn plugins(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<ImportSetting> {
+    let imports = read(reader, field);
+    if let Some(field) = field.filter(|_| imports.iter().any(|import| import.team.is_some())) {
+        reader.invalid::<()>(field, "folders with no `team`", "a plugin is a team of its own");
+    }
+    imports
+}
+
+pub(super) fn instructions(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<PathBuf> {
+    reader.list(field).iter().flatten().map(|path| of_path(path).path).collect()
 }
 
 fn read_one(reader: &mut Reader, field: Field<'_>) -> Option<ImportSetting> {

@@ -70,6 +70,10 @@ pub struct Config {
     pub import_skills: Vec<ImportSetting>,
     /// Folders of agent files, relative to the project.
     pub import_agents: Vec<ImportSetting>,
+    /// Folders of Claude Code's plugins, relative to the project.
+    pub import_plugins: Vec<ImportSetting>,
+    /// Files that precede every worker's body, relative to the project.
+    pub import_instructions: Vec<PathBuf>,
     /// Values for templates.
     pub variables: Map<String, Value>,
     /// How entries are ranked.
@@ -95,8 +99,12 @@ pub struct Config {
 impl Config {
     /// Each import, after its key.
     pub fn imports(&self) -> impl Iterator<Item = (&'static str, &ImportSetting)> {
-        let skills = self.import_skills.iter().map(|import| ("import.skills", import));
-        skills.chain(self.import_agents.iter().map(|import| ("import.agents", import)))
+        let lists = [
+            ("import.skills", &self.import_skills),
+            ("import.agents", &self.import_agents),
+            ("import.plugins", &self.import_plugins),
+        ];
+        lists.into_iter().flat_map(|(key, imports)| imports.iter().map(move |import| (key, import)))
     }
 }
 

@@ -74,6 +74,8 @@ pub(super) fn settings(reader: &mut Reader, path: &Path, tree: &Node) -> Config 
         user_limits: super::users::limits(reader, limits.get("user")),
         import_skills: imports::read(reader, import.get("skills")),
         import_agents: imports::read(reader, import.get("agents")),
+        import_plugins: imports::plugins(reader, import.get("plugins")),
+        import_instructions: imports::instructions(reader, import.get("instructions")),
         variables: by_name(reader, top.get("variables"), variable).into_iter().collect(),
         search: super::search::read(reader, top.get("search")),
         mcp: by_name(reader, top.get("mcp"), outside::mcp_server),

@@ -6,7 +6,7 @@ use crate::config::fields::{OF_ARD, OF_MCP, OF_SERVE, SECTION, check_variable_na
 use crate::diagnostic::{did_you_mean, listed};
 use crate::keys::Keys;
 use crate::reader::{Field, Reader};
-use crate::{Code, pattern_matches};
+use crate::{Code, command_pattern, pattern_matches};
 
 pub(super) const TOOLS: Keys = Keys {
     settings: &["unattended", "shell_env", "read", "sandbox"],
@@ -38,7 +38,7 @@ pub struct ToolSettings {
     /// The tools that workers may use. All but `readFile`, `listFiles`, `searchFiles` and `askUser` need trust.
     pub grant: Vec<String>,
     /// Tools with side effects that do not wait for approval: built-in tools, `callConnected`, `mcp__server__tool`, or
-    /// `mcp__server` for all of a server's tools; `*` patterns. Needs trust.
+    /// `mcp__server` for all of a server's tools; `*` patterns; and commands, as `shell(cargo test*)`. Needs trust.
     pub unattended: Vec<String>,
     /// Seconds that a shell command may take.
     pub shell_timeout: Option<f64>,
@@ -114,9 +114,18 @@ fn grant(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<String> {
 
 /// An item that can name no tool only gets a note, since the calls that it was meant for still wait.
 fn unattended(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<String> {
-    let patterns = reader.names(field).unwrap_or_default();
+    let patterns = reader.list(field).unwrap_or_default();
     let known_tools = built_in_tools().chain([CALL_CONNECTED]);
     for pattern in &patterns {
+        let rule = command_pattern(pattern);
+        if let Err(why) = rule {
+            let message = format!("the rule `{pattern}` cannot be read: {why}");
+            let place = reader.places.item("tools.unattended", pattern);
+            reader.diagnostics.push(place.error(Code::InvalidValue, message, "write it as `shell(cargo test*)`"));
+        }
+        if rule != Ok(None) {
+            continue;
+        }
         let may_name_mcp_tool = match pattern.split_once('*') {
             Some((prefix, _)) => prefix.starts_with("mcp__") || "mcp__".starts_with(prefix),
             None => pattern.starts_with("mcp__"),

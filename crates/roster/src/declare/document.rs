@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Role;
 use super::template::Body;
+use super::{Role, codex};
 use crate::diagnostic::whole_lines;
 use crate::keys::{
     Keys, {self},
@@ -17,7 +17,7 @@ use crate::syntax::fence::{
 use crate::syntax::repair::{
     assignment, {self},
 };
-use crate::syntax::{Entry, Fault, Kind};
+use crate::syntax::{Entry, Fault, Kind, toml};
 use crate::{Code, Diagnostic, Place, Places, Severity, summary};
 
 pub(super) struct Document<'a> {
@@ -68,10 +68,23 @@ impl<'a> Document<'a> {
             reader.diagnostics.push(diagnostic);
         }
         let kept = fence::trimmed(body);
-        if entries.is_empty() && kept.is_empty() && !matches!(role, Role::Team(_)) {
+        if entries.is_empty() && kept.is_empty() && !matches!(role, Role::Team(_) | Role::Org) {
             return Err(Place::file(path).error(Code::EmptyFile, "this file is empty", "write it, or remove it"));
         }
         Ok((Self { path, entries, body_line: line_number(body_start + kept.start), body: body[kept].into() }, reader))
+    }
+
+    /// An agent of Codex, whose instructions stand in for the body.
+    pub(super) fn of_toml(path: &'a Arc<Path>, text: &str) -> Result<(Self, Reader), Diagnostic> {
+        let mut reader = Reader::new(Places::toml(path, text, None));
+        let tree =
+            toml::parse(text).map_err(|fault| reader.places.span(fault.span).error(fault.code, fault.message, ""))?;
+        let body = reader.text(tree.entry(codex::INSTRUCTIONS).map(Field::named)).unwrap_or_default();
+        Ok((Self { path, entries: tree.entries().to_vec(), body: body.into(), body_line: 1 }, reader))
+    }
+
+    pub(super) fn is_toml(path: &Path) -> bool {
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
     }
 
     pub(super) fn body(&self, is_template: Option<bool>) -> Body {
@@ -121,9 +134,9 @@ fn runs_into_prose(header: &str, error: usize) -> bool {
 /// One of our keys that stands in the body as if it were front matter. A restriction there keeps the file out.
 fn stray_key<'a>(body: &'a str, role: &Role) -> Option<(usize, &'a str, Severity)> {
     let keys: Keys = match role {
-        Role::Team(_) => keys::team::KEYS,
+        Role::Team(_) | Role::Org | Role::Instructions => keys::team::KEYS,
         Role::Worker { .. } | Role::Agent { .. } => keys::worker::KEYS,
-        Role::Skill { .. } => keys::skill::KEYS,
+        Role::Skill { .. } | Role::Command { .. } => keys::skill::KEYS,
         Role::Resource { .. } => keys::resource::KEYS,
     };
     let strays = fence::stray_header_lines(body).into_iter().filter_map(|(offset, line)| {

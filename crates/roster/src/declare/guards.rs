@@ -9,7 +9,7 @@ use crate::reader::{Field, Reader};
 use crate::syntax::{Entry, split_list};
 use crate::{Code, Guards, Patterns, Severity, Worker, pattern_matches};
 
-const WRITING_TOOLS: [&str; 3] = ["writeFile", "editFile", "shell"];
+pub(super) const WRITING_TOOLS: [&str; 3] = ["writeFile", "editFile", "shell"];
 const SERVED_TOOLS: &str = "mcp__*";
 
 /// The tools of Claude Code that a hook's matcher can name, and that have a counterpart here.
@@ -57,7 +57,7 @@ impl Guards {
             "shell" => self.denied_commands.extend([specifier.replace(":*", " *")]),
             "readFile" | "listFiles" | "searchFiles" => self.denied_reads.extend([specifier]),
             "writeFile" | "editFile" => self.denied_writes.extend([specifier]),
-            LOAD_SKILL => self.denied_skills.extend(specifier.split([' ', ':']).next()),
+            LOAD_SKILL => self.denied_skills.extend(specifier.trim_end_matches(":*").split(' ').next()),
             DELEGATE => self.denied_workers.extend(split_list(specifier, |c| c == ',').map(agent_pattern)),
             _ => self.denied_tools.extend([tool]),
         }
@@ -71,7 +71,7 @@ impl Guards {
     }
 
     /// Has the calls wait that Claude Code would first have shown to one of `hooks`.
-    pub(super) fn add_hooks(&mut self, hooks: &Value) {
+    pub(crate) fn add_hooks(&mut self, hooks: &Value) {
         let groups = match &hooks["PreToolUse"] {
             Value::Null => return,
             Value::Array(groups) => groups.as_slice(),
@@ -173,6 +173,12 @@ pub(super) fn restrict(entries: &[Entry], reader: &mut Reader, worker: &mut Work
     apply_opencode_rules(&rules, &mut guards, worker);
     if worker.imported {
         worker.disable_model_invocation |= text("mode") == Some("primary");
+        // Gemini CLI's agents never call each other.
+        if field("kind").is_some() || worker.path.ancestors().any(|folder| folder.ends_with(".gemini")) {
+            guards.denied_tools.extend([DELEGATE]);
+        }
+        let temperature = field("temperature").map(|field| Field { severity: Severity::Warning, ..field });
+        worker.model_settings.temperature = worker.model_settings.temperature.or(reader.amount(temperature));
         let steps = ["steps", "maxSteps"].map(|key| reader.count(field(key), 1));
         worker.limits.steps = steps.into_iter().chain([worker.limits.steps]).flatten().min();
         let seconds = reader.amount(field("timeout_mins")).map(|minutes| (minutes * 60.0).clamp(1.0, 1e9));

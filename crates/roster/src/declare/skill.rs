@@ -1,13 +1,14 @@
 //! Skills and resources.
 
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use super::dialects::foreign_tool;
 use super::tools::{
     Dialect, {self},
 };
 use super::{Declaration, Document};
 use crate::reader::{Field, Reader, Strangers, as_flag};
+use crate::syntax::{Kind, Node, split_list};
 use crate::{Code, Guards, Resource, Scope, Severity, Skill, keys, summary};
 
 /// A worker's keys that no other product gives a skill or a document.
@@ -33,13 +34,7 @@ pub(super) fn warn_of_worker_keys(document: &Document<'_>, reader: &mut Reader) 
     }
 }
 
-pub(super) fn skill(
-    document: &Document<'_>,
-    reader: &mut Reader,
-    name: &Arc<str>,
-    scope: &Scope,
-    folder: &Arc<Path>,
-) -> Option<Declaration> {
+pub(super) fn skill(document: &Document<'_>, reader: &mut Reader, name: &Arc<str>, scope: &Scope) -> Option<Skill> {
     let table = reader.table(&document.entries, keys::skill::KEYS, Strangers::Keep, &[]);
     if reader.choice(table.get(keys::skill::CONTEXT), &[("inline", false), ("fork", true)]) == Some(true) {
         reader.diagnostics.push(reader.places.key("context").warning(
@@ -56,12 +51,18 @@ pub(super) fn skill(
     guards.add_hooks(table.extra().get("hooks").unwrap_or_default());
     let older_spelling =
         document.entries.iter().find(|entry| keys::same(&entry.key, "user-invokable")).map(Field::named);
-    Some(Declaration::Skill(Arc::new(Skill {
+    // Other products give `arguments` other shapes, which name nothing that a body could use.
+    let arguments = table.get(keys::skill::ARGUMENTS).map(|field| words_in(field.node())).unwrap_or_default();
+    let asked_for = document.entries.iter().filter(|entry| keys::same(&entry.key, "allowed-tools"));
+    let asked_for = asked_for.flat_map(|entry| words_in(&entry.value));
+    let mut needed_tools: Vec<_> = asked_for.filter_map(|item| foreign_tool(item.split('(').next()?)).collect();
+    needed_tools.sort_unstable();
+    needed_tools.dedup();
+    Some(Skill {
         name: name.clone(),
-        id: format!("{}{name}", scope.id_prefix()).into(),
-        scope: scope.clone(),
         path: document.path.clone(),
-        folder: folder.clone(),
+        arguments,
+        needed_tools,
         description: document.description(table.get(keys::skill::DESCRIPTION), reader),
         when_to_use: reader.prose(table.get(keys::skill::WHEN_TO_USE)),
         argument_hint: reader.prose(table.get(keys::skill::ARGUMENT_HINT)),
@@ -71,11 +72,19 @@ pub(super) fn skill(
         disable_model_invocation: reader.flag(table.get(keys::skill::DISABLE_MODEL_INVOCATION)).unwrap_or(false),
         user_invocable: reader.flag(table.get(keys::skill::USER_INVOCABLE).or(older_spelling)).unwrap_or(true),
         guards,
-        files: Vec::new(),
         extra: table.extra(),
         places: reader.places.clone(),
-        digest: OnceLock::new(),
-    })))
+        ..Skill::named(&format!("{}{name}", scope.id_prefix()), scope.clone())
+    })
+}
+
+/// The items of a list, or of a text with commas or spaces between them.
+fn words_in(node: &Node) -> Vec<String> {
+    let texts: Vec<&str> = match &node.kind {
+        Kind::List(items) => items.iter().filter_map(Node::scalar).collect(),
+        _ => node.scalar().into_iter().collect(),
+    };
+    texts.into_iter().flat_map(|text| split_list(text, |c| c == ',' || c.is_whitespace())).map(str::to_owned).collect()
 }
 
 pub(super) fn resource(document: &Document<'_>, reader: &mut Reader, id: &Arc<str>, scope: &Scope) -> Declaration {

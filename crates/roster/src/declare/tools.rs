@@ -1,5 +1,6 @@
-//! Lists of tools, in our own names and in those of Claude Code and Copilot.
+//! Lists of tools, in our own names and in those of other products.
 
+use super::dialects::tools_named;
 use crate::reader::{Field, Reader, Table};
 use crate::syntax::split_list;
 use crate::{Code, Patterns, Severity, Worker, keys};
@@ -33,10 +34,7 @@ impl Item {
         {
             return None;
         }
-        let tools = match built_in(name, dialect) {
-            [] => vec![name.to_owned()],
-            tools => tools.iter().map(|&tool| tool.to_owned()).collect(),
-        };
+        let tools = tools_named(name, dialect);
         Some(Self {
             written: written.to_owned(),
             tools,
@@ -46,36 +44,6 @@ impl Item {
 
     fn delegates(&self) -> bool {
         self.tools == [DELEGATE] && self.written != DELEGATE
-    }
-}
-
-/// The tool that Claude Code's name for one means, such as `readFile` for `Read`.
-pub fn claude_code_tool(name: &str) -> Option<&'static str> {
-    built_in(name, Dialect::Own).first().copied()
-}
-
-/// Copilot's names are ordinary words that an app may use for its own tools, so only imports have them.
-fn built_in(name: &str, dialect: Dialect) -> &'static [&'static str] {
-    match name {
-        "Read" => &["readFile"],
-        "Glob" | "LS" => &["listFiles"],
-        "Grep" => &["searchFiles"],
-        "Write" => &["writeFile"],
-        "Edit" | "MultiEdit" => &["editFile"],
-        "Bash" => &["shell"],
-        "Agent" | "Task" => &[DELEGATE],
-        "Skill" => &[LOAD_SKILL],
-        _ if dialect == Dialect::Own => &[],
-        "read" | "view" | "read/readFile" => &["readFile"],
-        "glob" | "fileSearch" | "listDirectory" | "search/fileSearch" | "search/listDirectory" => &["listFiles"],
-        "grep" | "textSearch" | "search/textSearch" => &["searchFiles"],
-        "search" => &["listFiles", "searchFiles"],
-        "codebase" | "search/codebase" => &["readFile", "listFiles", "searchFiles"],
-        "write" | "createFile" | "edit/createFile" => &["writeFile"],
-        "edit" | "editFiles" | "edit/editFiles" => &["writeFile", "editFile"],
-        "bash" | "execute" | "powershell" | "runCommands" | "runInTerminal" | "execute/runInTerminal" => &["shell"],
-        "agent" | "custom-agent" | "runSubagent" | "agent/runSubagent" => &[DELEGATE],
-        _ => &[],
     }
 }
 
@@ -163,10 +131,14 @@ fn patterns(items: Vec<Item>) -> Patterns {
 
 /// The id of the agent that another agent's file names. Patterns and the ids of team workers pass as they are.
 pub(super) fn agent_pattern(name: &str) -> String {
-    if name.contains(['*', '.']) { name.to_owned() } else { slug(name) }
+    match name.split_once(':') {
+        Some((plugin, agent)) => format!("{}.{}", slug(plugin), agent_pattern(agent)),
+        None if name.contains(['*', '.']) => name.to_owned(),
+        None => slug(name),
+    }
 }
 
-pub(super) fn slug(name: &str) -> String {
+pub(crate) fn slug(name: &str) -> String {
     let lower = name.to_lowercase();
     let words = lower.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-")

@@ -7,13 +7,13 @@ use serde_json::Value;
 use super::tools::{
     Dialect, slug, {self},
 };
-use super::{Declaration, Document, FlowKeys, guards};
+use super::{Declaration, Document, FlowKeys, codex, guards};
 use crate::keys::{
     same, {self},
 };
 use crate::reader::{Field, Reader, Strangers, Table, as_flag};
 use crate::syntax::{Entry, Kind, Node};
-use crate::{CatalogContext, Code, Patterns, Routing, Severity, SkillSettings, Worker, WorkerId};
+use crate::{CatalogContext, Code, Patterns, Place, Plugin, Routing, Severity, SkillSettings, Worker, WorkerId};
 
 /// The origin of the workers that the tree declares.
 pub(crate) const TREE: &str = "tree";
@@ -62,6 +62,7 @@ pub(super) fn imported(
     reader: &mut Reader,
     origin: &Arc<str>,
     team: Option<&Arc<str>>,
+    plugin: Option<&Arc<Plugin>>,
 ) -> Option<Declaration> {
     let entries = nest_dotted_keys(&document.entries);
     let is_switched_off =
@@ -71,14 +72,26 @@ pub(super) fn imported(
         reader.report(Severity::Note, Code::IgnoredKey, &entry.key_span, message, "remove that line to use it");
         return None;
     }
-    let table = reader.table(&entries, keys::IMPORTED_AGENT, Strangers::Keep, &[]);
-    let mut worker = shared(document, reader, &table, Dialect::Imported);
+    if let Some((why, help)) = why_no_agent(document) {
+        reader.diagnostics.push(Place::file(document.path).note(Code::StrayFile, why, help));
+        return None;
+    }
     let stem = document.path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
     let copilot_stem = stem.strip_suffix(".agent");
-    if copilot_stem.is_some() {
+    let is_codex = Document::is_toml(document.path);
+    let known: Vec<Entry> =
+        entries.iter().filter(|it| !is_codex || codex::LABELS.contains(&&*it.key)).cloned().collect();
+    let table = reader.table(&known, keys::IMPORTED_AGENT, Strangers::Keep, &[]);
+    let mut worker = shared(document, reader, &table, Dialect::Imported);
+    if is_codex {
+        codex::apply(&entries, reader, &mut worker);
+    } else if copilot_stem.is_some() {
         copilot_restrictions(&entries, reader, &mut worker);
     }
-    guards::restrict(&entries, reader, &mut worker);
+    guards::restrict(&known, reader, &mut worker);
+    if let Some(plugin) = plugin {
+        join_plugin(&mut worker, plugin);
+    }
     let ids = [worker.name.as_deref().unwrap_or_default(), copilot_stem.unwrap_or(&stem)];
     match ids.into_iter().map(slug).find(|id| !id.is_empty()) {
         Some(id) => worker.id = team.map_or_else(|| id.clone(), |team| format!("{team}.{id}")).into(),
@@ -92,6 +105,34 @@ pub(super) fn imported(
         Arc::new(Worker { origin: origin.clone(), team: team.cloned(), ..worker }),
         document.body(None),
     ))
+}
+
+/// Why a file in a folder of agents is none, and what to do if it was meant as one.
+fn why_no_agent(document: &Document<'_>) -> Option<(&'static str, &'static str)> {
+    let is_remote = |entry: &Entry| entry.key == "kind" && entry.value.scalar() == Some("remote");
+    if Document::is_toml(document.path) && document.body.is_empty() {
+        Some(("this file is no agent, since it has no `developer_instructions`", "add that key to use it"))
+    } else if document.entries.is_empty() {
+        Some(("this file is no agent, since it has no front matter", "to use it, give it a `description`"))
+    } else if document.entries.iter().any(is_remote) {
+        Some(("this agent is left out, since another program runs it", "name it under [remotes] in workforce.toml"))
+    } else {
+        None
+    }
+}
+
+/// In a plugin, an agent's bare name means the plugin's own.
+fn join_plugin(worker: &mut Worker, plugin: &Arc<Plugin>) {
+    let in_plugin = |names: &Patterns| -> Patterns {
+        let id =
+            |name: &str| if name.contains(['.', '*']) { name.to_owned() } else { format!("{}.{name}", plugin.name) };
+        names.iter().map(id).collect()
+    };
+    worker.delegates = worker.delegates.as_ref().map(in_plugin);
+    let denied = in_plugin(&worker.guards.denied_workers);
+    worker.guards.denied_workers.extend(denied.iter());
+    worker.add_guards(&plugin.guards);
+    worker.plugin = Some(plugin.clone());
 }
 
 /// Copilot's `agents` is `delegates`, and its `infer: false` is `disable-model-invocation`.

@@ -214,6 +214,8 @@ table! {
         WHEN_TO_USE = "when_to_use": String,
         /// What `$ARGUMENTS` should hold.
         ARGUMENT_HINT = "argument-hint": List,
+        /// Names for the words of its input, which the body uses as `$name`.
+        ARGUMENTS = "arguments": List,
         /// Labels for ranking and filtering.
         TAGS = "tags": List,
         /// Requests that it suits.
@@ -253,6 +255,9 @@ table! {
         CALLERS_OF_CONTENT,
     ]
 }
+
+/// `org/TEAM.md` only instructs.
+pub(crate) const ORG: Keys = Keys { restrictions: &[], ..team::KEYS };
 
 /// Other products use words such as `input` and `template` for their own ends, so an import does not have those.
 pub(crate) const IMPORTED_AGENT: Keys = Keys {

@@ -26,6 +26,8 @@ struct Assembly<'a> {
     variables: &'a Map<String, Value>,
     before: Assembler,
     after: &'a mut Assembler,
+    /// What precedes every worker's body, in order.
+    shared_bodies: Vec<&'a Body>,
     team_bodies: HashMap<Arc<str>, &'a Body>,
     /// The tree's org-level files that are kept out. An import must not take their ids and lack their restrictions.
     broken_workers: HashMap<&'a str, &'a Path>,
@@ -47,6 +49,7 @@ impl Assembler {
             variables,
             before: std::mem::take(self),
             after: self,
+            shared_bodies: files.iter().filter_map(|file| shared_body(file)).collect(),
             team_bodies: HashMap::new(),
             broken_workers: HashMap::new(),
             broken_skills: HashMap::new(),
@@ -93,6 +96,7 @@ impl<'a> Assembly<'a> {
             return false;
         }
         match declaration {
+            Declaration::Shared(..) => {}
             Declaration::Team(team, body) => {
                 self.team_bodies.insert(team.id.clone(), body);
                 self.roster.teams.insert(team.id.clone(), team.clone());
@@ -136,7 +140,7 @@ impl<'a> Assembly<'a> {
                 ((*origin).into(), id.to_string())
             }
             // Its id is in the front matter that could not be used.
-            Role::Agent { origin, team } if file.declaration.is_none() || team.is_some() => {
+            Role::Agent { origin, team, .. } if file.is_broken() || (file.declaration.is_some() && team.is_some()) => {
                 (origin.clone(), "*".to_owned())
             }
             Role::Skill { name, scope: Scope::Org, imported: false, .. } => {
@@ -178,17 +182,22 @@ impl<'a> Assembly<'a> {
         let team = worker.team.as_ref().and_then(|id| self.roster.teams.get(id)).cloned();
         let context = Context { worker, team: team.as_deref(), variables: self.variables };
         let own = body.render(&context).map_err(|error| self.diagnostics.push(error)).ok();
-        let Some(team_body) = team.as_ref().and_then(|team| self.team_bodies.get(&team.id)) else { return own };
-        match (team_body.render(&context), own) {
-            (Err(error), _) => {
+        let team_body = team.as_ref().and_then(|team| self.team_bodies.get(&team.id));
+        let above = self.shared_bodies.iter().chain(team_body).map(|body| body.render(&context));
+        let mut parts = match above.collect::<Result<Vec<_>, _>>() {
+            Ok(parts) => parts,
+            Err(error) => {
                 self.diagnostics.push(error);
                 self.kept_out(&worker.path, "the template of its TEAM.md");
-                None
+                return None;
             }
-            (Ok(shared), own) if shared.is_empty() => own,
-            (Ok(shared), Some(own)) if own.is_empty() => Some(shared),
-            (Ok(shared), own) => Some(format!("{shared}\n\n{}", own?).into()),
+        };
+        parts.retain(|part| !part.is_empty());
+        if parts.is_empty() {
+            return own;
         }
+        parts.extend(Some(own?).filter(|own| !own.is_empty()));
+        Some(parts.join("\n\n").into())
     }
 
     fn finish(self) -> Vec<Diagnostic> {
@@ -214,13 +223,18 @@ impl<'a> Assembly<'a> {
     }
 }
 
+fn shared_body(file: &File) -> Option<&Body> {
+    if let Some(Declaration::Shared(body, _)) = &file.declaration { Some(body) } else { None }
+}
+
 fn skill_order(skill: &Skill) -> (&str, &Scope) {
     (&skill.name, &skill.scope)
 }
 
 fn duplicate(kind: &str, id: &str, first: &Path, later: &Path) -> Diagnostic {
     let message = format!("the {kind} `{id}` is declared in {}, so {} is not loaded", first.display(), later.display());
-    Place::file(later).warning(Code::DuplicateId, message, "rename or remove one of them")
+    let help = "rename or remove one of them, or if they are of two plugins, import those with `--plugins`";
+    Place::file(later).warning(Code::DuplicateId, message, help)
 }
 
 /// A warning if `skill` hides one of its namesakes, which are sorted by scope.

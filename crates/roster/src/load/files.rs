@@ -187,6 +187,11 @@ fn change_time_and_identity(metadata: &Metadata) -> (SystemTime, u64) {
 }
 
 impl File {
+    /// Whether a fault keeps it out. A file that only has a note declares nothing.
+    pub(super) fn is_broken(&self) -> bool {
+        self.declaration.is_none() && self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
     /// Its skill with the files that are in its folder now, if those differ.
     fn rebundled(&self, found: &Found) -> Option<Declaration> {
         let Some(Declaration::Skill(skill)) = &self.declaration else { return None };

@@ -17,7 +17,7 @@ use self::assemble::Assembler;
 use self::claude_settings::ClaudeSettings;
 use self::files::Files;
 use self::site::Site;
-pub use self::site::{is_tree, project_folder};
+pub use self::site::{foreign_folders, is_tree, project_folder};
 use crate::config::ConfigFile;
 use crate::config::request::Request;
 use crate::declare::FlowKeys;
@@ -41,6 +41,8 @@ pub struct LoadOptions {
     pub skills: Vec<PathBuf>,
     /// Folders of agent files to import, likewise.
     pub agents: Vec<PathBuf>,
+    /// Folders of plugins to import, likewise.
+    pub plugins: Vec<PathBuf>,
     /// The table under `[profile]` that lies over the other settings.
     pub profile: Option<String>,
     /// Trusts the project, whatever is on record.
@@ -175,12 +177,14 @@ impl Loader {
         let written = file.settings(self.options.profile.as_deref())?;
         let (config, trust, mut survey) = self.survey(site, &file, &mut diagnostics)?;
         diagnostics.extend(pins::check(&config, &site.project, &mut survey));
+        site.add_instructions(&config, &mut survey);
 
         let imports = written.imports().flat_map(|(_, import)| spellings(&site.project.join(&import.path)));
         let sources = site.sources().chain(imports).chain(survey.link_targets.iter().cloned());
         let declaration_paths: BTreeSet<PathBuf> = sources.collect();
         self.landmarks =
             site.landmarks().chain(declaration_paths.iter().chain(&survey.missing_targets).cloned()).collect();
+        self.landmarks.extend(config.import_instructions.iter().flat_map(|file| spellings(&site.project.join(file))));
         self.landmarks.extend(trust.files().filter(|_| !trust.settings.is_empty()).map(resolve));
 
         let previous = self.last.as_ref().and_then(|last| last.as_ref().ok()).map(|last| &last.roster);
@@ -192,6 +196,7 @@ impl Loader {
             project: site.project.clone(),
             config: same_config.map_or_else(|| Arc::new(config), |old| old.config.clone()),
             trust,
+            plugins: survey.plugins.clone(),
             declaration_paths: declaration_paths.into_iter().collect(),
             ..Roster::default()
         };

@@ -24,13 +24,13 @@ pub(super) fn check(config: &Config, project: &Path, survey: &mut Survey) -> Vec
         }
         let name = import.path.to_string_lossy();
         let place = || config.places.item(key, &name);
-        let noun = if key == "import.skills" { "skill" } else { "agent" };
-        let numbers = files_of(survey, &folder, noun == "skill");
+        let noun = key.trim_start_matches("import.").trim_end_matches('s');
+        let numbers = files_of(survey, &folder, noun);
         if let Some(team) = import.team.as_deref().filter(|team| survey.teams.iter().all(|(id, ..)| **id != **team)) {
             let message = format!("the import `{name}` is for the team `{team}`, and there is no such team");
             diagnostics.push(place().error(Code::InvalidValue, message, "name a folder under `teams`"));
         }
-        if numbers.is_empty() {
+        if numbers.is_empty() && !survey.plugins.iter().any(|plugin| plugin.root.starts_with(&folder)) {
             let help = "if it is a git submodule, run `git submodule update --init`";
             diagnostics.push(place().warning(Code::EmptyImport, format!("the import `{name}` holds no {noun}"), help));
         }
@@ -53,14 +53,17 @@ pub(super) fn check(config: &Config, project: &Path, survey: &mut Survey) -> Vec
     diagnostics
 }
 
-/// The skills, or else the agents, that the import of `folder` gave, or that another import took from there first.
-fn files_of(survey: &Survey, folder: &Path, are_skills: bool) -> Vec<usize> {
+/// The files of the kind `noun` that the import of `folder` gave, or that another import took from there first.
+fn files_of(survey: &Survey, folder: &Path, noun: &str) -> Vec<usize> {
     let own: Vec<_> = survey.imported.iter().filter(|(real, _)| **real == *folder).map(|(_, files)| files).collect();
     let is_of_import = |number: &usize| {
         let found = &survey.files[*number];
         let is_of_kind = match found.role {
-            Role::Skill { .. } => are_skills,
-            Role::Agent { .. } => !are_skills,
+            Role::Skill { plugin: Some(_), .. } | Role::Agent { plugin: Some(_), .. } | Role::Command { .. } => {
+                noun == "plugin"
+            }
+            Role::Skill { .. } => noun == "skill",
+            Role::Agent { .. } => noun == "agent",
             _ => false,
         };
         is_of_kind && (own.iter().any(|files| files.contains(number)) || found.real.starts_with(folder))

@@ -6,19 +6,35 @@ use std::path::{
 };
 
 use crate::config::request::Request;
+use crate::declare::Role;
 use crate::paths::{resolve, spellings};
-use crate::scan::{Folder, Import, ImportKind};
+use crate::scan::{Folder, Found, Import, ImportKind, Survey};
 use crate::{Code, Config, Diagnostic, LoadOptions, Place, config};
 
-/// Where other products keep their files, with the flag that imports each.
-const FOREIGN_FOLDERS: [(&str, &str); 6] = [
-    ("--agents", ".claude/agents"),
-    ("--skills", ".claude/skills"),
-    ("--agents", ".agents/agents"),
-    ("--skills", ".agents/skills"),
-    ("--agents", ".github/agents"),
-    ("--skills", ".github/skills"),
+/// Where other products keep their files, after the name of the flag that imports each.
+const FOREIGN_FOLDERS: [(&str, &str); 16] = [
+    ("agents", ".claude/agents"),
+    ("skills", ".claude/skills"),
+    ("agents", ".agents/agents"),
+    ("skills", ".agents/skills"),
+    ("agents", ".github/agents"),
+    ("skills", ".github/skills"),
+    ("agents", ".opencode/agent"),
+    ("agents", ".opencode/agents"),
+    ("skills", ".opencode/skills"),
+    ("agents", ".cursor/agents"),
+    ("skills", ".cursor/skills"),
+    ("agents", ".gemini/agents"),
+    ("skills", ".gemini/skills"),
+    ("agents", ".codex/agents"),
+    ("skills", ".codex/skills"),
+    ("plugins", ".claude/plugins"),
 ];
+
+/// The usual folders of other products that `project` has, each after the name of the flag that imports it.
+pub fn foreign_folders(project: &Path) -> Vec<(&'static str, &'static str)> {
+    FOREIGN_FOLDERS.into_iter().filter(|(_, folder)| project.join(folder).is_dir()).collect()
+}
 
 #[derive(PartialEq)]
 pub(super) struct Site {
@@ -32,8 +48,8 @@ pub(super) struct Site {
     pub named_root: PathBuf,
     pub is_rootless: bool,
     real_root: PathBuf,
-    /// The folders of flags, as given, with whether each holds agents.
-    flags: Vec<(PathBuf, bool)>,
+    /// The folders of flags, as given, each with the key of the settings that does the same.
+    flags: Vec<(PathBuf, &'static str)>,
 }
 
 impl Site {
@@ -41,8 +57,13 @@ impl Site {
         let root = if options.root.as_os_str().is_empty() { PathBuf::from(".") } else { options.root.clone() };
         let [location, real_root] = spellings(&root);
         let project = project_folder(&root);
-        let skills = options.skills.iter().map(|folder| (folder.clone(), false));
-        let flags = skills.chain(options.agents.iter().map(|folder| (folder.clone(), true))).collect();
+        let lists = [
+            (&options.skills, "import.skills"),
+            (&options.agents, "import.agents"),
+            (&options.plugins, "import.plugins"),
+        ];
+        let flags =
+            lists.iter().flat_map(|(folders, key)| folders.iter().map(|folder| (folder.clone(), *key))).collect();
         let through_link = path::absolute(&root).ok().filter(|root| root.ancestors().skip(1).any(Path::is_symlink));
         let named_root = through_link.unwrap_or_else(|| location.clone());
         Self { root, project, location, named_root, is_rootless: options.is_rootless, real_root, flags }
@@ -85,17 +106,15 @@ impl Site {
             let path = Some(self.beside_root(Path::new(folder))).filter(|path| path.is_dir())?.display().to_string();
             let is_plain = path.chars().all(|character| character.is_alphanumeric() || "-_./:\\".contains(character));
             Some(if is_plain {
-                format!(" {flag} {path}")
+                format!(" --{flag} {path}")
             } else {
-                format!(" {flag} '{}'", path.replace('\'', r"'\''"))
+                format!(" --{flag} '{}'", path.replace('\'', r"'\''"))
             })
         };
         let mut flags: String = FOREIGN_FOLDERS.iter().filter_map(flag).collect();
         if flags.is_empty() {
-            flags = [("--agents", ".agents"), ("--skills", ".agents"), ("--skills", ".claude")]
-                .iter()
-                .filter_map(flag)
-                .collect();
+            flags =
+                [("agents", ".agents"), ("skills", ".agents"), ("skills", ".claude")].iter().filter_map(flag).collect();
         }
         match self.tree_above() {
             _ if !flags.is_empty() => format!("to use the agents and skills that are here, run `workforce{flags} ls`"),
@@ -167,18 +186,21 @@ impl Site {
 
     /// The folders to import, and a warning for each of the config's that is not there.
     pub(super) fn imports(&self, config: &Config) -> (Vec<Import>, Vec<Diagnostic>) {
-        let import = |path: PathBuf, agents: bool, team: Option<&str>| {
+        let import = |path: PathBuf, key: &str, team: Option<&str>| {
             let real = resolve(&path);
-            let kind =
-                if agents { ImportKind::Agents { origin: self.origin(&real).into() } } else { ImportKind::Skills };
+            let kind = match key {
+                "import.skills" => ImportKind::Skills,
+                "import.agents" => ImportKind::Agents { origin: self.origin(&real).into() },
+                _ => ImportKind::Plugins { origin: self.origin(&real).into() },
+            };
             Import { folder: Folder { path, real: real.into(), depth: 0 }, kind, team: team.map(Into::into) }
         };
-        let mut imports: Vec<_> = self.flags.iter().map(|(path, agents)| import(path.clone(), *agents, None)).collect();
+        let mut imports: Vec<_> = self.flags.iter().map(|(path, key)| import(path.clone(), key, None)).collect();
         let mut missing = Vec::new();
         for (key, setting) in config.imports() {
             let path = self.in_project(&setting.path);
             if path.is_dir() {
-                imports.push(import(path, key == "import.agents", setting.team.as_deref()));
+                imports.push(import(path, key, setting.team.as_deref()));
             } else {
                 let name = setting.path.to_string_lossy();
                 let help = format!("the path starts from the project, which is {}", self.project.display());
@@ -191,6 +213,28 @@ impl Site {
         imports.sort_by_key(order);
         imports.dedup_by(|one, other| order(one) == order(other) && one.team == other.team);
         (imports, missing)
+    }
+
+    /// Adds the files of shared instructions to `survey`. One that is missing gets a warning.
+    pub(super) fn add_instructions(&self, config: &Config, survey: &mut Survey) {
+        for file in &config.import_instructions {
+            let path = self.in_project(file);
+            let real = resolve(&path);
+            // A project that nobody trusts yet must not have its `.env` sent to a model.
+            let is_markdown = real.extension().is_some_and(|it| it.eq_ignore_ascii_case("md") || it == "mdc");
+            if is_markdown && real.is_file() {
+                survey.files.push(Found::new(path.into(), real, Role::Instructions, None));
+            } else {
+                let name = file.to_string_lossy();
+                let place = config.places.item("import.instructions", &name);
+                let message = format!("there is no Markdown file `{name}` to import");
+                survey.diagnostics.push(place.warning(
+                    Code::MissingImport,
+                    message,
+                    "the path starts from the project",
+                ));
+            }
+        }
     }
 
     fn origin(&self, real: &Path) -> String {

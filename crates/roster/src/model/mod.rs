@@ -4,6 +4,7 @@ mod definition;
 mod digest;
 mod guards;
 mod patterns;
+mod plugin;
 mod scope;
 mod settings;
 mod skill;
@@ -18,4 +19,5 @@ pub use skill::Skill;
 pub use team::{Resource, Team};
 pub use worker::{CatalogContext, Limits, SkillSettings, Worker, WorkerId};
 
+pub use self::plugin::{PLUGIN_ROOT, Plugin};
 pub use crate::model::scope::Scope;

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::digest::{digest_of_bytes, file_text};
 use crate::syntax::encoding::{ReadError, read_text};
-use crate::{Guards, Places, Scope, nearest};
+use crate::{Guards, Places, Plugin, Scope, nearest};
 
 /// A skill in the Agent Skills format.
 #[derive(Clone, Debug)]
@@ -26,6 +26,14 @@ pub struct Skill {
     pub when_to_use: Option<String>,
     /// What `$ARGUMENTS` should hold.
     pub argument_hint: Option<String>,
+    /// The names that its body has for the words of its input.
+    pub arguments: Vec<String>,
+    /// Those of our tools that its `allowed-tools` names. That grants none of them.
+    pub needed_tools: Vec<&'static str>,
+    /// Whether it was written for another product.
+    pub imported: bool,
+    /// The plugin that it is from. Its name is then `<plugin>:<skill>`.
+    pub plugin: Option<Arc<Plugin>>,
     /// Labels for ranking and filtering.
     pub tags: Vec<String>,
     /// Requests that it suits.
@@ -59,6 +67,10 @@ impl Skill {
             description: String::new(),
             when_to_use: None,
             argument_hint: None,
+            arguments: Vec::new(),
+            needed_tools: Vec::new(),
+            imported: false,
+            plugin: None,
             tags: Vec::new(),
             examples: Vec::new(),
             body: "".into(),
@@ -70,6 +82,17 @@ impl Skill {
             places: Places::default(),
             digest: OnceLock::new(),
         }
+    }
+
+    /// Its name, and for a plugin's, that name without the plugin's.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let bare = self.plugin.as_ref().and(self.name.split_once(':')).map(|(_, bare)| bare);
+        std::iter::once(&*self.name).chain(bare)
+    }
+
+    /// Whether `name` is one of its [`names`](Self::names).
+    pub fn is_called(&self, name: &str) -> bool {
+        self.names().any(|own| own == name)
     }
 
     /// Its SKILL.md.

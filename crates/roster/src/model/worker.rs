@@ -131,6 +131,8 @@ pub struct Worker {
     pub origin: Arc<str>,
     /// Whether it is another product's agent file.
     pub imported: bool,
+    /// The plugin that it is from.
+    pub plugin: Option<Arc<crate::Plugin>>,
     /// The file, as a path that opens from the current folder.
     pub path: Arc<Path>,
     /// A label.
@@ -201,6 +203,7 @@ impl Worker {
             team: None,
             origin: "hired".into(),
             imported: false,
+            plugin: None,
             path: Path::new("").into(),
             name: None,
             version: None,

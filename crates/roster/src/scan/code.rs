@@ -64,7 +64,9 @@ fn role_of(kind: Kind, id: &str) -> Option<(Role, Option<&str>)> {
     let role = match kind {
         Kind::Worker => Role::Worker { id: id.into(), team: team.map(Into::into), origin: CODE },
         Kind::Skill if name.contains('/') => return None,
-        Kind::Skill => Role::Skill { name: name.into(), scope, folder: Arc::from(Path::new("")), imported: false },
+        Kind::Skill => {
+            Role::Skill { name: name.into(), scope, folder: Arc::from(Path::new("")), imported: false, plugin: None }
+        }
         Kind::Resource => Role::Resource { id: id.into(), scope, conversion: None },
     };
     Some((role, team))

@@ -4,6 +4,7 @@ mod code;
 mod disk;
 mod imports;
 mod names;
+mod plugins;
 mod skills;
 mod tree;
 
@@ -22,7 +23,7 @@ use crate::declare::Role;
 use crate::limits::{MAX_DECLARATIONS, MAX_ENTRIES, MAX_FOLDER_DEPTH};
 use crate::paths::resolve;
 pub(crate) use crate::scan::disk::is_litter;
-use crate::{Code, Declarations, Diagnostic, Place};
+use crate::{Code, Declarations, Diagnostic, Place, Plugin};
 
 /// A file to read.
 pub(crate) struct Found {
@@ -39,7 +40,7 @@ pub(crate) struct Found {
 }
 
 impl Found {
-    fn new(path: Arc<Path>, real: PathBuf, role: Role, listing: Option<u64>) -> Self {
+    pub(crate) fn new(path: Arc<Path>, real: PathBuf, role: Role, listing: Option<u64>) -> Self {
         Self { path, real, role, bundle: Vec::new(), listing, text: None }
     }
 }
@@ -51,6 +52,7 @@ pub(crate) struct Survey {
     pub files: Vec<Found>,
     /// Each team's folder, and whether the team may stand: it may not if its TEAM.md could not be reached.
     pub teams: Vec<(Arc<str>, PathBuf, bool)>,
+    pub plugins: Vec<Arc<Plugin>>,
     /// The canonical folder of each import, and where among `files` those that it gave are.
     pub imported: Vec<(Arc<Path>, Range<usize>)>,
     pub diagnostics: Vec<Diagnostic>,
@@ -87,6 +89,8 @@ pub(crate) struct Walk<'a> {
     entries_seen: usize,
     /// Files in imports that were not taken, though another import may take them.
     passed_over: Vec<(PathBuf, Diagnostic)>,
+    /// The folders of the plugins that have hooks.
+    hooked: Vec<PathBuf>,
     /// The real paths of the files taken so far. It is filled only if there are imports.
     taken: HashSet<OsString>,
 }
@@ -106,6 +110,7 @@ impl<'a> Walk<'a> {
             ancestors: Vec::new(),
             entries_seen: 0,
             passed_over: Vec::new(),
+            hooked: Vec::new(),
             taken: HashSet::new(),
         };
         if let Some(root) = root {

@@ -28,7 +28,13 @@ impl Walk<'_> {
         scope: &Scope,
         imported: bool,
     ) {
-        let role = Role::Skill { name: name.into(), scope: scope.clone(), folder: folder.real.clone(), imported };
+        let role = Role::Skill {
+            name: name.into(),
+            scope: scope.clone(),
+            folder: folder.real.clone(),
+            imported,
+            plugin: None,
+        };
         if !self.accepts_name(folder, "skill", names::flaw(name))
             || !self.take_main(folder, listing, file, SKILL_FILE, role)
         {

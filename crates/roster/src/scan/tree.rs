@@ -15,7 +15,7 @@ use crate::diagnostic::{did_you_mean, listed};
 use crate::{Code, Diagnostic, Place, Scope, WorkerId, config};
 
 const IN_ROOT: &[&str] = &["org", "teams", config::FILE_NAME];
-const IN_ORG: &[&str] = &["workers", "skills", "resources", "references"];
+const IN_ORG: &[&str] = &[TEAM_FILE, "workers", "skills", "resources", "references"];
 const IN_TEAM: &[&str] = &[TEAM_FILE, "workers", "skills", "resources", "references"];
 const IN_WORKER: &[&str] = &[WORKER_FILE, "skills", "resources", "references", "cases.yaml", "cases.recorded.json"];
 const RESOURCE_EXTENSIONS: &[&str] = &["md", "markdown", "mdx", "txt", "text", "csv", "tsv", "pdf"];
@@ -27,9 +27,7 @@ impl Walk<'_> {
         self.inside(root, |walk, listing| {
             for entry in visible(listing) {
                 let read = match &*entry.name {
-                    "org" => {
-                        walk.enter(root, listing, entry, |walk, org, listing| walk.level(org, listing, &Scope::Org))
-                    }
+                    "org" => walk.enter(root, listing, entry, Self::org),
                     "teams" => walk.enter(root, listing, entry, Self::teams),
                     config::FILE_NAME => true,
                     _ => walk.stray(root, entry, IN_ROOT),
@@ -89,6 +87,13 @@ impl Walk<'_> {
         }
     }
 
+    fn org(&mut self, org: &Folder, listing: &FolderEntries) {
+        if let Some(file) = main_file(listing, TEAM_FILE) {
+            self.take_main(org, listing, file, TEAM_FILE, Role::Org);
+        }
+        self.level(org, listing, &Scope::Org);
+    }
+
     fn teams(&mut self, teams: &Folder, listing: &FolderEntries) {
         for entry in visible(listing) {
             let read = self.enter(teams, listing, entry, |walk, folder, listing| {
@@ -118,7 +123,7 @@ impl Walk<'_> {
         };
         for entry in visible(listing) {
             match &*entry.name {
-                name if name.eq_ignore_ascii_case(expected[0]) && *scope != Scope::Org => {}
+                name if name.eq_ignore_ascii_case(expected[0]) => {}
                 name if !expected.contains(&name) => drop(self.stray(folder, entry, expected)),
                 "workers" => {
                     let read = self
@@ -286,7 +291,7 @@ struct Collection<'a> {
 fn home_of(name: &str) -> Option<&'static str> {
     match name.to_ascii_lowercase().as_str() {
         "worker.md" => Some("`org/workers/<worker>/WORKER.md` or `teams/<team>/workers/<worker>/WORKER.md`"),
-        "team.md" => Some("`teams/<team>/TEAM.md`"),
+        "team.md" => Some("`teams/<team>/TEAM.md`, or `org/TEAM.md` for everyone"),
         "skill.md" => Some("`skills/<skill>/SKILL.md`, in `org/` or in the folder of a team or a worker"),
         config::FILE_NAME => Some("`workforce.toml`, in lower case, at the top of the root"),
         _ => None,

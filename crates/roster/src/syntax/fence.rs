@@ -20,7 +20,8 @@ pub(crate) enum Split {
 }
 
 pub(crate) fn split(text: &str) -> Split {
-    let mut lines = lines(text).skip_while(|(_, line)| line.trim().is_empty());
+    let start = after_comments(text);
+    let mut lines = lines(text).skip_while(|(offset, line)| offset + line.len() <= start || line.trim().is_empty());
     let is_opening = |line: &str| matches!(line.trim().strip_prefix("---").map(str::trim), Some("" | "yaml" | "yml"));
     let Some((opening, first)) = lines.next().filter(|(_, line)| is_opening(line)) else { return Split::Bare };
     // A closing fence is no more indented than the opening one, so a `---` in a block scalar is not one.
@@ -33,6 +34,15 @@ pub(crate) fn split(text: &str) -> Split {
         },
         None => Split::Unclosed(opening),
     }
+}
+
+/// Where `text` goes on after the HTML comments at its top, which generators put above the front matter.
+fn after_comments(text: &str) -> usize {
+    let mut rest = text;
+    while let Some((_, after)) = rest.trim_start().strip_prefix("<!--").and_then(|comment| comment.split_once("-->")) {
+        rest = after.trim_start_matches([' ', '\t']);
+    }
+    text.len() - rest.len()
 }
 
 /// The front matter of `text`, which may be empty, and its body. `None` means that a fence is missing or mistyped.

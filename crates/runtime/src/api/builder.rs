@@ -14,6 +14,7 @@ use workforce_core::model::Model;
 use workforce_core::text::suggest;
 use workforce_core::tool::names::BUILT_IN_TOOL_NAMES;
 use workforce_core::tool::{GrantedTool, IntoTool, Tool};
+use workforce_roster::command_pattern;
 use workforce_roster::{Declarations, Diagnostic, LoadOptions, Loader, is_profile_name};
 use workforce_search::{Embedder, Patience};
 use workforce_store::Location;
@@ -131,9 +132,15 @@ impl Builder {
         self
     }
 
-    /// Imports every Claude Code or Copilot agent file below `folder`, at org level.
+    /// Imports every agent file of another product below `folder`, at org level.
     pub fn agents(mut self, folder: impl Into<PathBuf>) -> Self {
         self.load.agents.push(folder.into());
+        self
+    }
+
+    /// Imports the Claude Code plugin in `folder`, or each one below it.
+    pub fn plugins(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.load.plugins.push(folder.into());
         self
     }
 
@@ -331,8 +338,12 @@ impl Builder {
     pub(crate) fn assemble(self) -> Result<(App, Loader)> {
         let state = self.location()?;
         let Self { mut load, flows, tools, grant, unattended, approve, limits, mut models, mut search, .. } = self;
-        let unattended_built_ins =
-            unattended.iter().filter(|name| !name.starts_with("mcp__") && *name != "callConnected");
+        for rule in &unattended {
+            command_pattern(rule).map_err(|why| Error::Invalid(format!("the rule `{rule}` cannot be read: {why}")))?;
+        }
+        let is_built_in =
+            |name: &&String| !name.starts_with("mcp__") && *name != "callConnected" && !name.contains('(');
+        let unattended_built_ins = unattended.iter().filter(is_built_in);
         if let Some(name) = grant
             .iter()
             .flatten()

@@ -12,7 +12,7 @@ use workforce_core::run::Status;
 use workforce_core::text::{did_you_mean, one_line, quoted};
 use workforce_core::tool::names::{BUILT_IN_TOOL_NAMES, OWN_TOOL_NAMES};
 use workforce_models::OFFLINE;
-use workforce_roster::{Case, claude_code_tool, pattern_matches};
+use workforce_roster::{Case, foreign_tool, pattern_matches};
 
 use crate::Event;
 use crate::EventKind;
@@ -172,7 +172,7 @@ fn slips(team: &Workforce, case: &Case) -> Vec<String> {
     }
     for name in case.tool_called.iter().chain(&case.tool_not_called) {
         if !name.contains('*') && tools().all(|tool| tool != name) {
-            let ours = claude_code_tool(name).map(|tool| format!("did you mean `{tool}`?"));
+            let ours = foreign_tool(name).map(|tool| format!("did you mean `{tool}`?"));
             let hint = ours.or_else(|| did_you_mean(name, tools()));
             slips.extend(hint.map(|hint| format!("there is no tool `{name}`: {hint}")));
         }

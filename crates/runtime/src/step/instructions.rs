@@ -49,7 +49,7 @@ impl Driver {
 
     fn take_instructions(&mut self, instructions: Instructions) {
         let secrets = self.secrets();
-        instructions.refresh(&mut self.history, |text| secrets.redact(text));
+        instructions.refresh(&mut self.history, &self.profile, |text| secrets.redact(text));
         self.instructions = instructions;
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use cap_std::fs::Dir;
 use workforce_core::reach::Reach;
+use workforce_roster::Skill;
 
 use super::denials::DeniedPaths;
 use crate::names::{Protection, protection_of_name, protection_of_path};
@@ -95,6 +96,15 @@ impl Access {
 
     fn is_denied(&self, path: &Path, purpose: Purpose) -> bool {
         self.denied_reads.cover(path) || (purpose == Purpose::Write && self.denied_writes.cover(path))
+    }
+
+    /// The skill in `reach` that bundles the file `given`, and its name for it. `readResource` reads the same files.
+    pub(super) fn bundled<'a>(&self, given: &str, reach: &'a Reach) -> Option<(&'a Skill, String)> {
+        let path = real(&self.project.expand(given)).ok().filter(|path| !self.denied_reads.cover(path))?;
+        reach.skills_in_reach().find_map(|skill| {
+            let file = path.strip_prefix(&skill.folder).ok()?.to_str()?.replace('\\', "/");
+            (skill.files.contains(&file) && protection_of_path(Path::new(&file)).is_none()).then_some((&**skill, file))
+        })
     }
 
     /// How `path` is named to a model, and in the journal.

@@ -2,6 +2,7 @@
 
 mod access;
 mod denials;
+mod lines;
 mod search;
 mod versions;
 mod walk;
@@ -20,7 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use workforce_core::reach::Reach;
 use workforce_core::run::RunId;
-use workforce_core::text::{REDACTED, page};
+use workforce_core::text::REDACTED;
 use workforce_core::tool::{BoxError, FunctionTool, Review, Tool, ToolContext, ToolSpec, Wait, tool};
 use workforce_core::wording;
 
@@ -36,9 +37,14 @@ const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
 struct Read {
     /// From the project's folder.
     path: String,
-    /// The byte to start at.
+    /// The line to start at, from 1.
     #[serde(default)]
     offset: usize,
+    /// How many lines to read.
+    limit: Option<usize>,
+    /// The byte to start at within a very long line.
+    #[serde(default)]
+    column: usize,
 }
 
 /// Create a file of the project, or replace all that it holds.
@@ -127,7 +133,7 @@ impl Tool for WritingTool {
     }
 }
 
-fn text_of(dir: &Dir, path: &Path) -> io::Result<String> {
+fn bytes_of(dir: &Dir, path: &Path) -> io::Result<Vec<u8>> {
     // Opening a pipe or a device could block for ever.
     let file = dir.metadata(path)?;
     if !file.is_file() {
@@ -136,7 +142,11 @@ fn text_of(dir: &Dir, path: &Path) -> io::Result<String> {
     if file.len() > MAX_FILE_BYTES {
         return Err(io::Error::other("it is over the limit of 16 MiB"));
     }
-    let text = String::from_utf8(dir.read(path)?).ok().filter(|text| !text.contains('\0'));
+    dir.read(path)
+}
+
+fn text_of(dir: &Dir, path: &Path) -> io::Result<String> {
+    let text = String::from_utf8(bytes_of(dir, path)?).ok().filter(|text| !text.contains('\0'));
     text.ok_or_else(|| io::Error::other("it is not UTF-8 text"))
 }
 
@@ -154,12 +164,15 @@ fn store(Place { dir, path, .. }: &Place, content: &str) -> io::Result<()> {
     written.and_then(|()| dir.rename(&draft, dir, path)).inspect_err(|_| drop(dir.remove_file(&draft)))
 }
 
-fn read(access: &Access, Read { path, offset }: Read, context: &ToolContext) -> Result<String, String> {
+fn read(access: &Access, Read { path, offset, limit, column }: Read, context: &ToolContext) -> Result<String, String> {
+    if let Some((skill, file)) = context.extensions.get::<Reach>().and_then(|reach| access.bundled(&path, reach)) {
+        return lines::page(&skill.read_file(&file)?, offset, column, limit);
+    }
     let place = access.locate(&path, Purpose::Read)?;
     let text = text_of(&place.dir, &place.path);
     // A read that fails counts too: it is how a run learns that a file is gone.
     context.files.record(&access.display(&place.absolute()), &version_of(&place, &text));
-    page(&text.map_err(|fault| format!("{path}: {fault}"))?, offset, "readFile")
+    lines::page(&text.map_err(|fault| format!("{path}: {fault}"))?, offset, column, limit)
 }
 
 fn write(access: &Access, Replace { path, content }: Replace, context: &ToolContext) -> Result<String, String> {
@@ -183,24 +196,22 @@ fn write(access: &Access, Replace { path, content }: Replace, context: &ToolCont
 }
 
 fn edit(access: &Access, edit: Edit, context: &ToolContext) -> Result<String, String> {
-    let Edit { path, mut old, mut new, all } = edit;
+    let Edit { path, old, new, all } = edit;
+    if old.is_empty() {
+        return Err("`old` is empty; writeFile replaces a whole file".to_owned());
+    }
     let place = access.locate(&path, Purpose::Write)?;
     let writer = Writer::wait_for_turn(context, access.display(&place.absolute()));
     let text = text_of(&place.dir, &place.path).map_err(|error| format!("{path}: {error}"))?;
     let before = version_of_text(&text);
     writer.check(&before)?;
-    // Models write LF, whatever the file has.
-    if text.contains("\r\n") && !old.contains('\r') && !new.contains('\r') {
-        (old, new) = (old.replace('\n', "\r\n"), new.replace('\n', "\r\n"));
-    }
-    match text.matches(&old).count() {
-        _ if old.is_empty() => Err("`old` is empty; writeFile replaces a whole file".to_owned()),
+    let (edited, count) = lines::replace(&text, &old, &new);
+    match count {
         0 => Err(format!("{path} does not hold that text; read it, and copy the text exactly")),
         count if count > 1 && !all => {
             Err(format!("{path} holds that text {count} times; give more of it, or set `all`"))
         }
         count => {
-            let edited = text.replace(&old, &new);
             store(&place, &edited).map_err(|error| format!("{path}: {error}"))?;
             writer.wrote(before, version_of_text(&edited));
             Ok(format!("Replaced {count} in {path}."))

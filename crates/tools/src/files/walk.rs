@@ -49,12 +49,22 @@ pub(super) struct Walk {
     access: Access,
     /// What is yet to be visited, the next last. A folder has the rules above it.
     pending: Vec<(PathBuf, Option<Arc<Rules>>)>,
+    pub(super) passed_over: PassedOver,
+}
+
+/// How many files and folders a walk has left out so far, by cause.
+#[derive(Default)]
+pub(super) struct PassedOver {
+    pub(super) protected: usize,
+    pub(super) ignored: usize,
+    /// Links, special files, and folders that cannot be read.
+    pub(super) other: usize,
 }
 
 impl Walk {
     pub(super) fn new(start: PathBuf, access: Access) -> Result<Self, String> {
         if !start.is_dir() {
-            return Ok(Self { access, pending: vec![(start, None)] });
+            return Ok(Self { access, pending: vec![(start, None)], passed_over: PassedOver::default() });
         }
         let mut folders: Vec<&Path> = start.ancestors().collect();
         folders.reverse();
@@ -62,7 +72,7 @@ impl Walk {
         for folder in folders {
             rules = Some(Rules::of(folder, rules)?);
         }
-        let mut walk = Self { access, pending: Vec::new() };
+        let mut walk = Self { access, pending: Vec::new(), passed_over: PassedOver::default() };
         if let Some(rules) = rules {
             walk.enter(&start, &rules);
         }
@@ -70,14 +80,21 @@ impl Walk {
     }
 
     fn enter(&mut self, folder: &Path, rules: &Arc<Rules>) {
-        let mut entries: Vec<_> = folder.read_dir().into_iter().flatten().flatten().collect();
+        let listing = folder.read_dir();
+        self.passed_over.other += usize::from(listing.is_err());
+        let mut entries: Vec<_> = listing.into_iter().flatten().flatten().collect();
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.file_name()));
         for entry in entries {
             let path = entry.path();
             let Ok(kind) = entry.file_type() else { continue };
-            if (kind.is_file() || kind.is_dir()) && !rules.ignores(&path, kind.is_dir()) && self.access.may_read(&path)
-            {
+            if !self.access.may_read(&path) {
+                self.passed_over.protected += 1;
+            } else if rules.ignores(&path, kind.is_dir()) {
+                self.passed_over.ignored += 1;
+            } else if kind.is_file() || kind.is_dir() {
                 self.pending.push((path, kind.is_dir().then(|| rules.clone())));
+            } else {
+                self.passed_over.other += 1;
             }
         }
     }
@@ -92,8 +109,9 @@ impl Iterator for Walk {
             if above.is_none() {
                 return Some(path);
             }
-            if let Ok(rules) = Rules::of(&path, above) {
-                self.enter(&path, &rules);
+            match Rules::of(&path, above) {
+                Ok(rules) => self.enter(&path, &rules),
+                Err(_) => self.passed_over.other += 1,
             }
         }
     }

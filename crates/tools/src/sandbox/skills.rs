@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use workforce_core::reach::Reach;
-use workforce_roster::Roster;
+use workforce_roster::{PLUGIN_ROOT, Roster};
 
 use super::layout::Layout;
 use crate::project::{Project, real_or_same};
@@ -21,11 +21,16 @@ pub(super) struct SkillFolders {
 
 impl SkillFolders {
     pub(super) fn show(&self, reach: &Reach, project: &Project, layout: &mut Layout<'_>) {
-        let own = reach.skills().chain(reach.active_skills()).chain(reach.invoked_skills());
-        let own: BTreeSet<&Path> =
-            own.map(|skill| &*skill.folder).filter(|folder| !project.folder().starts_with(folder)).collect();
+        let is_apart = |folder: &&Path| !project.folder().starts_with(folder);
+        let own: BTreeSet<&Path> = reach.skills_in_reach().map(|skill| &*skill.folder).filter(is_apart).collect();
         let skills = project.roster.skills.iter();
         let others: Vec<&Path> = skills.map(|skill| &*skill.folder).filter(|folder| !own.contains(folder)).collect();
+
+        for root in plugins_named(reach).into_iter().filter(is_apart) {
+            layout.mounts.show(root);
+            others.iter().filter(|other| other.starts_with(root)).for_each(|other| layout.mounts.hide(other));
+            layout.hide_by_name(root, usize::MAX);
+        }
 
         let mut groups: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
         for &folder in &own {
@@ -60,6 +65,17 @@ impl SkillFolders {
         }
         group
     }
+}
+
+/// The folders of the plugins whose files the worker's instructions or skills point to.
+fn plugins_named(reach: &Reach) -> BTreeSet<&Path> {
+    let worker = &reach.profile().worker;
+    let texts = reach.skills_in_reach().map(|skill| (&skill.plugin, &skill.body));
+    let texts = texts.chain([(&worker.plugin, &worker.instructions)]);
+    texts
+        .filter_map(|(plugin, text)| plugin.as_ref().filter(|_| text.contains(PLUGIN_ROOT)))
+        .map(|it| &*it.root)
+        .collect()
 }
 
 fn mixed_folders(roster: &Roster) -> HashSet<PathBuf> {

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use serde_json::Value;
-use workforce_roster::{McpServer, Transport};
+use workforce_roster::{McpServer, Plugin, Transport};
 
 use super::{BuiltInSource, Findings, Places, Record};
 
@@ -54,7 +54,35 @@ pub(super) fn read(source: BuiltInSource, places: &Places) -> Findings {
             list(keys.iter().fold(&*document, |value, key| &value[key]), &origin, places, &mut findings);
         }
     }
+    for plugin in places.plugins.iter().filter(|_| source == BuiltInSource::ClaudeCode) {
+        read_plugin(plugin, places, &mut findings);
+    }
     findings
+}
+
+fn read_plugin(plugin: &Plugin, places: &Places, findings: &mut Findings) {
+    for file in &plugin.server_files {
+        let origin = file.display().to_string();
+        let mut document = parse(file).unwrap_or_else(|why| {
+            findings.unreadable(&origin, why);
+            Value::Null
+        });
+        fill_root(&mut document, plugin);
+        // A plugin's own list may stand at the top of its file. Its manifest may only name that file.
+        let servers = document.get("mcpServers").or((!file.ends_with("plugin.json")).then_some(&document));
+        if let Some(servers) = servers.filter(|servers| servers.is_object()) {
+            list(servers, &origin, places, findings);
+        }
+    }
+}
+
+fn fill_root(json: &mut Value, plugin: &Plugin) {
+    match json {
+        Value::String(text) => *text = plugin.fill(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_root(item, plugin)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| fill_root(field, plugin)),
+        _ => {}
+    }
 }
 
 /// JSON with comments and trailing commas. A file that is not there, or is empty, lists nothing.

@@ -235,7 +235,7 @@ async fn names_are_portable_and_never_collide() {
     let servers: BTreeMap<_, _> =
         ["s", "s_", "s__a"].map(|name| (name.to_owned(), address(format!("{origin}/legacy")))).into();
     let rig = Rig::new(McpServer::default(), &[]);
-    rig.servers.configure(&servers, rig.project.path());
+    rig.servers.configure(&servers, rig.project.path(), &[]);
     assert_eq!(rig.servers.ensure(&servers.keys().cloned().collect::<Vec<_>>()).await, [""; 0]);
 
     let toolsets = rig.servers.toolsets();

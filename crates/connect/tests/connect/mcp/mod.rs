@@ -43,7 +43,7 @@ impl Rig {
     }
 
     pub(crate) fn configure(&self, server: McpServer) {
-        self.servers.configure(&[("s".to_owned(), server)].into(), self.project.path());
+        self.servers.configure(&[("s".to_owned(), server)].into(), self.project.path(), &[]);
     }
 
     pub(crate) fn path(&self, file: &str) -> PathBuf {

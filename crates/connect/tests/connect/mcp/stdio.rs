@@ -157,7 +157,7 @@ async fn a_reload_keeps_unchanged_servers_and_stops_the_others() {
     until_gone(&first).await;
     assert!(call(&tool, json!({})).await.unwrap_err().contains("was stopped"));
     rig.ensure().await;
-    rig.servers.configure(&BTreeMap::new(), rig.project.path());
+    rig.servers.configure(&BTreeMap::new(), rig.project.path(), &[]);
     until_gone(&rig.lines("helpers")[1]).await;
 }
 

@@ -44,7 +44,7 @@ async fn a_reference_runs_until_what_it_points_at_changes() {
     let server = McpServer { service: Some(id.clone()), digest: Some(digest), ..McpServer::default() };
     let rig = |server: &McpServer| {
         let rig = Rig::new(McpServer::default(), &[]);
-        rig.servers.configure(&[("s".to_owned(), server.clone())].into(), &machine.path("project"));
+        rig.servers.configure(&[("s".to_owned(), server.clone())].into(), &machine.path("project"), &[]);
         rig
     };
     let running = rig(&server);

@@ -63,7 +63,7 @@ impl Clients {
     /// Takes up new settings. Nothing is started or contacted.
     pub(crate) fn configure(&self, roster: &Roster) {
         let config = &roster.config;
-        self.servers.configure(&config.mcp, &roster.project);
+        self.servers.configure(&config.mcp, &roster.project, &roster.plugins);
         self.remotes.configure(&config.remotes);
         self.remotes.configure_network(&config.network);
         if let Ok(guard) = Guard::new(&config.network, false).or_else(|_| Guard::new(&Default::default(), false)) {

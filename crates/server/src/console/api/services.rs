@@ -18,7 +18,11 @@ fn noted(service: &Service) -> Value {
 async fn survey(shared: &Shared, checks_health: bool) -> ApiResult<Json<Value>> {
     let roster = shared.host().world.snapshot().catalog.roster.clone();
     let chosen = checks_health.then(|| roster.config.mcp.values().cloned().collect());
-    let survey = Survey::take(Places::new(roster.project.join(".")), shared.host().runs.store.clone(), chosen);
+    let survey = Survey::take(
+        Places::new(roster.project.join(".")).with_plugins(&roster.plugins),
+        shared.host().runs.store.clone(),
+        chosen,
+    );
     let Survey { services, problems } = survey.await.map_err(|error| Error::System(error.to_string()))?;
     let problems: Vec<String> = problems.iter().map(ToString::to_string).collect();
     Ok(Json(json!({"services": services.iter().map(noted).collect::<Vec<_>>(), "problems": problems})))
