@@ -4,8 +4,6 @@ use std::io::{
     IsTerminal, {self},
 };
 
-use rustyline::DefaultEditor;
-use rustyline::config::{Behavior, Config};
 use workforce::{Approval, EventKind, Outcome, Question, Run, Status, Workforce};
 use workforce_models::OFFLINE;
 
@@ -13,7 +11,7 @@ use crate::approving::{Allowed, Said, describe, read_line};
 use crate::args::Global;
 use crate::failure::{Exit, Failure};
 use crate::output::{
-    BOLD, DIM, ERROR, WARNING, safe, {self},
+    DIM, ERROR, WARNING, safe, {self},
 };
 use crate::steps::Steps;
 

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
 use workforce_core::tool::{BoxError, Review, Tool, ToolContext, ToolSpec, Wait};
 
 use crate::launcher::{INHERITED_VARIABLES, Pipes, Program};

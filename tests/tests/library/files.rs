@@ -50,7 +50,9 @@ async fn a_worker_writes_edits_reads_lists_and_searches_the_project() {
     let task = script(&[&[write("src/a.txt", "1\r\n2\r\n3")], &[edit("1\n2", "one\ntwo"), edit("3", "three")], &looks]);
     let answers = results(&team.run("solo", &task).await.unwrap());
     let said: Vec<_> = answers[3..6].iter().map(|answer| answer.content.as_str()).collect();
-    assert_eq!(said, ["one\r\ntwo\r\nthree", ".gitignore\nsrc/a.txt", "src/a.txt:3: three"]);
+    let passed_over = "\n[Passed over: 2 protected, 1 ignored by git.]";
+    assert_eq!(said[0], "one\r\ntwo\r\nthree");
+    assert_eq!(said[1..], [".gitignore\nsrc/a.txt", "src/a.txt:3: three"].map(|found| format!("{found}{passed_over}")));
     for (answer, why) in answers[6..].iter().zip(["does not hold", "3 times", "not a file", "regular expression"]) {
         assert_refused(answer, why);
     }
@@ -74,7 +76,7 @@ async fn paths_cannot_leave_the_project() {
     for path in paths {
         assert_off_limits(&team, path.to_str().unwrap(), "outside the project").await;
     }
-    assert_eq!(call(&team, "solo", "searchFiles", json!({"pattern": "marker"})).await.content, "No matches.");
+    assert_eq!(found_in(&call(&team, "solo", "searchFiles", json!({"pattern": "marker"})).await), "No matches.");
     assert_eq!((fs::read_to_string(file).unwrap(), fs::read_dir(&elsewhere).unwrap().count()), ("marker".into(), 1));
 }
 
@@ -116,9 +118,9 @@ async fn state_git_env_files_declarations_and_imports_are_off_limits() {
     for path in paths {
         assert_off_limits(&team, path, "is protected").await;
     }
-    assert_eq!(call(&team, "solo", "listFiles", json!({})).await.content, "src/main.txt");
+    assert_eq!(found_in(&call(&team, "solo", "listFiles", json!({})).await), "src/main.txt");
     let found = call(&team, "solo", "searchFiles", json!({"pattern": "marker"})).await;
-    assert_eq!(found.content, "src/main.txt:1: marker");
+    assert_eq!(found_in(&found), "src/main.txt:1: marker");
 }
 
 #[cfg(unix)]
@@ -185,7 +187,7 @@ async fn credentials_are_off_limits_until_the_settings_open_them_for_reading() {
     let search = |path: &str| ("searchFiles", json!({"pattern": "marker", "path": path}));
     let answers = call_all(&team, "solo", &[read(".npmrc"), search(""), ("listFiles", json!({}))]).await;
     assert_refused(&answers[0], "put `read = [\".npmrc\"]` under [tools]");
-    assert_eq!([&answers[1].content, &answers[2].content], [".env.example:1: marker", ".env.example"]);
+    assert_eq!([found_in(&answers[1]), found_in(&answers[2])], [".env.example:1: marker", ".env.example"]);
     team.close().await;
 
     let outside = |name: &str| elsewhere.path().join(name).display().to_string();
@@ -196,8 +198,8 @@ async fn credentials_are_off_limits_until_the_settings_open_them_for_reading() {
         [read(".npmrc"), search(""), search(&outside("")), write(".npmrc", ""), write(&outside("guide.txt"), "")];
     let answers = call_all(&team, "solo", &calls).await;
     assert_eq!(answers[0].content, "marker");
-    assert_eq!(answers[1].content, ".env.example:1: marker\n.npmrc:1: marker\ntls/site.key:1: marker");
-    assert_eq!(answers[2].content, format!("{}:1: marker", outside("guide.txt")));
+    assert_eq!(found_in(&answers[1]), ".env.example:1: marker\n.npmrc:1: marker\ntls/site.key:1: marker");
+    assert_eq!(found_in(&answers[2]), format!("{}:1: marker", outside("guide.txt")));
     assert_refused(&answers[3], "is protected");
     assert_refused(&answers[4], "outside the project");
 }

@@ -113,7 +113,7 @@ async fn a_denied_path_or_command_is_refused_however_it_is_reached() {
         assert!(result.is_error && result.content.contains("permissions"), "{result:?}");
     }
     assert_eq!(
-        call(&team, "agent", "searchFiles", json!({"pattern": "word"})).await.content,
+        found_in(&call(&team, "agent", "searchFiles", json!({"pattern": "word"})).await),
         "notes.txt:1: a plain word"
     );
     let by_proxy = call_all(&team, "agent", &[delegate("own", &script(&[&[read("vault/deep/plan.txt")]]))]).await;

@@ -240,3 +240,8 @@ pub(crate) async fn say(team: &Workforce, worker: &str, conversation: &str, text
 pub(crate) fn hire(name: &str) -> Call<'static> {
     ("hire", json!({"name": name, "description": "Helps.", "instructions": "Help."}))
 }
+
+/// What a search or a listing found, without its count of what it passed over.
+pub(crate) fn found_in(result: &ToolResult) -> &str {
+    result.content.split("\n[Passed over:").next().unwrap()
+}

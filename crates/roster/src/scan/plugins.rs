@@ -103,12 +103,11 @@ impl Walk<'_> {
             return Ok(());
         }
         let guards = self.guards_of_hooks(root, &manifest)?;
-        let mut server_files = Vec::new();
-        for path in paths_in(&manifest["mcpServers"]).chain([".mcp.json", MANIFEST]) {
-            if let Some(Target::File { real, .. }) = self.find(root, path)? {
-                server_files.push(real);
-            }
-        }
+        // Listings leave hidden files out, so these are looked for by name.
+        let named = paths_in(&manifest["mcpServers"]).chain([".mcp.json", MANIFEST]);
+        let real = named.filter_map(|path| root.real.join(path).canonicalize().ok());
+        let mut server_files: Vec<PathBuf> = real.filter(|file| file.starts_with(&root.real)).collect();
+        server_files.dedup();
         let plugin = Arc::new(Plugin { name: name.clone(), root: root.real.to_path_buf(), server_files, guards });
         self.survey.teams.push((name.clone(), root.path.clone(), true));
         self.survey.plugins.push(plugin.clone());

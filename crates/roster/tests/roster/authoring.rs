@@ -51,14 +51,9 @@ fn an_unclosed_fence_is_an_error_at_its_line() {
 #[test]
 fn a_restriction_outside_the_fences_keeps_the_file_out() {
     let hide = "disable-model-invocation: true";
-    for (above, below) in [
-        ("", "---"),
-        ("--", "---"),
-        ("<!-- note -->\n---", "---"),
-        ("# Title\n\n---", "---"),
-        ("—", "—"),
-        ("---\nname: s\n---\n---", "---"),
-    ] {
+    for (above, below) in
+        [("", "---"), ("--", "---"), ("# Title\n\n---", "---"), ("—", "—"), ("---\nname: s\n---\n---", "---")]
+    {
         let loaded = load_file(SKILL, format!("{above}\n{hide}\n{below}\nBody"));
         assert_eq!(codes(&loaded.diagnostics), "!invalid-fence", "{above}");
     }

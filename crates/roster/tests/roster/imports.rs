@@ -50,7 +50,7 @@ fn copilot_has_names_of_its_own() {
     let worker = worker(&loaded);
     assert_eq!(
         (&*worker.id, items(&worker.tools)),
-        ("my-planner", vec!["readFile", "writeFile", "editFile", "github/*"])
+        ("my-planner", vec!["readFile", "writeFile", "editFile", "mcp__github__*"])
     );
     assert_eq!((worker.delegates.as_ref().map(items), worker.disable_model_invocation), (Some(vec!["big-b"]), true));
     assert_eq!(items(&crate::project::worker(&load_file(WORKER, described("tools: search"))).tools), ["search"]);

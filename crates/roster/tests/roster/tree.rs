@@ -68,7 +68,7 @@ fn whatever_is_not_loaded_is_named() {
     for (path, expected, help) in [
         ("org/workers/w/notes.md", "missing-file stray-file", "workers/w/WORKER.md"),
         ("org/workers/WORKER.md", "!misplaced-file", "org/workers/<worker>/WORKER.md"),
-        ("org/TEAM.md", "!misplaced-file", "teams/<team>/TEAM.md"),
+        ("teams/TEAM.md", "!misplaced-file", "teams/<team>/TEAM.md"),
         ("teams/eng/WORKER.md", "!misplaced-file", "workers/<worker>"),
         ("teams/eng/worker/w/WORKER.md", "stray-file !misplaced-file", "did you mean `workers`?"),
         ("org/skills/group/s/SKILL.md", "missing-file stray-file !misplaced-file", "group/SKILL.md"),

@@ -37,6 +37,9 @@ fn every_sample_loads_with_no_problem_and_its_cases_pass() {
         let (project, binary) = example();
         project.write("../.claude/agents/scout.md", "---\ndescription: Scouts ahead.\ntools: []\n---\nScout.");
         project.write("../.claude/skills/knots/SKILL.md", "---\ndescription: Ties knots.\n---\nTie.");
+        project.write("../.codex/agents/sage.toml", "description = 'Advises.'\ndeveloper_instructions = 'Advise.'");
+        project.write("../vendor/marketplace/kit/skills/sums/SKILL.md", "---\ndescription: Adds up.\n---\nAdd.");
+        project.write("../AGENTS.md", "Use tabs.");
         let mut expect_success = |words: &[&str], place: &str| {
             let ran = binary.run(words);
             faults.extend((ran.code != Some(0)).then(|| format!("{place}: {ran}")));

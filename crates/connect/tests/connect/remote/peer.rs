@@ -23,7 +23,7 @@ async fn a_peer_on_the_a2a_sdk_takes_tasks_in_each_version_and_binding() {
         let worker = agent_at(&format!("{url}/{agent}")).await;
         assert_eq!((&*worker.description, &*ask(&worker, "hello").await.unwrap()), ("Shouts.", "HELLO"), "{agent}");
         let fault = ask(&worker, "ask").await.unwrap_err();
-        assert!(fault.contains("input-required") && fault.contains("Which one?"), "{agent}: {fault}");
+        assert!(fault.contains("needs more input") && fault.contains("Which one?"), "{agent}: {fault}");
         assert!(ask(&worker, "fail").await.unwrap_err().contains("failed the task"), "{agent}");
         let mut said = async |expected: &str| while lines.next_line().await.unwrap().unwrap() != expected {};
         tokio::select! {
