@@ -134,8 +134,10 @@ def generate_content(request, address):
 
 def ollama_chat(request, address):
     known = {name: value for name, value in request.items() if name not in OLLAMA_SERVER_FIELDS}
+    # The client takes each image wrapped, and sends its base64 alone.
+    wrapped = [m | {"images": [{"value": i} for i in m["images"]]} if "images" in m else m for m in known["messages"]]
     typed = {
-        "messages": [ollama.Message.model_validate(message) for message in known["messages"]],
+        "messages": [ollama.Message.model_validate(message) for message in wrapped],
         "options": ollama.Options.model_validate(known["options"]),
     }
     check_kept(known, ollama._types.ChatRequest(**(known | typed)).model_dump())

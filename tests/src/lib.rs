@@ -8,7 +8,7 @@ mod servers;
 mod site;
 
 pub use binary::{Binary, Ran};
-pub use project::{Project, eventually, peers};
+pub use project::{Project, eventually, peers, png};
 pub use provider::{Answer, Provider};
 pub use servers::{Servers, unique_name};
 pub use site::{

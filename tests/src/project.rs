@@ -21,6 +21,15 @@ impl Project {
         project
     }
 
+    /// A copy of the project `examples/<name>`.
+    pub fn example(name: &str) -> Self {
+        let project = Self::new(&[]);
+        let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples").join(name).join(".");
+        let copied = std::process::Command::new("cp").arg("-R").arg(example).arg(project.folder()).status();
+        assert!(copied.unwrap().success());
+        project
+    }
+
     /// The folder that holds the root.
     pub fn folder(&self) -> &Path {
         self.0.path()
@@ -110,4 +119,11 @@ pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>)
 /// The folder in which `.ci/install-peers` put other people's clients and servers.
 pub fn peers() -> PathBuf {
     std::env::var_os("WORKFORCE_PEERS").expect("set WORKFORCE_PEERS to what .ci/install-peers prints").into()
+}
+
+/// The start of a PNG of this size, filled up to `bytes`. Nothing here decodes an image.
+pub fn png(width: u32, height: u32, bytes: usize) -> Vec<u8> {
+    let mut png = [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..], &width.to_be_bytes(), &height.to_be_bytes()].concat();
+    png.resize(bytes, 7);
+    png
 }

@@ -68,7 +68,10 @@ impl Provider {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let address = format!("http://{}/v1", listener.local_addr().unwrap());
-        let app = axum::Router::new().fallback(respond).with_state(exchange.clone());
+        let app = axum::Router::new()
+            .fallback(respond)
+            .layer(axum::extract::DefaultBodyLimit::disable())
+            .with_state(exchange.clone());
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         runtime.spawn(async { axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), app).await });
         Self { address, exchange, runtime: Some(runtime) }

@@ -88,6 +88,11 @@ impl<'a> Follower<'a> {
         Self { is_series: true, ..Self::new(global, team) }
     }
 
+    /// The same, for a run that calls no model.
+    pub(crate) fn with_no_model(self) -> Self {
+        Self { told_of_offline: true, ..self }
+    }
+
     /// Follows `run` until it ends, is interrupted, or waits for someone who is not at the terminal.
     pub(crate) async fn follow(&mut self, mut run: Run) -> Result<Outcome, Failure> {
         let mut steps = Steps::default();

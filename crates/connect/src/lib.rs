@@ -1,13 +1,15 @@
-//! Clients of MCP servers, remote workers and ARD registries, and service discovery.
+//! Tools over HTTP, clients of MCP servers, remote workers and ARD registries, and service discovery.
 //!
 //! This crate is internal. Apps use the `workforce` crate.
 
 pub mod ard;
 
+pub mod http_tools;
 pub mod mcp;
 pub mod mcp_servers;
 
 pub mod net;
+mod openapi;
 
 pub mod remote;
 

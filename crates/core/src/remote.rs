@@ -22,12 +22,15 @@ pub struct RemoteState {
     pub remotes: Vec<Arc<[Arc<RemoteWorker>]>>,
     /// The tools of each MCP server that is up, by the server's name.
     pub toolsets: BTreeMap<String, Arc<[Arc<GrantedTool>]>>,
+    /// What those servers say of their tools.
+    pub instructions: BTreeMap<String, Arc<str>>,
 }
 
 impl PartialEq for RemoteState {
     fn eq(&self, other: &Self) -> bool {
         self.remotes.len() == other.remotes.len()
             && self.remotes.iter().zip(&other.remotes).all(|(a, b)| Arc::ptr_eq(a, b))
+            && self.instructions == other.instructions
             && self.toolsets.len() == other.toolsets.len()
             && self.toolsets.values().zip(other.toolsets.values()).all(|(a, b)| Arc::ptr_eq(a, b))
     }
@@ -139,7 +142,7 @@ impl Tool for RemoteTool {
 
     async fn review(&self, arguments: &Value) -> Review {
         let paused = PausedTask::deserialize(arguments).ok();
-        let question = paused.map(|task| Question { text: task.question, choices: Vec::new(), is_remote: true });
+        let question = paused.map(|task| Question { text: task.question, is_remote: true, ..Question::default() });
         Review { question, ..Review::default() }
     }
 

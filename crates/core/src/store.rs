@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use async_trait::async_trait;
+pub use bytes::Bytes;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -286,6 +287,16 @@ pub trait ItemStore: Send + Sync + 'static {
     async fn items(&self, kind: &str) -> StoreResult<Vec<(String, Value)>>;
 }
 
+/// The bytes of images and PDFs.
+#[async_trait]
+pub trait AttachmentStore: Send + Sync + 'static {
+    /// Keeps `data` for as long as `run` is kept, unless it has that `digest` already.
+    async fn put_attachment(&self, run: &str, digest: &str, data: Bytes) -> StoreResult<()>;
+
+    /// What `run` keeps under `digest`.
+    async fn attachment(&self, run: &str, digest: &str) -> StoreResult<Option<Bytes>>;
+}
+
 /// What belongs to one user, beside their runs. An empty name is the operator's.
 #[async_trait]
 pub trait UserStore: Send + Sync + 'static {
@@ -321,7 +332,7 @@ impl Erased {
 
 /// Durable state. Each write is whole or absent, and is durable once it returns.
 #[async_trait]
-pub trait Store: InventoryStore + JournalStore + CoordinationStore + ItemStore + UserStore {
+pub trait Store: InventoryStore + JournalStore + CoordinationStore + ItemStore + AttachmentStore + UserStore {
     /// Finishes pending writes and lets go of files and connections.
     async fn close(&self);
 }

@@ -20,6 +20,7 @@
 
 mod cases;
 mod command_rules;
+mod condition;
 mod config;
 mod convert;
 mod declarations;
@@ -46,22 +47,25 @@ mod watch;
 
 pub use cases::{Case, read_cases};
 pub use command_rules::{command_pattern, rules_cover, rules_for};
+pub use condition::Condition;
+pub use config::template;
 pub use config::variables::expand_variables;
 pub use config::{
-    ArdSettings, AuthSettings, Claim, Config, Embeddings, Format, ImportSetting, McpServer, NetworkSettings,
-    NodeSettings, Price, Protocol, Provider, Registry, Remote, SandboxSettings, SearchSettings, ServeSettings,
-    ToolSettings, Transport, UserLimits, describe_mcp_server, host_of, is_profile_name, names_secret,
+    ArdSettings, AuthSettings, Claim, Config, CustomTool, Embeddings, Format, ImportSetting, McpServer,
+    NetworkSettings, NodeSettings, OpenApi, Price, Protocol, Provider, Registry, Remote, SandboxSettings,
+    SearchSettings, ServeSettings, ToolSettings, Transport, UserLimits, describe_mcp_server, host_of, is_profile_name,
+    names_secret,
 };
-pub use convert::cache_folder;
+pub use convert::{cache_folder, pdf_text};
 pub use declarations::Declarations;
-pub use declare::dialects::foreign_tool;
+pub use declare::dialects::{WEB_SEARCH, foreign_tool};
 pub use diagnostic::{Code, Diagnostic, Place, Severity, nearest, render};
 pub use fix::{apply_fixes, is_fixable, write_atomically};
 pub use links::broken_links;
 pub use load::{LoadError, LoadOptions, Loaded, Loader, foreign_folders, is_tree, project_folder};
 pub use model::{
-    CatalogContext, Effort, Guards, Limits, ModelSettings, PLUGIN_ROOT, Patterns, Plugin, Resource, Scope, Skill,
-    SkillSettings, Team, Worker, WorkerId, digest, digest_of_bytes, pattern_matches,
+    ApprovalRule, CatalogContext, Effort, Guards, Limits, ModelSettings, PLUGIN_ROOT, Patterns, Plugin, Resource,
+    Scope, Skill, SkillSettings, Team, Worker, WorkerId, digest, digest_of_bytes, pattern_matches,
 };
 pub use schema::{SchemaKind, schema};
 pub use syntax::encoding::{NotText, decode};

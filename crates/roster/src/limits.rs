@@ -34,3 +34,5 @@ pub const MAX_TEMPLATE_DEPTH: usize = 32;
 pub const MAX_TEMPLATE_TAG_TOKENS: usize = 256;
 /// The most `elif` tags in one template.
 pub const MAX_TEMPLATE_BRANCHES: usize = 100;
+/// The most bytes of an OpenAPI document.
+pub const MAX_API_BYTES: usize = 32 * 1024 * 1024;

@@ -231,6 +231,17 @@ impl Reader {
         as_flag(field.node()).or_else(|| self.invalid(field, "`true` or `false`", ""))
     }
 
+    pub(crate) fn condition(&mut self, field: Field<'_>) -> Option<crate::Condition> {
+        let source = self.uncut(field.name, field.node());
+        let source = source.or_else(|| self.invalid(field, "an expression in quotes", "write `\"amount > 100\"`"))?;
+        let refuse = |why: &String| {
+            let message = format!("`{}` is not an expression: {why}", field.name);
+            let help = "write it as in a Jinja `if`, with no braces: `amount > 100 and currency == 'EUR'`";
+            self.report(Severity::Error, Code::InvalidValue, &field.node().span, message, help);
+        };
+        crate::Condition::new(&source).inspect_err(refuse).ok()
+    }
+
     /// A YAML list, or one comma-separated string.
     pub(crate) fn list(&mut self, field: Option<Field<'_>>) -> Option<Vec<String>> {
         let field = field?;

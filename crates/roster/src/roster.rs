@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use crate::{Config, Plugin, Resource, Skill, Team, Trust, Worker, WorkerId};
 
+/// The text of each API's OpenAPI document, or why it cannot be read.
+pub(crate) type ApiDocuments = BTreeMap<String, Result<Arc<str>, String>>;
+
 /// Everything that the files declared at one moment.
 #[derive(Clone, Debug, Default)]
 pub struct Roster {
@@ -23,6 +26,8 @@ pub struct Roster {
     pub teams: BTreeMap<Arc<str>, Arc<Team>>,
     /// The plugins, each of which is a team too.
     pub plugins: Vec<Arc<Plugin>>,
+    /// The document of each API in `config`, or why it cannot be read.
+    pub api_documents: ApiDocuments,
     /// The skills, sorted by name and then scope. One name may stand at several scopes.
     pub skills: Vec<Arc<Skill>>,
     /// The resources, sorted by id.
@@ -49,6 +54,7 @@ impl Roster {
             && (&self.project, &self.trust, &self.doubts) == (&other.project, &other.trust, &other.doubts)
             && self.declaration_paths == other.declaration_paths
             && self.plugins == other.plugins
+            && self.api_documents == other.api_documents
             && same(self.workers.values(), other.workers.values())
             && same(self.teams.values(), other.teams.values())
             && same(self.skills.iter(), other.skills.iter())

@@ -78,6 +78,8 @@ struct ConfigFile {
     variables: Option<Map<String, Value>>,
     /// MCP servers, by name. They need trust.
     mcp: Option<BTreeMap<String, McpServer>>,
+    /// APIs whose operations are tools, by name. They need trust.
+    openapi: Option<BTreeMap<String, crate::OpenApi>>,
     /// Workers that other programs run, by name. They need trust.
     remotes: Option<BTreeMap<String, Remote>>,
     /// ARD registries, by name. They need trust.

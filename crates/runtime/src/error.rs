@@ -98,3 +98,9 @@ impl Outcome {
         })
     }
 }
+
+impl From<workforce_core::model::AttachmentError> for Error {
+    fn from(error: workforce_core::model::AttachmentError) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}

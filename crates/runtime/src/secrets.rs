@@ -43,8 +43,10 @@ fn is_placeholder(value: &str) -> bool {
 
 impl Secrets {
     pub(crate) fn new(config: &Config, state: &Location) -> Self {
+        let of_tools = config.tool_secrets();
         let is_secret = |name: &str| {
             name.ends_with("_API_KEY")
+                || of_tools.iter().any(|own| own == name)
                 || name == "TEMPORAL_TLS_CLIENT_KEY_DATA"
                 || (name.starts_with("WORKFORCE_") && name.ends_with("_TOKEN"))
                 || config.providers.values().any(|provider| provider.api_key_env.as_deref() == Some(name))

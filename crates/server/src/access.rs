@@ -25,7 +25,8 @@ use crate::shared::{Shared, is_loopback, public_host};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// How much of a body that is too large is read all the same, so that its sender gets to hear why it was refused.
-const MOST_DISCARDED_BYTES: usize = 16 * MAX_BODY_BYTES;
+const MOST_DISCARDED_BYTES: usize = 32 * MAX_BODY_BYTES;
+const MAX_BODY_WITH_FILES_BYTES: usize = 80 * 1024 * 1024;
 
 /// A token's digest, so that comparing takes the same time whatever was sent.
 #[derive(Clone)]
@@ -147,7 +148,17 @@ fn check_origin(parts: &Parts, host: &Authority, settings: &ServeSettings) -> Ap
     }
 }
 
-async fn read_body(body: Body) -> ApiResult<Body> {
+/// For a request that may have attachments, and so a larger body, what such a body holds.
+fn sign_of_files(parts: &Parts, protocol: Protocol, role: Role) -> Option<&'static [u8]> {
+    match parts.uri.path() {
+        _ if role == Role::Anonymous => None,
+        "/v1/runs" => Some(b"\"attachments\""),
+        "/openai/v1/chat/completions" => Some(b";base64,"),
+        _ => (protocol == Protocol::A2a).then_some(b"\"raw\""),
+    }
+}
+
+async fn read_body(body: Body, most: usize, sign_of_files: Option<&[u8]>) -> ApiResult<Body> {
     if axum::body::HttpBody::is_end_stream(&body) {
         return Ok(body);
     }
@@ -158,7 +169,7 @@ async fn read_body(body: Body) -> ApiResult<Body> {
         while let Some(chunk) = chunks.next().await.filter(|_| total <= MOST_DISCARDED_BYTES) {
             let chunk = chunk.map_err(|_| Problem::invalid("the body was cut short"))?;
             total += chunk.len();
-            if total <= MAX_BODY_BYTES {
+            if total <= most {
                 kept.extend_from_slice(&chunk);
             }
         }
@@ -166,11 +177,12 @@ async fn read_body(body: Body) -> ApiResult<Body> {
     };
     let late = |_| Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 30 seconds"));
     let read = tokio::time::timeout(BODY_TIMEOUT, read).await.unwrap_or_else(late);
-    if total > MAX_BODY_BYTES { Err(too_large()) } else { read.map(|()| kept.into()) }
+    let has_files = || sign_of_files.is_some_and(|sign| kept.windows(sign.len()).any(|window| window == sign));
+    if total > most || (total > MAX_BODY_BYTES && !has_files()) { Err(too_large()) } else { read.map(|()| kept.into()) }
 }
 
 fn too_large() -> Problem {
-    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 4 MiB")
+    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 4 MiB, or of 80 MiB with attachments")
 }
 
 /// The problem behind an error that is not yet in the protocol's shape, such as axum's own.
@@ -227,11 +239,12 @@ pub(crate) async fn guard(
         parts.extensions.insert(visitor);
         let declared =
             text(&parts.headers, "content-length").and_then(|length| length.parse::<usize>().ok()).unwrap_or_default();
-        if declared > MOST_DISCARDED_BYTES || (declared > MAX_BODY_BYTES && parts.headers.contains_key(header::EXPECT))
-        {
+        let sign_of_files = sign_of_files(&parts, protocol, role);
+        let most = if sign_of_files.is_some() { MAX_BODY_WITH_FILES_BYTES } else { MAX_BODY_BYTES };
+        if declared > MOST_DISCARDED_BYTES || (declared > most && parts.headers.contains_key(header::EXPECT)) {
             return Err(too_large());
         }
-        let body = read_body(body).await?;
+        let body = read_body(body, most, sign_of_files).await?;
         unshaped(next.run(Request::from_parts(parts, body)).await).await
     };
     let mut response = answered.await.unwrap_or_else(|problem| problem.shaped(protocol, role == Role::Operator));

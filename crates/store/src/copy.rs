@@ -7,7 +7,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection, Postgres, QueryBuilder, Sqli
 use workforce_core::run::Status;
 use workforce_core::store::{JournalStore, RunFilter, Store, StoreResult, store_error};
 
-use self::Kind::{Integer, Real, Text};
+use self::Kind::{Blob, Integer, Real, Text};
 use crate::DatabaseUrl;
 use crate::postgres::{Database, migrate};
 use crate::sql::columns::Columns;
@@ -18,6 +18,7 @@ const BYTES_AT_ONCE: usize = 16 << 20;
 
 #[derive(Clone, Copy)]
 enum Kind {
+    Blob,
     Integer,
     Real,
     Text,
@@ -25,18 +26,20 @@ enum Kind {
 
 #[derive(PartialEq)]
 enum Cell {
+    Blob(Vec<u8>),
     Integer(Option<i64>),
     Real(f64),
     Text(Option<String>),
 }
 
 /// Each table and its key. A trigger makes `lifetimes`, which is therefore only compared.
-const TABLES: [(&str, &str); 8] = [
+const TABLES: [(&str, &str); 9] = [
     ("definitions", "digest"),
     ("inventory", "seq"),
     ("lifetimes", "kind, id"),
     ("runs", "number"),
     ("steps", "position"),
+    ("attachments", "run, digest"),
     ("counters", "name"),
     ("items", "kind, id"),
     ("user_items", "user_id, kind, id"),
@@ -112,6 +115,7 @@ impl Table {
     fn cells(&self, row: &impl Columns) -> sqlx::Result<Vec<Cell>> {
         let cell = |(name, kind): &(String, Kind)| match kind {
             Integer => row.optional_integer(name).map(Cell::Integer),
+            Blob => row.bytes(name).map(Cell::Blob),
             Real => row.real(name).map(Cell::Real),
             Text => row.optional_text(name).map(|text| Cell::Text(text.map(str::to_owned))),
         };
@@ -124,6 +128,7 @@ impl Table {
             for cell in row {
                 match cell {
                     Cell::Integer(number) => values.push_bind(number),
+                    Cell::Blob(data) => values.push_bind(data),
                     Cell::Real(number) => values.push_bind(number),
                     Cell::Text(text) => values.push_bind(text),
                 };
@@ -142,6 +147,7 @@ impl Copying<'_> {
         let kind = |declared: &str| match declared {
             "INTEGER" => Integer,
             "REAL" => Real,
+            "BLOB" => Blob,
             _ => Text,
         };
         let columns: Vec<_> = found.into_iter().map(|(column, declared)| (column, kind(&declared))).collect();
@@ -159,7 +165,11 @@ impl Copying<'_> {
         loop {
             let row = self.source.explained(rows.try_next().await)?;
             let is_last = row.is_none();
-            let size = |cell: &Cell| if let Cell::Text(Some(text)) = cell { text.len() } else { 0 };
+            let size = |cell: &Cell| match cell {
+                Cell::Text(Some(text)) => text.len(),
+                Cell::Blob(data) => data.len(),
+                _ => 0,
+            };
             bytes += row.iter().flatten().map(size).sum::<usize>();
             batch.extend(row);
             if !batch.is_empty() && (is_last || batch.len() == ROWS_AT_ONCE || bytes > BYTES_AT_ONCE) {

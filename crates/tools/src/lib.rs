@@ -2,11 +2,13 @@
 //!
 //! This crate is internal. Apps use the `workforce` crate.
 
+pub mod declared;
 mod files;
 pub mod launcher;
 mod names;
 mod output;
 mod project;
+mod runner;
 mod sandbox;
 mod shell;
 
@@ -16,6 +18,7 @@ use std::sync::Arc;
 use workforce_core::tool::Tool;
 use workforce_roster::Roster;
 
+pub use self::files::read_bundled;
 use self::project::Project;
 pub use self::sandbox::remove_scratch;
 
@@ -39,5 +42,11 @@ impl BuiltInTools {
             shell::NAME => Some(Arc::new(shell::Shell::new(self.project.clone()))),
             _ => files::tool_named(name, &self.project),
         }
+    }
+
+    /// The commands that the settings declare as tools.
+    pub fn commands(&self) -> impl Iterator<Item = Arc<dyn Tool>> {
+        let commands = self.project.roster.config.tools.custom.iter().filter(|(_, tool)| tool.url.is_none());
+        commands.map(|(name, tool)| Arc::new(declared::CommandTool::new(name, tool, &self.project)) as _)
     }
 }

@@ -34,14 +34,41 @@ pub(crate) struct Output {
     left_out: usize,
 }
 
-impl Output {
-    pub(crate) async fn read(&mut self, from: &mut (impl AsyncRead + Unpin)) {
-        let mut buffer = vec![0; 8192];
-        while let Ok(count @ 1..) = from.read(&mut buffer).await {
-            buffer[..count].iter().for_each(|byte| self.push_byte(*byte));
+/// What keeps a program's output, within bounds.
+pub(crate) trait Capture: Send {
+    fn push(&mut self, bytes: &[u8]);
+
+    fn into_text(self) -> String;
+
+    fn read(&mut self, from: &mut (impl AsyncRead + Unpin + Send)) -> impl Future<Output = ()> + Send {
+        async move {
+            let mut buffer = vec![0; 8192];
+            while let Ok(count @ 1..) = from.read(&mut buffer).await {
+                self.push(&buffer[..count]);
+            }
         }
     }
+}
 
+impl Capture for Output {
+    fn push(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|byte| self.push_byte(*byte));
+    }
+
+    fn into_text(mut self) -> String {
+        self.end_line();
+        let Self { head, notable, tail, left_out, .. } = self;
+        let tail = String::from_iter(tail);
+        let gap = format!("{left_out} bytes left out; send the output to a file to read it all");
+        match (left_out, notable.is_empty()) {
+            (0, _) => head + &notable + &tail,
+            (_, true) => format!("{head}\n[{gap}]\n{tail}"),
+            (_, false) => format!("{head}\n[{gap}. These lines of it tell of errors:]\n{notable}\n[The end:]\n{tail}"),
+        }
+    }
+}
+
+impl Output {
     fn push_byte(&mut self, byte: u8) {
         // A progress bar returns to the start of its line, and writes over it.
         if self.partial.last() == Some(&b'\r') && !matches!(byte, b'\r' | b'\n') {
@@ -95,18 +122,6 @@ impl Output {
             self.notable += line;
         } else {
             self.left_out += line.len();
-        }
-    }
-
-    pub(crate) fn into_text(mut self) -> String {
-        self.end_line();
-        let Self { head, notable, tail, left_out, .. } = self;
-        let tail = String::from_iter(tail);
-        let gap = format!("{left_out} bytes left out; send the output to a file to read it all");
-        match (left_out, notable.is_empty()) {
-            (0, _) => head + &notable + &tail,
-            (_, true) => format!("{head}\n[{gap}]\n{tail}"),
-            (_, false) => format!("{head}\n[{gap}. These lines of it tell of errors:]\n{notable}\n[The end:]\n{tail}"),
         }
     }
 }

@@ -34,6 +34,7 @@ impl Project {
         }
         let mut other_settings = Vec::from(EDITOR_PATHS.map(|path| roster.project.join(path)));
         other_settings.extend(roster.config.import_instructions.iter().map(|file| roster.project.join(file)));
+        other_settings.extend(roster.config.openapi.values().map(|api| roster.project.join(&api.spec)));
         if let Some(state) = state.map(real_or_same) {
             let beside = |suffix: &str| PathBuf::from([state.as_os_str(), suffix.as_ref()].join(OsStr::new("")));
             other_settings.extend(STATE_SUFFIXES.map(beside));

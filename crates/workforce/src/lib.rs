@@ -50,7 +50,7 @@
 //! |---|---|---|
 //! | `providers` | yes | OpenAI, Anthropic, Gemini, Ollama and OpenRouter models |
 //! | `sqlite` | yes | state in a file; without it, state is in memory |
-//! | `connect` | no | MCP servers' tools, remote workers, ARD registries and service discovery |
+//! | `connect` | no | MCP servers' tools, tools over HTTP, remote workers, ARD registries and service discovery |
 //! | `embeddings` | no | ranking by meaning with a model in process or a provider's; an [`Embedder`] of your own needs no feature |
 //! | `server` | no | the HTTP routes as an axum router, and `connect` |
 //! | `postgres` | no | state in PostgreSQL, which several machines can share |
@@ -67,7 +67,7 @@ pub use workforce_core::flow::{Capability, Delegation, Discovery, Domain, Flow, 
 pub use workforce_core::hook::{Hook, Verdict};
 pub use workforce_core::inventory::{Hire, InventoryChange, InventoryEvent, InventoryKind};
 pub use workforce_core::memory::Memory;
-pub use workforce_core::model::Usage;
+pub use workforce_core::model::{Attachment, AttachmentError, Usage};
 pub use workforce_core::reach::{TextVersion, WorkerVersion};
 pub use workforce_core::run::Status;
 pub use workforce_core::store::{Erased, Moment, StoreError};

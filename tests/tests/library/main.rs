@@ -6,12 +6,15 @@
 #![allow(clippy::unwrap_used)]
 
 mod approvals;
+mod attachments;
 mod budgets;
 mod callers;
 mod cases;
 mod conversations;
 mod coordinators;
 mod declarations;
+#[cfg(unix)]
+mod declared;
 mod dialects;
 mod discovery;
 mod door;
@@ -44,4 +47,5 @@ mod turns;
 mod users;
 mod versions;
 mod waits;
+mod web;
 mod writes;

@@ -9,7 +9,9 @@ mod peers;
 mod runs;
 mod sandbox;
 mod serving;
+mod tools;
 mod trees;
+mod triggers;
 mod users;
 mod waits;
 
@@ -22,7 +24,7 @@ struct Row(String, String, String, &'static str, bool);
 
 type Benchmark = (&'static str, fn() -> Vec<Row>);
 
-const BENCHMARKS: [Benchmark; 16] = [
+const BENCHMARKS: [Benchmark; 20] = [
     ("cpu", runs::cpu),
     ("start", runs::start),
     ("check", catalogs::check),
@@ -39,6 +41,10 @@ const BENCHMARKS: [Benchmark; 16] = [
     ("outage", waits::outage),
     ("sandbox", sandbox::overhead),
     ("users", users::many_users),
+    ("openapi", tools::large_api),
+    ("images", tools::images),
+    ("schedules", triggers::idle_schedules),
+    ("background", triggers::background_delegates),
 ];
 
 fn main() {

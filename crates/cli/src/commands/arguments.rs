@@ -6,8 +6,8 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::args::{Global, OnBehalf};
 use crate::commands::{
-    chat, check, discover, doctor, find, init, inventory, new, run, runs, schema, serve, services, staffing, state,
-    test, trust, users,
+    call, chat, check, discover, doctor, find, init, inventory, login, new, run, runs, schema, serve, services,
+    staffing, state, test, trust, users,
 };
 use crate::telemetry::Activity;
 
@@ -52,6 +52,8 @@ pub(crate) enum Command {
     Find(find::Options),
     /// Give a worker a task
     Run(run::Options),
+    /// Call one of a worker's tools, with no model
+    Call(call::Options),
     /// Talk with a worker, and reload the files as they are saved
     Chat(chat::Options),
     /// List, inspect, resume, approve or cancel runs
@@ -62,8 +64,11 @@ pub(crate) enum Command {
     Dev(serve::DevOptions),
     /// Print the token that opens this tree's server and its console
     Token,
-    /// Serve it to one MCP client on stdio, such as Claude Code, Cursor or VS Code
-    Mcp,
+    /// Serve it to one MCP client on stdio, such as Claude Code, Cursor or VS Code, or sign in to a server
+    Mcp {
+        #[command(subcommand)]
+        action: Option<login::Action>,
+    },
     /// Read the log of who joined and left, or bring it up to date
     #[command(subcommand)]
     Inventory(inventory::Action),
@@ -116,8 +121,8 @@ impl Arguments {
 impl Command {
     pub(crate) fn activity(&self) -> Activity {
         match self {
-            Self::Serve(_) | Self::Dev(_) | Self::Mcp => Activity::Serves,
-            Self::Run(_) | Self::Chat(_) | Self::Test(_) | Self::Runs(_) => Activity::RunsWorkers,
+            Self::Serve(_) | Self::Dev(_) | Self::Mcp { action: None } => Activity::Serves,
+            Self::Run(_) | Self::Call(_) | Self::Chat(_) | Self::Test(_) | Self::Runs(_) => Activity::RunsWorkers,
             _ => Activity::Looks,
         }
     }

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub(crate) mod arguments;
+pub(crate) mod call;
 pub(crate) mod chat;
 pub(crate) mod check;
 pub(crate) mod discover;
@@ -8,6 +9,7 @@ pub(crate) mod doctor;
 pub(crate) mod find;
 pub(crate) mod init;
 pub(crate) mod inventory;
+pub(crate) mod login;
 mod ls;
 pub(crate) mod new;
 mod prompt;
@@ -50,12 +52,14 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
             })
             .await
         }
+        Command::Call(options) => with_team(global, async |team| call::run(global, team, options).await).await,
         Command::Chat(options) => chat::run(global, options).await,
         Command::Runs(options) => runs::run(global, options).await,
         Command::Serve(options) => serve::serve(global, options).await,
         Command::Dev(options) => serve::dev(global, options).await,
         Command::Token => serve::token(global),
-        Command::Mcp => serve::mcp(global).await,
+        Command::Mcp { action: None } => serve::mcp(global).await,
+        Command::Mcp { action: Some(action) } => login::run(global, action).await,
         Command::Inventory(action) => inventory::run(global, action).await,
         Command::Users(action) => users::run(global, action).await,
         Command::State(action) => state::run(global, action).await,

@@ -16,6 +16,9 @@ pub(crate) struct Options {
     worker: String,
     /// What to do, or `-` to read it from stdin. A leading `/name` invokes that skill
     task: String,
+    /// Send an image or a PDF with the task
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<std::path::PathBuf>,
     /// Continue this conversation, or start it
     #[arg(long, value_name = "ID")]
     conversation: Option<String>,
@@ -53,6 +56,9 @@ pub(super) fn or_stdin(text: String) -> Result<String, Failure> {
 
 pub(super) async fn run(global: &Global, team: &Workforce, options: Options) -> Done {
     let mut task = options.on_behalf.task(&options.worker, &or_stdin(options.task)?);
+    for file in &options.attach {
+        task = task.attach(workforce::Attachment::from_file(file).map_err(Failure::said)?);
+    }
     if let Some(conversation) = options.conversation {
         task = task.conversation(conversation);
     }

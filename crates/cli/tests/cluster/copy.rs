@@ -29,7 +29,7 @@ async fn a_copy_is_whole_and_its_runs_go_on_in_postgres() {
     servers.sql(&schema, "DROP FUNCTION meddle CASCADE").await.unwrap();
 
     let copied = after.run(&["state", "copy", ".workforce/state.db", &url, "--json"]).exits(0);
-    let rows = json!({"definitions": 8, "inventory": 6, "lifetimes": 5, "runs": 4, "steps": 17, "counters": 0, "items": 0, "user_items": 0});
+    let rows = json!({"definitions": 8, "inventory": 6, "lifetimes": 5, "runs": 4, "steps": 17, "attachments": 0, "counters": 0, "items": 0, "user_items": 0});
     let to = url.replace(&format!(":{}", servers.password()), "");
     assert_eq!(copied.json(), json!({"from": ".workforce/state.db", "to": to, "rows": rows}));
     assert!(!copied.to_string().contains(&servers.password()));

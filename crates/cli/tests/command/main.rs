@@ -7,6 +7,8 @@ mod chat;
 mod check;
 #[cfg(unix)]
 mod coding;
+#[cfg(unix)]
+mod declared;
 mod default_state;
 mod doctor;
 #[cfg(unix)]

@@ -5,6 +5,7 @@ mod a2a;
 mod agentfield;
 mod agentium;
 mod ard;
+mod attachments;
 mod callers;
 mod console;
 mod decisions;

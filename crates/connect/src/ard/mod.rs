@@ -3,6 +3,7 @@
 //! A [`Finder`] searches (`federation`), verifies each hit (`verify`, `identity`, `jws`), and connects to what passed
 //! (`resource`). [`Registries`] puts that behind the door. Entries stay JSON values, because they are open documents.
 
+mod api;
 mod archive;
 mod capability;
 mod error;
@@ -12,7 +13,6 @@ mod identity;
 mod jws;
 mod keys;
 mod kind;
-mod openapi;
 mod registry;
 mod resource;
 mod route;
@@ -32,16 +32,16 @@ pub use verify::{Check, Refused, Verified};
 pub use crate::ard::kind::Kind;
 
 /// The items of `value` if it is a list, and otherwise none.
-fn items(value: &serde_json::Value) -> &[serde_json::Value] {
+pub(crate) fn items(value: &serde_json::Value) -> &[serde_json::Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The text of `value` if it is a string, and otherwise none.
-fn text(value: &serde_json::Value) -> &str {
+pub(crate) fn text(value: &serde_json::Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
 /// Another party's words, short enough to quote in an error.
-fn quote(words: &str) -> String {
+pub(crate) fn quote(words: &str) -> String {
     format!("`{}`", workforce_core::text::one_line(words, 160))
 }

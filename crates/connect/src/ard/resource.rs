@@ -11,7 +11,7 @@ use workforce_core::text::{one_line, suggest};
 use workforce_core::tool::{ToolContext, ToolSpec};
 use workforce_roster::Transport;
 
-use super::openapi::Api;
+use super::api::Api;
 use super::route::Route;
 use super::skill::Skill;
 use super::{RegistryError, Verified, items, quote, text};

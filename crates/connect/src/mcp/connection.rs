@@ -2,22 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
 use tokio::time::{Instant, timeout, timeout_at};
+use workforce_core::model::Attachment;
+use workforce_core::redact::redact;
 use workforce_core::text::{clip, one_line};
 use workforce_core::tool::ToolSpec;
 use workforce_roster::{McpServer, Transport};
 
+use super::calls::Exchange;
+use super::elicitation::Inquiry;
 use super::launch::{Launch, Target, Variables};
 use super::process::Process;
 use super::secrets::Secrets;
 use super::session::{Fault, Refusal, Session};
+use super::tokens::TokenFile;
 use super::{content, sse, tools};
 
-/// How long a server has to start, and again to list its tools. Launchers such as `npx` may download it first.
-const START_TIME: Duration = Duration::from_secs(30);
+/// How often one call's questions are declined, where there is nobody to ask.
+const MAX_DECLINES: usize = 10;
+const MAX_INSTRUCTIONS_BYTES: usize = 4096;
 const MAX_PAGES: usize = 1000;
 const MAX_TOOLS: usize = 10_000;
 /// The most characters that are kept of each end of an explanation.
@@ -36,7 +43,15 @@ pub struct Connection {
     process: Option<Process>,
     transport: Transport,
     secrets: Secrets,
+    tokens: Option<TokenFile>,
     timeout: Duration,
+    start_time: Duration,
+}
+
+/// What a call has led to.
+pub(crate) enum Called {
+    Result(String, Vec<Attachment>),
+    Asks(Box<Inquiry>),
 }
 
 /// Connects to the server at `url` through `client`. With no `transport`, that is found out.
@@ -74,7 +89,7 @@ impl Connection {
             },
         };
         manners.sort_by_key(|manner| Some(*manner) != known);
-        let deadline = Instant::now() + START_TIME;
+        let deadline = Instant::now() + launch.start_time;
         let mut reasons = Vec::new();
         for manner in manners {
             match Self::attempt(launch, manner, deadline).await {
@@ -115,9 +130,12 @@ impl Connection {
                 Target::Address(address) => Session::over_http(address, legacy).await,
             }
         };
-        match timeout_at(deadline, opening).await.unwrap_or_else(|_| Err(Refusal::for_good(silent(START_TIME)))) {
+        match timeout_at(deadline, opening).await.unwrap_or_else(|_| Err(Refusal::for_good(silent(launch.start_time))))
+        {
             Ok(session) => {
-                Ok(Self { session, process, transport, secrets: launch.secrets.clone(), timeout: launch.timeout })
+                let tokens = if let Target::Address(address) = &launch.target { address.tokens.clone() } else { None };
+                let Launch { timeout, start_time, .. } = *launch;
+                Ok(Self { session, process, transport, secrets: launch.secrets.clone(), tokens, timeout, start_time })
             }
             Err(refusal) => Err(Refusal { why: refusal.why + &last_words(process.as_ref()).await, ..refusal }),
         }
@@ -125,11 +143,11 @@ impl Connection {
 
     /// Its tools, from every page, under their own names and in order of them.
     pub async fn tools(&self) -> Result<Vec<ToolSpec>, String> {
-        match timeout(START_TIME, self.list()).await {
+        match timeout(self.start_time, self.list()).await {
             Ok(Ok(tools)) => Ok(tools),
             Ok(Err(Fault::Refused(why))) => Err(explain(&self.secrets, &why)),
             Ok(Err(Fault::Lost(why))) => Err(self.explain_loss(why).await),
-            Err(_) => Err(silent(START_TIME)),
+            Err(_) => Err(silent(self.start_time)),
         }
     }
 
@@ -147,24 +165,50 @@ impl Connection {
             if found.len() > MAX_TOOLS {
                 return Err(Fault::Refused(format!("it lists more than {MAX_TOOLS} tools")));
             }
+            if let Some(millis) = page["ttlMs"].as_u64() {
+                self.session.list_lasts(millis);
+            }
             cursor = match page["nextCursor"].as_str() {
-                None | Some("") => return Ok(found.into_values().collect()),
+                None => return Ok(found.into_values().collect()),
+                // An empty cursor is a cursor, but some servers end with one, and then start over.
+                Some("") if cursors.contains("") => return Ok(found.into_values().collect()),
                 Some(next) if cursors.len() < MAX_PAGES && cursors.insert(next.to_owned()) => Some(next.to_owned()),
                 Some(_) => return Err(Fault::Refused("its list of tools never ends".to_owned())),
             };
         }
     }
 
-    /// Calls `tool` by its own name, once, and gives the result as text. Dropping the future cancels the call.
+    /// Calls `tool` by its own name, once, and gives the result as text. Any question of the server's is declined.
+    /// Dropping the future cancels the call.
     pub async fn call(&self, tool: &str, arguments: Value) -> Result<String, String> {
+        let mut answered = Inquiry::default();
+        for _ in 0..MAX_DECLINES {
+            answered = match self.exchange(tool, &arguments, answered).await? {
+                Called::Result(text, _) => return Ok(text),
+                Called::Asks(inquiry) => *inquiry,
+            };
+            answered.decline();
+        }
+        Err("it keeps asking for input, and there is nobody to ask".to_owned())
+    }
+
+    /// Makes a call, or goes on with the one whose questions are `answered`.
+    pub(crate) async fn exchange(&self, tool: &str, arguments: &Value, answered: Inquiry) -> Result<Called, String> {
         let arguments = match arguments {
             Value::Object(fields) => fields,
-            Value::Null => Map::new(),
+            Value::Null => &Map::new(),
             _ => return Err("the arguments must be a JSON object".to_owned()),
         };
-        match timeout(self.timeout, self.session.call(tool, arguments)).await {
-            Ok(Ok(result)) if result["isError"] == true => Err(clip(self.secrets.hide(&content::text(&result)))),
-            Ok(Ok(result)) => Ok(self.secrets.hide_in_result(&content::text(&result))),
+        match timeout(self.timeout, self.session.call(tool, arguments, answered)).await {
+            Ok(Ok(Exchange::Asks(inquiry))) => Ok(Called::Asks(inquiry)),
+            Ok(Ok(Exchange::Done(result))) => {
+                let (text, attachments) = content::read(&result);
+                let text = redact(&text, self.tokens.iter().flat_map(TokenFile::tokens));
+                if result["isError"] == true {
+                    return Err(clip(self.secrets.hide(&text)));
+                }
+                Ok(Called::Result(self.secrets.hide_in_result(&text), attachments))
+            }
             Ok(Err(Fault::Refused(why))) => Err(explain(&self.secrets, &why)),
             Ok(Err(Fault::Lost(why))) => Err(format!(
                 "the server was lost during the call, which may have taken effect and was not sent again: {}",
@@ -172,6 +216,12 @@ impl Connection {
             )),
             Err(_) => Err(format!("{}, so the call was cancelled", silent(self.timeout))),
         }
+    }
+
+    /// What the server says of its tools, within the limit.
+    pub(crate) fn instructions(&self) -> Option<Arc<str>> {
+        let text = self.secrets.hide_in_result(self.session.instructions()?.trim());
+        (!text.is_empty()).then(|| text[..text.floor_char_boundary(MAX_INSTRUCTIONS_BYTES)].into())
     }
 
     /// Ends the session, and the process if there is one.

@@ -12,9 +12,12 @@ use workforce_tools::launcher::{INHERITED_VARIABLES, Program};
 
 use super::root_cause;
 use super::secrets::Secrets;
+use super::tokens::TokenFile;
 use crate::net::is_loopback;
 
 const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(120);
+/// Launchers such as `npx` may download a server first, and an older one is started twice.
+const START_TIME: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;
 
 /// An environment, by name.
@@ -32,6 +35,8 @@ pub(crate) struct Launch {
     pub(crate) target: Target,
     pub(crate) secrets: Secrets,
     pub(crate) timeout: Duration,
+    /// How long it has to start, and again to list its tools.
+    pub(crate) start_time: Duration,
 }
 
 pub(crate) enum Target {
@@ -44,6 +49,8 @@ pub(crate) struct Address {
     pub(crate) client: reqwest::Client,
     pub(crate) headers: HeaderMap,
     pub(crate) transport: Option<Transport>,
+    /// Its OAuth tokens, if the operator has signed in to it.
+    pub(crate) tokens: Option<TokenFile>,
 }
 
 impl Launch {
@@ -55,12 +62,16 @@ impl Launch {
                 let url = parse_address(&expander.expand(url, "url")?)?;
                 let headers = expander.table(&server.headers, "headers")?;
                 let client = client_for(&url)?;
-                Target::Address(Address::new(url, client, server.transport, &headers, &mut expander.secrets)?)
+                let mut address = Address::new(url, client, server.transport, &headers, &mut expander.secrets)?;
+                address.tokens =
+                    TokenFile::existing(&address.url).filter(|_| !address.headers.contains_key("authorization"));
+                Target::Address(address)
             }
             _ => return Err("it needs exactly one of `command`, `url` and `service`".to_owned()),
         };
         let timeout = server.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        Ok(Self { target, secrets: expander.secrets, timeout: timeout.unwrap_or(DEFAULT_CALL_TIMEOUT) })
+        let start_time = timeout.unwrap_or_default().max(START_TIME);
+        Ok(Self { target, secrets: expander.secrets, timeout: timeout.unwrap_or(DEFAULT_CALL_TIMEOUT), start_time })
     }
 
     /// Nothing is expanded here: the address may come from a stranger.
@@ -72,7 +83,7 @@ impl Launch {
     ) -> Result<Self, String> {
         let mut secrets = Secrets::default();
         let address = Address::new(parse_address(url)?, client, transport, headers, &mut secrets)?;
-        Ok(Self { target: Target::Address(address), secrets, timeout: DEFAULT_CALL_TIMEOUT })
+        Ok(Self { target: Target::Address(address), secrets, timeout: DEFAULT_CALL_TIMEOUT, start_time: START_TIME })
     }
 }
 
@@ -97,7 +108,7 @@ impl Address {
             value.set_sensitive(true);
             headers.insert(name, value);
         }
-        Ok(Self { url, client, headers, transport })
+        Ok(Self { url, client, headers, transport, tokens: None })
     }
 }
 

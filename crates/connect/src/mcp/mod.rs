@@ -1,14 +1,19 @@
 //! The MCP client.
 //!
-//! [`Servers`] keeps the configured servers running, and a [`Connection`] speaks to one. Only `session` knows rmcp.
+//! [`Servers`] keeps the configured servers running, and a [`Connection`] speaks to one.
 
+pub(crate) mod calls;
 pub(crate) mod connection;
 mod content;
+pub(crate) mod elicitation;
 pub(crate) mod launch;
+mod lines;
+pub mod oauth;
 mod process;
 mod secrets;
 mod session;
 mod sse;
+mod tokens;
 pub(crate) mod tools;
 
 pub(crate) use self::connection::count_tools;

@@ -69,6 +69,11 @@ impl Servers {
         self.servers.lock().iter().filter_map(|(name, server)| Some((name.clone(), server.tools()?))).collect()
     }
 
+    /// What each server that has started says of its tools.
+    pub fn instructions(&self) -> BTreeMap<String, Arc<str>> {
+        self.servers.lock().iter().filter_map(|(name, server)| Some((name.clone(), server.instructions()?))).collect()
+    }
+
     /// Stops every server, and waits for the programs to end.
     pub async fn close(&self) {
         let servers = std::mem::take(&mut *self.servers.lock());

@@ -11,12 +11,15 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use workforce_core::text::{one_line, suggest};
+use workforce_core::tool::NeedsAnswer;
 use workforce_core::tool::names::server_prefix;
 use workforce_core::tool::{BoxError, GrantedTool, Review, Tool, ToolContext, ToolSpec, Wait};
 use workforce_roster::Plugin;
 use workforce_roster::{McpServer, pattern_matches};
 
+use crate::mcp::connection::Called;
 use crate::mcp::connection::{Connection, Manner};
+use crate::mcp::elicitation::Inquiry;
 use crate::mcp::launch::{Launch, Variables};
 use crate::mcp::tools::{
     Toolset, {self},
@@ -49,6 +52,7 @@ pub(super) struct Server {
 struct State {
     live: Option<Live>,
     manner: Option<Manner>,
+    instructions: Option<Arc<str>>,
     /// The list as the server gave it, and as workers get it.
     tools: Option<(Vec<ToolSpec>, Toolset)>,
     failure: Option<Failure>,
@@ -95,10 +99,14 @@ impl Server {
         std::mem::take(&mut self.state.lock().untold)
     }
 
-    pub(super) async fn call(self: &Arc<Self>, tool: &str, arguments: Value) -> Result<String, String> {
-        let answer = self.ready().await?.call(tool, arguments).await?;
+    pub(super) fn instructions(&self) -> Option<Arc<str>> {
+        self.state.lock().instructions.clone()
+    }
+
+    async fn call(self: &Arc<Self>, tool: &str, arguments: &Value, answered: Inquiry) -> Result<Called, String> {
+        let called = self.ready().await?.exchange(tool, arguments, answered).await?;
         self.state.lock().short_lives = 0;
-        Ok(answer)
+        Ok(called)
     }
 
     /// Refuses every later call at once. The future ends the process politely; dropping it does so by force.
@@ -181,6 +189,7 @@ impl Server {
         let mut state = self.state.lock();
         state.failure = None;
         state.manner = Some(connection.manner());
+        state.instructions = connection.instructions();
         if !self.stopped.is_cancelled() {
             state.live = Some(Live { connection: connection.clone(), since: Instant::now(), listed });
         }
@@ -304,8 +313,21 @@ impl Tool for McpTool {
         Review { wait: self.wait, ..Review::default() }
     }
 
-    async fn call(&self, arguments: Value, _: &ToolContext) -> Result<String, BoxError> {
+    async fn call(&self, arguments: Value, context: &ToolContext) -> Result<String, BoxError> {
         let server = self.server.upgrade().ok_or("its MCP server was stopped, or its settings have changed")?;
-        Ok(server.call(&self.own_name, arguments).await?)
+        let mut inquiry: Inquiry = serde_json::from_value(context.state.clone()).unwrap_or_default();
+        let mut fault = context.answer.as_deref().and_then(|answer| inquiry.answer(answer).err());
+        loop {
+            if let Some(question) = inquiry.question(&server.name, fault.take().as_deref()) {
+                return Err(NeedsAnswer(question).into());
+            }
+            inquiry = match server.call(&self.own_name, &arguments, inquiry).await? {
+                Called::Asks(inquiry) => *inquiry,
+                Called::Result(text, attachments) => {
+                    attachments.into_iter().for_each(|attachment| context.attach(attachment));
+                    return Ok(text);
+                }
+            };
+        }
     }
 }

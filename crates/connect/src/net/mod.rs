@@ -3,6 +3,7 @@
 mod address;
 mod guard;
 mod http;
+pub(crate) mod values;
 
 pub use address::is_loopback;
 pub use guard::{Guard, Resolver};

@@ -56,6 +56,8 @@ pub(super) fn admit(
         })?;
     }
     refuse_misspelt_restriction(&profile, grants, "approve", &worker.approve)?;
+    refuse_misspelt_restriction(&profile, grants, "approve", &worker.approve_when.iter().map(|it| &it.tool).collect())?;
+    refuse_unknown_arguments(&profile)?;
     refuse_misspelt_restriction(&profile, grants, "disallowedTools", &worker.disallowed_tools)?;
     if profile.hides_its_skills(library) {
         let key = if worker.skills.catalog_context.is_some() { "skills.catalogContext" } else { "discover" };
@@ -111,6 +113,25 @@ fn refuse_misspelt_restriction(
                 message,
                 format!("did you mean `{meant}`?"),
             ));
+        }
+    }
+    Ok(())
+}
+
+/// A rule that reads an argument which its tool lacks would hold every call.
+fn refuse_unknown_arguments(profile: &Profile) -> Result<(), Diagnostic> {
+    for rule in &profile.worker.approve_when {
+        let Some(tool) = profile.tools.iter().find(|tool| tool.spec.name == rule.tool) else { continue };
+        for name in rule.when.names() {
+            let mut schema = &tool.spec.parameters;
+            for part in name.split('.') {
+                let Some(known) = schema["properties"].as_object() else { break };
+                schema = known.get(part).ok_or_else(|| {
+                    let message = format!("`when` reads `{name}`, which is no argument of `{}`", rule.tool);
+                    let help = suggest(part, known.keys().map(String::as_str));
+                    profile.worker.places.item("approve", &name).error(Code::InvalidValue, message, help)
+                })?;
+            }
         }
     }
     Ok(())

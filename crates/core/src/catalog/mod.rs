@@ -12,6 +12,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 pub use workforce_roster::RESOURCE_SCHEME;
+use workforce_roster::{Config, WEB_SEARCH};
 use workforce_roster::{Diagnostic, Roster, Worker};
 
 pub use self::grants::{Flows, GrantedFlow, Grants};
@@ -35,6 +36,19 @@ pub struct Catalog {
     profiles: Vec<Arc<Profile>>,
 }
 
+/// `worker` with the tool that the settings name in place of `WebSearch`, in each of its lists.
+fn with_web_search(worker: &Arc<Worker>, config: &Config) -> Arc<Worker> {
+    let Some(search) = config.tools.web_search.as_deref() else { return worker.clone() };
+    let mut worker = Worker::clone(worker);
+    for list in [&mut worker.tools, &mut worker.disallowed_tools, &mut worker.approve] {
+        *list = list.iter().map(|name| if name == WEB_SEARCH { search } else { name }).collect();
+    }
+    for rule in worker.approve_when.iter_mut().filter(|rule| rule.tool == WEB_SEARCH) {
+        search.clone_into(&mut rule.tool);
+    }
+    Arc::new(worker)
+}
+
 impl Catalog {
     /// Joins `roster` to `grants`. Indexes that are still right are taken over from `previous`.
     pub fn new(roster: Arc<Roster>, grants: Grants, previous: Option<&Self>) -> Self {
@@ -42,7 +56,8 @@ impl Catalog {
         let mut profiles = Vec::new();
         let mut diagnostics = Vec::new();
         let mut former_ids = HashSet::new();
-        for worker in roster.workers.values() {
+        let workers: Vec<_> = roster.workers.values().map(|worker| with_web_search(worker, &roster.config)).collect();
+        for worker in &workers {
             match admit::admit(worker, &grants, &library, &roster.config) {
                 Ok(mut profile) => {
                     let is_free =
@@ -55,7 +70,7 @@ impl Catalog {
         }
         let outsider = Arc::new(Profile::outsider(&roster.config));
         let catalog = Self { outsider, roster, grants, diagnostics: Vec::new(), library, profiles };
-        for worker in catalog.roster.workers.values() {
+        for worker in &workers {
             references::check(&catalog, worker, catalog.profile(&worker.id).map(Arc::as_ref), &mut diagnostics);
         }
         for team in catalog.roster.teams.values() {

@@ -1,5 +1,6 @@
 //! Warnings about what a worker's file names and cannot have.
 
+use workforce_roster::WEB_SEARCH;
 use workforce_roster::{Code, Diagnostic, Limits, Patterns, Places, Worker, pattern_matches};
 
 use super::profile::Profile;
@@ -46,7 +47,9 @@ fn import_help(dropped: &[&str]) -> String {
     let (built_in, others): (Vec<&str>, Vec<&str>) =
         dropped.iter().partition(|name| BUILT_IN_TOOL_NAMES.contains(name));
     let (served, foreign): (Vec<&str>, Vec<&str>) = others.iter().partition(|name| name.starts_with("mcp__"));
+    let (search, foreign): (Vec<&str>, Vec<&str>) = foreign.iter().partition(|name| **name == WEB_SEARCH);
     let advice = [
+        (search, "for {}, name a declared or MCP tool as `web_search` under [tools]"),
         (built_in, "grant {} under [tools] in workforce.toml, then run `workforce trust`"),
         (served, "for {}, add the server that `workforce services` lists, or name it under [mcp]"),
         (foreign, "Workforce has nothing like {}"),
@@ -87,7 +90,12 @@ impl Checker<'_> {
     fn tools(&mut self, profile: Option<&Profile>) {
         let worker = self.worker;
         let grants = &self.catalog.grants;
-        if worker.tools.is_empty() && worker.approve.is_empty() && worker.disallowed_tools.is_empty() {
+        let ruled = worker.approve_when.iter().map(|rule| rule.tool.as_str());
+        if worker.tools.is_empty()
+            && worker.approve.is_empty()
+            && ruled.len() == 0
+            && worker.disallowed_tools.is_empty()
+        {
             return;
         }
         let app_tools =
@@ -122,7 +130,7 @@ impl Checker<'_> {
                     "name its server under [mcp] in workforce.toml, then run `workforce trust`".to_owned()
                 }
                 Some(hint) => hint,
-                None => "remove it, or register it in the app with `.tool(..)`".to_owned(),
+                None => "declare it as [tools.custom.NAME] in workforce.toml and run `workforce trust`, or register it in the app with `.tool(..)`".to_owned(),
             };
             self.warn(
                 "tools",
@@ -133,7 +141,17 @@ impl Checker<'_> {
             );
         }
         let known = || granted.iter().copied().chain(BUILT_IN_TOOL_NAMES);
-        for item in worker.approve.iter().filter(unmatched).filter(|item| !dropped.contains(item)) {
+        let waits_anyway = |item: &&str| {
+            grants.tools.iter().any(|tool| tool.spec.name == *item && tool.spec.is_attended)
+                && !grants.unattended.matches(item)
+        };
+        for item in ruled.clone().filter(waits_anyway) {
+            let message = format!("every call of `{item}` waits, whatever this rule says");
+            let help = format!("to let the others run, add `{item}` to `unattended` under [tools] in workforce.toml");
+            self.found.push(worker.places.item("approve", item).note(Code::RestrictionMatchesNothing, message, help));
+        }
+        let restricted = worker.approve.iter().chain(ruled).filter(|item| *item != WEB_SEARCH);
+        for item in restricted.filter(unmatched).filter(|item| !dropped.contains(item)) {
             self.idle_restriction("approve", item, did_you_mean(item, known()));
         }
         let is_built_in = |item: &str| BUILT_IN_TOOL_NAMES.iter().any(|name| pattern_matches(item, name));

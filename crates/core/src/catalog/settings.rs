@@ -32,6 +32,9 @@ pub struct Settings {
     confinement: Value,
     mcp: BTreeMap<String, ServerRecord>,
     remotes: BTreeMap<String, Vec<String>>,
+    /// The program or the host of each declared tool and API, and the hosts that `webFetch` is limited to.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    targets: BTreeMap<String, Vec<String>>,
     publish: Option<Vec<String>>,
     /// Whose tokens name users and approvers.
     auth: Value,
@@ -109,6 +112,7 @@ impl Catalog {
             }),
             mcp: config.mcp.iter().map(|(name, it)| (name.clone(), server(it))).collect(),
             remotes: config.remotes.iter().map(|(name, remote)| (name.clone(), hosts(&remote.url))).collect(),
+            targets: targets(config),
             publish: config.serve.publish.clone(),
             auth: json!(config.serve.auth.as_ref().map(|it| json!([host_of(&it.issuer), it.audience, it.approvers]))),
             limits: LimitsRecord {
@@ -122,6 +126,19 @@ impl Catalog {
             flows: grants.flows.by_name.iter().map(|(name, flow)| (name.clone(), FlowRecord::of(flow))).collect(),
         }
     }
+}
+
+fn targets(config: &Config) -> BTreeMap<String, Vec<String>> {
+    let mut targets = BTreeMap::new();
+    for (name, tool) in &config.tools.custom {
+        let target = tool.command.first().cloned().or(tool.url.as_deref().map(host_of));
+        targets.insert(name.clone(), Vec::from_iter(target));
+    }
+    for (name, api) in &config.openapi {
+        targets.insert(format!("{name}__*"), Vec::from_iter(api.url.as_deref().map(host_of)));
+    }
+    targets.extend(config.tools.web_hosts.clone().map(|hosts| (crate::tool::names::WEB_FETCH.to_owned(), hosts)));
+    targets
 }
 
 impl Settings {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Attachment;
 use crate::failure::Failure;
 use crate::schema::is_shallow;
 use crate::wording;
@@ -20,6 +21,26 @@ pub enum Message {
     Tool(ToolResult),
 }
 
+impl Message {
+    /// The images and PDFs that come with it.
+    pub fn attachments(&self) -> &[Attachment] {
+        match self {
+            Self::User(user) => &user.attachments,
+            Self::Tool(result) => &result.attachments,
+            Self::Assistant(_) => &[],
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn attachments_mut(&mut self) -> &mut [Attachment] {
+        match self {
+            Self::User(user) => &mut user.attachments,
+            Self::Tool(result) => &mut result.attachments,
+            Self::Assistant(_) => &mut [],
+        }
+    }
+}
+
 /// A request to a worker.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -29,6 +50,9 @@ pub struct UserMessage {
     /// What the framework appends for the model, such as the date and the passages that match.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The images and PDFs that come with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
     /// The skill that a person invoked with `/name`. Its body is in `note`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skill: Option<String>,
@@ -54,6 +78,16 @@ impl UserMessage {
     /// A message from the framework alone.
     pub(crate) fn from_framework(note: impl Into<String>) -> Self {
         Self { note: Some(note.into()), ..Self::default() }
+    }
+
+    /// Adds `attachments`, and names them at the start of its note.
+    #[doc(hidden)]
+    pub fn attach(&mut self, attachments: Vec<Attachment>) {
+        if !attachments.is_empty() {
+            let named = wording::attached(&attachments);
+            self.note = Some(self.note.take().map_or_else(|| named.clone(), |note| format!("{named}\n\n{note}")));
+            self.attachments = attachments;
+        }
     }
 
     /// What follows `/name` in a message that invokes a skill.
@@ -159,6 +193,9 @@ pub struct ToolResult {
     pub name: String,
     /// The answer, or what went wrong.
     pub content: String,
+    /// The images and PDFs that come with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
     /// Whether the tool failed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_error: bool,
@@ -183,6 +220,7 @@ impl ToolResult {
             call_id: call.id.clone(),
             name: call.name.clone(),
             content,
+            attachments: Vec::new(),
             is_error,
             failure: None,
             truncated: false,

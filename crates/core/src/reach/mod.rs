@@ -19,7 +19,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use workforce_roster::SKILL_SCHEME;
-use workforce_roster::{Patterns, Resource, Skill};
+use workforce_roster::{ApprovalRule, Patterns, Resource, Skill};
 use workforce_search::{PassageHit, Subset};
 
 pub use self::calls::Reading;
@@ -57,6 +57,10 @@ pub struct RunContext {
     pub loaded: Vec<String>,
     /// The patterns of `approve` in the files of the workers above it.
     pub approve: Vec<String>,
+    /// And their rules.
+    pub approve_when: Vec<ApprovalRule>,
+    /// Whether its conversation has images or PDFs.
+    pub has_attachments: bool,
 }
 
 /// All that one worker can use at one moment.
@@ -252,6 +256,18 @@ impl Reach {
         patterns.sort();
         patterns.dedup();
         patterns
+    }
+
+    /// The rules of `approve` in its own file, and in the files of the workers above it, then or now.
+    pub fn approval_rules(&self) -> Vec<ApprovalRule> {
+        let above = self.context.chain.iter().filter_map(|id| self.world.profile(id));
+        let mut rules = self.context.approve_when.clone();
+        for rule in above.chain([&self.profile]).flat_map(|profile| &profile.policy.approve_when) {
+            if !rules.contains(rule) {
+                rules.push(rule.clone());
+            }
+        }
+        rules
     }
 
     /// The patterns of `approve` in its own file, and in the files of the workers above it, then or now.

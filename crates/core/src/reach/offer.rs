@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
+use workforce_roster::ApprovalRule;
 use workforce_roster::{foreign_tool, rules_cover};
 
 use super::Reach;
@@ -35,12 +36,20 @@ static READ_RESOURCE: OwnTool = LazyLock::new(|| {
     Arc::new(GrantedTool::built_in(spec, Handler::ReadResource))
 });
 
-static DELEGATE: OwnTool = LazyLock::new(|| {
+static DELEGATE: OwnTool = LazyLock::new(|| delegate_tool(false));
+static DELEGATE_WITH_ATTACHMENTS: OwnTool = LazyLock::new(|| delegate_tool(true));
+
+fn delegate_tool(has_attachments: bool) -> Arc<GrantedTool> {
     let task = json!({"type": "string", "description": wording::DELEGATE_TASK});
-    let parameters = object(json!({"worker": {"type": "string"}, "task": task}), &["worker", "task"]);
+    let mut properties = json!({"worker": {"type": "string"}, "task": task});
+    if has_attachments {
+        properties["attachments"] =
+            json!({"type": "array", "items": {"type": "string"}, "description": wording::DELEGATE_ATTACHMENTS});
+    }
+    let parameters = object(properties, &["worker", "task"]);
     // A repeated call continues the same child run.
     Arc::new(GrantedTool::built_in(ToolSpec::new("delegate", "", parameters).idempotent(), Handler::Delegate))
-});
+}
 
 static CALL_BEHIND_THE_DOOR: OwnTool = LazyLock::new(|| {
     let parameters = object(json!({"name": {"type": "string"}, "arguments": {"type": "object"}}), &["name"]);
@@ -64,7 +73,7 @@ pub fn staffing_tools() -> [GrantedTool; 2] {
 }
 
 /// An imported agent's instructions name its own product's tools, so its model may call those, with their arguments.
-fn translated(call: &ToolCall) -> Option<ToolCall> {
+fn translated(call: &ToolCall, web_search: Option<&str>) -> Option<ToolCall> {
     const FIELDS: [(&str, &str); 7] = [
         ("file_path", "path"),
         ("filePath", "path"),
@@ -74,6 +83,9 @@ fn translated(call: &ToolCall) -> Option<ToolCall> {
         ("replace_all", "all"),
         ("include", "glob"),
     ];
+    if call.name == workforce_roster::WEB_SEARCH {
+        return Some(ToolCall { name: web_search?.to_owned(), ..call.clone() });
+    }
     let name = foreign_tool(&call.name).filter(|name| !OWN_TOOL_NAMES.contains(name))?;
     let renamed = |(field, value): (&String, &Value)| {
         let ours = FIELDS.iter().find(|(theirs, _)| theirs == field).map_or(field.as_str(), |(_, ours)| ours);
@@ -91,6 +103,8 @@ pub struct AcceptedCall {
     pub arguments: Value,
     /// Whether a person must approve it first.
     pub needs_approval: bool,
+    /// The rule that asks for that, if one does, as a person is told of it.
+    pub rule: Option<String>,
     /// Whether its tool may have effects with no approval.
     pub is_unattended: bool,
 }
@@ -101,11 +115,12 @@ impl Reach {
     fn offer(&self) -> impl Iterator<Item = (Arc<GrantedTool>, Option<String>)> {
         let held = self.held_tools();
         let behind_the_door = self.are_behind_the_door(&held);
+        let delegate = if self.context.has_attachments { &DELEGATE_WITH_ATTACHMENTS } else { &DELEGATE };
         let own = [
             (&DISCOVER, self.describe_discover(behind_the_door)),
             (&LOAD_SKILL, self.skill_placement().map(wording::load_skill)),
             (&READ_RESOURCE, self.describe_read_resource()),
-            (&DELEGATE, self.worker_placement().map(wording::delegate)),
+            (delegate, self.worker_placement().map(wording::delegate)),
         ];
         let own = own.into_iter().filter(|(_, description)| description.is_some());
         let held = if behind_the_door { vec![CALL_BEHIND_THE_DOOR.clone()] } else { held };
@@ -150,6 +165,17 @@ impl Reach {
             || picks_any(&self.approve_patterns(), &names)
     }
 
+    fn rule_that_holds(&self, tool: &ToolSpec, arguments: &Value) -> Option<String> {
+        let is_for_tool = |rule: &ApprovalRule| picks_any(&[&rule.tool].into_iter().collect(), &tool.names());
+        self.approval_rules().into_iter().filter(is_for_tool).find_map(|ApprovalRule { when, .. }| {
+            let rule = when.as_str();
+            match when.holds(arguments) {
+                Ok(holds) => holds.then(|| format!("It waits because of the rule `{rule}`.")),
+                Err(why) => Some(format!("It waits because the rule `{rule}` cannot be worked out: {why}.")),
+            }
+        })
+    }
+
     /// Checks `call` against what is in reach now. The error is what the model reads.
     pub fn accept(&self, call: &ToolCall) -> Result<AcceptedCall, String> {
         let mut tools: Vec<_> = self.offer().map(|(tool, _)| tool).collect();
@@ -158,7 +184,8 @@ impl Reach {
         let call = inner.as_ref().unwrap_or(call);
         tools.extend(has_door_to_tools.then(|| self.held_tools()).into_iter().flatten());
         let is_offered = tools.iter().any(|tool| tool.spec.name == call.name);
-        let translated = (self.profile.policy.imported && !is_offered).then(|| translated(call)).flatten();
+        let web_search = self.world.catalog.roster.config.tools.web_search.as_deref();
+        let translated = (self.profile.policy.imported && !is_offered).then(|| translated(call, web_search)).flatten();
         let call = translated.as_ref().unwrap_or(call);
         let Some(tool) = tools.iter().find(|tool| tool.spec.name == call.name) else {
             let others = suggest(&call.name, tools.iter().map(|tool| tool.spec.name.as_str()));
@@ -190,6 +217,8 @@ impl Reach {
         {
             arguments["worker"] = worker.id().into();
         }
-        Ok(AcceptedCall { arguments, tool: tool.clone(), needs_approval, is_unattended })
+        let rule = self.rule_that_holds(&tool.spec, &arguments);
+        needs_approval |= rule.is_some();
+        Ok(AcceptedCall { arguments, tool: tool.clone(), needs_approval, rule, is_unattended })
     }
 }

@@ -47,6 +47,7 @@ impl Reach {
             parts.push(wording::coordinator(self.fallback().map(|fallback| fallback.id())));
         }
         parts.extend(self.sections());
+        parts.extend(self.server_instructions());
         parts.extend(
             instructions
                 .active_skills
@@ -64,6 +65,16 @@ impl Reach {
         }
         parts.extend(output.map(|schema| wording::output_schema(schema.json())));
         paragraphs(parts)
+    }
+
+    /// What each MCP server says of its tools, if the worker holds any of those.
+    fn server_instructions(&self) -> Vec<String> {
+        let holds_one_of = |server: &str| {
+            let prefix = crate::tool::names::server_prefix(server);
+            self.held_tools().iter().any(|tool| tool.spec.name.starts_with(&prefix))
+        };
+        let said = self.world.remote_state.instructions.iter().filter(|(server, _)| holds_one_of(server));
+        said.map(|(server, text)| wording::server_instructions(server, text)).collect()
     }
 
     /// What the capabilities of its flow add to its prompt.

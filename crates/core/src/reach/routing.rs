@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::catalog::Profile;
 use crate::extensions::Extensions;
+use crate::model::Attachment;
 use crate::model::{AssistantMessage, Message, Purpose, Request, ToolCall, ToolResult, UserMessage};
 use crate::reach::Reach;
 use crate::reach::prompt::worker_line;
@@ -75,9 +76,15 @@ pub fn chosen<'a>(reply: &str, choices: &'a [String]) -> Option<&'a String> {
     words.map(|word| word.trim_matches('.')).find_map(|word| choices.iter().find(|id| id.eq_ignore_ascii_case(word)))
 }
 
-/// A reply that hands `task` to each of `workers`.
-pub fn hand_over(workers: &[String], task: &str) -> AssistantMessage {
-    let call = |worker| ToolCall::new("", "delegate", json!({"worker": worker, "task": task}));
+/// A reply that hands `task` and its `attachments` to each of `workers`.
+pub fn hand_over(workers: &[String], task: &str, attachments: &[Attachment]) -> AssistantMessage {
+    let call = |worker| {
+        let mut arguments = json!({"worker": worker, "task": task});
+        if !attachments.is_empty() {
+            arguments["attachments"] = attachments.iter().map(|attachment| attachment.name.as_str()).collect();
+        }
+        ToolCall::new("", "delegate", arguments)
+    };
     AssistantMessage { calls: workers.iter().map(call).collect(), ..AssistantMessage::default() }
 }
 

@@ -12,6 +12,7 @@ const MESSAGE_OVERHEAD_TOKENS: u64 = 4;
 
 fn size(message: &Message) -> u64 {
     MESSAGE_OVERHEAD_TOKENS
+        + message.attachments().iter().map(|attachment| attachment.tokens).sum::<u64>()
         + match message {
             Message::User(user) => estimate_tokens(&user.text) + user.note.as_deref().map_or(0, estimate_tokens),
             Message::Assistant(reply) => {
@@ -125,7 +126,8 @@ fn reply_with_only(messages: &[Message], id: &str) -> Option<AssistantMessage> {
 fn retell(message: &Message) -> Option<String> {
     match message {
         Message::User(user) if user.text.is_empty() => user.note.as_ref().map(|note| format!("Note: {note}")),
-        Message::User(user) => Some(format!("User: {}", user.text)),
+        Message::User(user) if user.attachments.is_empty() => Some(format!("User: {}", user.text)),
+        Message::User(user) => Some(format!("User: {} [{}]", user.text, wording::attached(&user.attachments))),
         Message::Tool(result) => Some(format!("Result of {}: {}", result.name, result.content)),
         Message::Assistant(reply) => {
             let calls = reply.calls.iter().filter(|call| call.name != LOAD_SKILL);

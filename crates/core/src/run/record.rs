@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use workforce_roster::ApprovalRule;
 use workforce_roster::ModelSettings;
 
 use super::{Ending, Record, RunId, Status, Step, StoredPrompt};
 use crate::caller::Principal;
 use crate::failure::Failure;
+use crate::model::Attachment;
 use crate::model::Usage;
 use crate::reach::PinnedSkills;
 
@@ -38,6 +40,15 @@ pub struct RunSetup {
     /// The patterns of `approve` in the files of the workers above it, which bind it too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub approve: Vec<String>,
+    /// And their rules.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approve_when: Vec<ApprovalRule>,
+    /// The images and PDFs of its task.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    /// The one tool that it calls, with no model. The task is the arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
     /// The inventory's head when it started, which says who its worker and its chain are after a rename.
     pub seq: u64,
     /// The versions of its skills. A run of release 0.1 has none, and gets the present ones.

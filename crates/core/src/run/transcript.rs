@@ -125,7 +125,7 @@ impl<'a> Fold<'a> {
 
 fn withheld(result: &ToolResult, reason: Option<&str>) -> ToolResult {
     let content = wording::result_withheld(reason.unwrap_or(wording::NOT_APPROVED));
-    ToolResult { content, is_error: true, failure: Some(Failure::Denied), ..result.clone() }
+    ToolResult { content, is_error: true, failure: Some(Failure::Denied), attachments: Vec::new(), ..result.clone() }
 }
 
 /// Replaces ids that are empty or already used, which some servers send and others then refuse.

@@ -27,7 +27,7 @@ impl Tool for AskUser {
     async fn review(&self, arguments: &Value) -> Review {
         let text = arguments["question"].as_str().unwrap_or_default().to_owned();
         let choices = serde_json::from_value(arguments["choices"].clone()).unwrap_or_default();
-        Review { question: Some(Question { text, choices, is_remote: false }), ..Review::default() }
+        Review { question: Some(Question { text, choices, ..Question::default() }), ..Review::default() }
     }
 
     async fn call(&self, _: Value, context: &ToolContext) -> Result<String, BoxError> {

@@ -84,6 +84,11 @@ impl GrantedTool {
         Ok(Self { schema, ..Self::built_in(spec, Handler::Tool(tool)) })
     }
 
+    /// A tool whose name needs no check. Its schema is compiled when it is first called, since an API may have thousands.
+    pub fn lazy(tool: Arc<dyn Tool>) -> Self {
+        Self::built_in(tool.spec(), Handler::Tool(tool))
+    }
+
     /// One of ours, which needs no check.
     pub fn built_in(spec: ToolSpec, handler: Handler) -> Self {
         let size = spec.description.len() + spec.parameters.to_string().len();

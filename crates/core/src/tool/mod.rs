@@ -8,17 +8,21 @@ pub mod names;
 mod review;
 mod spec;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde_json::Value;
 pub use workforce_search::BoxError;
 
 pub use self::ask_user::AskUser;
 pub use self::function::{FunctionTool, IntoTool, ToolFunction, tool};
 pub use self::granted::{CallKind, GrantedTool, Handler};
-pub use self::review::{FileVersions, Question, Review, Wait};
+pub use self::review::{FileVersions, NeedsAnswer, Question, Review, Wait};
 pub use self::spec::ToolSpec;
 use crate::caller::Caller;
 use crate::extensions::Extensions;
+use crate::model::Attachment;
 
 /// Something that a model can call. Most tools are async functions: see [`tool`].
 #[async_trait]
@@ -60,4 +64,21 @@ pub struct ToolContext {
     /// What a person answered, if the call asked a question.
     #[doc(hidden)]
     pub answer: Option<String>,
+    /// What the tool kept with that question.
+    #[doc(hidden)]
+    pub state: Value,
+    attached: Arc<Mutex<Vec<Attachment>>>,
+}
+
+impl ToolContext {
+    /// Adds an image or a PDF to the call's result.
+    pub fn attach(&self, attachment: Attachment) {
+        self.attached.lock().push(attachment);
+    }
+
+    /// What the call has attached.
+    #[doc(hidden)]
+    pub fn take_attached(&self) -> Vec<Attachment> {
+        std::mem::take(&mut self.attached.lock())
+    }
 }

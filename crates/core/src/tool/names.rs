@@ -14,18 +14,21 @@ pub const DELEGATE: &str = "delegate";
 pub const CALL_TOOL: &str = "callTool";
 /// The tool that runs a command line.
 pub const SHELL: &str = "shell";
+/// The tool that reads a page of the web.
+pub const WEB_FETCH: &str = "webFetch";
 /// The tool that asks a person.
 pub const ASK_USER: &str = "askUser";
 /// The tools that follow from reach. No app's tool may take one of these names.
 pub const OWN_TOOL_NAMES: [&str; 5] = [DISCOVER, LOAD_SKILL, READ_RESOURCE, DELEGATE, CALL_TOOL];
 /// The tools that come with the binary, which `workforce.toml` grants.
-pub const BUILT_IN_TOOL_NAMES: [&str; 11] = [
+pub const BUILT_IN_TOOL_NAMES: [&str; 12] = [
     "readFile",
     "listFiles",
     "searchFiles",
     "writeFile",
     "editFile",
     SHELL,
+    WEB_FETCH,
     "hire",
     "fire",
     "remember",

@@ -29,7 +29,15 @@ pub struct Question {
     /// Whether another program asks it, and may go on without the answer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_remote: bool,
+    /// What the tool needs to go on once it has the answer.
+    #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
+    pub state: serde_json::Value,
 }
+
+/// The error of a tool that cannot go on without a person's answer. It is called again once there is one.
+#[derive(Debug, thiserror::Error)]
+#[error("it needs an answer: {}", .0.text)]
+pub struct NeedsAnswer(pub Question);
 
 /// A tool's view of a call that has not run yet.
 #[derive(Clone, Debug, Default)]

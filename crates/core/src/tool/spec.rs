@@ -40,6 +40,10 @@ pub struct ToolSpec {
     #[doc(hidden)]
     #[serde(skip)]
     pub is_attended: bool,
+    /// The settings declare it, so its description is the author's.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub is_declared: bool,
 }
 
 impl ToolSpec {
@@ -58,6 +62,7 @@ impl ToolSpec {
             read_only_hint: false,
             runs_commands: false,
             is_attended: false,
+            is_declared: false,
         }
     }
 
@@ -71,6 +76,12 @@ impl ToolSpec {
     #[doc(hidden)]
     pub fn has_effects(&self) -> bool {
         !self.read_only && !self.read_only_hint
+    }
+
+    /// Marks it as one that the settings declare.
+    #[doc(hidden)]
+    pub fn declared(self, read_only: bool) -> Self {
+        Self { is_declared: true, is_attended: !read_only, read_only, idempotent: read_only, ..self }
     }
 
     /// Says that it changes nothing, and so is idempotent too.

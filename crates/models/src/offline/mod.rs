@@ -45,6 +45,10 @@ impl Model for Offline {
         let (Some((asked, trail)), Some(reach)) = (asked, request.extensions.get::<Reach>()) else {
             return Err(ModelError::Failed("offline answers only the requests of a worker".to_owned()));
         };
+        if let Some(file) = asked.attachments.first() {
+            let why = format!("offline cannot read images or PDFs such as `{}`; name a model that can", file.name);
+            return Err(ModelError::Failed(why));
+        }
         let text = match &request.purpose {
             Purpose::Routing { best, .. } => best.clone().unwrap_or_else(|| "none".to_owned()),
             Purpose::Summary => summary(&asked.text),

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::OpenApi;
 use super::tools::{ASK_USER, READING_TOOLS};
 use super::{Config, Embeddings, shown};
 use crate::Places;
@@ -55,6 +56,7 @@ impl Config {
     pub(crate) fn withhold(&mut self, project: &Path) -> Vec<Request> {
         let mut withheld = Withheld { places: self.places.clone(), requests: Vec::new() };
         self.withhold_tools(&mut withheld);
+        self.withhold_declared(&mut withheld);
         self.withhold_files(project, &mut withheld);
         self.withhold_programs(&mut withheld);
         self.withhold_network(&mut withheld);
@@ -63,6 +65,11 @@ impl Config {
 
     fn withhold_tools(&mut self, withheld: &mut Withheld) {
         let tools = &mut self.tools;
+        let fetches = tools.grant.iter().any(|tool| tool == "webFetch");
+        if let Some(hosts) = tools.web_hosts.clone().filter(|_| fetches) {
+            // It stays in force. Trust covers it, so that taking it away needs new trust.
+            withheld.names("tools.web_hosts", "lets `webFetch` read", hosts);
+        }
         let acting = tools.grant.extract_if(.., |tool| !READING_TOOLS.contains(&tool.as_str()) && tool != ASK_USER);
         withheld.names("tools.grant", "grants", acting.collect());
         withheld.names("tools.unattended", "skips approval for", take(&mut tools.unattended));
@@ -76,6 +83,26 @@ impl Config {
         }
         if !sandbox.enabled {
             withheld.add("tools.sandbox.enabled", json!(false), "lets commands run with no sandbox");
+        }
+    }
+
+    fn withhold_declared(&mut self, withheld: &mut Withheld) {
+        for (name, tool) in take(&mut self.tools.custom) {
+            // What a model is told of it can be reworded with no new trust.
+            let table = json!({
+                "command": tool.command, "env": tool.env, "network": tool.network.then_some(true), "url": tool.url,
+                "method": tool.method, "headers": tool.headers, "read_only": tool.read_only, "input": tool.input,
+            });
+            withheld.table(&format!("tools.custom.{name}"), table, &shown::custom_tool(&tool));
+        }
+        for (name, api) in take(&mut self.openapi) {
+            let spec = api.spec.display();
+            let action = match &api.url {
+                Some(url) => sends(&format!("the calls in `{spec}`"), api.token_env.as_deref(), [url]),
+                None => format!("calls the servers that `{spec}` names"),
+            };
+            let table = json!(OpenApi { timeout: None, ..api.clone() });
+            withheld.table(&format!("openapi.{name}"), table, &(action + &shown::headers(&api.headers)));
         }
     }
 

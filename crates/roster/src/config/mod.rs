@@ -1,6 +1,7 @@
 //! `workforce.toml`.
 
 mod consent;
+mod declared;
 mod fields;
 mod imports;
 mod models;
@@ -11,6 +12,7 @@ mod read_outside;
 pub(crate) mod request;
 mod search;
 pub(crate) mod shown;
+pub mod template;
 mod tools;
 mod users;
 pub(crate) mod variables;
@@ -20,6 +22,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
+pub use self::declared::{CustomTool, OpenApi};
 pub use self::imports::ImportSetting;
 pub use self::models::{Format, Price, Provider};
 pub use self::outside::{
@@ -80,6 +83,8 @@ pub struct Config {
     pub search: SearchSettings,
     /// MCP servers, by name.
     pub mcp: BTreeMap<String, McpServer>,
+    /// APIs whose operations are tools, by name.
+    pub openapi: BTreeMap<String, OpenApi>,
     /// Remote workers, by name.
     pub remotes: BTreeMap<String, Remote>,
     /// ARD registries, by name.

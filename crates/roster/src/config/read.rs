@@ -27,6 +27,7 @@ const TOP: Keys = Keys {
         "variables",
         "search",
         "mcp",
+        "openapi",
         "remotes",
         "registries",
         "network",
@@ -56,6 +57,7 @@ pub(super) fn settings(reader: &mut Reader, path: &Path, tree: &Node) -> Config 
     let import = reader.section(top.get("import"), imports::IMPORT);
     let aliases = by_name(reader, top.get("models"), models::alias);
     let with_settings = aliases.iter().filter(|(_, alias)| !alias.settings.is_empty());
+    let openapi = by_name(reader, top.get("openapi"), super::declared::openapi);
     Config {
         path: path.to_owned(),
         model: reader.names(top.get("model")).unwrap_or_default(),
@@ -64,7 +66,8 @@ pub(super) fn settings(reader: &mut Reader, path: &Path, tree: &Node) -> Config 
         providers: by_name(reader, top.get("providers"), models::provider),
         prices: by_name(reader, top.get("prices"), models::price),
         context: by_name(reader, top.get("context"), |reader, field| reader.count(Some(field), 1)),
-        tools: tools::read(reader, top.get("tools")),
+        tools: tools::read(reader, top.get("tools"), &openapi),
+        openapi,
         limits: reader.limits(&limits),
         depth: reader.count(limits.get("depth"), 0),
         runs: reader.count(limits.get("runs"), 0),

@@ -43,7 +43,7 @@ const PUBLIC_ROUTES: [&str; 4] = ["cards", "ard", "a2a", "mcp"];
 /// It leaves room for a tool's own name within the 64 characters that providers accept.
 const MAX_SERVER_NAME: usize = 24;
 
-fn refuse(reader: &mut Reader, field: Field<'_>, message: String, help: &str) {
+pub(super) fn refuse(reader: &mut Reader, field: Field<'_>, message: String, help: &str) {
     reader.report(Severity::Error, Code::InvalidValue, &field.entry.key_span, message, help);
 }
 
@@ -52,7 +52,7 @@ fn is_name_character(character: char) -> bool {
 }
 
 /// A table under a name of the author's. Any other value is reported once, and not for each key that it lacks.
-fn named_section<'a>(reader: &mut Reader, field: Field<'a>, keys: Keys) -> Option<Table<'a>> {
+pub(super) fn named_section<'a>(reader: &mut Reader, field: Field<'a>, keys: Keys) -> Option<Table<'a>> {
     let table = reader.section(Some(field), keys);
     matches!(field.node().kind, Kind::Map(_)).then_some(table)
 }
@@ -107,16 +107,16 @@ fn filled(reader: &mut Reader, field: Option<Field<'_>>) -> Option<String> {
     text.map(str::to_owned).or_else(|| reader.invalid(field?, "one piece of text, which is not empty", ""))
 }
 
-fn verbatim(reader: &mut Reader, field: Field<'_>) -> Option<String> {
+pub(super) fn verbatim(reader: &mut Reader, field: Field<'_>) -> Option<String> {
     field.node().scalar().map(str::to_owned).or_else(|| reader.invalid(field, "one piece of text", ""))
 }
 
-fn path(reader: &mut Reader, field: Option<Field<'_>>) -> Option<PathBuf> {
+pub(super) fn path(reader: &mut Reader, field: Option<Field<'_>>) -> Option<PathBuf> {
     filled(reader, field).map(|path| path.replace('\\', "/").into())
 }
 
 /// Each item as it is written: a comma or a space belongs to its argument.
-fn arguments(reader: &mut Reader, field: Option<Field<'_>>) -> Option<Vec<String>> {
+pub(super) fn arguments(reader: &mut Reader, field: Option<Field<'_>>) -> Option<Vec<String>> {
     let items = match &field?.node().kind {
         Kind::List(items) => items.iter().map(|item| item.scalar().map(str::to_owned)).collect(),
         _ => None,
@@ -124,7 +124,7 @@ fn arguments(reader: &mut Reader, field: Option<Field<'_>>) -> Option<Vec<String
     items.or_else(|| reader.invalid(field?, "a list of texts", "write one item for each argument: `[\"-y\", \"x\"]`"))
 }
 
-fn address_with_variables(reader: &mut Reader, field: Field<'_>) -> Option<String> {
+pub(super) fn address_with_variables(reader: &mut Reader, field: Field<'_>) -> Option<String> {
     let variable = field.node().scalar().map(str::trim).filter(|text| text.starts_with("${"));
     variable.map(str::to_owned).or_else(|| address(reader, field))
 }

@@ -43,6 +43,18 @@ pub fn mcp_server(server: &McpServer) -> String {
     text + &variables_read(texts)
 }
 
+/// What a call of `tool` does.
+pub(super) fn custom_tool(tool: &super::CustomTool) -> String {
+    let action = match (tool.command.split_first(), &tool.url) {
+        (Some((program, arguments)), _) => format!("runs `{}`", command_line(program, arguments)),
+        (_, url) => format!("sends {} to {}", tool.method.as_deref().unwrap_or("GET"), addresses(url)),
+    };
+    let network = if tool.network { ", with the network" } else { "" };
+    let approval = if tool.read_only { ", with no approval" } else { "" };
+    let given = clause("giving it", tool.env.iter().map(String::as_str)) + &variables_read(tool.url.iter());
+    format!("{action}{network}{approval}{given}{}", headers(&tool.headers))
+}
+
 /// The end of a sentence that names the headers and the variables in them, and none of their values.
 pub(super) fn headers(headers: &BTreeMap<String, String>) -> String {
     clause("with the headers", headers.keys().map(String::as_str)) + &variables_read(headers.values())

@@ -1,7 +1,11 @@
 //! `[tools]` and `[tools.sandbox]`.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 
+use super::declared::{self, CustomTool, OpenApi};
+use crate::config::fields::by_name;
 use crate::config::fields::{OF_ARD, OF_MCP, OF_SERVE, SECTION, check_variable_names};
 use crate::diagnostic::{did_you_mean, listed};
 use crate::keys::Keys;
@@ -9,8 +13,8 @@ use crate::reader::{Field, Reader};
 use crate::{Code, command_pattern, pattern_matches};
 
 pub(super) const TOOLS: Keys = Keys {
-    settings: &["unattended", "shell_env", "read", "sandbox"],
-    restrictions: &["grant", "shell_timeout"],
+    settings: &["unattended", "shell_env", "read", "sandbox", "custom", "web_search"],
+    restrictions: &["grant", "shell_timeout", "web_hosts"],
     ..SECTION
 };
 const SANDBOX: Keys = Keys {
@@ -25,8 +29,8 @@ pub(super) const READING_TOOLS: [&str; 3] = ["readFile", "listFiles", "searchFil
 /// The built-in tool that asks a person. It needs no trust, but is not granted by default.
 pub(super) const ASK_USER: &str = "askUser";
 
-/// The built-in tools with side effects.
-const ACTING_TOOLS: [&str; 7] = ["writeFile", "editFile", "shell", "hire", "fire", "remember", "forget"];
+/// The built-in tools that need trust.
+const ACTING_TOOLS: [&str; 8] = ["webFetch", "writeFile", "editFile", "shell", "hire", "fire", "remember", "forget"];
 
 /// The tool that calls a service which a registry listed.
 const CALL_CONNECTED: &str = "callConnected";
@@ -48,6 +52,12 @@ pub struct ToolSettings {
     pub read: Vec<String>,
     /// What shell commands may reach.
     pub sandbox: SandboxSettings,
+    /// Commands and HTTP calls as tools, by name. They need trust.
+    pub custom: BTreeMap<String, CustomTool>,
+    /// The only hosts that `webFetch` reads, with `*` patterns.
+    pub web_hosts: Option<Vec<String>>,
+    /// The declared or MCP tool that `WebSearch` stands for in a worker's file.
+    pub web_search: Option<String>,
 }
 
 impl Default for ToolSettings {
@@ -59,6 +69,9 @@ impl Default for ToolSettings {
             shell_env: Vec::new(),
             read: Vec::new(),
             sandbox: SandboxSettings::default(),
+            custom: BTreeMap::new(),
+            web_hosts: None,
+            web_search: None,
         }
     }
 }
@@ -83,13 +96,21 @@ impl Default for SandboxSettings {
     }
 }
 
-pub(super) fn read(reader: &mut Reader, field: Option<Field<'_>>) -> ToolSettings {
+pub(super) fn read(reader: &mut Reader, field: Option<Field<'_>>, apis: &BTreeMap<String, OpenApi>) -> ToolSettings {
     let table = reader.section(field, TOOLS);
     let shell_env = reader.names(table.get("shell_env")).unwrap_or_default();
     check_variable_names(reader, table.get("shell_env"), &shell_env);
+    let custom = by_name(reader, table.get("custom"), declared::custom_tool);
+    let is_declared = |pattern: &str| {
+        let api = pattern.split("__").next().unwrap_or(pattern);
+        custom.keys().any(|name| pattern_matches(pattern, name)) || apis.keys().any(|name| pattern_matches(api, name))
+    };
     ToolSettings {
-        grant: grant(reader, table.get("grant")),
-        unattended: unattended(reader, table.get("unattended")),
+        grant: grant(reader, table.get("grant"), is_declared),
+        unattended: unattended(reader, table.get("unattended"), is_declared),
+        web_hosts: reader.names(table.get("web_hosts")),
+        web_search: reader.text(table.get("web_search")),
+        custom,
         shell_timeout: reader.seconds(table.get("shell_timeout")),
         shell_env,
         read: paths(reader, table.get("read")),
@@ -97,12 +118,14 @@ pub(super) fn read(reader: &mut Reader, field: Option<Field<'_>>) -> ToolSetting
     }
 }
 
-fn built_in_tools() -> impl Iterator<Item = &'static str> + Clone {
+pub(super) fn built_in_tools() -> impl Iterator<Item = &'static str> + Clone {
     READING_TOOLS.into_iter().chain(ACTING_TOOLS).chain([ASK_USER])
 }
 
-fn grant(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<String> {
+fn grant(reader: &mut Reader, field: Option<Field<'_>>, is_declared: impl Fn(&str) -> bool) -> Vec<String> {
     let mut grant = reader.names(field).unwrap_or_else(|| ToolSettings::default().grant);
+    // Declaring a tool grants it.
+    grant.retain(|name| built_in_tools().any(|tool| tool == name) || !is_declared(name));
     for unknown in grant.extract_if(.., |name| !built_in_tools().any(|tool| tool == name)) {
         let help = did_you_mean(&unknown, built_in_tools());
         let help = help.unwrap_or_else(|| format!("there are {}", listed(built_in_tools())));
@@ -113,7 +136,7 @@ fn grant(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<String> {
 }
 
 /// An item that can name no tool only gets a note, since the calls that it was meant for still wait.
-fn unattended(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<String> {
+fn unattended(reader: &mut Reader, field: Option<Field<'_>>, is_declared: impl Fn(&str) -> bool) -> Vec<String> {
     let patterns = reader.list(field).unwrap_or_default();
     let known_tools = built_in_tools().chain([CALL_CONNECTED]);
     for pattern in &patterns {
@@ -130,11 +153,11 @@ fn unattended(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<String> {
             Some((prefix, _)) => prefix.starts_with("mcp__") || "mcp__".starts_with(prefix),
             None => pattern.starts_with("mcp__"),
         };
-        if may_name_mcp_tool || known_tools.clone().any(|tool| pattern_matches(pattern, tool)) {
+        if may_name_mcp_tool || is_declared(pattern) || known_tools.clone().any(|tool| pattern_matches(pattern, tool)) {
             continue;
         }
         let help = did_you_mean(pattern, known_tools.clone()).unwrap_or_else(|| {
-            format!("name a built-in tool, `{CALL_CONNECTED}`, `mcp__server` or `mcp__server__tool`")
+            format!("name a built-in or declared tool, `{CALL_CONNECTED}`, `mcp__server` or `mcp__server__tool`")
         });
         let message = format!("`{pattern}` names no tool, so no call skips approval by it");
         let place = reader.places.item("tools.unattended", pattern);

@@ -66,3 +66,9 @@ fn too_much_text(path: &Path) -> Diagnostic {
     let message = format!("the text of this file is over the limit of {} MiB", MAX_CONVERTED_BYTES >> 20);
     Place::file(path).warning(Code::OverLimit, message, "split it into smaller files")
 }
+
+/// The text of a PDF that is in no file, as Markdown.
+pub fn pdf_text(bytes: Vec<u8>) -> Result<String, String> {
+    let converted = Conversion::Pdf.convert(Path::new(""), bytes, None);
+    converted.map(|pdf| pdf.markdown).map_err(|fault| fault.message().to_owned())
+}

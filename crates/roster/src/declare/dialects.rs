@@ -5,6 +5,9 @@ use super::tools::{DELEGATE, Dialect, LOAD_SKILL};
 /// A product's names, with spaces between them, and the tools that each of those stands for.
 type Names = &'static [(&'static str, &'static [&'static str])];
 
+/// Stands in a worker's lists for the tool that `tools.web_search` names.
+pub const WEB_SEARCH: &str = "WebSearch";
+
 const CLAUDE_CODE: Names = &[
     ("Read", &["readFile"]),
     ("Glob LS", &["listFiles"]),
@@ -12,6 +15,7 @@ const CLAUDE_CODE: Names = &[
     ("Write", &["writeFile"]),
     ("Edit MultiEdit", &["editFile"]),
     ("Bash", &["shell"]),
+    ("WebFetch", &["webFetch"]),
     ("Agent Task", &[DELEGATE]),
     ("Skill", &[LOAD_SKILL]),
 ];
@@ -25,6 +29,8 @@ const COPILOT: Names = &[
     ("write createFile edit/createFile", &["writeFile"]),
     ("edit editFiles edit/editFiles", &["writeFile", "editFile"]),
     ("bash execute powershell runCommands runInTerminal execute/runInTerminal", &["shell"]),
+    ("fetch web/fetch", &["webFetch"]),
+    ("web", &["webFetch", WEB_SEARCH]),
     ("agent custom-agent runSubagent agent/runSubagent", &[DELEGATE]),
 ];
 
@@ -35,6 +41,8 @@ const GEMINI_CLI: Names = &[
     ("write_file", &["writeFile"]),
     ("replace", &["editFile"]),
     ("run_shell_command", &["shell"]),
+    ("web_fetch", &["webFetch"]),
+    ("google_web_search", &[WEB_SEARCH]),
     ("activate_skill", &[LOAD_SKILL]),
 ];
 

@@ -13,33 +13,26 @@ pub(super) const WRITING_TOOLS: [&str; 3] = ["writeFile", "editFile", "shell"];
 const SERVED_TOOLS: &str = "mcp__*";
 
 /// The tools of Claude Code that a hook's matcher can name, and that have a counterpart here.
-const HOOKED_TOOLS: [&str; 11] =
-    ["Read", "Glob", "LS", "Grep", "Write", "Edit", "MultiEdit", "Bash", "Agent", "Task", "Skill"];
+const HOOKED_TOOLS: [&str; 12] =
+    ["Read", "Glob", "LS", "Grep", "Write", "Edit", "MultiEdit", "Bash", "WebFetch", "Agent", "Task", "Skill"];
 
 /// Each of our tools, with the actions of OpenCode that govern it.
-const OPENCODE_ACTIONS: [(&str, &[&str]); 8] = [
+const OPENCODE_ACTIONS: [(&str, &[&str]); 10] = [
     ("readFile", &["read"]),
     ("listFiles", &["glob", "list"]),
     ("searchFiles", &["grep"]),
     ("writeFile", &["edit", "write"]),
     ("editFile", &["edit", "patch"]),
     ("shell", &["bash", "shell"]),
+    ("webFetch", &["webfetch"]),
+    (crate::WEB_SEARCH, &["websearch"]),
     (DELEGATE, &["task", "subagent"]),
     (LOAD_SKILL, &["skill"]),
 ];
 
 /// The actions of OpenCode that no tool here performs.
-const OPENCODE_ONLY: [&str; 9] = [
-    "codesearch",
-    "doom_loop",
-    "external_directory",
-    "lsp",
-    "question",
-    "todoread",
-    "todowrite",
-    "webfetch",
-    "websearch",
-];
+const OPENCODE_ONLY: [&str; 7] =
+    ["codesearch", "doom_loop", "external_directory", "lsp", "question", "todoread", "todowrite"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Effect {

@@ -1,7 +1,10 @@
 //! Lists of tools, in our own names and in those of other products.
 
 use super::dialects::tools_named;
+use crate::ApprovalRule;
+use crate::reader::Strangers;
 use crate::reader::{Field, Reader, Table};
+use crate::syntax::Kind;
 use crate::syntax::split_list;
 use crate::{Code, Patterns, Severity, Worker, keys};
 
@@ -14,6 +17,8 @@ pub(super) enum Dialect {
 /// The tool that hands work on. Naming it in a list is about `delegates`.
 pub(super) const DELEGATE: &str = "delegate";
 pub(super) const LOAD_SKILL: &str = "loadSkill";
+
+const APPROVAL_RULE: keys::Keys = keys::Keys { restrictions: &["tool", "when"], ..keys::NONE };
 
 /// One item of a list, such as `Read` or `Bash(git add:*)`.
 pub(super) struct Item {
@@ -61,7 +66,39 @@ pub(super) fn read(reader: &mut Reader, table: &Table<'_>, dialect: Dialect, wor
         worker.delegates = Some(Patterns::default());
     }
     worker.disallowed_tools = patterns(tools);
-    worker.approve = patterns(restricted(reader, table.get(keys::worker::APPROVE), dialect));
+    if let Some(field) = table.get(keys::worker::APPROVE) {
+        read_approvals(reader, field, dialect, worker);
+    }
+}
+
+/// An item of `approve` is a tool, or a table of a tool and a condition.
+fn read_approvals(reader: &mut Reader, field: Field<'_>, dialect: Dialect, worker: &mut Worker) {
+    let mut names = field.entry.clone();
+    let rules = match &mut names.value.kind {
+        Kind::List(items) => items.extract_if(.., |item| !item.entries().is_empty()).collect(),
+        Kind::Map(entries) if entries.iter().any(|entry| entry.key == "tool") => {
+            names.value.kind = Kind::List(Vec::new());
+            vec![field.node().clone()]
+        }
+        _ => Vec::new(),
+    };
+    worker.approve = patterns(restricted(reader, Some(Field { entry: &names, ..field }), dialect));
+    for rule in &rules {
+        let table = reader.table(rule.entries(), APPROVAL_RULE, Strangers::Refuse, &[]);
+        let Some(tool) = table.get("tool") else {
+            let help = "write `{tool: refund, when: \"amount > 100\"}`";
+            reader.report(Severity::Error, Code::InvalidValue, &rule.span, "this rule lacks `tool`".into(), help);
+            continue;
+        };
+        let tools = patterns(restricted(reader, Some(tool), dialect));
+        match table.get("when").and_then(|when| reader.condition(when)) {
+            Some(when) => {
+                let rule = |tool: &str| ApprovalRule { tool: tool.to_owned(), when: when.clone() };
+                worker.approve_when.extend(tools.iter().map(rule));
+            }
+            None => worker.approve.extend(tools.iter()),
+        }
+    }
 }
 
 /// Narrows `worker` to the tools in `field`, which is another product's name for `tools`. It never grants.

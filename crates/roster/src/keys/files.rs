@@ -94,8 +94,8 @@ table! {
         TOOLS = "tools": List,
         /// Tools to take away from `tools`.
         DISALLOWED_TOOLS = "disallowedTools": List,
-        /// Tools that wait for a person.
-        APPROVE = "approve": List,
+        /// Tools that wait for a person, always or by their arguments.
+        APPROVE = "approve": Approvals,
         /// The workers that it may hand work to, with `*` patterns, or `all`.
         DELEGATES = "delegates": List,
         /// The only workers that may see and call it, with `*` patterns.
@@ -288,4 +288,23 @@ pub(crate) enum Label {
 enum Skills {
     Active(List),
     Settings(skills::Schema),
+}
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+enum Approvals {
+    Joined(String),
+    Items(Vec<Approval>),
+}
+
+#[derive(JsonSchema)]
+#[serde(untagged)]
+enum Approval {
+    Tool(String),
+    Rule {
+        /// The tool.
+        tool: String,
+        /// A minijinja expression over the call's arguments, such as `amount > 100`.
+        when: String,
+    },
 }

@@ -25,6 +25,7 @@ use crate::limits::MAX_TREE_BYTES;
 use crate::paths::{resolve, spellings};
 use crate::scan::{Disk, Survey, Walk};
 use crate::syntax::encoding::{ReadError, read_text};
+use crate::syntax::encoding::{read_known, text_of};
 use crate::trust::{self};
 use crate::{Code, Config, Declarations, Diagnostic, Place, Roster, Trust, cache_folder, config, diagnostic};
 
@@ -185,10 +186,14 @@ impl Loader {
         self.landmarks =
             site.landmarks().chain(declaration_paths.iter().chain(&survey.missing_targets).cloned()).collect();
         self.landmarks.extend(config.import_instructions.iter().flat_map(|file| spellings(&site.project.join(file))));
+        let specs = config.openapi.values().map(|api| api.spec_paths(&site.project, &self.options.root));
+        let specs: Vec<PathBuf> = specs.flatten().collect();
+        self.landmarks.extend(specs.iter().flat_map(|file| spellings(file)));
         self.landmarks.extend(trust.files().filter(|_| !trust.settings.is_empty()).map(resolve));
 
         let previous = self.last.as_ref().and_then(|last| last.as_ref().ok()).map(|last| &last.roster);
         let same_config = previous.filter(|old| old.config.places.text() == config.places.text() && old.trust == trust);
+        let api_documents = api_documents(&config, &site.project, &self.options.root);
         let mut variables = config.variables.clone();
         variables.extend(self.options.variables.clone());
         let mut roster = Roster {
@@ -197,6 +202,7 @@ impl Loader {
             config: same_config.map_or_else(|| Arc::new(config), |old| old.config.clone()),
             trust,
             plugins: survey.plugins.clone(),
+            api_documents,
             declaration_paths: declaration_paths.into_iter().collect(),
             ..Roster::default()
         };
@@ -289,4 +295,16 @@ fn read_config(site: &Site) -> Result<(ConfigFile, Vec<Diagnostic>), LoadError> 
         }
         Err(error) => Err(error.at(&path).into()),
     }
+}
+
+/// The document of each API in `config`, or why it cannot be read.
+fn api_documents(config: &crate::Config, project: &Path, root: &Path) -> crate::roster::ApiDocuments {
+    let read = |api: &crate::OpenApi| {
+        let [in_project, in_root] = api.spec_paths(project, root);
+        let path = if in_project.exists() { in_project } else { in_root };
+        let metadata = std::fs::metadata(&path).map_err(|error| format!("cannot be read: {error}"))?;
+        let bytes = read_known(&path, &metadata, crate::limits::MAX_API_BYTES);
+        bytes.and_then(|bytes| text_of(&bytes)).map(Arc::from).map_err(|error| error.to_string())
+    };
+    config.openapi.iter().map(|(name, api)| (name.clone(), read(api))).collect()
 }

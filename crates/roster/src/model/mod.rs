@@ -17,7 +17,7 @@ pub use patterns::{Patterns, pattern_matches};
 pub use settings::{Effort, ModelSettings};
 pub use skill::Skill;
 pub use team::{Resource, Team};
-pub use worker::{CatalogContext, Limits, SkillSettings, Worker, WorkerId};
+pub use worker::{ApprovalRule, CatalogContext, Limits, SkillSettings, Worker, WorkerId};
 
 pub use self::plugin::{PLUGIN_ROOT, Plugin};
 pub use crate::model::scope::Scope;

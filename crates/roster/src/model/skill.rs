@@ -111,6 +111,11 @@ impl Skill {
     ///
     /// A message for the model, if the file is not listed, is too large or binary, or now links to an unlisted one.
     pub fn read_file(&self, path: &str) -> Result<String, String> {
+        read_text(&self.locate(path)?).map_err(|error| format!("`{path}` of the skill `{}` {error}", self.name))
+    }
+
+    /// Where one of its files really is, unless it is not listed or links to one that is not.
+    pub fn locate(&self, path: &str) -> Result<std::path::PathBuf, String> {
         let name = &self.name;
         if !self.files.iter().any(|file| file == path) {
             let close = nearest(path, self.files.iter().map(String::as_str), 3).join(", ");
@@ -122,6 +127,6 @@ impl Skill {
         if !real.strip_prefix(&self.folder).is_ok_and(|inner| self.files.iter().any(|file| Path::new(file) == inner)) {
             return Err(format!("`{path}` links out of the files of the skill `{name}`, and is refused"));
         }
-        read_text(&real).map_err(failure)
+        Ok(real)
     }
 }

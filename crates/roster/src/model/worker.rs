@@ -120,6 +120,15 @@ pub struct SkillSettings {
     pub catalog_context: Option<CatalogContext>,
 }
 
+/// An item of `approve` that holds only some of a tool's calls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ApprovalRule {
+    /// The tool, or a `*` pattern.
+    pub tool: String,
+    /// The calls that wait, by their arguments.
+    pub when: crate::Condition,
+}
+
 /// A worker, as its file declares it. Nothing here is a grant: every list only narrows what the app allows.
 #[derive(Clone, Debug)]
 pub struct Worker {
@@ -161,6 +170,8 @@ pub struct Worker {
     pub disallowed_tools: Patterns,
     /// Tools that wait for a person.
     pub approve: Patterns,
+    /// Calls that wait for a person, by their arguments.
+    pub approve_when: Vec<ApprovalRule>,
     /// What another product's keys and settings deny it, beyond that.
     pub guards: crate::Guards,
     /// The workers that it may hand work to.
@@ -218,6 +229,7 @@ impl Worker {
             tools: Patterns::default(),
             disallowed_tools: Patterns::default(),
             approve: Patterns::default(),
+            approve_when: Vec::new(),
             guards: crate::Guards::default(),
             delegates: None,
             discover: None,

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use workforce_core::caller::Principal;
+use workforce_core::model::{MAX_ATTACHMENTS, UserMessage};
 use workforce_core::model::{Message, Usage};
 use workforce_core::run::{Meter, RunId, RunRecord, RunSetup, Status, Step};
 use workforce_core::schema::is_shallow;
+use workforce_core::store::Bytes;
 use workforce_core::store::RunFilter;
 
 use super::{APP_CHANNEL, CLUSTER_CHANNEL, Run, Scheduler, Task};
@@ -36,6 +38,17 @@ fn check_principal(principal: &Principal) -> Result<()> {
     Ok(())
 }
 
+/// Puts the attachments of `task` in its run's first `message`, and gives the bytes that have yet to be stored.
+fn adopt_attachments(driver: &mut Driver, task: &mut Task, message: &mut UserMessage) -> Vec<(String, Bytes)> {
+    let mut files = driver.adopt(&mut task.attachments);
+    for earlier in &mut message.earlier {
+        files.extend(driver.adopt(earlier.attachments_mut()));
+    }
+    driver.run.setup.attachments.clone_from(&task.attachments);
+    message.attach(task.attachments.clone());
+    files
+}
+
 impl Scheduler {
     pub(crate) async fn start(self: &Arc<Self>, mut task: Task) -> Result<Run> {
         check_size("a task", &task.text)?;
@@ -46,6 +59,9 @@ impl Scheduler {
             check_id("idempotency key", key)?;
         }
         check_principal(&task.principal)?;
+        if task.attachments.len() > MAX_ATTACHMENTS {
+            return Err(Error::Invalid(format!("a task is limited to {MAX_ATTACHMENTS} attachments")));
+        }
         let secrets = self.services.world.snapshot().secrets.clone();
         secrets.redact_json(&mut task.principal.context);
         for message in &mut task.earlier {
@@ -67,6 +83,10 @@ impl Scheduler {
         if let Some(last) = &last_turn
             && let Some(answer) = self.as_answer(&task, last).await?
         {
+            if !task.attachments.is_empty() {
+                let why = "this message answers a question, so it cannot have attachments; send those in the next";
+                return Err(Error::Invalid(why.to_owned()));
+            }
             return self.decide(answer).await;
         }
 
@@ -76,10 +96,10 @@ impl Scheduler {
         message.is_redacted = is_redacted;
         message.earlier = std::mem::take(&mut task.earlier);
         // A skill may be invoked with no input, but it is no way around a worker's schema.
-        if message.skill.is_none() {
-            profile.check_task(&task.text).map_err(Error::Invalid)?;
-        } else if profile.input.is_some() {
-            profile.check_task(message.skill_input()).map_err(Error::Invalid)?;
+        let may_be_empty = message.skill.is_some() || !task.attachments.is_empty();
+        if task.tool.is_none() && (profile.input.is_some() || !may_be_empty) {
+            let input = if message.skill.is_some() { message.skill_input() } else { &task.text };
+            profile.check_task(input).map_err(Error::Invalid)?;
         }
 
         let catalog = &reach.world().catalog;
@@ -92,6 +112,7 @@ impl Scheduler {
             forced_model: models.forced.clone(),
             default_model,
             output: task.output.clone(),
+            tool: task.tool.clone(),
             settings: task.settings,
             principal: task.principal.clone(),
             alias_settings: models.alias_settings_of(profile, config, &models.forced, &BTreeMap::new()),
@@ -112,11 +133,13 @@ impl Scheduler {
         }
 
         driver.pin_instructions(&reach).await?;
+        let files = adopt_attachments(&mut driver, &mut task, &mut message);
         let Some(started) = driver.begin(message).await? else {
             let raced = || Error::Conflict("another turn of this conversation started at the same moment".to_owned());
             return self.repeated(&task).await?.ok_or_else(raced);
         };
         drop(admission);
+        driver.store_attachments(files).await?;
         Ok(match follower {
             Some(follower) => self.pass_to_cluster(driver.run, started.claim, follower, 0),
             None => self.drive_here(driver, started.claim, Vec::new(), 0, (listener, events)),
@@ -171,6 +194,7 @@ impl Scheduler {
         let conversation = first.conversation.as_ref().map(|(id, _)| id);
         if !self.is_run_of(first, &task.worker).await?
             || first.setup.task != task.text
+            || first.setup.attachments.iter().map(|it| &it.digest).ne(task.attachments.iter().map(|it| &it.digest))
             || conversation != task.conversation.as_ref()
         {
             // A run's id opens the run, so whoever merely guessed its key is not told it.

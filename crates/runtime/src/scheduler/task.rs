@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde_json::Value;
 use workforce_core::caller::Principal;
+use workforce_core::model::Attachment;
 use workforce_core::model::Message;
 use workforce_core::schema::schema_of;
 use workforce_roster::{Effort, ModelSettings};
@@ -12,6 +13,9 @@ use workforce_roster::{Effort, ModelSettings};
 pub struct Task {
     pub(crate) worker: String,
     pub(crate) text: String,
+    pub(crate) attachments: Vec<Attachment>,
+    /// The one tool to call, with no model.
+    pub(crate) tool: Option<String>,
     pub(crate) conversation: Option<String>,
     pub(crate) key: Option<String>,
     pub(crate) principal: Principal,
@@ -31,6 +35,8 @@ impl Task {
         Self {
             worker: worker.into(),
             text: text.into(),
+            attachments: Vec::new(),
+            tool: None,
             conversation: None,
             key: None,
             principal: Principal::default(),
@@ -45,6 +51,18 @@ impl Task {
     /// Makes it the next turn of a conversation. A new id starts one. If its last turn has asked a question, this is the answer.
     pub fn conversation(self, id: impl Into<String>) -> Self {
         Self { conversation: Some(id.into()), ..self }
+    }
+
+    /// Adds an image or a PDF. A task may have 20.
+    pub fn attach(mut self, attachment: Attachment) -> Self {
+        self.attachments.push(attachment);
+        self
+    }
+
+    /// Has the worker call `tool` once, with no model, under its own reach and approvals. The task's text is the
+    /// arguments, as JSON, and the answer is the tool's result.
+    pub fn call(self, tool: impl Into<String>) -> Self {
+        Self { tool: Some(tool.into()), ..self }
     }
 
     /// Sets an idempotency key. The same task with the same key gives the first run again, and starts no other.

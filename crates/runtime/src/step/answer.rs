@@ -2,6 +2,7 @@
 
 use workforce_core::failure::Failure;
 use workforce_core::remote::{PausedTask, Shortfall};
+use workforce_core::tool::{BoxError, NeedsAnswer, Question};
 
 use crate::{Error, Result};
 
@@ -12,6 +13,8 @@ pub(super) struct Answer {
     pub(super) truncated: bool,
     /// The remote task that has stopped for more input.
     pub(super) paused: Option<Box<PausedTask>>,
+    /// What the tool must have answered before it can go on.
+    pub(super) question: Option<Box<Question>>,
 }
 
 impl Answer {
@@ -20,9 +23,21 @@ impl Answer {
     }
 }
 
+impl TryFrom<BoxError> for Answer {
+    type Error = BoxError;
+
+    /// The answer that a tool's error stands for, if it is more than a failure.
+    fn try_from(error: BoxError) -> Result<Self, BoxError> {
+        match error.downcast::<NeedsAnswer>() {
+            Ok(needs) => Ok(Self { question: Some(Box::new(needs.0)), ..Ok(String::new()).into() }),
+            Err(error) => error.downcast::<Shortfall>().map(|shortfall| Self::from(*shortfall)),
+        }
+    }
+}
+
 impl From<Result<String, String>> for Answer {
     fn from(text: Result<String, String>) -> Self {
-        Self { text, failure: None, truncated: false, paused: None }
+        Self { text, failure: None, truncated: false, paused: None, question: None }
     }
 }
 

@@ -26,7 +26,7 @@ impl Driver {
             Ending::Completed { output, truncated } => {
                 let text = as_text(output);
                 // A coordinator that passes the answer on by rule marks its own run as cut, and adds no words.
-                let is_marked = *truncated && self.profile.thinks();
+                let is_marked = *truncated && self.thinks();
                 let text = if is_marked { wording::delegate_cut_short(&text) } else { text.into_owned() };
                 Answer { truncated: *truncated, ..Ok(text).into() }
             }
@@ -84,6 +84,10 @@ impl Driver {
         if let Some(child) = &call.child {
             return Ok(child.ending().map(|ending| self.answer(&ending)));
         }
+        let attachments = match self.attachments_named(&arguments["attachments"]) {
+            Ok(attachments) => attachments,
+            Err(refusal) => return Ok(Some(Err(refusal).into())),
+        };
         let mut child = match for_model(self.new_child(call, profile, task))? {
             Ok(child) => child,
             Err(error) => return Ok(Some(self.answer(&Ending::Failed { error, failure: Failure::Model }))),
@@ -99,7 +103,9 @@ impl Driver {
         let at_delegation_limit = !self.meter.may_delegate(chain.len(), limits);
         let context = RunContext { chain, at_delegation_limit, ..self.world().context_of(&self.run.setup.principal) };
         let reach = Reach::new(world.clone(), profile, context);
-        let message = reach.user_message(task, false).await;
+        let mut message = reach.user_message(task, false).await;
+        child.run.setup.attachments.clone_from(&attachments);
+        message.attach(attachments);
         child.pin_instructions(&reach).await?;
         // The store refuses it if another driver has started it, or has ended this run.
         child.begin(message).await?.map(|_| None).ok_or_else(|| self.overtaken())
@@ -128,6 +134,7 @@ impl Driver {
             ),
             principal: own.principal.clone(),
             approve: call.reach.approve_for_delegates(),
+            approve_when: call.reach.approval_rules(),
             ..RunSetup::default()
         };
         let run = RunRecord::new(self.run.id.child(call.open.call), profile.id(), profile.digest(), setup);

@@ -81,9 +81,12 @@ impl Driver {
         }
         let snapshot = services.world.snapshot();
         let asked_for = || run.setup.output.clone().map(Schema::new).transpose().map_err(Error::Invalid);
-        let output = if profile.output.is_some() { profile.output.clone() } else { asked_for()? };
+        let output = match &profile.output {
+            Some(schema) if run.setup.tool.is_none() => Some(schema.clone()),
+            _ => asked_for()?,
+        };
         let lineup = match services.world.app.models.line_up(&run.setup.models, &snapshot.catalog.roster.config) {
-            Err(error) if profile.thinks() => return Err(error.into()),
+            Err(error) if profile.thinks() && run.setup.tool.is_none() => return Err(error.into()),
             lineup => lineup.map_err(|error| error.to_string()),
         };
         Ok(Self {
@@ -140,6 +143,11 @@ impl Driver {
         &self.services.world
     }
 
+    /// Whether a model writes this run's replies. Otherwise they are made by rule.
+    pub(super) fn thinks(&self) -> bool {
+        self.profile.thinks() && self.run.setup.tool.is_none()
+    }
+
     pub(crate) fn runs(&self) -> &Runs {
         &self.services.runs
     }
@@ -183,6 +191,8 @@ impl Driver {
             invoked: earlier.chain(self.task().skill).collect(),
             loaded: self.loaded_skills(),
             approve: self.run.setup.approve.clone(),
+            approve_when: self.run.setup.approve_when.clone(),
+            has_attachments: !self.attachments().is_empty(),
             ..self.world().context_of(&self.run.setup.principal)
         };
         let profile = world.profile(present_id(&self.run.worker)).filter(|it| it.id() != self.profile.id());

@@ -40,11 +40,11 @@ impl Driver {
         })
     }
 
-    /// Hides the secrets in what a tool returned. An MCP server's own have been hidden by its client.
-    pub(super) fn redact_result(&self, result: &mut ToolResult, is_from_server: bool) {
+    /// Hides the secrets in what a tool returned. Those of an MCP server or a declared tool are hidden already.
+    pub(super) fn redact_result(&self, result: &mut ToolResult, hides_secrets: bool) {
         let snapshot = self.world().snapshot();
         result.is_redacted =
-            snapshot.secrets.are_in(&result.content) || (is_from_server && result.content.contains(REDACTED));
+            snapshot.secrets.are_in(&result.content) || (hides_secrets && result.content.contains(REDACTED));
         snapshot.secrets.redact(&mut result.content);
     }
 
@@ -77,7 +77,8 @@ impl Driver {
         if !needs_approval || decided.is_some() || continues_task {
             return review.question.map(|question| self.question_step(note.call, question));
         }
-        let warnings = hooks_reason.into_iter().chain(review.warning).chain(explain_redactions(&call.written));
+        let reasons = hooks_reason.into_iter().chain(accepted.rule.clone());
+        let warnings = reasons.chain(review.warning).chain(explain_redactions(&call.written));
         let mut warning = warnings.reduce(|first, second| format!("{first} {second}"));
         if let Some(warning) = &mut warning {
             self.secrets().redact(warning);
@@ -106,6 +107,11 @@ impl Driver {
         context.extensions = Extensions::of(reach.clone());
         let steps = &self.log().steps;
         context.files = file_versions(steps, open.call, |path| snapshot.secrets.reveal_path(path));
+        let kept_with_question = |step: &Step| match step {
+            Step::Questioned { call, question, .. } if *call == open.call => Some(question.state.clone()),
+            _ => None,
+        };
+        context.state = steps.iter().rev().find_map(kept_with_question).unwrap_or_default();
         if open.decided == Some(Decided::Approved) {
             context.approved_warning = steps.iter().find_map(|step| match step {
                 Step::Held(note) if note.call == open.call => note.warning.clone(),

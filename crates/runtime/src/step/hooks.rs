@@ -222,6 +222,7 @@ impl Driver {
             }
         }
         result.content = changed.content;
+        result.attachments = changed.attachments;
         result.is_error = changed.is_error;
         match self.settled(verdicts) {
             Verdict::Refuse(reason) => {

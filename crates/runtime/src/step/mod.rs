@@ -4,6 +4,7 @@
 
 mod advance;
 mod answer;
+mod attachments;
 mod delegate;
 mod driver;
 mod guard;

@@ -77,6 +77,7 @@ impl Driver {
     /// Makes one model call within the budget, falling back through the lineup.
     async fn ask_lineup(&self, request: &mut Request) -> Result<Response, Halt> {
         let lineup = self.lineup.as_ref().map_err(|fault| Halt::Fail(Failure::Model, fault.clone()))?;
+        self.load_attachments(&mut request.messages).await?;
         self.take_step(lineup.models.iter().map(|model| model.name())).await?;
         let prompt = if request.purpose == Purpose::Turn { self.keep_prompt(&request.system).await? } else { None };
         let mut misses: Vec<Miss> = Vec::new();

@@ -29,7 +29,7 @@ impl Driver {
     pub(super) async fn model_step(&self) -> Result<(), Halt> {
         let depth = self.run.setup.chain.len();
         let reach = self.reach(|limits| !self.meter.may_delegate(depth, limits)).await?;
-        let (mut message, by) = if self.profile.thinks() {
+        let (mut message, by) = if self.thinks() {
             self.check_progress().await?;
             let (message, by) = self.think(&reach).await?;
             (message, Some(by))

@@ -1,7 +1,8 @@
-//! The replies that are made by rule: a coordinator's routing, and a remote worker's one call.
+//! The replies that are made by rule: a coordinator's routing, and the one call of a remote worker or of `workforce call`.
 
 use serde_json::json;
 use workforce_core::failure::Failure;
+use workforce_core::model::ToolCall;
 use workforce_core::model::{AssistantMessage, Message, Reply};
 use workforce_core::reach::Reach;
 use workforce_core::reach::routing::{BestFit, call_remote, chosen, gather, hand_over};
@@ -16,7 +17,7 @@ use crate::events::Transient;
 impl Driver {
     /// First it hands the task over, and then it answers with what came back.
     pub(super) async fn route(&self, reach: &Reach) -> Result<(AssistantMessage, Option<ModelCall>), Halt> {
-        let routing = self.profile.routing;
+        let routing = self.profile.routing.filter(|_| self.run.setup.tool.is_none());
         let continuation = self.log().steps.iter().rev().find_map(|step| match step {
             Step::Returned { continuation, .. } => Some(continuation.clone()),
             _ => None,
@@ -41,7 +42,16 @@ impl Driver {
 
         let id = &self.run.worker;
         let task = &self.run.setup.task;
-        let Some(routing) = routing else { return Ok((call_remote(json!({"task": task})), None)) };
+        let attachments = &self.run.setup.attachments;
+        if let Some(tool) = &self.run.setup.tool {
+            return Ok((Reply::calls([ToolCall::new("", tool, task.as_str().into())]).message, None));
+        }
+        let Some(routing) = routing else {
+            if !attachments.is_empty() {
+                return Err(Halt::Fail(Failure::Other, format!("`{id}` is a remote worker, and takes no attachments")));
+            }
+            return Ok((call_remote(json!({"task": task})), None));
+        };
         if reach.delegates().is_empty() {
             let why = "it has no delegate in reach, or the limit on `depth` or `runs` under [limits] was reached";
             return Err(Halt::Fail(Failure::Other, format!("the coordinator `{id}` cannot hand the task over: {why}")));
@@ -61,7 +71,7 @@ impl Driver {
             };
             workers.push(reach.fallback().ok_or_else(none)?.id().to_owned());
         }
-        Ok((hand_over(&workers, task), by))
+        Ok((hand_over(&workers, task, attachments), by))
     }
 
     async fn best_fit(&self, reach: &Reach) -> Result<(Vec<String>, Option<ModelCall>), Halt> {

@@ -9,7 +9,6 @@ use workforce_core::failure::Failure;
 use workforce_core::hook::Verdict;
 use workforce_core::model::{ToolCall, ToolResult};
 use workforce_core::reach::{AcceptedCall, Reach};
-use workforce_core::remote::Shortfall;
 use workforce_core::reply::repetition;
 use workforce_core::run::{CallNote, CallState, Decided, Next, OpenCall, RunRecord, Step, transcript};
 use workforce_core::text::clip;
@@ -40,7 +39,7 @@ pub(super) struct Call {
 impl Driver {
     /// With no budget left to read their results, tools would only have their side effects.
     pub(super) fn check_budget_for_calls(&self) -> Result<(), Halt> {
-        if !self.log().turn.is_reply_untouched() || !self.profile.thinks() {
+        if !self.log().turn.is_reply_untouched() || !self.thinks() {
             return Ok(());
         }
         // A delegate reads them when it sums up.
@@ -118,6 +117,11 @@ impl Driver {
             return Ok(Due::Delegate(self.run.id.child(number)));
         };
 
+        if let Some(question) = answer.question {
+            watch.waits();
+            self.record(self.question_step(number, *question)).await?;
+            return Ok(Due::Wait);
+        }
         let mut continuation = answer.paused.take().map(|task| json!(task));
         if let Some(continuation) = &mut continuation {
             self.secrets().redact_json(continuation);
@@ -129,14 +133,17 @@ impl Driver {
         let mut result = ToolResult::new(&call.written, answer.text);
         result.failure = answer.failure;
         result.truncated = answer.truncated;
+        result.attachments = context.take_attached();
         let hold = match tool.as_ref().filter(|_| !self.hooks().is_empty()) {
             Some(tool) => self.screen_result(number, &tool.spec.name, &mut result, &context).await,
             None => None,
         };
-        self.redact_result(&mut result, tool.as_ref().is_some_and(|tool| tool.spec.original_name.is_some()));
+        let hides_secrets = tool.as_ref().is_some_and(|it| it.spec.original_name.is_some() || it.spec.is_declared);
+        self.redact_result(&mut result, hides_secrets);
         if !tool.is_some_and(|tool| tool.is_result_whole()) {
             result.content = clip(result.content);
         }
+        self.keep_attached(&mut result).await?;
         watch.returned(&result);
         let millis = millis(started.elapsed()) + call.child.map_or(0, |child| child.worked_ms);
         let file_versions = self.conceal_paths(context.files.recorded());
@@ -197,6 +204,7 @@ impl Driver {
         for text in question.choices.iter_mut().chain([&mut question.text]) {
             secrets.redact(text);
         }
+        secrets.redact_json(&mut question.state);
         let delay = question.is_remote.then(|| backoff(self.log().turn.delayed_for(), LONGEST_POLL_DELAY));
         Step::Questioned { call, question, delay_ms: delay.map(millis) }
     }
@@ -204,7 +212,7 @@ impl Driver {
     /// The remote task still asks the same question, so the call goes on waiting.
     async fn ask_again(&self, call: &Call) -> Result<Due> {
         let text = call.written.arguments["question"].as_str().unwrap_or_default().to_owned();
-        let question = Question { text, choices: Vec::new(), is_remote: true };
+        let question = Question { text, is_remote: true, ..Question::default() };
         let still_waits = self.record_unless_woken(self.question_step(call.open.call, question)).await?;
         Ok(if still_waits { Due::Wait } else { Due::Advance })
     }
@@ -221,7 +229,7 @@ impl Driver {
             Handler::LoadSkill => {
                 reach.call_load_skill(&arguments, &transcript(self.history.clone(), &self.log().steps))
             }
-            Handler::ReadResource => read_resource(reach, &arguments).await,
+            Handler::ReadResource => read_resource(reach, &arguments, context).await,
             Handler::Hire => match serde_json::from_value(arguments) {
                 Ok(hire) => for_model(self.world().hire(hire, Some(&self.run.worker), principal).await)?
                     .map(|id| wording::hired(&id)),
@@ -246,7 +254,7 @@ impl Driver {
                 let call = async {
                     match tool.call(arguments, context).await {
                         Ok(text) => Ok(Answer::from(Ok(text))),
-                        Err(error) => error.downcast::<Shortfall>().map(|shortfall| Answer::from(*shortfall)),
+                        Err(error) => Answer::try_from(error),
                     }
                 };
                 return Ok(Some(catch_failure(call).await.unwrap_or_else(|error| Err(error).into())));

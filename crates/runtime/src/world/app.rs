@@ -1,6 +1,7 @@
 //! What the app has set up, and joining it to what the files say.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +13,9 @@ use workforce_core::hook::Hook;
 use workforce_core::memory::memory_tools;
 use workforce_core::reach::staffing_tools;
 use workforce_core::tool::names::ASK_USER;
+use workforce_core::tool::names::WEB_FETCH;
 use workforce_core::tool::{AskUser, GrantedTool, Handler, Tool};
+use workforce_roster::Code;
 use workforce_roster::{Diagnostic, Loaded, Loader, Patterns, Roster, broken_links, dead_uris, read_cases};
 use workforce_store::Location;
 use workforce_tools::BuiltInTools;
@@ -80,7 +83,14 @@ impl App {
         let standard = clients::standard_flow(&roster, &mut diagnostics);
         let flows = Arc::new(Flows::new(self.flows.clone(), standard)?);
         let secrets = Secrets::new(&roster.config, &self.state);
-        let mut granted = built_in_tools(self, &flows, &roster, &secrets);
+        let holds_secret = secrets.clone();
+        let tools =
+            BuiltInTools::new(roster.clone(), self.state.file(), Arc::new(move |text| holds_secret.are_in(text)));
+        let mut granted = built_in_tools(self, &tools, &roster);
+        granted.extend(declared_tools(&tools, &roster, &mut diagnostics));
+        // An app's own tool of the same name wins.
+        let is_taken = |name: &str| self.tools.iter().any(|tool| tool.spec.name == name) || flows.have_tool(name);
+        granted.retain(|tool| !is_taken(&tool.spec.name));
         granted.extend(self.tools.iter().cloned());
         let mut grants = Grants::new(flows, granted, self.approve.clone(), self.limits.with(&roster.config))?;
         grants.unattended = unattended(self, &roster);
@@ -125,26 +135,35 @@ pub(crate) fn sorted(mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// The built-in tools that the app, or else `workforce.toml`, grants. An app's own tool of the same name wins.
-fn built_in_tools(app: &App, flows: &Flows, roster: &Arc<Roster>, secrets: &Secrets) -> Vec<Arc<GrantedTool>> {
-    let secrets = secrets.clone();
-    let tools = BuiltInTools::new(roster.clone(), app.state.file(), Arc::new(move |text| secrets.are_in(text)));
-    let is_taken = |name: &str| app.tools.iter().any(|tool| tool.spec.name == name) || flows.have_tool(name);
-    let mut names: Vec<&String> =
-        app.grant.as_ref().unwrap_or(&roster.config.tools.grant).iter().filter(|name| !is_taken(name)).collect();
-    names.sort_unstable();
-    names.dedup();
-
+/// The built-in tools that the app, or else `workforce.toml`, grants.
+fn built_in_tools(app: &App, tools: &BuiltInTools, roster: &Roster) -> Vec<Arc<GrantedTool>> {
+    let names: BTreeSet<&String> = app.grant.as_ref().unwrap_or(&roster.config.tools.grant).iter().collect();
     let granted = names.into_iter().filter_map(|name| match tools.get(name) {
         Some(tool) => {
             let mut spec = tool.spec();
             spec.is_attended = spec.has_effects();
             Some(GrantedTool::built_in(spec, Handler::Tool(tool)))
         }
-        None if name == ASK_USER => Some(GrantedTool::built_in(AskUser.spec(), Handler::Tool(Arc::new(AskUser)))),
+        None if name == ASK_USER => Some(GrantedTool::lazy(Arc::new(AskUser))),
+        None if name == WEB_FETCH => clients::web_fetch(&roster.config).map(GrantedTool::lazy),
         None => staffing_tools().into_iter().chain(memory_tools()).find(|tool| tool.spec.name == *name),
     });
     granted.map(Arc::new).collect()
+}
+
+/// The commands, HTTP calls and operations that `workforce.toml` declares.
+fn declared_tools(tools: &BuiltInTools, roster: &Roster, diagnostics: &mut Vec<Diagnostic>) -> Vec<Arc<GrantedTool>> {
+    let mut declared = clients::operations(roster, diagnostics);
+    for tool in tools.commands().chain(clients::declared_calls(roster)) {
+        let key = format!("tools.custom.{}.input", tool.spec().name);
+        match GrantedTool::of(tool) {
+            Ok(tool) => declared.push(tool),
+            Err(why) => {
+                diagnostics.push(roster.config.places.key(&key).error(Code::InvalidSchema, why.to_string(), ""))
+            }
+        }
+    }
+    declared.into_iter().map(Arc::new).collect()
 }
 
 /// The tools whose effects need no approval. An app that names its own grants takes no word from the file on that.

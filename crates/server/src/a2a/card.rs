@@ -33,7 +33,7 @@ pub(crate) fn card(shared: &Shared, profile: &Profile, base: &str) -> Value {
         "version": worker.version.as_deref().unwrap_or(DEFAULT_VERSION),
         "supportedInterfaces": [interface("JSONRPC"), interface("HTTP+JSON")],
         "capabilities": {"streaming": true, "pushNotifications": false, "extendedAgentCard": false},
-        "defaultInputModes": [mode(profile.input.is_some())],
+        "defaultInputModes": [mode(profile.input.is_some()), "image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"],
         "defaultOutputModes": [mode(profile.output.is_some())],
         "skills": [{"id": worker.id, "name": name, "description": worker.description, "tags": tags, "examples": worker.examples}],
     });

@@ -14,7 +14,7 @@ use workforce_core::store::{ChangeRange, RunFilter};
 use workforce_runtime::Error;
 use workforce_runtime::runs::{Decision, Follower, Until, Verdict};
 
-use super::task::{CHANNEL, context_of, in_state, internal, question_of, task_of, text_of, unfinished};
+use super::task::{CHANNEL, content_of, context_of, in_state, internal, question_of, task_of, unfinished};
 use super::updates::{Updates, updates};
 use crate::problem::Problem;
 use crate::role::{Role, Visitor};
@@ -85,7 +85,7 @@ impl Handler {
 
     async fn send(&self, request: &SendMessageRequest) -> A2aResult<Sent> {
         let message = &request.message;
-        let text = text_of(&request.message)?;
+        let (text, attachments) = content_of(&request.message)?;
         if request
             .configuration
             .as_ref()
@@ -100,6 +100,7 @@ impl Handler {
                 _ if given(&message.context_id).is_some_and(|context| context != context_of(&run)) => {
                     Err(A2AError::invalid_params("that task belongs to another contextId"))
                 }
+                Status::Waiting if !attachments.is_empty() => Err(A2AError::content_type_not_supported()),
                 Status::Waiting => self.answer(run, text, &message.message_id).await,
                 status => Err(A2AError::unsupported_operation(format!(
                     "the task is {status}; send a message with its contextId alone to go on"
@@ -108,6 +109,7 @@ impl Handler {
         }
         let context = given(&message.context_id).unwrap_or_else(|| RunId::random().to_string());
         let task = workforce_runtime::Task::new(worker(), text).conversation(self.conversation(&context).await?);
+        let task = attachments.into_iter().fold(task, workforce_runtime::Task::attach);
         self.0.runner.start_for(&visitor(), CHANNEL, task).await.map(Sent::Started).map_err(refusal)
     }
 

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use a2a::{A2AError, Artifact, Message, Part, PartContent, Role, Task, TaskState, TaskStatus};
 use jiff::Timestamp;
 use serde_json::Value;
+use workforce_core::model::Attachment;
 use workforce_core::run::{RunRecord, Status};
 use workforce_core::store::RunFilter;
 use workforce_runtime::{Question, Workforce};
@@ -127,8 +128,9 @@ pub(super) fn task_of(run: &RunRecord, question: Option<&Question>, history_leng
     }
 }
 
-/// What a message asks. Workers read text and JSON, so any other part is refused, and a `url` is never fetched.
-pub(super) fn text_of(message: &Message) -> Result<String, A2AError> {
+/// What a message asks, with its images and PDFs. Any other part that is not text or JSON is refused, and a `url` is
+/// never fetched.
+pub(super) fn content_of(message: &Message) -> Result<(String, Vec<Attachment>), A2AError> {
     if message.parts.is_empty() || message.message_id.is_empty() || message.role != Role::User {
         return Err(A2AError::invalid_params("a message needs a messageId, the role ROLE_USER and at least one part"));
     }
@@ -141,8 +143,18 @@ pub(super) fn text_of(message: &Message) -> Result<String, A2AError> {
             _ => None,
         }
     };
-    let texts: Option<Vec<String>> = message.parts.iter().map(text).collect();
-    texts.map(|texts| texts.join("\n\n")).ok_or_else(A2AError::content_type_not_supported)
+    let mut texts = Vec::new();
+    let mut attachments = Vec::new();
+    for part in &message.parts {
+        match &part.content {
+            PartContent::Raw(bytes) if Attachment::recognises(bytes) => {
+                let attachment = Attachment::new(part.filename.as_deref().unwrap_or_default(), bytes.clone());
+                attachments.push(attachment.map_err(|error| A2AError::invalid_params(error.to_string()))?);
+            }
+            _ => texts.push(text(part).ok_or_else(A2AError::content_type_not_supported)?),
+        }
+    }
+    Ok((texts.join("\n\n"), attachments))
 }
 
 /// Protobuf has only floats, so the 3 that a caller sent arrives as 3.0.

@@ -2,11 +2,14 @@
 
 mod offers;
 
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::http::request::Parts;
 use axum::routing::get;
 use axum::{Json, Router};
+use rmcp::model::ProgressNotificationParam;
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
     GetPromptResponse, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
@@ -87,7 +90,7 @@ pub async fn serve_mcp_on_stdio(team: &Workforce) -> Result<()> {
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error.to_string()),
     };
-    runner.drain(std::time::Duration::ZERO).await;
+    runner.drain(Duration::ZERO).await;
     ended.map_err(|why| Error::System(format!("the MCP client did not follow the protocol: {why}")))
 }
 
@@ -133,6 +136,19 @@ fn delegate_result(outcome: &Outcome) -> CallToolResult {
     tool_result(answer).with_meta(Some(meta))
 }
 
+/// Tells a client that asked for progress that the run goes on, since clients give up on a silent call.
+async fn report_progress(context: &RequestContext<RoleServer>) -> Infallible {
+    const INTERVAL: Duration = Duration::from_secs(10);
+    let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
+    let mut seconds = 0.0;
+    loop {
+        let progress = ProgressNotificationParam::new(token.clone(), seconds).with_message("The worker is at work.");
+        let _ = context.peer.notify_progress(progress).await;
+        tokio::time::sleep(INTERVAL).await;
+        seconds += INTERVAL.as_secs_f64();
+    }
+}
+
 impl Team {
     async fn reach(&self) -> Result<Reach, ErrorData> {
         self.team.host().world.current().await.map(Reach::outside).map_err(internal)
@@ -151,7 +167,10 @@ impl Team {
         let task = Task::new(worker.id(), task).principal(principal).channel(self.channel).by_program();
         let started = self.runner.drive(self.team.start(task)).await.map_err(|problem| problem.message)?;
         let id = started.id.clone();
-        let outcome = match context.ct.run_until_cancelled(started.outcome(None)).await {
+        let working = async {
+            tokio::select! { outcome = started.outcome(None) => outcome, never = report_progress(context) => match never {} }
+        };
+        let outcome = match context.ct.run_until_cancelled(working).await {
             Some(outcome) => outcome,
             None if self.runner.drained.is_cancelled() => self.team.outcome(&id).await,
             None => self.team.cancel(&id).await,
@@ -233,7 +252,7 @@ impl ServerHandler for Team {
             Ok(accepted) => match (&accepted.tool.handler, &accepted.arguments) {
                 (Handler::Discover, arguments) => reach.call_discover(arguments).await,
                 (Handler::LoadSkill, arguments) => reach.call_load_skill(arguments, &[]),
-                (Handler::ReadResource, arguments) => workforce_runtime::world::read_resource(&reach, arguments).await,
+                (Handler::ReadResource, arguments) => offers::read_text(&reach, arguments).await,
                 (_, arguments) => match self.delegate(&reach, arguments, &context).await {
                     Ok(outcome) => return Ok(delegate_result(&outcome).into()),
                     Err(why) => Err(why),

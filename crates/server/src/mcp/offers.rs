@@ -63,8 +63,15 @@ pub(super) async fn resource(reach: &Reach, uri: &str) -> Result<ReadResourceRes
     // A resource goes whole, since this method has no way to read on.
     let text = match plain.strip_prefix(RESOURCE_SCHEME).and_then(|id| reach.resource(id)) {
         Some(resource) => Ok(resource.body.to_string()),
-        None => workforce_runtime::world::read_resource(reach, &json!({"uri": plain})).await,
+        None => read_text(reach, &json!({"uri": plain})).await,
     };
     let text = text.map_err(|why| ErrorData::resource_not_found(why, Some(json!({"uri": uri}))))?;
     Ok(ReadResourceResult::new(vec![ResourceContents::text(text, uri)]))
+}
+
+/// What `readResource` answers. An outside caller gets only text.
+pub(super) async fn read_text(reach: &Reach, arguments: &serde_json::Value) -> Result<String, String> {
+    let context = workforce_core::tool::ToolContext::default();
+    let text = workforce_runtime::world::read_resource(reach, arguments, &context).await?;
+    if context.take_attached().is_empty() { Ok(text) } else { Err(format!("{text} Only text is served here.")) }
 }

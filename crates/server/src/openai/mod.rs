@@ -18,6 +18,7 @@ use workforce_runtime::runs::{Decision, Until, Verdict};
 use self::pending::{Chat, Pending};
 use self::reply::{Replier, text_of};
 use self::request::ChatRequest;
+use crate::problem::Problem;
 use crate::problem::{ApiResult, parse};
 use crate::published::Published;
 use crate::role::{Role, Visitor};
@@ -85,6 +86,9 @@ async fn take_turn(shared: &Shared, visitor: &Visitor, request: &ChatRequest, ch
     let last = lines.len() - 1;
     match chat.pending(shared).await? {
         Some(Pending { run, question: Some(id) }) if run.questions.iter().any(|question| question.id == id) => {
+            if request.brings_files() {
+                return Err(Problem::invalid("this message answers a question, so it cannot have attachments"));
+            }
             let answer = Decision::new(&id, Verdict::Answer(lines.swap_remove(last).1));
             return shared.runner.drive(shared.host().scheduler.decide(answer)).await.map(Turn::Driven);
         }

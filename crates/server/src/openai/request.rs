@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use workforce_core::model::Attachment;
 use workforce_core::model::{Message, Reply, UserMessage};
 use workforce_roster::Effort;
 use workforce_runtime::Task;
@@ -49,7 +50,25 @@ pub(super) enum Speaker {
 
 pub(super) type Line = (Speaker, String);
 
+/// The text of a message that has only files.
+const NO_WORDS: &str = "(See the attachment.)";
+
+/// The name and the data of a part that is an image or a file.
+fn file_in(part: &Value) -> Option<(&str, &str)> {
+    let data = part["image_url"]["url"].as_str().or(part["file"]["file_data"].as_str())?;
+    Some((part["file"]["filename"].as_str().unwrap_or_default(), data))
+}
+
 impl ChatMessage {
+    fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.content.as_array().into_iter().flatten().filter_map(file_in)
+    }
+
+    fn attachments(&self) -> ApiResult<Vec<Attachment>> {
+        let decoded = self.files().map(|(name, data)| Attachment::from_base64(name, data));
+        decoded.collect::<Result<_, _>>().map_err(|error| Problem::invalid(error.to_string()))
+    }
+
     fn line(&self, place: usize) -> ApiResult<Line> {
         let invalid = |why: &str| Problem::invalid(format!("`messages[{place}]` {why}"));
         let speaker = match self.role.as_str() {
@@ -66,8 +85,11 @@ impl ChatMessage {
             Value::Null => String::new(),
             Value::String(text) => text.clone(),
             Value::Array(parts) => {
-                let texts = parts.iter().map(|part| part["text"].as_str().or(part["refusal"].as_str()));
-                texts.collect::<Option<Vec<_>>>().ok_or_else(|| invalid("has a part that is not text"))?.join("\n")
+                let words = parts.iter().filter(|part| speaker != Speaker::User || file_in(part).is_none());
+                let texts: Option<Vec<_>> =
+                    words.map(|part| part["text"].as_str().or(part["refusal"].as_str())).collect();
+                let text = texts.ok_or_else(|| invalid("has a part that is not text, an image or a PDF"))?.join("\n");
+                if text.trim().is_empty() && self.files().next().is_some() { NO_WORDS.to_owned() } else { text }
             }
             _ => return Err(invalid("has a `content` that is neither text nor a list of parts")),
         };
@@ -85,6 +107,11 @@ impl ChatRequest {
         }
         lines.retain(|(_, text)| !text.is_empty());
         Ok(lines)
+    }
+
+    /// Whether the user's last message has files.
+    pub(super) fn brings_files(&self) -> bool {
+        self.messages.last().is_some_and(|message| message.files().next().is_some())
     }
 
     pub(super) fn wants_usage(&self) -> bool {
@@ -112,13 +139,22 @@ impl ChatRequest {
             ));
         }
         let (_, text) = lines.pop().unwrap_or((Speaker::User, String::new()));
-        let message = |(speaker, text): Line| match speaker {
+        // A message with no line has no files either.
+        let with_lines = self.messages.iter().filter(|message| message.line(0).is_ok_and(|(_, it)| !it.is_empty()));
+        let mut files = with_lines.map(ChatMessage::attachments).collect::<ApiResult<Vec<_>>>()?;
+        let attachments = files.pop().unwrap_or_default();
+        let message = |((speaker, text), files): (Line, Vec<Attachment>)| match speaker {
             Speaker::Assistant => Message::Assistant(Reply::text(text).message),
-            Speaker::User | Speaker::System => Message::User(UserMessage::new(text)),
+            Speaker::User | Speaker::System => {
+                let mut message = UserMessage::new(text);
+                message.attachments = files;
+                Message::User(message)
+            }
         };
         // A front end may open with a greeting, and some providers refuse a history that starts with a reply.
-        let earlier = lines.into_iter().skip_while(|(speaker, _)| *speaker == Speaker::Assistant).map(message);
-        let mut task = Task::new(&self.model, text).after(earlier.collect());
+        let earlier = lines.into_iter().zip(files).skip_while(|((speaker, _), _)| *speaker == Speaker::Assistant);
+        let mut task = Task::new(&self.model, text).after(earlier.map(message).collect());
+        task = attachments.into_iter().fold(task, Task::attach);
         task = self.schema().into_iter().fold(task, Task::output_schema);
         if let Some(temperature) = self.temperature {
             if temperature < 0.0 {

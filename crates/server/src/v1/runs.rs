@@ -9,9 +9,11 @@ use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use workforce_core::model::Attachment;
 use workforce_core::run::{RunId, Status};
 use workforce_core::store::RunFilter;
 use workforce_roster::Effort;
+use workforce_runtime::Error;
 use workforce_runtime::runs::{Until, unknown};
 use workforce_runtime::{Outcome, Task};
 
@@ -54,6 +56,9 @@ pub(super) struct Start {
     worker: String,
     /// Text, or what the worker's `input` schema describes.
     task: Value,
+    /// Images and PDFs, of 20 MiB each at most.
+    #[serde(default)]
+    attachments: Vec<File>,
     /// Makes it the next turn of this conversation.
     conversation: Option<String>,
     /// The user that it is for. Only the operator can name one.
@@ -74,6 +79,31 @@ pub(super) struct Start {
     wait: bool,
 }
 
+/// An image or a PDF.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Attachment")]
+struct File {
+    /// What the model knows it by.
+    #[serde(default)]
+    name: String,
+    /// Its content decides, so this may be left out.
+    #[expect(dead_code, reason = "files are often misnamed")]
+    media_type: Option<String>,
+    /// Its bytes, in base64.
+    data: String,
+}
+
+/// Whether `task` is a provider's message or its parts, with a file among them. As text, no model could read that.
+fn has_file_parts(task: &Value) -> bool {
+    let parts = task.get("content").unwrap_or(task);
+    let is_file = |part: &Value| {
+        let is_inline = part["source"]["type"] == "base64" || part["file"]["file_data"].is_string();
+        is_inline || matches!(part["type"].as_str(), Some("image_url" | "input_image" | "input_file"))
+    };
+    parts.as_array().map_or_else(|| is_file(parts), |parts| parts.iter().any(is_file))
+}
+
 pub(super) async fn start(
     shared: State,
     Extension(visitor): Extension<Visitor>,
@@ -81,7 +111,9 @@ pub(super) async fn start(
     headers: HeaderMap,
     body: Bytes,
 ) -> Driven {
-    let Start { worker, task, conversation, user, context, temperature, max_tokens, effort, wait } = parse(&body)?;
+    let Start { worker, task, attachments, conversation, user, context, temperature, max_tokens, effort, wait } =
+        parse(&body)?;
+    drop(body);
     let mut principal = visitor.principal();
     principal.user = user_meant(&visitor, user)?;
     if visitor.role == Role::Operator {
@@ -94,8 +126,14 @@ pub(super) async fn start(
     let mut task = match task {
         Value::Null => return Err(Problem::invalid("`task` is null")),
         Value::String(text) => Task::new(worker, text),
+        json if has_file_parts(&json) => {
+            return Err(Problem::invalid("`task` has an image or a file among its parts; send that in `attachments`"));
+        }
         json => Task::new(worker, json.to_string()),
     };
+    for file in attachments {
+        task = task.attach(Attachment::from_base64(&file.name, &file.data).map_err(Error::from)?);
+    }
     if let Some(conversation) = conversation {
         task = task.conversation(conversation);
     }

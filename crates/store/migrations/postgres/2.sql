@@ -160,3 +160,10 @@ CREATE FUNCTION start_run(
     ON CONFLICT DO NOTHING;
     RETURN append_step(new_id, own_token, moment, 0, 'running', 0, 0, 0, 0, 0, first_step, NULL, NULL, 0);
 END $$;
+
+CREATE TABLE attachments (
+    run    text COLLATE "C" NOT NULL REFERENCES runs ON DELETE CASCADE,
+    digest text COLLATE "C" NOT NULL,
+    data   bytea NOT NULL,
+    PRIMARY KEY (run, digest)
+);

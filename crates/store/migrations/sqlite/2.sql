@@ -106,3 +106,14 @@ CREATE TABLE user_items (
     item    TEXT NOT NULL,
     PRIMARY KEY (user_id, kind, id)
 ) STRICT, WITHOUT ROWID;
+
+-- Images and PDFs. Steps hold only their digests.
+CREATE TABLE attachments (
+    run    TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    data   BLOB NOT NULL,
+    PRIMARY KEY (run, digest)
+) STRICT;
+CREATE TRIGGER runs_drop_attachments AFTER DELETE ON runs BEGIN
+    DELETE FROM attachments WHERE run = old.id;
+END;

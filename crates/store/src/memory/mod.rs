@@ -12,6 +12,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use workforce_core::inventory::InventoryState;
 use workforce_core::run::{Ending, Record, RunId, RunRecord, Status, Step};
+use workforce_core::store::{AttachmentStore, Bytes};
 use workforce_core::store::{
     Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, RunFilter, Started, Store, StoreResult, store_error,
 };
@@ -42,6 +43,7 @@ fn turn_of(run: &RunRecord) -> Option<(Owned, u32)> {
 struct State {
     inventory: Inventory,
     runs: BTreeMap<RunId, (RunRecord, Vec<Record>)>,
+    attachments: HashMap<RunId, HashMap<String, Bytes>>,
     keys: HashSet<Owned>,
     turns: BTreeMap<(Owned, u32), RunId>,
     user_items: HashMap<Owned, BTreeMap<String, Value>>,
@@ -76,6 +78,7 @@ impl State {
         let Some((run, _)) = self.runs.remove(id) else { return };
         key_of(&run).map(|key| self.keys.remove(&key));
         turn_of(&run).map(|turn| self.turns.remove(&turn));
+        self.attachments.remove(id);
         self.unfinished.remove(id);
         self.to_cancel.remove(id);
     }
@@ -282,6 +285,21 @@ impl ItemStore for MemoryStore {
 
     async fn items(&self, kind: &str) -> StoreResult<Vec<(String, Value)>> {
         Ok(self.state().items.get(kind).cloned().into_iter().flatten().collect())
+    }
+}
+
+#[async_trait]
+impl AttachmentStore for MemoryStore {
+    async fn put_attachment(&self, run: &str, digest: &str, data: Bytes) -> StoreResult<()> {
+        let mut state = self.state();
+        if state.runs.contains_key(run) {
+            state.attachments.entry(run.into()).or_default().insert(digest.to_owned(), data);
+        }
+        Ok(())
+    }
+
+    async fn attachment(&self, run: &str, digest: &str) -> StoreResult<Option<Bytes>> {
+        Ok(self.state().attachments.get(run).and_then(|kept| kept.get(digest)).cloned())
     }
 }
 

@@ -18,6 +18,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use sqlx::{Connection, PgPool, query, query_scalar};
 use workforce_core::run::{Record, RunId, RunRecord};
+use workforce_core::store::{AttachmentStore, Bytes};
 use workforce_core::store::{
     Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, Publish, Receive, RunFilter, Started, Store,
     StoreResult,
@@ -31,6 +32,7 @@ use self::presence::Presence;
 use self::turns::Turns;
 use crate::DatabaseUrl;
 use crate::held::Held;
+use crate::sql::{ATTACHMENT, PUT_ATTACHMENT};
 use crate::sql::{ITEMS, NEXT_RUN, PRUNE_BATCH, SharedRead, confirmed, rows};
 
 const RETRY_AFTER: Duration = Duration::from_millis(100);
@@ -207,6 +209,19 @@ impl ItemStore for PostgresStore {
 
     async fn items(&self, kind: &str) -> StoreResult<Vec<(String, Value)>> {
         self.database.run(|| query(ITEMS).bind(kind).try_map(rows::item).fetch_all(self.pool())).await
+    }
+}
+
+#[async_trait]
+impl AttachmentStore for PostgresStore {
+    async fn put_attachment(&self, run: &str, digest: &str, data: Bytes) -> StoreResult<()> {
+        let insert = || query(PUT_ATTACHMENT).bind(plain(run)).bind(plain(digest)).bind(&data[..]);
+        self.database.run(|| insert().execute(self.pool())).await.map(drop)
+    }
+
+    async fn attachment(&self, run: &str, digest: &str) -> StoreResult<Option<Bytes>> {
+        let select = || query_scalar::<_, Vec<u8>>(ATTACHMENT).bind(plain(run)).bind(plain(digest));
+        Ok(self.database.run(|| select().fetch_optional(self.pool())).await?.map(Bytes::from))
     }
 }
 

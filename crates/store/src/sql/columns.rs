@@ -23,6 +23,8 @@ pub(crate) trait Columns {
     fn optional_text(&self, column: &str) -> sqlx::Result<Option<&str>>;
     fn optional_integer(&self, column: &str) -> sqlx::Result<Option<i64>>;
     fn real(&self, column: &str) -> sqlx::Result<f64>;
+    #[cfg(all(feature = "sqlite", feature = "postgres"))]
+    fn bytes(&self, column: &str) -> sqlx::Result<Vec<u8>>;
 
     fn text(&self, column: &str) -> sqlx::Result<&str> {
         self.optional_text(column)?.ok_or_else(|| undecodable(format!("`{column}` is null")))
@@ -59,6 +61,7 @@ impl<R: Row> Columns for R
 where
     for<'a> &'a str: ColumnIndex<R> + Decode<'a, R::Database> + Type<R::Database>,
     for<'a> i64: Decode<'a, R::Database> + Type<R::Database>,
+    for<'a> Vec<u8>: Decode<'a, R::Database> + Type<R::Database>,
     for<'a> f64: Decode<'a, R::Database> + Type<R::Database>,
 {
     fn optional_text(&self, column: &str) -> sqlx::Result<Option<&str>> {
@@ -66,6 +69,11 @@ where
     }
 
     fn optional_integer(&self, column: &str) -> sqlx::Result<Option<i64>> {
+        self.try_get(column)
+    }
+
+    #[cfg(all(feature = "sqlite", feature = "postgres"))]
+    fn bytes(&self, column: &str) -> sqlx::Result<Vec<u8>> {
         self.try_get(column)
     }
 

@@ -12,6 +12,10 @@ use workforce_core::run::{Ending, Record, RunId, RunRecord, Status, Step};
 use workforce_core::store::StoreResult;
 
 pub(crate) const ITEMS: &str = "SELECT id, item FROM items WHERE kind = $1 ORDER BY id";
+pub(crate) const PUT_ATTACHMENT: &str =
+    "INSERT INTO attachments SELECT id, $2, $3 FROM runs WHERE id = $1 ON CONFLICT DO NOTHING";
+pub(crate) const ATTACHMENT: &str = "SELECT data FROM attachments WHERE run = $1 AND digest = $2";
+
 pub(crate) const PUT_USER_ITEM: &str =
     "INSERT INTO user_items VALUES ($1, $2, $3, $4) ON CONFLICT (user_id, kind, id) DO UPDATE SET item = excluded.item";
 pub(crate) const DROP_USER_ITEM: &str = "DELETE FROM user_items WHERE user_id = $1 AND kind = $2 AND id = $3";

@@ -20,6 +20,7 @@ use serde_json::Value;
 use sqlx::{Connection, SqliteConnection};
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
 use workforce_core::run::{Record, RunId, RunRecord};
+use workforce_core::store::{AttachmentStore, Bytes};
 use workforce_core::store::{
     Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, RunFilter, Started, Store, StoreError, StoreResult,
     store_error,
@@ -30,6 +31,7 @@ pub(crate) use self::open::inspect;
 use self::owners::{CLUSTER, Owners};
 use self::writer::Statements::{One, Several};
 use self::writer::Writer;
+use crate::sql::{ATTACHMENT, PUT_ATTACHMENT};
 use crate::sql::{SharedRead, confirmed};
 
 pub(crate) struct SqliteStore {
@@ -185,6 +187,19 @@ impl ItemStore for SqliteStore {
 
     async fn items(&self, kind: &str) -> StoreResult<Vec<(String, Value)>> {
         self.explained(items::all(&mut *self.reader().await?, kind).await)
+    }
+}
+
+#[async_trait]
+impl AttachmentStore for SqliteStore {
+    async fn put_attachment(&self, run: &str, digest: &str, data: Bytes) -> StoreResult<()> {
+        let insert = sqlx::query(PUT_ATTACHMENT).bind(run.to_owned()).bind(digest.to_owned()).bind(Vec::from(data));
+        self.writer.write(One, move |db| Box::pin(async move { insert.execute(db).await.map(drop) })).await
+    }
+
+    async fn attachment(&self, run: &str, digest: &str) -> StoreResult<Option<Bytes>> {
+        let select = sqlx::query_scalar::<_, Vec<u8>>(ATTACHMENT).bind(run).bind(digest);
+        Ok(self.explained(select.fetch_optional(&mut *self.reader().await?).await)?.map(Bytes::from))
     }
 }
 

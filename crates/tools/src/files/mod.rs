@@ -7,6 +7,7 @@ mod search;
 mod versions;
 mod walk;
 
+use std::io::Read as _;
 use std::io::{
     Write, {self},
 };
@@ -19,11 +20,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use workforce_core::model::{Attachment, MAX_ATTACHMENT_BYTES};
 use workforce_core::reach::Reach;
 use workforce_core::run::RunId;
 use workforce_core::text::REDACTED;
 use workforce_core::tool::{BoxError, FunctionTool, Review, Tool, ToolContext, ToolSpec, Wait, tool};
 use workforce_core::wording;
+use workforce_roster::Skill;
 
 use self::access::{Access, Place, Purpose};
 use self::versions::{Writer, version_of, version_of_text};
@@ -32,7 +35,7 @@ use crate::project::Project;
 /// The largest file that the tools read.
 const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
 
-/// Read a text file of the project.
+/// Read a text file, an image or a PDF of the project.
 #[derive(Deserialize, JsonSchema)]
 struct Read {
     /// From the project's folder.
@@ -166,13 +169,47 @@ fn store(Place { dir, path, .. }: &Place, content: &str) -> io::Result<()> {
 
 fn read(access: &Access, Read { path, offset, limit, column }: Read, context: &ToolContext) -> Result<String, String> {
     if let Some((skill, file)) = context.extensions.get::<Reach>().and_then(|reach| access.bundled(&path, reach)) {
-        return lines::page(&skill.read_file(&file)?, offset, column, limit);
+        return read_bundled(skill, &file, context, |text| lines::page(text, offset, column, limit));
     }
     let place = access.locate(&path, Purpose::Read)?;
     let text = text_of(&place.dir, &place.path);
     // A read that fails counts too: it is how a run learns that a file is gone.
     context.files.record(&access.display(&place.absolute()), &version_of(&place, &text));
+    if place.dir.is_file(&place.path)
+        && let Ok(file) = place.dir.open(&place.path)
+        && let Some(attached) = attach(&path, file, context)
+    {
+        return attached;
+    }
     lines::page(&text.map_err(|fault| format!("{path}: {fault}"))?, offset, column, limit)
+}
+
+/// Reads one of a skill's files. An image or a PDF is attached, and text is given to `page`.
+pub fn read_bundled(
+    skill: &Skill,
+    path: &str,
+    context: &ToolContext,
+    page: impl FnOnce(&str) -> Result<String, String>,
+) -> Result<String, String> {
+    let real = skill.locate(path)?;
+    let file = real.is_file().then(|| std::fs::File::open(real).ok()).flatten();
+    file.and_then(|file| attach(path, file, context)).unwrap_or_else(|| page(&skill.read_file(path)?))
+}
+
+/// Adds `file` to the call's result, if it is an image or a PDF.
+fn attach(path: &str, mut file: impl io::Read, context: &ToolContext) -> Option<Result<String, String>> {
+    const HEADER_BYTES: u64 = 32;
+    let mut data = Vec::new();
+    file.by_ref().take(HEADER_BYTES).read_to_end(&mut data).ok()?;
+    if !Attachment::recognises(&data) {
+        return None;
+    }
+    file.take(MAX_ATTACHMENT_BYTES as u64).read_to_end(&mut data).ok()?;
+    Some(Attachment::new(path, data).map_err(|error| error.to_string()).map(|attachment| {
+        let said = format!("{path} is {}.", attachment.media_type);
+        context.attach(attachment);
+        said
+    }))
 }
 
 fn write(access: &Access, Replace { path, content }: Replace, context: &ToolContext) -> Result<String, String> {

@@ -51,6 +51,8 @@ pub(crate) enum Confinement<'a> {
 
 pub(crate) struct Sandbox {
     project: Arc<Project>,
+    /// Whether commands may use the network.
+    network: bool,
     skills: SkillFolders,
     listings: Listings,
     /// A bubblewrap that has been seen to work, or why there is none.
@@ -72,8 +74,14 @@ impl Confined {
 }
 
 impl Sandbox {
-    pub(crate) fn new(project: Arc<Project>) -> Self {
-        Self { project, skills: SkillFolders::default(), listings: Listings::default(), bubblewrap: OnceCell::new() }
+    pub(crate) fn new(project: Arc<Project>, network: bool) -> Self {
+        Self {
+            project,
+            network,
+            skills: SkillFolders::default(),
+            listings: Listings::default(),
+            bubblewrap: OnceCell::new(),
+        }
     }
 
     pub(crate) async fn confinement(&self) -> Confinement<'_> {
@@ -137,7 +145,7 @@ impl Sandbox {
         scratch.clear_mount_points(&layout.mounts)?;
 
         program.env.insert("TMPDIR".to_owned(), scratch::MOUNT_POINT.into());
-        if !self.project.roster.config.tools.sandbox.network {
+        if !self.network {
             program.env.insert("CARGO_NET_OFFLINE".to_owned(), "true".into());
         }
         let program = self.wrap(bubblewrap.clone(), &layout.mounts, program);
@@ -148,7 +156,7 @@ impl Sandbox {
         // Bubblewrap dies with the thread that started it, and ours come and go, so a shell stays as its parent.
         let mut args: Vec<OsString> = vec!["-c".into(), r#""$@" 2>&1; exit"#.into(), "sh".into(), bubblewrap.into()];
         args.extend(ISOLATION.map(OsString::from));
-        if self.project.roster.config.tools.sandbox.network {
+        if self.network {
             args.push("--share-net".into());
         }
         args.extend(mounts.arguments());

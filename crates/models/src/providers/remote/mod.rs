@@ -18,6 +18,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
 use workforce_core::model::{Model, ModelError, OnProgress, Progress, Reply, Request};
+use workforce_roster::Format;
 use workforce_roster::ModelSettings;
 
 use self::clients::Clients;
@@ -148,6 +149,12 @@ impl Model for Remote {
         let name = &endpoint.name;
         let client =
             shared.clients.get(&endpoint.url).map_err(|cause| ModelError::Setup(format!("{name}: {cause}")))?;
+        let mut attachments = request.messages.iter().flat_map(|message| message.attachments());
+        let has_attachments = attachments.clone().next().is_some();
+        if let Some(pdf) = attachments.find(|file| file.is_pdf()).filter(|_| endpoint.format == Format::Ollama) {
+            let help = "use another provider's model, or put the file among the resources, which are read as text";
+            return Err(ModelError::Failed(format!("{name} cannot read PDFs such as `{}`; {help}", pdf.name)));
+        }
         price_table::load_in_background(endpoint);
 
         let wanted = request.settings.or(endpoint.settings);
@@ -198,6 +205,9 @@ impl Model for Remote {
                 }
                 None => self.next_wait(&failure.kind, round, &mut tries).map_err(|remark| match failure.kind {
                     Kind::Transient(_) | Kind::RateLimited(_) => ModelError::Unavailable(format!("{reason}{remark}")),
+                    Kind::Invalid(_) if has_attachments => ModelError::Failed(format!(
+                        "{reason}{remark} (the request had images or PDFs, which this model may not take)"
+                    )),
                     _ => ModelError::Failed(format!("{reason}{remark}")),
                 })?,
             };

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
-use workforce_core::model::{Message, Reply, Request, UserMessage};
+use workforce_core::model::{Attachment, Message, Reply, Request, UserMessage};
 use workforce_core::tool::ToolSpec;
 use workforce_roster::{Effort, ModelSettings};
 
@@ -55,6 +55,26 @@ async fn peer_sdks_accept_our_requests_and_read_our_mocks_as_we_do() {
                 request.messages.push(Message::User(UserMessage::new("And now?")));
             }
         }
+    }
+    for (model, calls, answer) in &formats {
+        let mut files = vec![Attachment::new("a.png", *b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01").unwrap()];
+        if !model.starts_with("ollama") {
+            files.push(Attachment::new("a.pdf", b"%PDF-1.7").unwrap());
+        }
+        let mut request = request();
+        exchange(model, &mut request, calls.clone()).await;
+        for message in &mut request.messages {
+            match message {
+                Message::User(user) => user.attachments.clone_from(&files),
+                Message::Tool(result) => result.attachments.clone_from(&files),
+                _ => {}
+            }
+        }
+        let attached: usize = request.messages.iter().map(|message| message.attachments().len()).sum();
+        let sent = exchange(model, &mut request, answer.clone()).await;
+        let body = sent["request"].to_string();
+        assert_eq!(body.matches("iVBORw0KGgo").count() + body.matches("JVBERi0").count(), attached, "{body}");
+        exchanges.push(sent);
     }
     for (provider, stream, _) in endings() {
         exchanges.push(exchange(&format!("{provider}/m"), &mut request(), stream).await);

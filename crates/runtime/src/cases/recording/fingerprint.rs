@@ -93,7 +93,7 @@ impl Item {
                 let tools = reach.held_tools();
                 let spec = &tools.iter().find(|tool| tool.spec.name == name)?.spec;
                 // The descriptions of the built-in tools are our wording.
-                json!(spec.original_name.is_some().then_some(spec))
+                json!((spec.original_name.is_some() || spec.is_declared).then_some(spec))
             }
             Kind::Skill => skill(name).map(|it| json!([it.description, it.when_to_use, it.argument_hint]))?,
             Kind::SkillText => skill(name).map(|it| json!([&*it.body, it.files]))?,

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use workforce_connect::ard::{
     Registries, {self},
 };
+pub(crate) use workforce_connect::http_tools::{declared_calls, operations, web_fetch};
 use workforce_connect::mcp_servers::Servers;
 use workforce_connect::net::Guard;
 use workforce_connect::remote::{Nodes, Remotes};
@@ -74,7 +75,7 @@ impl Clients {
     pub(crate) async fn remote_state(&self) -> Result<RemoteState> {
         let mut remotes = self.remotes.workers().await;
         remotes.push(self.nodes.workers().await?);
-        Ok(RemoteState { remotes, toolsets: self.servers.toolsets() })
+        Ok(RemoteState { remotes, toolsets: self.servers.toolsets(), instructions: self.servers.instructions() })
     }
 
     /// Starts the MCP servers that `profile` may use, and says what has newly gone wrong outside.

@@ -6,6 +6,9 @@ use workforce_core::catalog::Profile;
 use workforce_core::flow::Flow;
 use workforce_core::remote::RemoteState;
 use workforce_core::store::Store;
+use workforce_core::tool::names::WEB_FETCH;
+use workforce_core::tool::{GrantedTool, Tool};
+use workforce_roster::Config;
 use workforce_roster::{Code, Diagnostic, Roster};
 
 use crate::Result;
@@ -17,11 +20,16 @@ pub(crate) fn standard_flow(roster: &Roster, diagnostics: &mut Vec<Diagnostic>) 
     let config = &roster.config;
     let set = [
         ("mcp", !config.mcp.is_empty()),
+        ("openapi", !config.openapi.is_empty()),
         ("remotes", !config.remotes.is_empty()),
         ("ard", config.ard.discover),
         ("nodes", !config.nodes.delegates.is_empty()),
     ];
-    for (key, _) in set.into_iter().filter(|(_, is_set)| *is_set) {
+    let calls = config.tools.custom.iter().filter(|(_, tool)| tool.url.is_some());
+    let mut keys: Vec<String> = calls.map(|(name, _)| format!("tools.custom.{name}")).collect();
+    keys.extend(set.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| key.to_owned()));
+    keys.extend(config.tools.grant.iter().filter(|tool| *tool == WEB_FETCH).cloned());
+    for key in &keys {
         let help = "turn on the `connect` feature of the `workforce` crate";
         diagnostics.push(config.places.key(key).warning(
             Code::IgnoredKey,
@@ -30,6 +38,18 @@ pub(crate) fn standard_flow(roster: &Roster, diagnostics: &mut Vec<Diagnostic>) 
         ));
     }
     Flow::standard()
+}
+
+pub(crate) fn declared_calls(_: &Roster) -> Vec<Arc<dyn Tool>> {
+    Vec::new()
+}
+
+pub(crate) fn operations(_: &Roster, _: &mut [Diagnostic]) -> Vec<GrantedTool> {
+    Vec::new()
+}
+
+pub(crate) fn web_fetch(_: &Config) -> Option<Arc<dyn Tool>> {
+    None
 }
 
 impl Clients {

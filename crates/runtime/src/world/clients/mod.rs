@@ -8,8 +8,8 @@ mod isolated;
 #[cfg(feature = "connect")]
 pub use self::connected::Clients;
 #[cfg(feature = "connect")]
-pub(crate) use self::connected::standard_flow;
+pub(crate) use self::connected::{declared_calls, operations, standard_flow, web_fetch};
 #[cfg(not(feature = "connect"))]
 pub use self::isolated::Clients;
 #[cfg(not(feature = "connect"))]
-pub(crate) use self::isolated::standard_flow;
+pub(crate) use self::isolated::{declared_calls, operations, standard_flow, web_fetch};

@@ -5,6 +5,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use workforce_core::model::Attachment;
 use workforce_core::model::{AssistantMessage, Usage};
 use workforce_core::tool::ToolSpec;
 use workforce_roster::{Effort, ModelSettings};
@@ -13,6 +14,7 @@ use super::draft::{Draft, DraftCall, append};
 use super::history::{
     Fields, Part, ProviderData, Turn, {self},
 };
+use super::media::{self, Base64};
 use super::{Call, Encoded, schema};
 use crate::providers::remote::failure::Failure;
 use crate::providers::remote::quirks::Quirk;
@@ -86,12 +88,42 @@ enum Block<'a> {
     },
     ToolResult {
         tool_use_id: Cow<'a, str>,
-        content: &'a str,
+        content: ResultContent<'a>,
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         is_error: bool,
     },
+    Image {
+        source: Source<'a>,
+    },
+    Document {
+        source: Source<'a>,
+        title: &'a str,
+    },
     #[serde(untagged)]
     Thinking(Fields),
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum ResultContent<'a> {
+    Text(&'a str),
+    Blocks(Vec<Block<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "base64")]
+struct Source<'a> {
+    media_type: &'a str,
+    data: Base64<'a>,
+}
+
+/// Claude reads files best when they come before the words about them.
+fn with_files<'a>(text: Cow<'a, str>, files: impl IntoIterator<Item = &'a Attachment>) -> Vec<Block<'a>> {
+    let block = |file: &'a Attachment| {
+        let source = Source { media_type: &file.media_type, data: Base64(file) };
+        if file.is_pdf() { Block::Document { source, title: &file.name } } else { Block::Image { source } }
+    };
+    files.into_iter().map(block).chain([Block::Text { text }]).collect()
 }
 
 #[derive(Serialize)]
@@ -192,18 +224,21 @@ pub(super) fn encode(call: &Call<'_>) -> serde_json::Result<Encoded> {
     let thinking = call.settings.effort.map(|effort| thinking(effort, max_tokens, call));
     let adaptive_effort = call.settings.effort.filter(|_| matches!(thinking, Some(Thinking::Adaptive)));
     let one_call_at_a_time = call.parallel_tool_calls() == Some(false);
-    let body = serde_json::to_vec(&Body {
-        model,
-        max_tokens,
-        system: mark_last(system),
-        tools: mark_last(tools),
-        messages,
-        stream: true,
-        temperature: call.settings.temperature,
-        thinking,
-        output_config: adaptive_effort.map(|effort| OutputConfig { effort }),
-        tool_choice: one_call_at_a_time.then_some(AutoToolChoice { disable_parallel_tool_use: true }),
-    })?;
+    let body = media::to_json(
+        call.request,
+        &Body {
+            model,
+            max_tokens,
+            system: mark_last(system),
+            tools: mark_last(tools),
+            messages,
+            stream: true,
+            temperature: call.settings.temperature,
+            thinking,
+            output_config: adaptive_effort.map(|effort| OutputConfig { effort }),
+            tool_choice: one_call_at_a_time.then_some(AutoToolChoice { disable_parallel_tool_use: true }),
+        },
+    )?;
     Ok(Encoded { body, prefix: Some(prefix) })
 }
 
@@ -241,10 +276,14 @@ fn messages<'a>(call: &Call<'a>, prefix: &mut Prefix) -> serde_json::Result<Vec<
     let mut messages: Vec<Message<'a>> = Vec::new();
     for turn in history::turns(call) {
         let (role, blocks) = match turn {
-            Turn::User(text) => ("user", vec![Block::Text { text: text.into() }]),
+            Turn::User(text, files) => ("user", with_files(text.into(), files)),
             Turn::Result(result) => {
                 let tool_use_id = call_id(&result.call_id);
-                ("user", vec![Block::ToolResult { tool_use_id, content: &result.content, is_error: result.is_error }])
+                let content = match &result.attachments[..] {
+                    [] => ResultContent::Text(&result.content),
+                    files => ResultContent::Blocks(with_files(result.content.as_str().into(), files)),
+                };
+                ("user", vec![Block::ToolResult { tool_use_id, content, is_error: result.is_error }])
             }
             Turn::Assistant(reply) => {
                 let mut blocks = assistant_blocks(reply.blocks);

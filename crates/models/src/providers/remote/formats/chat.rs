@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use workforce_core::model::Attachment;
 use workforce_core::model::Usage;
 use workforce_core::tool::ToolSpec;
 use workforce_roster::Effort;
@@ -13,6 +14,7 @@ use super::draft::{Draft, DraftCall, append};
 use super::history::{
     Assistant, Block, Fields, Part, Turn, {self},
 };
+use super::media::{self, DataUrl};
 use super::{Call, schema};
 use crate::providers::remote::failure::Failure;
 use crate::providers::remote::quirks::Quirk;
@@ -60,6 +62,26 @@ struct Message<'a> {
 enum Content<'a> {
     Text(Cow<'a, str>),
     Marked([MarkedText<'a>; 1]),
+    Parts(Vec<ContentPart<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum ContentPart<'a> {
+    Text { text: String },
+    ImageUrl { image_url: ImageUrl<'a> },
+    File { file: File<'a> },
+}
+
+#[derive(Serialize)]
+struct ImageUrl<'a> {
+    url: DataUrl<'a>,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    filename: &'a str,
+    file_data: DataUrl<'a>,
 }
 
 #[derive(Serialize)]
@@ -111,6 +133,18 @@ impl<'a> Message<'a> {
         Self { role, content, tool_calls: Vec::new(), tool_call_id: None, fields: Fields::new() }
     }
 
+    fn with_files(text: String, files: Vec<&'a Attachment>) -> Self {
+        let part = |file: &'a Attachment| {
+            if file.is_pdf() {
+                ContentPart::File { file: File { filename: &file.name, file_data: DataUrl(file) } }
+            } else {
+                ContentPart::ImageUrl { image_url: ImageUrl { url: DataUrl(file) } }
+            }
+        };
+        let parts = files.into_iter().map(part).chain([ContentPart::Text { text }]).collect();
+        Self { content: Content::Parts(parts), ..Self::new("user", "") }
+    }
+
     fn mark_for_cache(&mut self) {
         if let Content::Text(text) = &mut self.content
             && !text.trim().is_empty()
@@ -124,7 +158,8 @@ pub(super) fn encode(call: &Call<'_>) -> serde_json::Result<Vec<u8>> {
     let endpoint = call.endpoint;
     let mut messages = Vec::from_iter(call.system().map(|system| Message::new("system", system)));
     messages.extend(history::turns(call).into_iter().map(|turn| match turn {
-        Turn::User(text) => Message::new("user", text),
+        Turn::User(text, files) if files.is_empty() => Message::new("user", text),
+        Turn::User(text, files) => Message::with_files(text, files),
         Turn::Assistant(reply) => assistant_message(reply, call),
         Turn::Result(result) => Message {
             tool_call_id: Some(call_id(&result.call_id, call)),
@@ -138,18 +173,21 @@ pub(super) fn encode(call: &Call<'_>) -> serde_json::Result<Vec<u8>> {
     }
     // OpenAI's reasoning models refuse the older name, and many other servers ignore the newer one.
     let uses_newer_name = endpoint.is_openai() || call.has(Quirk::MaxCompletionTokens);
-    serde_json::to_vec(&Body {
-        model: &endpoint.model,
-        messages,
-        tools: call.request.tools.iter().map(Tool::new).collect(),
-        stream: true,
-        stream_options: (!call.has(Quirk::NoStreamOptions)).then_some(StreamOptions { include_usage: true }),
-        temperature: call.settings.temperature,
-        max_tokens: call.settings.max_tokens.filter(|_| !uses_newer_name),
-        max_completion_tokens: call.settings.max_tokens.filter(|_| uses_newer_name),
-        reasoning_effort: call.settings.effort,
-        parallel_tool_calls: call.parallel_tool_calls(),
-    })
+    media::to_json(
+        call.request,
+        &Body {
+            model: &endpoint.model,
+            messages,
+            tools: call.request.tools.iter().map(Tool::new).collect(),
+            stream: true,
+            stream_options: (!call.has(Quirk::NoStreamOptions)).then_some(StreamOptions { include_usage: true }),
+            temperature: call.settings.temperature,
+            max_tokens: call.settings.max_tokens.filter(|_| !uses_newer_name),
+            max_completion_tokens: call.settings.max_tokens.filter(|_| uses_newer_name),
+            reasoning_effort: call.settings.effort,
+            parallel_tool_calls: call.parallel_tool_calls(),
+        },
+    )
 }
 
 fn assistant_message<'a>(reply: Assistant<'a>, call: &Call<'_>) -> Message<'a> {

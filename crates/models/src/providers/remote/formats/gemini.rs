@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use workforce_core::model::Attachment;
 use workforce_core::tool::ToolSpec;
 use workforce_roster::Effort;
 
@@ -11,6 +12,7 @@ use super::draft::{Draft, DraftCall};
 use super::history::{
     Block, Fields, Turn, {self},
 };
+use super::media::{self, Base64};
 use super::{Call, schema};
 use crate::providers::remote::failure::Failure;
 
@@ -55,6 +57,11 @@ struct Part<'a> {
 #[serde(rename_all = "camelCase")]
 enum Data<'a> {
     Text(Cow<'a, str>),
+    #[serde(rename = "inlineData", rename_all = "camelCase")]
+    Inline {
+        mime_type: &'a str,
+        data: Base64<'a>,
+    },
     FunctionCall {
         #[serde(skip_serializing_if = "Option::is_none")]
         id: Option<&'a str>,
@@ -120,16 +127,19 @@ pub(super) fn encode(call: &Call<'_>) -> serde_json::Result<Vec<u8>> {
     // From version 3 on, models think by level and insist on signatures.
     let is_early_model = ["gemini-1.", "gemini-2."].iter().any(|family| call.endpoint.model.contains(family));
     let function_declarations: Vec<_> = call.request.tools.iter().map(declaration).collect();
-    serde_json::to_vec(&Body {
-        system_instruction: call.system().map(|text| Instruction { parts: [Part::new(Data::Text(text.into()))] }),
-        contents: contents(call, is_early_model),
-        tools: (!function_declarations.is_empty()).then_some([Tools { function_declarations }]),
-        generation_config: (!settings.is_empty()).then(|| GenerationConfig {
-            temperature: settings.temperature,
-            max_output_tokens: settings.max_tokens,
-            thinking_config: settings.effort.map(|effort| thinking(effort, is_early_model)),
-        }),
-    })
+    media::to_json(
+        call.request,
+        &Body {
+            system_instruction: call.system().map(|text| Instruction { parts: [Part::new(Data::Text(text.into()))] }),
+            contents: contents(call, is_early_model),
+            tools: (!function_declarations.is_empty()).then_some([Tools { function_declarations }]),
+            generation_config: (!settings.is_empty()).then(|| GenerationConfig {
+                temperature: settings.temperature,
+                max_output_tokens: settings.max_tokens,
+                thinking_config: settings.effort.map(|effort| thinking(effort, is_early_model)),
+            }),
+        },
+    )
 }
 
 fn declaration(tool: &ToolSpec) -> Declaration<'_> {
@@ -153,8 +163,10 @@ fn contents<'a>(call: &Call<'a>, is_early_model: bool) -> Vec<Content<'a>> {
     for turn in history::turns(call) {
         let (role, parts) = match turn {
             // Words never share a turn with results, which must match the calls in number.
-            Turn::User(text) => {
-                contents.push(Content { role: "user", parts: vec![Part::new(Data::Text(text.into()))] });
+            Turn::User(text, files) => {
+                let inline = |file: &'a Attachment| Data::Inline { mime_type: &file.media_type, data: Base64(file) };
+                let parts = files.into_iter().map(inline).chain([Data::Text(text.into())]);
+                contents.push(Content { role: "user", parts: parts.map(Part::new).collect() });
                 continue;
             }
             Turn::Assistant(reply) => {

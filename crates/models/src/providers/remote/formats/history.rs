@@ -7,7 +7,9 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use workforce_core::model::Attachment;
 use workforce_core::model::{AssistantMessage, Message, ToolCall, ToolResult};
+use workforce_core::wording::{FILES_FROM_TOOLS, with_note};
 use workforce_roster::Format;
 
 use super::Call;
@@ -151,7 +153,7 @@ pub(super) fn sends_provider_data(call: &Call<'_>) -> bool {
 
 /// One message to send.
 pub(super) enum Turn<'a> {
-    User(String),
+    User(String, Vec<&'a Attachment>),
     Assistant(Assistant<'a>),
     Result(&'a ToolResult),
 }
@@ -179,6 +181,8 @@ pub(super) enum Block<'a> {
 pub(super) fn turns<'a>(call: &Call<'a>) -> Vec<Turn<'a>> {
     let messages = &call.request.messages;
     let first_with_data = first_with_data(call);
+    let results_hold_files = matches!(call.endpoint.format, Format::Anthropic | Format::Responses);
+    let mut from_tools = Vec::new();
     let mut turns = Vec::with_capacity(messages.len());
     for (position, message) in messages.iter().enumerate() {
         match message {
@@ -187,10 +191,7 @@ pub(super) fn turns<'a>(call: &Call<'a>) -> Vec<Turn<'a>> {
                 if text.trim().is_empty() {
                     text = BLANK.to_owned();
                 }
-                match turns.last_mut() {
-                    Some(Turn::User(earlier)) => earlier.extend(["\n\n", &text]),
-                    _ => turns.push(Turn::User(text)),
-                }
+                add_user_turn(&mut turns, text, user.attachments.iter().collect());
             }
             Message::Assistant(reply) if reply.text.trim().is_empty() && reply.calls.is_empty() => {}
             Message::Assistant(reply) => {
@@ -204,11 +205,28 @@ pub(super) fn turns<'a>(call: &Call<'a>) -> Vec<Turn<'a>> {
                     prefix: data.prefix,
                 }));
             }
-            Message::Tool(result) => turns.push(Turn::Result(result)),
+            Message::Tool(result) => {
+                turns.push(Turn::Result(result));
+                from_tools.extend(result.attachments.iter().filter(|_| !results_hold_files));
+                let is_last_result = !matches!(messages.get(position + 1), Some(Message::Tool(_)));
+                if is_last_result && !from_tools.is_empty() {
+                    add_user_turn(&mut turns, with_note("", FILES_FROM_TOOLS), std::mem::take(&mut from_tools));
+                }
+            }
             _ => {}
         }
     }
     turns
+}
+
+fn add_user_turn<'a>(turns: &mut Vec<Turn<'a>>, text: String, attachments: Vec<&'a Attachment>) {
+    match turns.last_mut() {
+        Some(Turn::User(earlier_text, earlier_attachments)) => {
+            earlier_text.extend(["\n\n", &text]);
+            earlier_attachments.extend(attachments);
+        }
+        _ => turns.push(Turn::User(text, attachments)),
+    }
 }
 
 /// All of the text and calls of `message`, in the order of `parts` as far as those still describe it.

@@ -5,6 +5,7 @@ mod chat;
 mod draft;
 mod gemini;
 mod history;
+mod media;
 mod ollama;
 mod responses;
 mod schema;

@@ -12,6 +12,7 @@ use super::draft::{Draft, DraftCall};
 use super::history::{
     Block, Fields, Turn, {self},
 };
+use super::media::{self, Base64};
 use crate::providers::remote::failure::Failure;
 use crate::providers::remote::quirks::Quirk;
 
@@ -55,6 +56,8 @@ struct Message<'a> {
     role: &'static str,
     content: Cow<'a, str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    images: Vec<Base64<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     tool_calls: Vec<ToolCall<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_name: Option<&'a str>,
@@ -87,25 +90,30 @@ pub(super) fn encode(call: &Call<'_>) -> serde_json::Result<Vec<u8>> {
         _ if call.has(Quirk::OtherEffortForm(effort)) => Think::Switch(true),
         level => Think::Level(level),
     });
-    serde_json::to_vec(&Body {
-        model: &call.endpoint.model,
-        messages,
-        tools: call.request.tools.iter().map(Tool::new).collect(),
-        stream: true,
-        truncate: false,
-        shift: false,
-        options: Options {
-            num_ctx: call.request.context_tokens.unwrap_or(OLLAMA_CONTEXT_TOKENS),
-            temperature: call.settings.temperature,
-            num_predict: call.settings.max_tokens,
+    media::to_json(
+        call.request,
+        &Body {
+            model: &call.endpoint.model,
+            messages,
+            tools: call.request.tools.iter().map(Tool::new).collect(),
+            stream: true,
+            truncate: false,
+            shift: false,
+            options: Options {
+                num_ctx: call.request.context_tokens.unwrap_or(OLLAMA_CONTEXT_TOKENS),
+                temperature: call.settings.temperature,
+                num_predict: call.settings.max_tokens,
+            },
+            think,
         },
-        think,
-    })
+    )
 }
 
 fn message(turn: Turn<'_>) -> Message<'_> {
     match turn {
-        Turn::User(text) => Message::new("user", text),
+        Turn::User(text, files) => {
+            Message { images: files.into_iter().map(Base64).collect(), ..Message::new("user", text) }
+        }
         Turn::Result(result) => {
             Message { tool_name: Some(&result.name), ..Message::new("tool", result.content.as_str()) }
         }

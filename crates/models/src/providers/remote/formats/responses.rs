@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use workforce_core::model::Attachment;
 use workforce_core::tool::ToolSpec;
 use workforce_roster::Effort;
 
@@ -12,6 +13,7 @@ use super::draft::{Draft, DraftCall};
 use super::history::{
     Block, Fields, Part, Turn, {self},
 };
+use super::media::{self, DataUrl};
 use super::{Call, schema};
 use crate::providers::remote::failure::Failure;
 use crate::providers::remote::quirks::Quirk;
@@ -62,7 +64,7 @@ struct Tool<'a> {
 enum Item<'a> {
     Message {
         role: &'static str,
-        content: Cow<'a, str>,
+        content: Content<'a>,
     },
     /// A message of this provider's own, whose `fields` hold its id and its phase.
     #[serde(rename = "message")]
@@ -82,7 +84,7 @@ enum Item<'a> {
     },
     FunctionCallOutput {
         call_id: Cow<'a, str>,
-        output: &'a str,
+        output: Content<'a>,
     },
     #[serde(untagged)]
     Opaque(Fields),
@@ -95,33 +97,71 @@ struct OutputText<'a> {
     annotations: [(); 0],
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Text(Cow<'a, str>),
+    Parts(Vec<Input<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type")]
+enum Input<'a> {
+    #[serde(rename = "input_text")]
+    Text { text: Cow<'a, str> },
+    #[serde(rename = "input_image")]
+    Image { image_url: DataUrl<'a>, detail: &'static str },
+    #[serde(rename = "input_file")]
+    File { filename: &'a str, file_data: DataUrl<'a> },
+}
+
+impl<'a> Content<'a> {
+    fn new(text: impl Into<Cow<'a, str>>, files: Vec<&'a Attachment>) -> Self {
+        if files.is_empty() {
+            return Self::Text(text.into());
+        }
+        let input = |file: &'a Attachment| {
+            if file.is_pdf() {
+                Input::File { filename: &file.name, file_data: DataUrl(file) }
+            } else {
+                Input::Image { image_url: DataUrl(file), detail: "auto" }
+            }
+        };
+        Self::Parts(files.into_iter().map(input).chain([Input::Text { text: text.into() }]).collect())
+    }
+}
+
 pub(super) fn encode(call: &Call<'_>) -> serde_json::Result<Vec<u8>> {
     let mut input = Vec::new();
     for turn in history::turns(call) {
         match turn {
-            Turn::User(text) => input.push(Item::Message { role: "user", content: text.into() }),
+            Turn::User(text, files) => input.push(Item::Message { role: "user", content: Content::new(text, files) }),
             Turn::Assistant(mut reply) => {
                 history::trim(&mut reply.blocks);
                 input.extend(reply.blocks.into_iter().map(item));
             }
             Turn::Result(result) => {
-                input.push(Item::FunctionCallOutput { call_id: call_id(&result.call_id), output: &result.content });
+                let output = Content::new(&result.content, result.attachments.iter().collect());
+                input.push(Item::FunctionCallOutput { call_id: call_id(&result.call_id), output });
             }
         }
     }
-    serde_json::to_vec(&Body {
-        model: &call.endpoint.model,
-        instructions: call.system(),
-        input,
-        tools: call.request.tools.iter().map(tool).collect(),
-        stream: true,
-        store: false,
-        include: (!call.has(Quirk::NoEncryptedReasoning)).then_some(["reasoning.encrypted_content"]),
-        temperature: call.settings.temperature,
-        max_output_tokens: call.settings.max_tokens.map(|tokens| tokens.max(MIN_OUTPUT_TOKENS)),
-        reasoning: call.settings.effort.map(|effort| Reasoning { effort }),
-        parallel_tool_calls: call.parallel_tool_calls(),
-    })
+    media::to_json(
+        call.request,
+        &Body {
+            model: &call.endpoint.model,
+            instructions: call.system(),
+            input,
+            tools: call.request.tools.iter().map(tool).collect(),
+            stream: true,
+            store: false,
+            include: (!call.has(Quirk::NoEncryptedReasoning)).then_some(["reasoning.encrypted_content"]),
+            temperature: call.settings.temperature,
+            max_output_tokens: call.settings.max_tokens.map(|tokens| tokens.max(MIN_OUTPUT_TOKENS)),
+            reasoning: call.settings.effort.map(|effort| Reasoning { effort }),
+            parallel_tool_calls: call.parallel_tool_calls(),
+        },
+    )
 }
 
 fn tool(tool: &ToolSpec) -> Tool<'_> {
@@ -136,7 +176,7 @@ fn item(block: Block<'_>) -> Item<'_> {
             let content = [OutputText { text, annotations: [] }];
             Item::OutputMessage { role: "assistant", status: "completed", content, fields }
         }
-        Block::Text(text, _) => Item::Message { role: "assistant", content: text.into() },
+        Block::Text(text, _) => Item::Message { role: "assistant", content: Content::Text(text.into()) },
         Block::Call(call, fields) => {
             let arguments = call.arguments.to_string();
             Item::FunctionCall { call_id: call_id(&call.id), name: &call.name, arguments, fields }

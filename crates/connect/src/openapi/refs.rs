@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 const MAX_REF_CHAIN: usize = 16;
 const MAX_SCHEMA_DEPTH: usize = 32;
 const MAX_OPERATION_BYTES: usize = 32 * 1024;
-const MAX_DOCUMENT_BYTES: usize = 8 * 1024 * 1024;
+/// A document may grow to this much for each operation that it may have.
+const AVERAGE_OPERATION_BYTES: usize = 8 * 1024;
 /// What a value is charged beside its text.
 const NODE_BYTES: usize = 8;
 
@@ -17,8 +18,8 @@ pub(super) struct Refs<'a> {
 }
 
 impl<'a> Refs<'a> {
-    pub(super) fn new(document: &'a Value) -> Self {
-        Self { document, left_in_operation: 0, left_in_document: MAX_DOCUMENT_BYTES }
+    pub(super) fn new(document: &'a Value, max_operations: usize) -> Self {
+        Self { document, left_in_operation: 0, left_in_document: max_operations * AVERAGE_OPERATION_BYTES }
     }
 
     pub(super) fn start_operation(&mut self) {
@@ -58,7 +59,7 @@ impl<'a> Refs<'a> {
             plain => Some(plain.clone()),
         };
         above.pop();
-        inlined.map(with_null_type)
+        inlined.map(as_json_schema)
     }
 
     fn charge(&mut self, bytes: usize) -> Option<()> {
@@ -68,10 +69,19 @@ impl<'a> Refs<'a> {
     }
 }
 
-/// OpenAPI 3.0 says `nullable` where JSON Schema lists the type.
-fn with_null_type(mut schema: Value) -> Value {
+/// OpenAPI 3.0 has flags where JSON Schema lists the null type, or gives an exclusive bound as a number.
+fn as_json_schema(mut schema: Value) -> Value {
     if schema["nullable"] == true && schema["type"].is_string() {
         schema["type"] = json!([schema["type"], "null"]);
+    }
+    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        if let Some(fields) =
+            schema.as_object_mut().filter(|fields| fields.get(exclusive).is_some_and(Value::is_boolean))
+            && fields.remove(exclusive) == Some(true.into())
+            && let Some(number) = fields.remove(bound)
+        {
+            fields.insert(exclusive.to_owned(), number);
+        }
     }
     schema
 }
