@@ -14,3 +14,4 @@ mod openapi;
 pub mod remote;
 
 pub mod services;
+pub mod webhooks;

@@ -145,7 +145,7 @@ impl FromStr for Moment {
 }
 
 /// How far a reader has come through the steps of all runs.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, serde::Deserialize)]
 pub struct Bookmark {
     /// The position of the last step that was read.
     pub position: u64,

@@ -321,6 +321,48 @@ pub fn delegate_cut_short(answer: &str) -> String {
     format!("[This answer was cut short by a limit on the delegate, so it may be incomplete.]\n\n{answer}")
 }
 
+pub(crate) const DELEGATE_BACKGROUND: &str =
+    "If true, you get the run's id at once, and the colleague works while you go on. Get the answer with waitFor.";
+pub(crate) const DELEGATE_CONTINUE: &str =
+    "The id of a finished run of a colleague, who then remembers it. Without this, `worker` is required.";
+pub(crate) const WAIT_FOR: &str =
+    "Wait until a colleague who works in the background is done, and get that one's answer.";
+pub(crate) const WAIT_FOR_RUNS: &str = "The ids of the runs to wait for. Leave it out for whichever ends first.";
+pub(crate) const CANCEL_DELEGATE: &str = "Stop a colleague who works in the background, by the run's id.";
+/// The result of `waitFor` when there is nothing to wait for.
+pub const NONE_IN_BACKGROUND: &str = "Nobody is working in the background, and you have had every answer.";
+
+/// What a model reads when it names a run that is not among its `known` ones.
+pub fn not_your_run(named: &str, known: &[String]) -> String {
+    let known = if known.is_empty() { String::new() } else { format!(" At work: {}.", known.join(", ")) };
+    format!("`{}` is not a run that you started.{known}", crate::text::one_line(named, 80))
+}
+
+/// The result of `delegate` when `continue` names a run that cannot take its next turn.
+pub fn cannot_continue(run: &str, worker: &str) -> String {
+    format!("The run {run} can be continued only by `{worker}`, and only once it has ended.")
+}
+
+/// How the delegate `run` ended, and how many others are `left`.
+pub fn delegate_heard(run: &str, worker: &str, answer: &str, left: usize) -> String {
+    let left = if left == 0 { String::new() } else { format!(". You have yet to hear from {left} more") };
+    format!("[Run {run} of {worker}{left}]\n{answer}")
+}
+
+/// What a model is told when it has answered before hearing these `answers`.
+pub fn answered_too_early(answers: &str) -> String {
+    let answers = as_data("your colleagues", answers);
+    format!(
+        "You answered while colleagues were still working in the background, so your answer was held until they were \
+        done. Give your whole answer again, now that you have theirs.\n\n{answers}"
+    )
+}
+
+/// The task of a step in a sequence, after the step of `worker`.
+pub fn next_in_sequence(task: &str, worker: &str, answer: &str) -> String {
+    format!("{task}\n\nThe step before yours, by {worker}, gave this:\n\n{answer}")
+}
+
 /// The result of `delegate` when a limit allows no child.
 pub fn not_delegated(why: &str) -> String {
     format!("The task was not handed over: {why}")

@@ -52,9 +52,9 @@ pub use config::template;
 pub use config::variables::expand_variables;
 pub use config::{
     ArdSettings, AuthSettings, Claim, Config, CustomTool, Embeddings, Format, ImportSetting, McpServer,
-    NetworkSettings, NodeSettings, OpenApi, Price, Protocol, Provider, Registry, Remote, SandboxSettings,
-    SearchSettings, ServeSettings, ToolSettings, Transport, UserLimits, describe_mcp_server, host_of, is_profile_name,
-    names_secret,
+    NetworkSettings, NodeSettings, NoticeKind, Notify, OpenApi, Price, Protocol, Provider, Registry, Remote,
+    SandboxSettings, SearchSettings, ServeSettings, ToolSettings, Transport, TriggerSettings, UserLimits,
+    describe_mcp_server, host_of, is_profile_name, names_secret,
 };
 pub use convert::{cache_folder, pdf_text};
 pub use declarations::Declarations;
@@ -65,7 +65,7 @@ pub use links::broken_links;
 pub use load::{LoadError, LoadOptions, Loaded, Loader, foreign_folders, is_tree, project_folder};
 pub use model::{
     ApprovalRule, CatalogContext, Effort, Guards, Limits, ModelSettings, PLUGIN_ROOT, Patterns, Plugin, Resource,
-    Scope, Skill, SkillSettings, Team, Worker, WorkerId, digest, digest_of_bytes, pattern_matches,
+    Schedule, Scope, Skill, SkillSettings, Team, Trigger, Worker, WorkerId, digest, digest_of_bytes, pattern_matches,
 };
 pub use schema::{SchemaKind, schema};
 pub use syntax::encoding::{NotText, decode};

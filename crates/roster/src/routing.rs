@@ -15,4 +15,6 @@ pub enum Routing {
     RoundRobin,
     /// All delegates.
     Everyone,
+    /// Each delegate in the order written, with the answer of the one before.
+    Sequence,
 }

@@ -92,6 +92,10 @@ struct ConfigFile {
     serve: Option<ServeSettings>,
     /// AgentField nodes that register with the server.
     nodes: Option<NodeSettings>,
+    /// Which triggers are on. Needs trust.
+    triggers: Option<crate::TriggerSettings>,
+    /// Where to tell of top runs. Needs trust.
+    notify: Option<BTreeMap<String, crate::Notify>>,
     /// Settings that lie over the others, for `--profile NAME`.
     profile: Option<BTreeMap<String, ConfigFile>>,
 }

@@ -13,12 +13,15 @@ pub mod doctor;
 mod error;
 mod events;
 mod git;
+#[cfg(feature = "connect")]
+pub mod notices;
 mod outcome;
 pub mod runs;
 pub mod scheduler;
 mod secrets;
 mod step;
 pub mod telemetry;
+pub mod triggers;
 pub mod users;
 pub mod world;
 
@@ -29,3 +32,4 @@ pub use error::{Error, Result};
 pub use events::{Event, EventKind};
 pub use outcome::{Approval, Outcome, Question};
 pub use scheduler::{Cluster, Run, Task};
+pub use triggers::{Firing, FiringOutcome, TriggerStatus};

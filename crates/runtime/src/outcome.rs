@@ -27,6 +27,9 @@ pub struct Outcome {
     pub conversation: Option<String>,
     /// The user that it is for, if it is not the operator's.
     pub user: Option<String>,
+    /// The name of the worker's trigger that started it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<String>,
     /// What the app attached to it.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub context: Value,
@@ -111,6 +114,7 @@ pub(crate) fn as_text(output: &Value) -> Cow<'_, str> {
 impl Outcome {
     pub(crate) fn new(run: RunRecord, usage: Usage, waits: Waits) -> Self {
         Self {
+            trigger: run.setup.trigger.clone(),
             parent: run.id.parent().map(|parent| parent.to_string()),
             run: run.id.to_string(),
             worker: run.worker,

@@ -18,6 +18,7 @@ use workforce_roster::{Roster, ServeSettings};
 use workforce_runtime::users::check_id;
 
 use crate::connections::Slot;
+use crate::hooks;
 use crate::jwt::{Issuer, is_jwt};
 use crate::problem::{ApiResult, Problem, Protocol};
 use crate::role::{Role, SignedIn, Visitor};
@@ -71,7 +72,10 @@ fn is_public(parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> boo
         "mcp" => protocol == Protocol::Mcp,
         _ => false,
     };
-    crate::health::ROUTES.contains(&path) || crate::console::is_file(path) || settings.public.iter().any(opens)
+    path.starts_with(hooks::PREFIX)
+        || crate::health::ROUTES.contains(&path)
+        || crate::console::is_file(path)
+        || settings.public.iter().any(opens)
 }
 
 fn authorize(role: Role, parts: &Parts, protocol: Protocol, settings: &ServeSettings) -> ApiResult<()> {
@@ -182,7 +186,10 @@ async fn read_body(body: Body, most: usize, sign_of_files: Option<&[u8]>) -> Api
 }
 
 fn too_large() -> Problem {
-    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 4 MiB, or of 80 MiB with attachments")
+    Problem::new(
+        StatusCode::PAYLOAD_TOO_LARGE,
+        "the body is over the limit of 4 MiB, of 80 MiB with attachments, or of 1 MiB for a webhook",
+    )
 }
 
 /// The problem behind an error that is not yet in the protocol's shape, such as axum's own.
@@ -240,7 +247,11 @@ pub(crate) async fn guard(
         let declared =
             text(&parts.headers, "content-length").and_then(|length| length.parse::<usize>().ok()).unwrap_or_default();
         let sign_of_files = sign_of_files(&parts, protocol, role);
-        let most = if sign_of_files.is_some() { MAX_BODY_WITH_FILES_BYTES } else { MAX_BODY_BYTES };
+        let most = match sign_of_files {
+            Some(_) => MAX_BODY_WITH_FILES_BYTES,
+            None if parts.uri.path().starts_with(hooks::PREFIX) => hooks::MAX_BODY_BYTES,
+            None => MAX_BODY_BYTES,
+        };
         if declared > MOST_DISCARDED_BYTES || (declared > most && parts.headers.contains_key(header::EXPECT)) {
             return Err(too_large());
         }

@@ -10,6 +10,7 @@ mod ard;
 mod connections;
 mod console;
 mod health;
+mod hooks;
 mod jwt;
 mod listen;
 mod mcp;

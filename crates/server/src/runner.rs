@@ -16,6 +16,8 @@ use workforce_runtime::{Outcome, Result, Run, Task, Workforce};
 use crate::problem::{ApiResult, Problem};
 use crate::role::Visitor;
 
+/// The channel of the runs that triggers start.
+pub(crate) const TRIGGERS: &str = "trigger";
 const DEFAULT_MAX_RUNS: u32 = 256;
 const DEFAULT_QUEUE: u32 = 256;
 /// How long a request waits in the queue for a place.
@@ -133,6 +135,11 @@ impl Runner {
     /// Has the runtime go on with the runs that a server accepted, now and for as long as this one serves.
     pub(crate) async fn recover(&self) -> Result<()> {
         self.recovery.start().await
+    }
+
+    /// Fires the schedules for as long as this server serves.
+    pub(crate) fn keep_time(&self) {
+        self.team.host().triggers.keep_time(&self.recovery, Some(TRIGGERS));
     }
 
     pub(crate) fn is_stopping(&self) -> bool {

@@ -32,6 +32,7 @@ pub struct Server {
     /// The operator's token, where one was chosen.
     token: Option<String>,
     caller_token: Option<String>,
+    fires_schedules: bool,
 }
 
 impl Server {
@@ -41,7 +42,7 @@ impl Server {
     pub fn new(team: &Workforce) -> Self {
         let token = token::from_variable(token::OPERATOR_VARIABLE);
         let caller_token = token::from_variable(token::CALLER_VARIABLE);
-        Self { team: team.clone(), runner: Arc::new(Runner::new(team)), token, caller_token }
+        Self { team: team.clone(), runner: Arc::new(Runner::new(team)), token, caller_token, fires_schedules: false }
     }
 
     /// Sets the operator's token, which opens every route.
@@ -52,6 +53,12 @@ impl Server {
     /// Sets the token that opens only the protocol routes, and so can never approve or hire.
     pub fn caller_token(self, token: &str) -> Self {
         Self { caller_token: token::given(token), ..self }
+    }
+
+    /// Fires the schedules as the server's own runs, which any server resumes. An app uses `Builder::triggers`.
+    #[doc(hidden)]
+    pub fn schedules(self, fires_schedules: bool) -> Self {
+        Self { fires_schedules, ..self }
     }
 
     /// The operator's token: the one that was set, or else one that is made once and kept in the user's config folder.
@@ -84,6 +91,9 @@ impl Server {
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<()> {
         let address =
             listener.local_addr().map_err(|error| Error::System(format!("the listener has no address: {error}")))?;
+        if let Some(notices) = self.team.host().notices.as_ref().filter(|_| !address.ip().is_unspecified()) {
+            notices.link_to(format!("http://{address}"));
+        }
         let router = self.routes(address.ip().to_canonical().is_loopback()).await?;
         let connections = listen::accept(listener, router, stop).await;
         tokio::join!(self.drain(), connections.finish(self.runner.drained.cancelled()));
@@ -128,10 +138,14 @@ impl Server {
         shared.guard()?;
         host.world.clients.nodes.accept_callbacks();
         self.runner.recover().await?;
+        if self.fires_schedules {
+            self.runner.keep_time();
+        }
         Ok(Router::new()
             .merge(health::routes())
             .route("/metrics", get(metrics::scrape).layer(Extension(metrics.clone())))
             .merge(v1::routes())
+            .merge(crate::hooks::routes())
             .merge(crate::console::routes())
             .merge(agentfield::routes())
             .merge(agentium::routes())

@@ -4,6 +4,7 @@
 //! only from a signal or an activity's result that no old history holds. The example `record` adds a history.
 #![allow(unreachable_pub, missing_docs, reason = "the SDK's macros make public items")]
 
+use std::task::Poll;
 use std::time::Duration;
 
 use temporalio_common::RetryPolicy;
@@ -43,6 +44,9 @@ pub struct Run {
     waits_ended: u64,
     /// How many of those calls are neither done nor waiting.
     busy: usize,
+    /// The background delegates that are being driven, and those of them that have yet to be started.
+    detached: Vec<RunId>,
+    to_start: Vec<RunId>,
 }
 
 type Context = WorkflowContext<Run>;
@@ -84,11 +88,46 @@ fn options() -> ActivityOptions {
     options.retry_policy(retries).do_not_eagerly_execute(true).build()
 }
 
+/// Takes the run's steps, and beside them those of its background delegates. They are polled in a fixed order, which
+/// a replay needs.
 async fn drive(context: &Context, run: &RunId) -> WorkflowResult<Status> {
+    let mut own = std::pin::pin!(take_steps(context, run));
+    let mut beside = Vec::new();
+    std::future::poll_fn(|task| {
+        loop {
+            if let Poll::Ready(ended) = own.as_mut().poll(task) {
+                return Poll::Ready(ended);
+            }
+            if context.state(|run| !run.to_start.is_empty()) {
+                let delegates = context.state_mut(|run| std::mem::take(&mut run.to_start));
+                beside.extend(delegates.into_iter().map(|delegate| Box::pin(drive_detached(context, delegate))));
+            }
+            let before = beside.len();
+            beside.retain_mut(|delegate| delegate.as_mut().poll(task).is_pending());
+            if beside.len() == before {
+                return Poll::Pending;
+            }
+        }
+    })
+    .await
+}
+
+async fn drive_detached(context: &Context, delegate: RunId) {
+    drive_child(context, delegate.clone()).await;
+    context.state_mut(|run| {
+        run.detached.retain(|other| *other != delegate);
+        run.waits_ended += 1;
+    });
+}
+
+async fn take_steps(context: &Context, run: &RunId) -> WorkflowResult<Status> {
     loop {
-        if context.history_length() > LONGEST_HISTORY || context.continue_as_new_suggested() {
+        // Starting afresh would end the workflows of its background delegates.
+        let is_long = context.history_length() > LONGEST_HISTORY || context.continue_as_new_suggested();
+        if is_long && context.state(|run| run.detached.is_empty()) {
             context.continue_as_new(run.clone(), ContinueAsNewOptions::default())?;
         }
+        let seen = context.state(|run| run.waits_ended);
         // A signal comes after its decision is stored, so the next step sees whatever one has said so far.
         context.state_mut(|run| run.is_told_to_go_on = false);
         match step(context, run, None).await? {
@@ -102,7 +141,8 @@ async fn drive(context: &Context, run: &RunId) -> WorkflowResult<Status> {
             Due::Wait if context.info().parent().is_some() => return Ok(Status::Waiting),
             Due::Wait => wait(context, run).await?,
             Due::Nothing(status) => return Ok(status),
-            Due::Advance | Due::Delegate(_) | Due::Elsewhere => {}
+            Due::Listen => context.wait_condition(move |run| run.waits_ended > seen || run.is_told_to_go_on).await?,
+            Due::Advance | Due::Delegate(_) | Due::Alongside { .. } | Due::Elsewhere => {}
         }
     }
 }
@@ -117,10 +157,18 @@ async fn step(context: &Context, run: &RunId, call: Option<u32>) -> WorkflowResu
             Some(_) => context.execute_activity(Steps::tool_call, request, options()).await?,
             None => context.execute_activity(Steps::model_call, request, options()).await?,
         };
-        if due != Due::Elsewhere {
-            return Ok(due);
+        match due {
+            Due::Elsewhere => drop(context.timer(FIRST_RETRY * tries).await),
+            Due::Alongside { mut delegates, then } => {
+                context.state_mut(|run| {
+                    delegates.retain(|delegate| !run.detached.contains(delegate));
+                    run.detached.extend_from_slice(&delegates);
+                    run.to_start.append(&mut delegates);
+                });
+                return Ok(*then);
+            }
+            due => return Ok(due),
         }
-        context.timer(FIRST_RETRY * tries).await;
     }
 }
 
@@ -147,19 +195,24 @@ async fn work_on(context: &Context, run: &RunId, call: u32) -> WorkflowResult<Du
             Due::Delegate(child) => child,
             due => return Ok(due),
         };
-        let mut options = ChildWorkflowOptions::workflow_id(child.to_string());
-        options.task_timeout = Some(TASK_TIMEOUT);
-        let ended = match context.start_child_workflow(Run::drive, child, options).await {
-            Ok(started) => started.result().await.ok(),
-            Err(_) => None,
-        };
-        match ended {
-            Some(Status::Waiting) => return Ok(Due::Wait),
-            Some(_) => {}
-            // It was cancelled, or terminated. The journal says which, and whether to start it again.
-            None => drop(context.timer(FIRST_RETRY).await),
+        if drive_child(context, child).await == Some(Status::Waiting) {
+            return Ok(Due::Wait);
         }
     }
+}
+
+async fn drive_child(context: &Context, child: RunId) -> Option<Status> {
+    let mut options = ChildWorkflowOptions::workflow_id(child.to_string());
+    options.task_timeout = Some(TASK_TIMEOUT);
+    let ended = match context.start_child_workflow(Run::drive, child, options).await {
+        Ok(started) => started.result().await.ok(),
+        Err(_) => None,
+    };
+    // It was cancelled, or terminated. The journal says which, and whether to start it again.
+    if ended.is_none() {
+        context.timer(FIRST_RETRY).await;
+    }
+    ended
 }
 
 /// Returns when there is a signal, or when the run is over.

@@ -74,8 +74,8 @@ pub use workforce_core::store::{Erased, Moment, StoreError};
 pub use workforce_core::tool::{BoxError, FunctionTool, IntoTool, Tool, ToolContext, ToolFunction, ToolSpec, tool};
 pub use workforce_roster::{CatalogContext, Declarations, Diagnostic, Effort, Severity};
 pub use workforce_runtime::{
-    Approval, Builder, CaseReport, CaseResult, Cases, Cluster, Error, Event, EventKind, IntoModelChoice, Outcome,
-    Prompt, Question, Result, Run, Task, Workforce,
+    Approval, Builder, CaseReport, CaseResult, Cases, Cluster, Error, Event, EventKind, Firing, FiringOutcome,
+    IntoModelChoice, Outcome, Prompt, Question, Result, Run, Task, TriggerStatus, Workforce,
 };
 pub use workforce_search::Embedder;
 #[cfg(feature = "server")]

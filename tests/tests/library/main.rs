@@ -7,6 +7,7 @@
 
 mod approvals;
 mod attachments;
+mod background;
 mod budgets;
 mod callers;
 mod cases;
@@ -43,6 +44,7 @@ mod schemas;
 mod shell;
 mod skills;
 mod support;
+mod triggers;
 mod turns;
 mod users;
 mod versions;

@@ -69,6 +69,11 @@ pub(crate) enum Command {
         #[command(subcommand)]
         action: Option<login::Action>,
     },
+    /// List the schedules and webhooks with their next times, or fire or pause one
+    Triggers {
+        #[command(subcommand)]
+        action: Option<super::triggers::Action>,
+    },
     /// Read the log of who joined and left, or bring it up to date
     #[command(subcommand)]
     Inventory(inventory::Action),
@@ -122,7 +127,12 @@ impl Command {
     pub(crate) fn activity(&self) -> Activity {
         match self {
             Self::Serve(_) | Self::Dev(_) | Self::Mcp { action: None } => Activity::Serves,
-            Self::Run(_) | Self::Call(_) | Self::Chat(_) | Self::Test(_) | Self::Runs(_) => Activity::RunsWorkers,
+            Self::Run(_)
+            | Self::Call(_)
+            | Self::Chat(_)
+            | Self::Test(_)
+            | Self::Runs(_)
+            | Self::Triggers { action: Some(super::triggers::Action::Fire { .. }) } => Activity::RunsWorkers,
             _ => Activity::Looks,
         }
     }

@@ -21,6 +21,7 @@ pub(crate) mod services;
 pub(crate) mod staffing;
 pub(crate) mod state;
 pub(crate) mod test;
+pub(crate) mod triggers;
 pub(crate) mod trust;
 pub(crate) mod users;
 
@@ -61,6 +62,7 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Mcp { action: None } => serve::mcp(global).await,
         Command::Mcp { action: Some(action) } => login::run(global, action).await,
         Command::Inventory(action) => inventory::run(global, action).await,
+        Command::Triggers { action } => with_team(global, async |team| triggers::run(global, team, action).await).await,
         Command::Users(action) => users::run(global, action).await,
         Command::State(action) => state::run(global, action).await,
         Command::Hire(options) => with_team(global, async |team| staffing::hire(global, team, options).await).await,

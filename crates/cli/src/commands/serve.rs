@@ -110,13 +110,30 @@ pub(super) async fn mcp(global: &Global) -> Done {
     with_reloads(global, global.driving(Role::Command)?.watch(), work).await
 }
 
+async fn list_triggers(global: &Global, team: &Workforce, fires_schedules: bool) -> Result<(), Failure> {
+    const MOST_SHOWN: usize = 20;
+    let triggers = team.triggers().await?;
+    for trigger in triggers.iter().take(MOST_SHOWN) {
+        let [id, what, next, _] = super::triggers::row(trigger);
+        output::progress(format_args!("{DIM}Trigger {}{DIM:#}", output::safe(&format!("{id} ({what}), {next}"))));
+    }
+    if !fires_schedules && triggers.iter().any(|trigger| trigger.schedule.is_some()) {
+        let command = global.command("triggers fire WORKER/NAME");
+        output::progress(format_args!("{DIM}`dev` fires no schedule. `{command}` starts one.{DIM:#}"));
+    }
+    Ok(())
+}
+
 async fn listen(global: &Global, team: &Workforce, given: &str, sign_in: SignIn) -> Done {
     let refused = |why: &dyn std::fmt::Display| {
         Failure::said(format_args!("cannot listen on {given}: {why}; --listen takes an address such as 127.0.0.1:8080"))
     };
     let spelt_out = if given.parse::<u16>().is_ok() { format!("127.0.0.1:{given}") } else { given.to_owned() };
     let mut addresses = tokio::net::lookup_host(spelt_out).await.map_err(|error| refused(&error))?;
-    let server = Server::new(team);
+    // Only `dev` gives a link, and someone who edits files wants no run that they did not ask for.
+    let fires_schedules = sign_in == SignIn::Command;
+    let server = Server::new(team).schedules(fires_schedules);
+    list_triggers(global, team, fires_schedules).await?;
     let address = addresses.next().ok_or_else(|| refused(&"it has no address"))?;
     let listener = TcpListener::bind(address).await.map_err(|error| refused(&error))?;
     let url = format!("http://{}", listener.local_addr().map_err(|error| refused(&error))?);

@@ -21,5 +21,6 @@ mod process;
 mod sign_in;
 mod support;
 mod telemetry;
+mod triggers;
 mod users;
 mod waits;

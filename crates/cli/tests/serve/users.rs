@@ -106,8 +106,8 @@ fn class_of(route: &str) -> Class {
         /ard/skills/{name}/SKILL.md, /.well-known/ard.json, /.well-known/ai-catalog.json, /.well-known/did.json,
         /.well-known/agent-cards.json";
     match () {
-        () if among(closed) || under("/console/api/ /api/v1/nodes") => Class::Closed,
-        () if among(missing) => Class::Missing,
+        () if among(closed) || under("/console/api/ /api/v1/nodes") || route.contains(" /v1/triggers") => Class::Closed,
+        () if among(missing) || under("/hooks/") => Class::Missing,
         () if among(open) => Class::Open,
         () => panic!("the route `{route}` is not classed: say here what it does for a second user"),
     }

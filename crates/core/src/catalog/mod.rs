@@ -7,6 +7,7 @@ mod lint;
 pub(crate) mod profile;
 mod references;
 mod settings;
+pub mod triggers;
 
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};

@@ -166,6 +166,11 @@ impl Profile {
         self.remote.is_none() && matches!(self.routing, None | Some(Routing::Judgment))
     }
 
+    /// Whether it may leave delegates working while it goes on.
+    pub fn has_background(&self) -> bool {
+        self.worker.background && self.thinks()
+    }
+
     /// Whether it holds the tool of an MCP server that has these `names`.
     pub(crate) fn picks_served(&self, names: &[&str]) -> bool {
         self.flow.flow.tools.allows_any(names)

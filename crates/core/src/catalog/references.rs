@@ -15,6 +15,7 @@ pub(super) fn check(catalog: &Catalog, worker: &Worker, profile: Option<&Profile
     checker.delegates(profile);
     checker.limits();
     checker.found.extend(check_callers(catalog, &worker.places, worker.callers.as_ref()));
+    checker.found.extend(super::triggers::check(worker, &catalog.roster.config));
     if let Some(profile) = profile {
         checker.skills(profile);
         checker.resources(profile);

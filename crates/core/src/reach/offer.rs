@@ -11,7 +11,7 @@ use super::toolbox::unwrapped;
 use crate::discovery::{MEMORIES, TOOLS, discover_spec};
 use crate::model::ToolCall;
 use crate::text::{one_line, suggest};
-use crate::tool::names::{CALL_TOOL, OWN_TOOL_NAMES, picks_any};
+use crate::tool::names::{CALL_TOOL, CANCEL_DELEGATE, OWN_TOOL_NAMES, WAIT_FOR, picks_any};
 use crate::tool::{GrantedTool, Handler, ToolSpec};
 use crate::wording;
 
@@ -36,20 +36,34 @@ static READ_RESOURCE: OwnTool = LazyLock::new(|| {
     Arc::new(GrantedTool::built_in(spec, Handler::ReadResource))
 });
 
-static DELEGATE: OwnTool = LazyLock::new(|| delegate_tool(false));
-static DELEGATE_WITH_ATTACHMENTS: OwnTool = LazyLock::new(|| delegate_tool(true));
+/// By whether the run has attachments, and then by whether its worker has `background: true`.
+static DELEGATE: LazyLock<[[Arc<GrantedTool>; 2]; 2]> =
+    LazyLock::new(|| [false, true].map(|attaches| [false, true].map(|background| delegate_tool(attaches, background))));
 
-fn delegate_tool(has_attachments: bool) -> Arc<GrantedTool> {
+fn delegate_tool(has_attachments: bool, has_background: bool) -> Arc<GrantedTool> {
     let task = json!({"type": "string", "description": wording::DELEGATE_TASK});
     let mut properties = json!({"worker": {"type": "string"}, "task": task});
     if has_attachments {
         properties["attachments"] =
             json!({"type": "array", "items": {"type": "string"}, "description": wording::DELEGATE_ATTACHMENTS});
     }
-    let parameters = object(properties, &["worker", "task"]);
+    if has_background {
+        properties["background"] = json!({"type": "boolean", "description": wording::DELEGATE_BACKGROUND});
+        properties["continue"] = json!({"type": "string", "description": wording::DELEGATE_CONTINUE});
+    }
+    let parameters = object(properties, if has_background { &["task"] } else { &["worker", "task"] });
     // A repeated call continues the same child run.
     Arc::new(GrantedTool::built_in(ToolSpec::new("delegate", "", parameters).idempotent(), Handler::Delegate))
 }
+
+static BACKGROUND_TOOLS: LazyLock<[Arc<GrantedTool>; 2]> = LazyLock::new(|| {
+    let runs = json!({"runs": {"type": "array", "items": {"type": "string"}, "description": wording::WAIT_FOR_RUNS}});
+    let wait = ToolSpec::new(WAIT_FOR, wording::WAIT_FOR, object(runs, &[])).idempotent();
+    let run = object(json!({"run": {"type": "string"}}), &["run"]);
+    let cancel = ToolSpec::new(CANCEL_DELEGATE, wording::CANCEL_DELEGATE, run).idempotent();
+    [GrantedTool::built_in(wait, Handler::WaitFor), GrantedTool::built_in(cancel, Handler::CancelDelegate)]
+        .map(Arc::new)
+});
 
 static CALL_BEHIND_THE_DOOR: OwnTool = LazyLock::new(|| {
     let parameters = object(json!({"name": {"type": "string"}, "arguments": {"type": "object"}}), &["name"]);
@@ -115,16 +129,19 @@ impl Reach {
     fn offer(&self) -> impl Iterator<Item = (Arc<GrantedTool>, Option<String>)> {
         let held = self.held_tools();
         let behind_the_door = self.are_behind_the_door(&held);
-        let delegate = if self.context.has_attachments { &DELEGATE_WITH_ATTACHMENTS } else { &DELEGATE };
+        let has_background = self.profile.has_background();
+        let delegate = &DELEGATE[usize::from(self.context.has_attachments)][usize::from(has_background)];
         let own = [
-            (&DISCOVER, self.describe_discover(behind_the_door)),
-            (&LOAD_SKILL, self.skill_placement().map(wording::load_skill)),
-            (&READ_RESOURCE, self.describe_read_resource()),
+            (&*DISCOVER, self.describe_discover(behind_the_door)),
+            (&*LOAD_SKILL, self.skill_placement().map(wording::load_skill)),
+            (&*READ_RESOURCE, self.describe_read_resource()),
             (delegate, self.worker_placement().map(wording::delegate)),
         ];
         let own = own.into_iter().filter(|(_, description)| description.is_some());
         let held = if behind_the_door { vec![CALL_BEHIND_THE_DOOR.clone()] } else { held };
-        own.map(|(tool, description)| (Arc::clone(tool), description)).chain(held.into_iter().map(|tool| (tool, None)))
+        // These stay when a limit has taken `delegate` away, since delegates may still be at work.
+        let others = BACKGROUND_TOOLS.iter().filter(move |_| has_background).cloned().chain(held);
+        own.map(|(tool, description)| (Arc::clone(tool), description)).chain(others.map(|tool| (tool, None)))
     }
 
     /// Whether the model is offered a tool called `name`.

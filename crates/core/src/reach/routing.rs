@@ -45,6 +45,21 @@ impl Reach {
         rota
     }
 
+    /// The steps of a sequence. A pattern stands for those in reach that it matches, and a name stays as it is written.
+    pub fn sequence(&self) -> Vec<String> {
+        let rota = self.rota();
+        let mut steps = Vec::new();
+        for named in self.profile().policy.delegates.iter().flat_map(workforce_roster::Patterns::iter) {
+            if named.contains('*') {
+                let matching = rota.iter().filter(|other| workforce_roster::pattern_matches(named, other.id()));
+                steps.extend(matching.map(|other| other.id().to_owned()));
+            } else {
+                steps.push(named.to_owned());
+            }
+        }
+        steps
+    }
+
     /// Ranks the delegates for `task`.
     pub async fn best_fit(&self, task: &str) -> BestFit {
         let ranked = self.rank_delegates(task, MAX_CHOICES).await;

@@ -105,7 +105,7 @@ impl Attempt {
         for step in steps {
             match step {
                 Step::Replied { message, .. } if !message.calls.is_empty() => attempt = Self::default(),
-                Step::Corrected(_) => attempt = Self::default(),
+                Step::Corrected(_) | Step::Reasked { reason: Reask::Background, .. } => attempt = Self::default(),
                 Step::Returned { result, .. } => has_cut_result |= result.truncated,
                 Step::Reasked { reason: Reask::Cut, .. } => attempt.continuations += 1,
                 Step::Reasked { reason: Reask::Unusable, .. } => {

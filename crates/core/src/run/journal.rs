@@ -153,6 +153,16 @@ pub enum Step {
         /// The wait that a hook asked for before the model may read the result.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         hold: Option<Box<CallNote>>,
+        /// What it did to the run's background delegates.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        background: Option<Background>,
+    },
+    /// A call waits for the first of some background delegates to end.
+    Listening {
+        /// The call's number.
+        call: u32,
+        /// The numbers of the calls that started them.
+        delegates: Vec<u32>,
     },
     /// Nothing can go on until a person decides, or a time comes.
     Parked {
@@ -172,6 +182,16 @@ pub enum Step {
     Ended(Ending),
 }
 
+/// What a call did to its run's background delegates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Background {
+    /// It started one.
+    Started,
+    /// It told the model how one ended: the one that the call with this number started.
+    Heard(u32),
+}
+
 /// Why a model is told something before its next call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -184,6 +204,8 @@ pub enum Reask {
     Repeating,
     /// It is a delegate that has used its steps, and its next reply is its last.
     SumUp,
+    /// It answered before it had heard from its background delegates, which have all ended since.
+    Background,
 }
 
 fn yes() -> bool {
@@ -308,7 +330,7 @@ impl Step {
             Self::Held(note) | Self::Called(note) => Some(note.call),
             Self::Decided { call, .. } | Self::Returned { call, .. } => Some(*call),
             Self::Questioned { call, .. } | Self::Answered { call, .. } => Some(*call),
-            Self::CallScreened { call, .. } => Some(*call),
+            Self::CallScreened { call, .. } | Self::Listening { call, .. } => Some(*call),
             _ => None,
         }
     }

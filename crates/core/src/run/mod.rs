@@ -14,7 +14,9 @@ mod turn_tests;
 
 pub use self::compaction::{Compaction, DEFAULT_CONTEXT_TOKENS, estimate_request, needs_compaction};
 pub use self::id::{CallId, RunId};
-pub use self::journal::{CallNote, Ending, ModelCall, Reask, Record, Step, StoredPrompt, file_versions, now};
+pub use self::journal::{
+    Background, CallNote, Ending, ModelCall, Reask, Record, Step, StoredPrompt, file_versions, now,
+};
 pub use self::meter::{LimitReached, Meter};
 pub use self::record::{RunRecord, RunSetup};
 pub use self::status::Status;

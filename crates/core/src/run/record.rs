@@ -49,6 +49,12 @@ pub struct RunSetup {
     /// The one tool that it calls, with no model. The task is the arguments.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    /// The finished delegate whose next turn it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continues: Option<RunId>,
+    /// The name of the worker's trigger that started it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<String>,
     /// The inventory's head when it started, which says who its worker and its chain are after a rename.
     pub seq: u64,
     /// The versions of its skills. A run of release 0.1 has none, and gets the present ones.

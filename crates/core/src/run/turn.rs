@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::{RunId, Step};
+use super::{Background, Reask, RunId, Step};
 use crate::tool::CallKind;
 
 /// Control data and the places of messages in the journal, never the messages themselves.
@@ -21,6 +21,10 @@ pub struct Turn {
     is_parked: bool,
     /// The numbers of the waits that hooks have asked for, which keep the model from being called.
     holds: Vec<u32>,
+    /// The calls that started the background delegates of which the model has yet to hear.
+    background: Vec<u32>,
+    /// Those of them that the listening call waits for. Such a call runs alone.
+    listened_for: Vec<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -59,6 +63,8 @@ pub enum CallState {
     Waiting(WaitFor),
     /// Its tool has started. A delegation in this state waits for its child.
     Running,
+    /// It waits for a background delegate to end.
+    Listening,
 }
 
 /// What a call needs of a person.
@@ -94,6 +100,8 @@ pub enum Next {
     Sleep,
     /// Wait for a person to decide on what a hook holds.
     AwaitApproval,
+    /// The last reply calls no tool, but the background delegates must end, and be heard, first.
+    HearDelegates,
     /// The last reply calls no tool: end the run with it, or ask again.
     Conclude,
     /// Nothing: the run is over.
@@ -121,34 +129,62 @@ impl Turn {
                 let is_due = |call: &&OpenCall| call.group == open[0].group || call.state == CallState::Running;
                 Next::CallTools(open.iter().filter(is_due).copied().collect())
             }
+            Phase::Answered if !self.background.is_empty() => Next::HearDelegates,
             Phase::Answered => Next::Conclude,
             Phase::Ended => Next::Nothing,
         }
     }
 
-    /// Why the run `id`, whose turn this is, can take no step. `under` has the turns of the unfinished runs under it.
+    /// Why neither the run `id`, whose turn this is, nor any run under it can take a step. `under` has the turns of the
+    /// unfinished runs under it.
     pub fn blocked(&self, id: &RunId, under: &HashMap<RunId, Self>) -> Option<Blocked> {
+        let own = self.itself_blocked(id, under)?;
+        self.at_work(id, under).try_fold(own, |most, child| Some(most.max(Self::child_blocked(&child, under)?)))
+    }
+
+    /// As [`blocked`](Self::blocked), whatever its background delegates could do.
+    pub fn itself_blocked(&self, id: &RunId, under: &HashMap<RunId, Self>) -> Option<Blocked> {
         match self.next() {
             Next::Sleep => Some(Blocked::OnTime),
             Next::AwaitApproval => Some(Blocked::OnPerson),
             Next::CallTools(due) => {
                 due.iter().try_fold(Blocked::OnTime, |most, call| Some(most.max(self.call_blocked(id, call, under)?)))
             }
+            Next::HearDelegates => self.at_work(id, under).next().map(|_| Blocked::OnTime),
             Next::CallModel | Next::Conclude | Next::Nothing => None,
         }
     }
 
-    /// As [`blocked`](Self::blocked), for one of its calls.
+    /// As [`itself_blocked`](Self::itself_blocked), for one of its calls.
     pub fn call_blocked(&self, id: &RunId, call: &OpenCall, under: &HashMap<RunId, Self>) -> Option<Blocked> {
         match call.state {
             CallState::Pending => None,
             CallState::Waiting(WaitFor::AnswerOrChange) if self.delay.is_none() => None,
             CallState::Waiting(_) => Some(Blocked::OnPerson),
-            CallState::Running => {
-                let child = id.child(call.call);
-                under.get(&child).filter(|turn| turn.is_parked)?.blocked(&child, under)
+            CallState::Running => Self::child_blocked(&id.child(call.call), under),
+            CallState::Listening => {
+                self.listened_for.iter().all(|call| under.contains_key(&id.child(*call))).then_some(Blocked::OnTime)
             }
         }
+    }
+
+    fn child_blocked(child: &RunId, under: &HashMap<RunId, Self>) -> Option<Blocked> {
+        under.get(child).filter(|turn| turn.is_parked)?.blocked(child, under)
+    }
+
+    /// Its background delegates that are not over.
+    fn at_work(&self, id: &RunId, under: &HashMap<RunId, Self>) -> impl Iterator<Item = RunId> {
+        self.background.iter().map(|call| id.child(*call)).filter(|child| under.contains_key(child))
+    }
+
+    /// Its background delegates that can take a step.
+    pub fn ready_delegates(&self, id: &RunId, under: &HashMap<RunId, Self>) -> Vec<RunId> {
+        self.at_work(id, under).filter(|child| Self::child_blocked(child, under).is_none()).collect()
+    }
+
+    /// The calls that started the background delegates of which the model has yet to hear.
+    pub fn background(&self) -> &[u32] {
+        &self.background
     }
 
     /// The calls that have no result yet.
@@ -210,6 +246,10 @@ impl Turn {
         match step {
             Step::Asked(_) | Step::Woken | Step::RequestScreened { .. } | Step::CallScreened { .. } => {}
             Step::Compacted { .. } | Step::Discarded { .. } | Step::ReplyHeld { .. } => self.clear_delays(),
+            Step::Reasked { reason: Reask::Background, .. } => {
+                self.background.clear();
+                self.phase = Phase::Model;
+            }
             Step::Corrected(_) | Step::Reasked { .. } => self.phase = Phase::Model,
             Step::Replied { message, kinds, .. } => {
                 self.clear_delays();
@@ -234,7 +274,18 @@ impl Turn {
                 self.update(*call, CallState::Pending, Some(Decided::Answered(place)));
             }
             Step::Called(note) => self.update(note.call, CallState::Running, None),
-            Step::Returned { call, .. } => self.close(*call),
+            Step::Listening { call, delegates } => {
+                self.listened_for.clone_from(delegates);
+                self.update(*call, CallState::Listening, None);
+            }
+            Step::Returned { call, background, .. } => {
+                match background {
+                    Some(Background::Started) => self.background.push(*call),
+                    Some(Background::Heard(heard)) => self.background.retain(|started| started != heard),
+                    None => {}
+                }
+                self.close(*call);
+            }
             Step::Parked { .. } => self.is_parked = true,
             Step::Resumed => {
                 self.is_parked = false;

@@ -36,7 +36,15 @@ fn answered(call: u32) -> Step {
 
 fn returned(call: u32) -> Step {
     let result = ToolResult::new(&ToolCall::new("", "tool", json!({})), Ok(String::new()));
-    Step::Returned { call, result, millis: 0, file_versions: Default::default(), continuation: None, hold: None }
+    Step::Returned {
+        call,
+        result,
+        millis: 0,
+        file_versions: Default::default(),
+        continuation: None,
+        hold: None,
+        background: None,
+    }
 }
 
 fn deferred() -> Step {

@@ -42,6 +42,10 @@ pub enum Handler {
     CallTool,
     /// A child run.
     Delegate,
+    /// A wait for a background delegate.
+    WaitFor,
+    /// The end of one.
+    CancelDelegate,
     /// A `hired` event.
     Hire,
     /// A `fired` event.
@@ -99,6 +103,8 @@ impl GrantedTool {
     pub fn kind(&self) -> CallKind {
         match self.handler {
             Handler::Delegate => CallKind::Delegation,
+            // Two waits in one reply hear of two delegates, in turn.
+            Handler::WaitFor => CallKind::Effect,
             _ if self.spec.has_effects() => CallKind::Effect,
             _ => CallKind::Read,
         }

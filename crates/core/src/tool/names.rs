@@ -10,6 +10,10 @@ pub const LOAD_SKILL: &str = "loadSkill";
 pub const READ_RESOURCE: &str = "readResource";
 /// The tool that starts a child run.
 pub const DELEGATE: &str = "delegate";
+/// The tool that waits for a background delegate.
+pub const WAIT_FOR: &str = "waitFor";
+/// The tool that stops one.
+pub const CANCEL_DELEGATE: &str = "cancelDelegate";
 /// The one tool through which tools behind the door are called.
 pub const CALL_TOOL: &str = "callTool";
 /// The tool that runs a command line.
@@ -19,7 +23,8 @@ pub const WEB_FETCH: &str = "webFetch";
 /// The tool that asks a person.
 pub const ASK_USER: &str = "askUser";
 /// The tools that follow from reach. No app's tool may take one of these names.
-pub const OWN_TOOL_NAMES: [&str; 5] = [DISCOVER, LOAD_SKILL, READ_RESOURCE, DELEGATE, CALL_TOOL];
+pub const OWN_TOOL_NAMES: [&str; 7] =
+    [DISCOVER, LOAD_SKILL, READ_RESOURCE, DELEGATE, WAIT_FOR, CANCEL_DELEGATE, CALL_TOOL];
 /// The tools that come with the binary, which `workforce.toml` grants.
 pub const BUILT_IN_TOOL_NAMES: [&str; 12] = [
     "readFile",

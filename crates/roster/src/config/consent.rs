@@ -60,7 +60,20 @@ impl Config {
         self.withhold_files(project, &mut withheld);
         self.withhold_programs(&mut withheld);
         self.withhold_network(&mut withheld);
+        self.withhold_triggers(&mut withheld);
         withheld.requests
+    }
+
+    fn withhold_triggers(&mut self, withheld: &mut Withheld) {
+        let triggers = take(&mut self.triggers);
+        let allowed = triggers.allow.iter().map(str::to_owned).collect();
+        withheld.names("triggers.allow", "lets schedules and webhooks start", allowed);
+        let secrets = triggers.secrets.iter().map(|(trigger, variable)| format!("{trigger} by {variable}"));
+        withheld.names("triggers.secrets", "checks the deliveries of", secrets.collect());
+        for (name, notify) in take(&mut self.notify) {
+            let action = format!("sends runs' answers, errors and waits to the address in `{}`", notify.url_env);
+            withheld.table(&format!("notify.{name}"), json!(notify), &action);
+        }
     }
 
     fn withhold_tools(&mut self, withheld: &mut Withheld) {

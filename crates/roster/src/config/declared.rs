@@ -157,6 +157,8 @@ impl Config {
         let custom = self.tools.custom.values();
         let mut names: Vec<String> = custom.clone().flat_map(|tool| tool.env.clone()).collect();
         names.extend(self.openapi.values().filter_map(|api| api.token_env.clone()));
+        names.extend(self.triggers.secrets.values().cloned());
+        names.extend(self.notify.values().flat_map(|it| it.secret_env.iter().chain([&it.url_env])).cloned());
         let apis = self.openapi.values().map(|api| (&api.url, &api.headers));
         for (url, headers) in custom.map(|tool| (&tool.url, &tool.headers)).chain(apis) {
             let url = url.as_deref().unwrap_or_default();

@@ -14,6 +14,7 @@ mod search;
 pub(crate) mod shown;
 pub mod template;
 mod tools;
+mod triggers;
 mod users;
 pub(crate) mod variables;
 
@@ -33,6 +34,7 @@ pub use self::profiles::is_profile_name;
 pub use self::search::{Embeddings, SearchSettings};
 pub use self::shown::{host_of, mcp_server as describe_mcp_server, names_secret};
 pub use self::tools::{SandboxSettings, ToolSettings};
+pub use self::triggers::{NoticeKind, Notify, TriggerSettings};
 pub use self::users::{AuthSettings, Claim, UserLimits};
 use crate::{Limits, ModelSettings, Patterns, Places};
 
@@ -97,6 +99,10 @@ pub struct Config {
     pub serve: ServeSettings,
     /// Nodes that register with the server.
     pub nodes: NodeSettings,
+    /// Which triggers are on.
+    pub triggers: TriggerSettings,
+    /// Where to tell of top runs, by name.
+    pub notify: BTreeMap<String, Notify>,
     /// Where each key stands in the file.
     pub places: Places,
 }

@@ -32,6 +32,8 @@ const TOP: Keys = Keys {
         "registries",
         "network",
         "nodes",
+        "triggers",
+        "notify",
         PROFILES,
     ],
     restrictions: &["tools", "limits", "ard", "serve"],
@@ -88,6 +90,8 @@ pub(super) fn settings(reader: &mut Reader, path: &Path, tree: &Node) -> Config 
         network: outside::network(reader, top.get("network")),
         serve: outside::serve(reader, top.get("serve")),
         nodes: outside::nodes(reader, top.get("nodes")),
+        triggers: super::triggers::triggers(reader, top.get("triggers")),
+        notify: by_name(reader, top.get("notify"), super::triggers::notify),
         places: reader.places.clone(),
     }
 }

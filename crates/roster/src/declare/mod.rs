@@ -8,6 +8,7 @@ mod jinja;
 mod skill;
 pub(crate) mod template;
 pub(crate) mod tools;
+mod triggers;
 mod worker;
 
 use std::collections::BTreeMap;

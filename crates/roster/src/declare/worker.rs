@@ -18,11 +18,12 @@ use crate::{CatalogContext, Code, Patterns, Place, Plugin, Routing, Severity, Sk
 /// The origin of the workers that the tree declares.
 pub(crate) const TREE: &str = "tree";
 
-const ROUTINGS: [(&str, Routing); 4] = [
+const ROUTINGS: [(&str, Routing); 5] = [
     ("judgment", Routing::Judgment),
     ("best-fit", Routing::BestFit),
     ("round-robin", Routing::RoundRobin),
     ("everyone", Routing::Everyone),
+    ("sequence", Routing::Sequence),
 ];
 
 pub(super) fn declared(
@@ -48,8 +49,19 @@ pub(super) fn declared(
         output: schema(reader, table.get(keys::worker::OUTPUT)),
         routing: reader.choice(table.get(keys::worker::ROUTING), &ROUTINGS),
         fallback: reader.text(table.get(keys::worker::FALLBACK)),
+        background: reader.flag(table.get(keys::worker::BACKGROUND)).unwrap_or(false),
+        triggers: super::triggers::read(reader, table.get(keys::worker::TRIGGERS)),
         ..shared(document, reader, &table, Dialect::Own)
     };
+    let has_no_order = worker.delegates.as_ref().is_none_or(|named| named.is_empty() || *named == Patterns::all());
+    if worker.routing == Some(Routing::Sequence) && has_no_order {
+        let help = "name its workers in order: `delegates: [writer, reviewer]`";
+        reader.diagnostics.push(reader.places.key("routing").error(
+            Code::InvalidValue,
+            "a sequence has no steps",
+            help,
+        ));
+    }
     // A flow may use one of these words for a key of its own.
     let is_flows = |entry: &&Entry| own.is_some_and(|own| own.iter().any(|key| same(key, &entry.key)));
     let others: Vec<Entry> = entries.iter().filter(|entry| !is_flows(entry)).cloned().collect();

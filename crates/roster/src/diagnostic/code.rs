@@ -93,5 +93,6 @@ codes! {
     CatalogOverBudget "catalog-over-budget" "The list of skills in a worker's prompt is over its budget."
     LimitNotRaised "limit-not-raised" "A file asks for a higher limit than the app allows. The app's limit holds."
     MissingPrice "missing-price" "A cost limit is set for a model that has no price."
+    TriggerOff "trigger-off" "A trigger starts nothing, since `[triggers]` does not allow its worker, or names no secret for its webhook."
     NoDelegates "no-delegates" "A coordinator has nobody to route to."
 }

@@ -88,6 +88,10 @@ table! {
         MODEL_SETTINGS = "modelSettings": model_settings::Schema,
         /// The ids that it had before. Their hires, conversations, runs and callers follow it.
         RENAMED_FROM = "renamedFrom": List,
+        /// Lets it start delegates that work while it goes on.
+        BACKGROUND = "background": bool,
+        /// The schedules and webhooks that start it.
+        TRIGGERS = "triggers": Vec<trigger::Schema>,
     }
     restrictions {
         /// The granted tools that it uses, with `*` patterns. None by default.
@@ -119,6 +123,29 @@ table! {
         (&["allowedSkills"], "write `allowed:` under `skills:`"),
         (resource::RESTRICTIONS, HIDE_FROM_MODELS),
     ]
+}
+
+table! {
+    /// What starts a worker when nobody asks.
+    trigger, "Trigger",
+    labels {}
+    settings {
+        /// Its name among the worker's triggers.
+        NAME = "name": String,
+        /// What the worker is asked.
+        TASK = "task": String,
+        /// A cron expression, such as `0 8 * * 1-5`.
+        SCHEDULE = "schedule": String,
+        /// The schedule's time zone, such as `Europe/Berlin`. UTC by default.
+        TIMEZONE = "timezone": String,
+        /// Starts it on a signed `POST /hooks/<worker>/<name>`.
+        WEBHOOK = "webhook": bool,
+    }
+    restrictions {
+        /// A minijinja expression over a delivery's body. Where it is false, no run starts.
+        WHEN = "when": String,
+    }
+    misplaced []
 }
 
 table! {

@@ -3,7 +3,7 @@
 mod files;
 
 pub(crate) use self::files::{
-    IMPORTED_AGENT, Label, List, ORG, limits, model_settings, resource, skill, skills, team, worker,
+    IMPORTED_AGENT, Label, List, ORG, limits, model_settings, resource, skill, skills, team, trigger, worker,
 };
 use crate::nearest;
 

@@ -9,6 +9,7 @@ mod scope;
 mod settings;
 mod skill;
 mod team;
+mod trigger;
 mod worker;
 
 pub use digest::{digest, digest_of_bytes};
@@ -17,6 +18,7 @@ pub use patterns::{Patterns, pattern_matches};
 pub use settings::{Effort, ModelSettings};
 pub use skill::Skill;
 pub use team::{Resource, Team};
+pub use trigger::{Schedule, Trigger};
 pub use worker::{ApprovalRule, CatalogContext, Limits, SkillSettings, Worker, WorkerId};
 
 pub use self::plugin::{PLUGIN_ROOT, Plugin};

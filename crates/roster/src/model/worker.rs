@@ -194,6 +194,10 @@ pub struct Worker {
     pub routing: Option<Routing>,
     /// The worker that gets what no other fits, if it is a coordinator.
     pub fallback: Option<String>,
+    /// Whether it may leave delegates working while it goes on.
+    pub background: bool,
+    /// What starts it when nobody asks.
+    pub triggers: Vec<crate::Trigger>,
     /// The workers that may see and call it. Absent means any.
     pub callers: Option<Patterns>,
     /// The same from its TEAM.md. A caller must match both.
@@ -241,6 +245,8 @@ impl Worker {
             limits: Limits::default(),
             routing: None,
             fallback: None,
+            background: false,
+            triggers: Vec::new(),
             callers: None,
             team_callers: None,
             renamed_from: Vec::new(),

@@ -64,6 +64,7 @@ pub struct Builder {
     pub(crate) intercept_tools: Option<Box<InterceptTools>>,
     search: Search,
     recover: bool,
+    fires_schedules: bool,
     pub(super) stays_up: bool,
     watch: bool,
     poll: Option<Duration>,
@@ -91,6 +92,7 @@ impl Builder {
             intercept_tools: None,
             search: Search::default(),
             recover: false,
+            fires_schedules: false,
             stays_up: false,
             watch: false,
             poll: None,
@@ -124,6 +126,13 @@ impl Builder {
     pub fn recover(mut self) -> Self {
         self.recover = true;
         self
+    }
+
+    /// Fires the schedules that `[triggers]` turns on, until the workforce is closed. This implies
+    /// [`recover`](Self::recover).
+    pub fn triggers(mut self) -> Self {
+        self.fires_schedules = true;
+        self.recover()
     }
 
     /// Imports every SKILL.md below `folder`, at org level.
@@ -292,7 +301,7 @@ impl Builder {
         self.check_state().await?;
         let default_state = self.default_state();
         let cluster = self.cluster.take();
-        let recover = self.recover;
+        let Self { recover, fires_schedules, .. } = self;
         let loaded = tokio::task::spawn_blocking(|| self.load()).await;
         let loaded = loaded.map_err(|error| Error::System(format!("loading stopped: {error}")))??;
         if cluster.is_some() && loaded.app.state == Location::Memory {
@@ -303,7 +312,11 @@ impl Builder {
         // A folder that cannot be written is reported by the store, which names the cause.
         let _ = default_state.as_ref().map(DefaultState::claim);
         let store = loaded.app.state.open().await?;
-        Workforce::open(loaded, store, cluster, recover).await
+        let team = Workforce::open(loaded, store, cluster, recover).await?;
+        if fires_schedules {
+            team.keep_time();
+        }
+        Ok(team)
     }
 
     /// Where the state is kept.

@@ -22,6 +22,7 @@ use crate::runs::{Decision, Runs, Verdict};
 use crate::scheduler::{Recovery, Scheduler, Scope};
 use crate::step::Services;
 use crate::telemetry::Telemetry;
+use crate::triggers::{TriggerStatus, Triggers};
 use crate::world::{AppWithFiles, History, LiveWorld};
 use crate::{Cluster, Error, Event, Outcome, Result, Run, Task};
 
@@ -39,6 +40,11 @@ pub struct Host {
     pub scheduler: Arc<Scheduler>,
     /// Who counts the work.
     pub telemetry: Arc<Telemetry>,
+    /// What starts runs when nobody asks.
+    pub triggers: Triggers,
+    /// What tells other programs of runs. A process that leaves no trace, such as a team's tests, has none.
+    #[cfg(feature = "connect")]
+    pub notices: Option<Arc<crate::notices::Notices>>,
     recovery: Option<Recovery>,
 }
 
@@ -70,6 +76,8 @@ impl Workforce {
         cluster: Option<Cluster>,
         recover: bool,
     ) -> Result<Self> {
+        #[cfg(feature = "connect")]
+        let is_lasting = loaded.opening == crate::world::Opening::Lasting;
         let world = LiveWorld::open(loaded, store.clone()).await?;
         let runs = Arc::new(Runs::new(store));
         let telemetry = Arc::new(Telemetry::default());
@@ -83,7 +91,21 @@ impl Workforce {
         let scheduler = Scheduler::new(services, recover);
         let scope = if recover { Some(Scope::App) } else { cluster.as_ref().map(|_| Scope::ClusterDelays) };
         let recovery = scope.map(|scope| scheduler.recovery(scope));
-        let team = Self(Arc::new(Host { world, runs, scheduler, telemetry, recovery }));
+        let triggers = Triggers { world: world.clone(), scheduler: scheduler.clone(), store: runs.store.clone() };
+        let team = Self(Arc::new(Host {
+            #[cfg(feature = "connect")]
+            notices: if is_lasting || world.is_durable() {
+                Some(crate::notices::Notices::start(world.clone(), runs.clone()).await?)
+            } else {
+                None
+            },
+            world,
+            runs,
+            scheduler,
+            telemetry,
+            triggers,
+            recovery,
+        }));
         if let Err(error) = team.start_background_work(cluster).await {
             team.close().await;
             return Err(error);
@@ -98,6 +120,13 @@ impl Workforce {
         match &self.0.recovery {
             Some(recovery) => recovery.start().await,
             None => Ok(()),
+        }
+    }
+
+    /// Fires the schedules for as long as this app recovers its runs.
+    pub(super) fn keep_time(&self) {
+        if let Some(recovery) = &self.0.recovery {
+            self.0.triggers.keep_time(recovery, None);
         }
     }
 
@@ -272,6 +301,26 @@ impl Workforce {
         self.0.runs.forget_user(user).await
     }
 
+    /// Every trigger, with its next time and its last firings.
+    pub async fn triggers(&self) -> Result<Vec<TriggerStatus>> {
+        self.0.triggers.list().await
+    }
+
+    /// Starts the trigger `worker/name` now, even if it is off or paused.
+    pub async fn fire_trigger(&self, id: &str) -> Result<Run> {
+        self.0.triggers.start(self.0.triggers.by_hand(id, None)?).await
+    }
+
+    /// Keeps the trigger `worker/name` from firing, in every process. A worker's id stands for all its triggers.
+    pub async fn pause_trigger(&self, id: &str) -> Result<()> {
+        self.0.triggers.set_paused(id, true).await
+    }
+
+    /// Undoes [`pause_trigger`](Self::pause_trigger).
+    pub async fn resume_trigger(&self, id: &str) -> Result<()> {
+        self.0.triggers.set_paused(id, false).await
+    }
+
     /// Hires a worker on the default flow, and gives its id. It can be discovered at once, in every process.
     pub async fn hire(&self, hire: Hire) -> Result<String> {
         self.0.world.hire(hire, None, &Principal::default()).await
@@ -337,6 +386,10 @@ impl Workforce {
         let Host { world, runs, scheduler, .. } = &*self.0;
         world.stop_watching();
         scheduler.close().await;
+        #[cfg(feature = "connect")]
+        if let Some(notices) = &self.0.notices {
+            notices.close().await;
+        }
         world.clients.close().await;
         runs.store.close().await;
     }

@@ -285,7 +285,7 @@ pub(crate) fn event_of(run: &RunRecord, record: &Record) -> Option<Event> {
         Step::Answered { call, answer, .. } => EventKind::QuestionAnswered { call, answer },
         Step::Parked { needs_person: true, .. } => EventKind::Waiting,
         Step::Parked { .. } => EventKind::Delayed,
-        Step::Woken | Step::RequestScreened { .. } | Step::CallScreened { .. } => return None,
+        Step::Woken | Step::Listening { .. } | Step::RequestScreened { .. } | Step::CallScreened { .. } => return None,
         Step::Resumed => EventKind::Resumed,
         Step::Ended(ending) => {
             let truncated = matches!(ending, Ending::Completed { truncated: true, .. });

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use workforce_core::run::{CallNote, CallState, Record, RunId, RunRecord, Step, Turn, WaitFor};
+use workforce_core::run::{CallNote, CallState, Record, RunId, RunRecord, Status, Step, Turn, WaitFor};
 use workforce_core::store::RunFilter;
 
 use super::Runs;
@@ -73,6 +73,18 @@ impl Runs {
                 let turn = self.steps(&run.id).await?.iter().collect();
                 turns.insert(run.id, turn);
             }
+        }
+        Ok(turns)
+    }
+
+    /// As [`turns_within`](Self::turns_within), for telling what is blocked. The steps of a run that does not wait are
+    /// not read, and its turn is given as a new one.
+    pub(crate) async fn parked_turns_within(&self, run: &RunId) -> Result<HashMap<RunId, Turn>> {
+        let statuses = vec![Status::Running, Status::Interrupted, Status::Waiting];
+        let mut turns = HashMap::new();
+        for run in self.store.runs(&RunFilter { statuses, ..RunFilter::within(run) }).await? {
+            let steps = if run.status == Status::Waiting { self.steps(&run.id).await? } else { Vec::new() };
+            turns.insert(run.id, steps.iter().collect());
         }
         Ok(turns)
     }

@@ -1,7 +1,9 @@
 //! The scheduler in this process. A run is a future, and a delegate is a future inside its parent's.
 
+use std::pin::pin;
 use std::sync::Arc;
 
+use futures::StreamExt;
 use futures::future::{BoxFuture, join_all};
 use tokio::sync::{Semaphore, mpsc, watch};
 use tracing::Instrument;
@@ -10,6 +12,7 @@ use workforce_core::model::ModelError;
 use workforce_core::run::{Ending, RunId, Step};
 use workforce_core::store::Claim;
 
+use super::detached::Detached;
 use super::{Run, Scheduler};
 use crate::events::{Event, Listener};
 use crate::step::{Driver, Due, Services, Stepped, Stop, Work, meter_of};
@@ -28,7 +31,8 @@ struct Tree {
 }
 
 /// Calls that run side by side.
-struct Group {
+struct Group<'a> {
+    detached: &'a Detached,
     slots: Semaphore,
     /// How many of them are neither done nor waiting.
     busy: watch::Sender<usize>,
@@ -95,35 +99,67 @@ impl Tree {
         Ok(Stop::Ended(ending))
     }
 
+    /// Takes the steps of a run, and beside them those of its background delegates.
     async fn take_steps(&self, driver: &Driver) -> Result<Stop> {
+        let (detached, delegates) = Detached::new();
+        let detached = &detached;
+        let mut beside = pin!(delegates.for_each_concurrent(None, |delegate| async move {
+            detached.stopped(&delegate, self.drive_child(driver, &delegate).await.err());
+        }));
+        let stopped = tokio::select! {
+            biased;
+            stopped = self.take_own_steps(driver, detached) => stopped,
+            () = &mut beside => Err(Error::System("the background delegates were dropped".to_owned())),
+        };
+        // A failure has cancelled them. An error lets them finish, so that none of their tools is interrupted.
+        if !matches!(stopped, Ok(Stop::Ended(Ending::Failed { .. }))) {
+            detached.close();
+            beside.await;
+        }
+        stopped
+    }
+
+    async fn take_own_steps(&self, driver: &Driver, detached: &Detached) -> Result<Stop> {
+        let id = &driver.run.id;
+        let mut subscription = None;
         loop {
-            match driver.step(Work::Advance).await? {
-                Stepped::Due(Due::Advance) => {}
-                Stepped::Due(Due::Calls(calls)) => self.settle_all(driver, &calls).await?,
-                Stepped::Due(_) => return Err(Error::Conflict(format!("the run {} is parked", driver.run.id))),
-                Stepped::Stop(stop) => {
-                    if driver.stop(&stop).await? != Due::Advance {
-                        return Ok(stop);
+            detached.check()?;
+            let due = match driver.step(Work::Advance).await? {
+                Stepped::Due(due) => detached.take_from(due),
+                Stepped::Stop(stop) if driver.stop(&stop).await? != Due::Advance => return Ok(stop),
+                Stepped::Stop(_) => Due::Advance,
+            };
+            match (due, &mut subscription) {
+                (Due::Advance, _) => {}
+                (Due::Calls(calls), _) => self.settle_all(driver, &calls, detached).await?,
+                (Due::Listen, listening) => {
+                    match listening {
+                        Some(listening) => detached.listen(id, listening).await,
+                        // It looks once more, for what was stored before it subscribed.
+                        None => *listening = Some(self.services.runs.feed.subscribe(id)),
                     }
+                    driver.catch_up().await?;
                 }
+                _ => return Err(Error::Conflict(format!("the run {id} is parked"))),
             }
         }
     }
 
     /// An error in one call lets the others finish, so that no tool is interrupted by its sibling.
-    async fn settle_all(&self, driver: &Driver, calls: &[u32]) -> Result<()> {
-        let group = Group { slots: Semaphore::new(MAX_PARALLEL_CALLS), busy: watch::Sender::new(calls.len()) };
+    async fn settle_all(&self, driver: &Driver, calls: &[u32], detached: &Detached) -> Result<()> {
+        let group =
+            Group { slots: Semaphore::new(MAX_PARALLEL_CALLS), busy: watch::Sender::new(calls.len()), detached };
         let settling: Vec<_> = calls.iter().map(|call| self.settle(driver, *call, &group)).collect();
         join_all(settling).await.into_iter().collect()
     }
 
     /// Works on a call until it is done. One that waits is looked at again for as long as a sibling is busy, so that a
     /// decision takes effect at once.
-    async fn settle(&self, driver: &Driver, call: u32, group: &Group) -> Result<()> {
+    async fn settle(&self, driver: &Driver, call: u32, group: &Group<'_>) -> Result<()> {
         let mut subscription = None;
         loop {
             let slot = group.slots.acquire().await;
-            let due = self.work_on(driver, call).await;
+            let due = self.work_on(driver, call).await.map(|due| group.detached.take_from(due));
             drop(slot);
             group.busy.send_modify(|busy| *busy -= 1);
             if due? != Due::Wait || *group.busy.borrow() == 0 {
@@ -151,20 +187,24 @@ impl Tree {
                 Stepped::Stop(_) => return Ok(Due::Advance),
             };
             let driven = self.drive_child(driver, &child).instrument(driver.span_of_delegation(call)).await;
-            match driven {
-                Ok(Stop::Ended(_)) => {}
-                Ok(Stop::Parked(_)) => {
-                    driver.leave_delegation(call);
-                    return Ok(Due::Wait);
-                }
-                // It was cancelled just as it went on.
-                Err(Error::Conflict(_)) if self.services.runs.record(&child).await?.status.is_finished() => {}
-                Err(error) => return Err(error),
+            if let Stop::Parked(_) = driven? {
+                driver.leave_delegation(call);
+                return Ok(Due::Wait);
             }
         }
     }
 
     async fn drive_child(&self, parent: &Driver, id: &RunId) -> Result<Stop> {
+        match self.restore_and_drive(parent, id).await {
+            // It was cancelled just as it went on.
+            Err(error @ Error::Conflict(_)) => {
+                self.services.runs.record(id).await?.ending().map(Stop::Ended).ok_or(error)
+            }
+            driven => driven,
+        }
+    }
+
+    async fn restore_and_drive(&self, parent: &Driver, id: &RunId) -> Result<Stop> {
         let live = &self.services.world;
         let tree = self.services.runs.tree(id).await?;
         let run = tree[0].clone();

@@ -2,6 +2,7 @@
 
 mod admission;
 mod cluster;
+mod detached;
 mod handle;
 mod local;
 mod readiness;
@@ -21,6 +22,7 @@ pub use self::cluster::{Cluster, ClusterClient, Connect};
 pub use self::handle::Run;
 pub use self::recovery::{Recovery, Scope};
 pub use self::start::MAX_TASK_BYTES;
+pub(crate) use self::start::TRIGGER_KEY;
 pub use self::stepper::Stepper;
 pub use self::task::Task;
 use crate::runs::Runs;

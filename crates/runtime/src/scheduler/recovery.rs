@@ -54,6 +54,9 @@ pub struct Recovery {
     sweeper: Sweeper,
 }
 
+/// Keeps a run going until it stops, or until a drain interrupts it.
+pub(crate) type Hold = Box<dyn Fn(Run) + Send + Sync>;
+
 #[derive(Clone)]
 struct Sweeper {
     scheduler: Weak<Scheduler>,
@@ -87,6 +90,13 @@ impl Recovery {
         }
         tokio::spawn(self.sweeper.clone().keep_looking());
         Ok(())
+    }
+
+    /// Runs `work` until no more runs are to be continued. It is given a way to have a run held as those are.
+    pub(crate) fn beside<F: Future<Output = ()> + Send + 'static>(&self, work: impl FnOnce(Hold) -> F) {
+        let sweeper = self.sweeper.clone();
+        let hold = Box::new(move |run: Run| sweeper.hold(&run.id().into(), Ok(Some(run))));
+        tokio::spawn(self.sweeper.stop.clone().run_until_cancelled_owned(work(hold)));
     }
 
     /// Continues no more runs, gives those under way `patience` to stop, and then interrupts them.

@@ -21,6 +21,8 @@ use crate::{Error, Result};
 /// The most bytes of a task or of an answer. No model's context holds more.
 pub const MAX_TASK_BYTES: usize = 8 * 1024 * 1024;
 
+/// What the key of each firing starts with. A caller that could use such a key could keep a trigger from firing.
+pub(crate) const TRIGGER_KEY: &str = "trigger:";
 const MAX_CONTEXT_BYTES: usize = 64 * 1024;
 
 pub(super) fn check_size(what: &str, text: &str) -> Result<()> {
@@ -57,6 +59,11 @@ impl Scheduler {
         }
         if let Some(key) = &task.key {
             check_id("idempotency key", key)?;
+            if key.starts_with(TRIGGER_KEY) && task.trigger.is_none() {
+                return Err(Error::Invalid(format!(
+                    "an idempotency key that starts with `{TRIGGER_KEY}` is a trigger's"
+                )));
+            }
         }
         check_principal(&task.principal)?;
         if task.attachments.len() > MAX_ATTACHMENTS {
@@ -113,6 +120,7 @@ impl Scheduler {
             default_model,
             output: task.output.clone(),
             tool: task.tool.clone(),
+            trigger: task.trigger.clone(),
             settings: task.settings,
             principal: task.principal.clone(),
             alias_settings: models.alias_settings_of(profile, config, &models.forced, &BTreeMap::new()),

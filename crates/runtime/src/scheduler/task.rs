@@ -18,6 +18,8 @@ pub struct Task {
     pub(crate) tool: Option<String>,
     pub(crate) conversation: Option<String>,
     pub(crate) key: Option<String>,
+    /// The name of the trigger that asks.
+    pub(crate) trigger: Option<String>,
     pub(crate) principal: Principal,
     /// What its caller says came before it.
     pub(crate) earlier: Vec<Message>,
@@ -39,6 +41,7 @@ impl Task {
             tool: None,
             conversation: None,
             key: None,
+            trigger: None,
             principal: Principal::default(),
             earlier: Vec::new(),
             output: None,

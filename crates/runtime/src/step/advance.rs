@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use workforce_core::failure::Failure;
 use workforce_core::model::ModelError;
-use workforce_core::run::{Blocked, CallState, Ending, Next, Step, now};
+use workforce_core::run::{Blocked, CallState, Ending, Next, RunId, Step, Turn, now};
 
 use super::{Driver, Due, Halt, Stepped, Stop, Work, backoff, millis};
 use crate::Result;
@@ -44,28 +44,45 @@ impl Driver {
         if self.log().turn.next() == Next::CallModel {
             self.model_step().await?;
         }
-        if let Some(blocked) = self.blocked().await? {
+        let id = &self.run.id;
+        let under = self.turns_under().await?;
+        let turn = self.log().turn.clone();
+        if let Some(blocked) = turn.blocked(id, &under) {
             return Ok(Stepped::Stop(Stop::Parked(blocked)));
         }
-        let next = self.log().turn.next();
-        Ok(match next {
+        let due = match turn.next() {
+            _ if turn.itself_blocked(id, &under).is_some() => Due::Listen,
             Next::Conclude => match self.conclude().await? {
-                Some(ending) => Stepped::Stop(Stop::Ended(ending)),
-                None => Stepped::Due(Due::Advance),
+                Some(ending) => return Ok(Stepped::Stop(Stop::Ended(ending))),
+                None => Due::Advance,
             },
+            Next::HearDelegates => {
+                self.hear_the_rest().await?;
+                Due::Advance
+            }
             Next::CallTools(calls) => {
                 self.check_budget_for_calls()?;
-                Stepped::Due(Due::Calls(calls.iter().map(|open| open.call).collect()))
+                Due::Calls(calls.iter().map(|open| open.call).collect())
             }
             Next::Nothing => return Err(self.overtaken().into()),
-            Next::CallModel | Next::Sleep | Next::AwaitApproval => Stepped::Due(Due::Advance),
-        })
+            Next::CallModel | Next::Sleep | Next::AwaitApproval => Due::Advance,
+        };
+        let delegates = turn.ready_delegates(id, &under);
+        Ok(Stepped::Due(if delegates.is_empty() { due } else { Due::Alongside { delegates, then: Box::new(due) } }))
     }
 
-    /// Why the run can take no step, if it cannot. The runs under it are read only if it may wait for one.
+    /// The turns of the runs under it, which are read only if it may wait for one.
+    async fn turns_under(&self) -> Result<HashMap<RunId, Turn>> {
+        let may_have_child = {
+            let turn = &self.log().turn;
+            !turn.background().is_empty() || turn.open_calls().iter().any(|open| open.state == CallState::Running)
+        };
+        if may_have_child { self.runs().parked_turns_within(&self.run.id).await } else { Ok(HashMap::new()) }
+    }
+
+    /// Why the run can take no step, if it cannot.
     async fn blocked(&self) -> Result<Option<Blocked>> {
-        let may_have_child = self.log().turn.open_calls().iter().any(|open| open.state == CallState::Running);
-        let under = if may_have_child { self.runs().turns_within(&self.run.id).await? } else { HashMap::new() };
+        let under = self.turns_under().await?;
         Ok(self.log().turn.blocked(&self.run.id, &under))
     }
 
@@ -89,13 +106,16 @@ impl Driver {
         }
         let delay = backoff(waited, LONGEST_OUTAGE_DELAY);
         self.record(Step::Deferred { error, delay_ms: Some(millis(delay)) }).await?;
-        Ok(Stepped::Stop(Stop::Parked(Blocked::OnTime)))
+        Ok(Stepped::Due(Due::Advance))
     }
 
     /// Stores that the run stops. A wait that has ended meanwhile makes it go on instead.
     pub(crate) async fn stop(&self, stop: &Stop) -> Result<Due> {
         match stop {
             Stop::Ended(ending) => {
+                if !self.log().turn.background().is_empty() {
+                    self.cancel_under(&self.run.id).await?;
+                }
                 let last = Step::Ended(ending.clone());
                 let status = last.status();
                 self.record(last).await?;
@@ -111,7 +131,8 @@ impl Driver {
 
     /// Ends a run whose steps have just been dropped, and cancels the runs under it.
     pub(crate) async fn cut_short(&self, ending: Ending) -> Result<()> {
-        if !self.log().turn.open_calls().is_empty() {
+        let turn = self.log().turn.clone();
+        if !turn.open_calls().is_empty() || !turn.background().is_empty() {
             self.cancel_under(&self.run.id).await?;
         }
         self.record_regardless(Step::Ended(ending)).await

@@ -2,6 +2,7 @@
 
 use workforce_core::failure::Failure;
 use workforce_core::remote::{PausedTask, Shortfall};
+use workforce_core::run::Background;
 use workforce_core::tool::{BoxError, NeedsAnswer, Question};
 
 use crate::{Error, Result};
@@ -15,6 +16,16 @@ pub(super) struct Answer {
     pub(super) paused: Option<Box<PausedTask>>,
     /// What the tool must have answered before it can go on.
     pub(super) question: Option<Box<Question>>,
+    pub(super) background: Option<Background>,
+}
+
+/// How far a call has come once its tool has been run.
+pub(super) enum Progress {
+    Answered(Answer),
+    /// Its delegate is stored, and must be driven first.
+    Delegated,
+    /// It waits for one of the background delegates that these calls started.
+    Listening(Vec<u32>),
 }
 
 impl Answer {
@@ -37,7 +48,7 @@ impl TryFrom<BoxError> for Answer {
 
 impl From<Result<String, String>> for Answer {
     fn from(text: Result<String, String>) -> Self {
-        Self { text, failure: None, truncated: false, paused: None, question: None }
+        Self { text, failure: None, truncated: false, paused: None, question: None, background: None }
     }
 }
 

@@ -3,25 +3,25 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tracing::Span;
 use workforce_core::catalog::Profile;
 use workforce_core::failure::Failure;
 use workforce_core::model::Usage;
 use workforce_core::reach::{Reach, RunContext};
-use workforce_core::run::{CallState, Ending, OpenCall, Record, RunRecord, RunSetup, Status, Step};
+use workforce_core::run::{Background, CallState, Ending, OpenCall, Record, RunId, RunRecord, RunSetup, Status, Step};
 use workforce_core::wording;
 use workforce_roster::Routing;
 
 use super::Driver;
-use super::answer::{Answer, for_model};
+use super::answer::{Answer, Progress, for_model};
 use super::tool_call::Call;
 use crate::Result;
 use crate::outcome::as_text;
 
 impl Driver {
     /// What this run is told of a child's `ending`.
-    fn answer(&self, ending: &Ending) -> Answer {
+    pub(super) fn answer(&self, ending: &Ending) -> Answer {
         match ending {
             Ending::Completed { output, truncated } => {
                 let text = as_text(output);
@@ -46,7 +46,8 @@ impl Driver {
     /// Whether the call waits, by itself or through its `child`.
     pub(super) async fn is_blocked(&self, open: &OpenCall, child: Option<&RunRecord>) -> Result<bool> {
         let under = match child.filter(|child| child.status == Status::Waiting) {
-            Some(child) => self.runs().turns_within(&child.id).await?,
+            Some(child) => self.runs().parked_turns_within(&child.id).await?,
+            None if open.state == CallState::Listening => self.runs().parked_turns_within(&self.run.id).await?,
             None => HashMap::new(),
         };
         Ok(self.log().turn.call_blocked(&self.run.id, open, &under).is_some())
@@ -75,15 +76,40 @@ impl Driver {
         Ok(refusal)
     }
 
-    /// The child's answer, or `None` if the child must be driven first. It is stored by then.
-    pub(super) async fn delegate(&self, call: &Call, arguments: &Value) -> Result<Option<Answer>> {
-        let (profile, task) = match call.reach.call_delegate(arguments) {
+    /// Takes a call of `delegate` as far as it can go.
+    pub(super) async fn delegate(&self, call: &Call, mut arguments: Value) -> Result<Progress> {
+        let target = self.continued(&mut arguments).await?;
+        let target = target.and_then(|continues| Ok((call.reach.call_delegate(&arguments)?, continues)));
+        let ((profile, task), continues) = match target {
             Ok(target) => target,
-            Err(refusal) => return self.abandon_child(call, Err(refusal).into()).await.map(Some),
+            Err(refusal) => return self.abandon_child(call, Err(refusal).into()).await.map(Progress::Answered),
         };
-        if let Some(child) = &call.child {
-            return Ok(child.ending().map(|ending| self.answer(&ending)));
+        if call.child.is_none()
+            && let Some(refusal) = self.start_child(call, profile, task, continues, &arguments).await?
+        {
+            return Ok(Progress::Answered(refusal));
         }
+        if self.profile.has_background() && arguments["background"] == true {
+            let run = json!({"run": self.run.id.child(call.open.call)}).to_string();
+            return Ok(Progress::Answered(Answer { background: Some(Background::Started), ..Ok(run).into() }));
+        }
+        Ok(match call.child.as_ref().and_then(|child| Some((child, child.ending()?))) {
+            // Its model needs the run's id to continue it.
+            Some((child, _)) if self.profile.has_background() => Progress::Answered(self.report_of(child, 0)),
+            Some((_, ending)) => Progress::Answered(self.answer(&ending)),
+            None => Progress::Delegated,
+        })
+    }
+
+    /// Stores the call's child, or says why there is none.
+    async fn start_child(
+        &self,
+        call: &Call,
+        profile: &Arc<Profile>,
+        task: &str,
+        continues: Option<RunId>,
+        arguments: &Value,
+    ) -> Result<Option<Answer>> {
         let attachments = match self.attachments_named(&arguments["attachments"]) {
             Ok(attachments) => attachments,
             Err(refusal) => return Ok(Some(Err(refusal).into())),
@@ -92,6 +118,7 @@ impl Driver {
             Ok(child) => child,
             Err(error) => return Ok(Some(self.answer(&Ending::Failed { error, failure: Failure::Model }))),
         };
+        child.run.setup.continues = continues;
         let world = call.reach.world();
         let limits = &world.catalog.grants.limits;
         self.meter.has_taken(self.count("runs").await?, 0);
@@ -118,7 +145,10 @@ impl Driver {
         let chain = own.chain.iter().chain([&self.run.worker]).map(|id| inventory.id_since(id, own.seq).to_owned());
         let models = &self.world().app.models;
         // Such a coordinator's answer is its delegate's, and only the delegate has a model that can correct it.
-        let passes_it_on = matches!(self.profile.routing, Some(Routing::BestFit | Routing::RoundRobin));
+        let passes_it_on = match self.profile.routing {
+            Some(Routing::Sequence) => call.open.call as usize == call.reach.sequence().len(),
+            routing => matches!(routing, Some(Routing::BestFit | Routing::RoundRobin)),
+        };
         let setup = RunSetup {
             task: task.to_owned(),
             chain: chain.collect(),

@@ -135,6 +135,8 @@ impl Driver {
     pub(crate) async fn load_history(&mut self) -> Result<()> {
         if let Some((conversation, turn)) = &self.run.conversation {
             self.history = self.services.runs.history(self.run.setup.principal.owner(), conversation, *turn).await?;
+        } else {
+            self.history = self.continued_history().await?;
         }
         Ok(())
     }

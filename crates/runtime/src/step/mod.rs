@@ -5,6 +5,7 @@
 mod advance;
 mod answer;
 mod attachments;
+mod background;
 mod delegate;
 mod driver;
 mod guard;
@@ -14,6 +15,7 @@ mod journal;
 mod model_call;
 mod model_step;
 mod route;
+mod sequence;
 mod tool_call;
 
 use std::sync::Arc;
@@ -67,6 +69,15 @@ pub enum Due {
     Calls(Vec<u32>),
     /// That this delegate's run be driven, and then the same call again.
     Delegate(RunId),
+    /// That these background delegates be driven from now on, unless they are already, and `then` something else.
+    Alongside {
+        /// Their runs.
+        delegates: Vec<RunId>,
+        /// What is due meanwhile.
+        then: Box<Self>,
+    },
+    /// That a background delegate stop, or a wait end, and then [`Work::Advance`].
+    Listen,
     /// That a wait end. Whoever ends it wakes the run.
     #[serde(rename = "person")]
     Wait,

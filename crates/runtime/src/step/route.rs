@@ -18,6 +18,9 @@ impl Driver {
     /// First it hands the task over, and then it answers with what came back.
     pub(super) async fn route(&self, reach: &Reach) -> Result<(AssistantMessage, Option<ModelCall>), Halt> {
         let routing = self.profile.routing.filter(|_| self.run.setup.tool.is_none());
+        if routing == Some(Routing::Sequence) {
+            return Ok((self.next_in_sequence(reach)?, None));
+        }
         let continuation = self.log().steps.iter().rev().find_map(|step| match step {
             Step::Returned { continuation, .. } => Some(continuation.clone()),
             _ => None,

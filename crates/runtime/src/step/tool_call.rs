@@ -10,14 +10,14 @@ use workforce_core::hook::Verdict;
 use workforce_core::model::{ToolCall, ToolResult};
 use workforce_core::reach::{AcceptedCall, Reach};
 use workforce_core::reply::repetition;
-use workforce_core::run::{CallNote, CallState, Decided, Next, OpenCall, RunRecord, Step, transcript};
+use workforce_core::run::{Background, CallNote, CallState, Decided, Next, OpenCall, RunRecord, Step, transcript};
 use workforce_core::text::clip;
 use workforce_core::tool::names::DELEGATE;
 use workforce_core::tool::{Handler, Question, ToolContext};
 use workforce_core::unwind::catch_failure;
 use workforce_core::wording;
 
-use super::answer::{Answer, for_model};
+use super::answer::{Answer, Progress, for_model};
 use super::{Driver, Due, Halt, backoff, millis};
 use crate::telemetry::ToolWatch;
 use crate::world::read_resource;
@@ -108,15 +108,22 @@ impl Driver {
         });
         let tool = accepted.as_ref().ok().map(|accepted| accepted.tool.clone());
         let context = self.tool_context(&call);
-        let answer = match accepted {
+        let progress = match accepted {
             Ok(accepted) => self.run_tool(&call, accepted, &context).instrument(watch.span()).await?,
-            Err(answer) => Some(self.abandon_child(&call, answer).await?),
+            Err(answer) => Progress::Answered(self.abandon_child(&call, answer).await?),
         };
-        let Some(mut answer) = answer else {
-            self.delegations.lock().insert(number, watch);
-            return Ok(Due::Delegate(self.run.id.child(number)));
+        let mut answer = match progress {
+            Progress::Answered(answer) => answer,
+            Progress::Delegated => {
+                self.delegations.lock().insert(number, watch);
+                return Ok(Due::Delegate(self.run.id.child(number)));
+            }
+            Progress::Listening(delegates) => {
+                watch.waits();
+                self.record(Step::Listening { call: number, delegates }).await?;
+                return Ok(Due::Wait);
+            }
         };
-
         if let Some(question) = answer.question {
             watch.waits();
             self.record(self.question_step(number, *question)).await?;
@@ -140,14 +147,21 @@ impl Driver {
         };
         let hides_secrets = tool.as_ref().is_some_and(|it| it.spec.original_name.is_some() || it.spec.is_declared);
         self.redact_result(&mut result, hides_secrets);
-        if !tool.is_some_and(|tool| tool.is_result_whole()) {
+        // A sequence passes an answer on as it is.
+        let is_passed_on = self.profile.routing == Some(workforce_roster::Routing::Sequence);
+        if !is_passed_on && !tool.is_some_and(|tool| tool.is_result_whole()) {
             result.content = clip(result.content);
         }
         self.keep_attached(&mut result).await?;
         watch.returned(&result);
         let millis = millis(started.elapsed()) + call.child.map_or(0, |child| child.worked_ms);
         let file_versions = self.conceal_paths(context.files.recorded());
-        self.record(Step::Returned { call: number, result, millis, file_versions, continuation, hold }).await?;
+        let background = answer.background;
+        self.record(Step::Returned { call: number, result, millis, file_versions, continuation, hold, background })
+            .await?;
+        if background == Some(Background::Started) {
+            return Ok(Due::Alongside { delegates: vec![self.run.id.child(number)], then: Box::new(Due::Advance) });
+        }
         Ok(Due::Advance)
     }
 
@@ -217,13 +231,14 @@ impl Driver {
         Ok(if still_waits { Due::Wait } else { Due::Advance })
     }
 
-    /// The call's answer, or `None` if its delegate must be driven first.
-    async fn run_tool(&self, call: &Call, accepted: AcceptedCall, context: &ToolContext) -> Result<Option<Answer>> {
+    async fn run_tool(&self, call: &Call, accepted: AcceptedCall, context: &ToolContext) -> Result<Progress> {
         let AcceptedCall { tool, arguments, .. } = accepted;
         let reach = &call.reach;
         let principal = &self.run.setup.principal;
         let text = match &tool.handler {
-            Handler::Delegate => return self.delegate(call, &arguments).await,
+            Handler::Delegate => return self.delegate(call, arguments).await,
+            Handler::WaitFor => return self.wait_for(&arguments).await,
+            Handler::CancelDelegate => return self.cancel_delegate(&arguments).await.map(Progress::Answered),
             Handler::CallTool => Err(wording::call_directly(&arguments["name"])),
             Handler::Discover => reach.call_discover(&arguments).await,
             Handler::LoadSkill => {
@@ -257,10 +272,10 @@ impl Driver {
                         Err(error) => Answer::try_from(error),
                     }
                 };
-                return Ok(Some(catch_failure(call).await.unwrap_or_else(|error| Err(error).into())));
+                return Ok(Progress::Answered(catch_failure(call).await.unwrap_or_else(|error| Err(error).into())));
             }
         };
-        Ok(Some(text.into()))
+        Ok(Progress::Answered(text.into()))
     }
 
     /// Whether another node may know the call better. In a rolling deploy, the node that offered it to the model may

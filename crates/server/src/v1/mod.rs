@@ -5,6 +5,7 @@ mod decisions;
 mod events;
 mod operation;
 mod runs;
+mod triggers;
 mod users;
 mod views;
 
@@ -18,7 +19,7 @@ use workforce_core::inventory::{Hire, InventoryEvent};
 use workforce_core::memory::Memory;
 use workforce_core::reach::WorkerVersion;
 use workforce_core::store::Erased;
-use workforce_runtime::{Event, Outcome};
+use workforce_runtime::{Event, Outcome, TriggerStatus};
 
 pub(crate) use self::catalog::{Asking, Worker};
 use self::operation::{Api, Operation};
@@ -65,6 +66,7 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     api.route(Method::DELETE, "/v1/users/{id}", users::forget, "Erase all of a user")
         .gives::<Erased>(200, "The counts");
 
+    add_trigger_routes(&mut api);
     api.open_to = &[Role::User, Role::Approver];
     api.route(Method::GET, "/v1/runs", runs::list, "List runs")
         .query::<runs::ListQuery>()
@@ -75,6 +77,22 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     add_approver_routes(&mut api);
     add_user_routes(&mut api);
     api.finish()
+}
+
+fn add_trigger_routes(api: &mut Api) {
+    api.route(Method::GET, "/v1/triggers", triggers::list, "List the triggers")
+        .gives::<Vec<TriggerStatus>>(200, "By worker");
+    api.route(Method::POST, "/v1/triggers/{worker}/{name}/fire", triggers::fire, "Start a trigger now")
+        .takes::<triggers::Fire>()
+        .gives::<Outcome>(202, "Its run");
+    api.route(Method::POST, "/v1/triggers/{worker}/{name}/pause", triggers::pause, "Keep a trigger from firing")
+        .gives::<Vec<TriggerStatus>>(200, "Every trigger");
+    api.route(Method::POST, "/v1/triggers/{worker}/{name}/resume", triggers::resume, "Let it fire again").gives::<Vec<
+        TriggerStatus,
+    >>(
+        200,
+        "Every trigger",
+    );
 }
 
 const DECISION_KEY: &str = "The same decision with the same key decides nothing more, and gives the run again";
