@@ -155,6 +155,32 @@ pub struct Bookmark {
     pub reading: Option<String>,
 }
 
+/// Which steps a scan reads, beside the first of each run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scan {
+    /// Those that paid for a model call.
+    ModelCalls,
+    /// The calls of tools, and the failures of runs.
+    ToolCalls,
+}
+
+/// A step, with what a report needs of its run.
+pub struct Scanned {
+    /// The run.
+    pub run: RunId,
+    /// Its worker.
+    pub worker: String,
+    /// Its user, or empty for the operator.
+    pub user: String,
+    /// When the step was taken.
+    pub at: Timestamp,
+    /// The step.
+    pub step: crate::run::Step,
+}
+
+/// Takes the steps of a scan.
+pub type Visit<'a> = &'a mut (dyn FnMut(Scanned) + Send);
+
 /// Sends a notification to the other processes that share a store. It may be lost.
 pub type Publish = Box<dyn Fn(String) + Send + Sync>;
 
@@ -244,6 +270,9 @@ pub trait JournalStore: Send + Sync + 'static {
     /// Up to `limit` steps of any run that were stored since `bookmark`, which is moved past them. None is skipped,
     /// however late it commits.
     async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> StoreResult<Vec<Record>>;
+
+    /// Gives `visit` the steps of all runs since `time` that `scan` picks, in order, without holding them all at once.
+    async fn scan(&self, scan: Scan, time: Timestamp, visit: Visit<'_>) -> StoreResult<()>;
 
     /// A bookmark after every step that is stored now.
     async fn bookmark(&self) -> StoreResult<Bookmark>;

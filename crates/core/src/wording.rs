@@ -184,6 +184,8 @@ pub(crate) const USE_RESOURCE: &str = "answer from an excerpt, or readResource w
 pub(crate) const USE_TOOL: &str = "callTool for a tool";
 pub(crate) const NOTHING_MATCHED: &str =
     "Nothing matched. You can try other words, or say that you cannot help with this.";
+pub(crate) const ONLY_WEAK_MATCHES: &str =
+    "These match only weakly. Use one only if it is plainly meant for the request. Otherwise say that you cannot help.";
 pub(crate) const DISCOVERY_CUT: &str = "The answer was cut to fit. Use offset, a query or less detail to see the rest.";
 
 pub(crate) fn next_steps(steps: &[&str]) -> String {

@@ -1,7 +1,10 @@
 //! `cases.yaml`: requests for a worker, and what must follow from each.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+
+use serde_json::Value;
 
 use crate::diagnostic::listed;
 use crate::keys::{Keys, NONE};
@@ -19,17 +22,48 @@ const EXPECTATIONS: &[&str] = &[
     "tool-not-called",
     "answer-contains",
     "answer-lacks",
+    "called-with",
+    "not-called-with",
+    "waits-for",
 ];
-const CASE: Keys = Keys { settings: &["name", "request"], restrictions: EXPECTATIONS, ..NONE };
+const CASE: Keys = Keys { settings: &["name", "request", "results", "then"], restrictions: EXPECTATIONS, ..NONE };
+const ACTIONS: [(&str, Action); 4] =
+    [("request", Action::Ask), ("answer", Action::Answer), ("approve", Action::Approve), ("deny", Action::Deny)];
+const TURN: Keys = Keys { settings: &["request", "answer", "approve", "deny"], ..CASE };
 const SHAPE: &str = "write a list in which each case has a `request`, and what must follow from it";
 
-/// One request, and what must follow from it.
+/// What a person does in a turn of a case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Sends a request.
+    Ask,
+    /// Answers the question that waits.
+    Answer,
+    /// Approves the waiting calls of a tool.
+    Approve,
+    /// Denies them.
+    Deny,
+}
+
+/// One request, or a later turn, and what must follow from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Case {
     /// What reports call it: the request, unless the file names it.
     pub name: String,
-    /// What the worker is asked.
+    /// What the person does. A case starts by asking.
+    pub action: Action,
+    /// What the worker is asked, the answer, or the tool that is decided on.
     pub request: String,
+    /// What tools answer in place of running, by name.
+    pub results: BTreeMap<String, String>,
+    /// The turns after this one.
+    pub then: Vec<Self>,
+    /// Tools that must be called with at least these arguments.
+    pub called_with: Vec<(String, Value)>,
+    /// Tools that must not.
+    pub not_called_with: Vec<(String, Value)>,
+    /// The tools whose calls must wait for a person once the turn has stopped.
+    pub waits_for: Vec<String>,
     /// Workers that must get work.
     pub delegated_to: Vec<String>,
     /// Workers that must not.
@@ -78,43 +112,85 @@ fn refuse(reader: &mut Reader, node: &Node, message: &str, help: &str) -> Option
 
 fn case(reader: &mut Reader, node: &Node) -> Option<Case> {
     let faults = reader.diagnostics.len();
-    let table = reader.table(node.entries(), CASE, Strangers::Refuse, &[]);
-    let Some(request) = table.get("request").and_then(|field| request(reader, field)) else {
-        return refuse(reader, node, "this case has no `request`", SHAPE);
+    let case = turn(reader, node, CASE)?;
+    if !case.turns().any(Case::expects_something) && reader.diagnostics.len() == faults {
+        let help = format!("add one of {}", listed(EXPECTATIONS.iter().copied()));
+        return refuse(reader, node, "this case expects nothing", &help);
+    }
+    Some(case)
+}
+
+impl Case {
+    /// Its first turn, which is itself, and then the others.
+    pub fn turns(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.then)
+    }
+
+    fn expects_something(&self) -> bool {
+        let names = [
+            &self.delegated_to,
+            &self.not_delegated_to,
+            &self.skill_loaded,
+            &self.resource_read,
+            &self.tool_called,
+            &self.tool_not_called,
+            &self.answer_contains,
+            &self.answer_lacks,
+            &self.waits_for,
+        ];
+        names.iter().any(|list| !list.is_empty()) || self.called_with.len() + self.not_called_with.len() > 0
+    }
+}
+
+fn turn(reader: &mut Reader, node: &Node, keys: Keys) -> Option<Case> {
+    let table = reader.table(node.entries(), keys, Strangers::Refuse, &[]);
+    let given: Vec<_> = ACTIONS.iter().filter_map(|(key, action)| Some((*action, table.get(key)?))).collect();
+    let (action, request) = match given[..] {
+        [(action, field)] => (action, request(reader, field)),
+        [] => (Action::Ask, None),
+        _ => return refuse(reader, node, "a turn has one of `request`, `answer`, `approve` and `deny`", "split it"),
     };
+    let Some(request) = request else { return refuse(reader, node, "this case has no `request`", SHAPE) };
+    let then = match table.get("then").map(|field| (field, &field.node().kind)) {
+        Some((_, Kind::List(items))) => items.iter().filter_map(|item| turn(reader, item, TURN)).collect(),
+        Some((field, _)) => reader.invalid(field, "a list of turns", "write `- approve: refund`").unwrap_or_default(),
+        None => Vec::new(),
+    };
+    let result = |value: &Node| value.scalar().map_or_else(|| value.to_json().to_string(), str::to_owned);
     let mut names = |key| reader.names(table.get(key)).unwrap_or_default();
-    let case = Case {
+    Some(Case {
         delegated_to: names("delegated-to"),
         not_delegated_to: names("not-delegated-to"),
         skill_loaded: names("skill-loaded"),
         resource_read: names("resource-read"),
         tool_called: names("tool-called"),
         tool_not_called: names("tool-not-called"),
+        waits_for: names("waits-for"),
+        called_with: calls(reader, table.get("called-with")),
+        not_called_with: calls(reader, table.get("not-called-with")),
+        results: reader.entries(table.get("results")).iter().map(|it| (it.key.clone(), result(&it.value))).collect(),
         answer_contains: texts(reader, table.get("answer-contains")),
         answer_lacks: texts(reader, table.get("answer-lacks")),
         name: reader.text(table.get("name")).unwrap_or_else(|| request.clone()),
+        action,
         request,
+        then,
         place: reader.places.span(node.span.clone()),
+    })
+}
+
+/// Tools, each with some of its arguments.
+fn calls(reader: &mut Reader, field: Option<Field<'_>>) -> Vec<(String, Value)> {
+    let entries = reader.entries(field);
+    let call = |entry: &crate::syntax::Entry| {
+        let arguments = Some(entry.value.to_json()).filter(Value::is_object);
+        let help = "write `refund: {amount: 39}`";
+        Some((
+            entry.key.clone(),
+            arguments.or_else(|| reader.invalid(Field::named(entry), "a table of arguments", help))?,
+        ))
     };
-    let expectations = [
-        &case.delegated_to,
-        &case.not_delegated_to,
-        &case.skill_loaded,
-        &case.resource_read,
-        &case.tool_called,
-        &case.tool_not_called,
-        &case.answer_contains,
-        &case.answer_lacks,
-    ];
-    if expectations.iter().all(|list| list.is_empty()) && reader.diagnostics.len() == faults {
-        return refuse(
-            reader,
-            node,
-            "this case expects nothing",
-            &format!("add one of {}", listed(EXPECTATIONS.iter().copied())),
-        );
-    }
-    Some(case)
+    entries.iter().filter_map(call).collect()
 }
 
 /// A worker with an `input` schema takes JSON, which a case may write as YAML.

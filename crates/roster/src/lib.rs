@@ -45,7 +45,7 @@ mod trust;
 mod uris;
 mod watch;
 
-pub use cases::{Case, read_cases};
+pub use cases::{Action, Case, read_cases};
 pub use command_rules::{command_pattern, rules_cover, rules_for};
 pub use condition::Condition;
 pub use config::template;

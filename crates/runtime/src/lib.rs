@@ -13,6 +13,7 @@ pub mod doctor;
 mod error;
 mod events;
 mod git;
+pub mod insight;
 #[cfg(feature = "connect")]
 pub mod notices;
 mod outcome;

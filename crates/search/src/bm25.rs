@@ -21,6 +21,15 @@ pub struct Ranking {
     pub hits: Vec<Hit>,
     /// How many documents of the subset match at all, including those beyond `hits`.
     pub matched: usize,
+    /// Whether the first hit fits, and is well ahead of the second. That needs two hits to have been asked for.
+    pub is_clear: bool,
+}
+
+impl Ranking {
+    /// The hits, or none if each of them is weak.
+    pub fn fitting(&self) -> &[Hit] {
+        if self.hits.iter().all(|hit| hit.is_weak) { &[] } else { &self.hits }
+    }
 }
 
 /// One document that matches a query.
@@ -34,6 +43,8 @@ pub struct Hit {
     /// "need", count for less. Closeness in meaning makes up a part of the rest. It depends on no other document, so it
     /// compares across indexes of any size.
     pub fit: f32,
+    /// Whether it fits the request poorly, though it matches.
+    pub is_weak: bool,
 }
 
 /// How often one term occurs in one document.
@@ -221,8 +232,9 @@ pub(crate) fn best(scores: &[f32], top: usize) -> Ranking {
             }
         }
     }
-    let hit = |(Reverse(bits), document)| Hit { document, score: f32::from_bits(bits), fit: 0.0 };
+    let hit = |(Reverse(bits), document)| Hit { document, score: f32::from_bits(bits), fit: 0.0, is_weak: false };
     Ranking {
+        is_clear: false,
         hits: kept.into_sorted_vec().into_iter().map(hit).collect(),
         matched: scores.iter().map(|&score| u32::from(score > 0.0)).sum::<u32>() as usize,
     }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::analyzer::{Analyzer, Term};
-use crate::bm25::{Corpus, Matches, Posting, Ranking, best, new_identity};
+use crate::bm25::{Corpus, Hit, Matches, Posting, Ranking, best, new_identity, rarity};
 use crate::document::{Document, ID_WEIGHT};
+use crate::examples::{Examples, Verdict};
 use crate::language::{Language, Languages};
 use crate::meaning::{EmbeddedText, Mode, Ranker, Similarity, Table};
 use crate::subset::Subset;
@@ -18,6 +19,18 @@ const MOST_BODIES: usize = 1000;
 const MOST_BODY_BYTES: usize = 16 << 10;
 /// The part of a score that comes from the document read with its body, where the index has bodies.
 const BODY_SHARE: f32 = 0.5;
+
+/// A document that holds less of a request than this, and no more than about one rare word of it, is a weak match.
+const WEAK_FIT: f32 = 0.2;
+const WEAK_WORDS: f32 = 1.2;
+/// One that holds this much of it is no weak match, however unlike its examples the request is.
+const SURE_FIT: f32 = 0.75;
+/// The first hit is clear when it scores this many times the second, or, by their examples, this much more.
+const CLEAR_LEAD: f32 = 1.5;
+/// What the words of a document's whole text add to what its examples say, for each rare word.
+const TEXT_SHARE: f32 = 0.1;
+/// The score of a document that only its examples make a match.
+const FAINT_SCORE: f32 = 0.01;
 
 /// An immutable BM25 index. It holds raw counts only, so that each search can take its statistics from its own subset.
 #[derive(Default)]
@@ -29,6 +42,7 @@ pub struct Index {
     stemmers: Languages,
     languages: Vec<Option<Language>>,
     table: Option<Arc<Table>>,
+    examples: Examples,
     /// The same documents, with their bodies.
     bodies: Option<Box<Self>>,
 }
@@ -46,9 +60,13 @@ impl Index {
         let mut embedded = Vec::new();
         for (number, document) in (0..u32::MAX).zip(documents) {
             index.add(number, document, &mut analyzer);
+            index.examples.add(number as usize, document);
             embedded.extend(ranker.map(|_| EmbeddedText::of(document)));
         }
         index.table = ranker.map(|ranker| Table::new(ranker.clone(), embedded));
+        if let Some(ranker) = ranker {
+            index.examples.embed_with(ranker);
+        }
         index.postings.values_mut().for_each(Vec::shrink_to_fit);
         index
     }
@@ -88,7 +106,8 @@ impl Index {
     /// The scores are exactly those of an index built from `within` alone. A document matches when it shares a term
     /// with the query. Words of phrasing, such as "need" or "show", make a match only when the query has no others.
     pub fn search(&self, query: &str, within: &Subset, top: usize) -> Ranking {
-        self.rank(query, within, top, None)
+        let verdicts = self.examples.lesson(within).map(|lesson| lesson.judge(query));
+        self.rank(query, within, top, None, verdicts.unwrap_or_default())
     }
 
     /// As [`search`](Self::search), and by meaning too if the index has a ranker and its vectors can be had.
@@ -100,28 +119,47 @@ impl Index {
             Some(table) => Similarity::measure(table, self.identity, query, within).await,
             None => None,
         };
-        self.rank(query, within, top, similarity)
+        let verdicts = match self.examples.lesson(within) {
+            Some(lesson) if similarity.is_some() => {
+                lesson.judge_by_meaning(query).await.unwrap_or_else(|| lesson.judge(query))
+            }
+            Some(lesson) => lesson.judge(query),
+            None => Vec::new(),
+        };
+        self.rank(query, within, top, similarity, verdicts)
     }
 
     /// Fills the vectors, and returns when that is done or the embedder has failed. Dropping this does not stop it.
     pub async fn warm(&self) {
         if let Some(table) = &self.table {
             table.filled().await;
+            self.examples.warm().await;
         }
     }
 
     /// How [`find`](Self::find) ranks at present.
     pub fn mode(&self) -> Mode {
-        self.table.as_ref().map_or(Mode::Lexical, |table| table.mode())
+        let own = self.table.as_ref().map_or(Mode::Lexical, |table| table.mode());
+        self.examples.mode().map_or(own, |mode| mode.min(own))
     }
 
-    fn rank(&self, query: &str, within: &Subset, top: usize, similarity: Option<Similarity>) -> Ranking {
+    fn rank(
+        &self,
+        query: &str,
+        within: &Subset,
+        top: usize,
+        similarity: Option<Similarity>,
+        mut verdicts: Vec<Verdict>,
+    ) -> Ranking {
         let matches = Matches::new(self, query, within);
         let mut scores = matches.scores();
         let with_bodies = self.bodies.as_deref().map(|it| Matches::new(it, query, within).scores()).unwrap_or_default();
         for (score, with_body) in scores.iter_mut().zip(&with_bodies).filter(|(score, _)| **score > 0.0) {
             *score = (1.0 - BODY_SHARE) * *score + BODY_SHARE * with_body;
         }
+        let rare_word = rarity(within.len() as f32, 1.0);
+        let by_words = scores.clone();
+        verdicts.iter_mut().for_each(|verdict| verdict.score += TEXT_SHARE * by_words[verdict.document] / rare_word);
         let similarity = similarity.filter(|it| it.has_close_match() || scores.iter().any(|&score| score > 0.0));
         if let Some(similarity) = &similarity {
             for document in within.iter().take_while(|&document| document < self.lengths.len()) {
@@ -134,12 +172,49 @@ impl Index {
                 }
             }
         }
+        reorder(&mut scores, &verdicts);
+
+        let verdict_on =
+            |document| verdicts.binary_search_by_key(&document, |it| it.document).ok().map(|at| &verdicts[at]);
         let mut ranking = best(&scores, top);
         for hit in &mut ranking.hits {
             let likeness = similarity.as_ref().map_or(0.0, |similarity| similarity.likeness(hit.document));
-            hit.fit = Similarity::raise_fit(matches.fit(&[hit.document]), likeness);
+            let fit = matches.fit(&[hit.document]);
+            let verdict = verdict_on(hit.document);
+            hit.fit = Similarity::raise_fit(fit, likeness).max(if verdict.is_some_and(|it| it.fits) {
+                WEAK_FIT
+            } else {
+                0.0
+            });
+            hit.is_weak = match verdict {
+                Some(verdict) => !verdict.fits && fit < SURE_FIT,
+                None => {
+                    let has_few_words = fit < WEAK_FIT && by_words[hit.document] < WEAK_WORDS * rare_word;
+                    has_few_words && similarity.as_ref().is_none_or(|similarity| similarity.is_far(hit.document))
+                }
+            };
         }
+        let is_ahead = |first: &Hit, other: &Hit| match verdict_on(first.document).zip(verdict_on(other.document)) {
+            Some((first, other)) => first.score >= other.score + CLEAR_LEAD,
+            None => first.score >= other.score * CLEAR_LEAD,
+        };
+        let is_clear = |(first, others): (&Hit, &[Hit])| !first.is_weak && others.iter().all(|it| is_ahead(first, it));
+        ranking.is_clear = ranking.hits.split_first().is_some_and(is_clear);
         ranking
+    }
+}
+
+/// Deals the scores of the documents that have `verdicts` out again, in the order of those.
+fn reorder(scores: &mut [f32], verdicts: &[Verdict]) {
+    let mut matching: Vec<&Verdict> = verdicts.iter().filter(|it| it.fits || scores[it.document] > 0.0).collect();
+    matching.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let mut places: Vec<f32> = matching.iter().map(|it| scores[it.document]).collect();
+    places.sort_by(|a, b| b.total_cmp(a));
+    let mut last = f32::INFINITY;
+    for (verdict, place) in matching.into_iter().zip(places) {
+        // Equal scores would be ordered by number.
+        last = if place > 0.0 { place } else { FAINT_SCORE }.min(last.next_down());
+        scores[verdict.document] = last;
     }
 }
 

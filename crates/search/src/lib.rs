@@ -23,6 +23,7 @@ mod bm25;
 mod document;
 #[cfg(feature = "embeddings")]
 pub mod embeddings;
+mod examples;
 mod index;
 mod language;
 mod meaning;

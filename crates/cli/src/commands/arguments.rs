@@ -74,6 +74,12 @@ pub(crate) enum Command {
         #[command(subcommand)]
         action: Option<super::triggers::Action>,
     },
+    /// Show who gains or loses what by your edits, and which requests go elsewhere
+    Diff(super::diff::Options),
+    /// Show what people ask for in vain, what is never used, and which examples would help
+    Gaps(super::reports::Since),
+    /// Add up tokens and cost by worker, model, user or day
+    Usage(super::reports::UsageOptions),
     /// Read the log of who joined and left, or bring it up to date
     #[command(subcommand)]
     Inventory(inventory::Action),

@@ -4,6 +4,7 @@ pub(crate) mod arguments;
 pub(crate) mod call;
 pub(crate) mod chat;
 pub(crate) mod check;
+pub(crate) mod diff;
 pub(crate) mod discover;
 pub(crate) mod doctor;
 pub(crate) mod find;
@@ -13,6 +14,7 @@ pub(crate) mod login;
 mod ls;
 pub(crate) mod new;
 mod prompt;
+pub(crate) mod reports;
 pub(crate) mod run;
 pub(crate) mod runs;
 pub(crate) mod schema;
@@ -63,6 +65,9 @@ pub(crate) async fn dispatch(Arguments { command, global }: Arguments) -> Done {
         Command::Mcp { action: Some(action) } => login::run(global, action).await,
         Command::Inventory(action) => inventory::run(global, action).await,
         Command::Triggers { action } => with_team(global, async |team| triggers::run(global, team, action).await).await,
+        Command::Diff(options) => diff::run(global, options).await,
+        Command::Gaps(since) => reports::gaps(global, since).await,
+        Command::Usage(options) => reports::usage(global, options).await,
         Command::Users(action) => users::run(global, action).await,
         Command::State(action) => state::run(global, action).await,
         Command::Hire(options) => with_team(global, async |team| staffing::hire(global, team, options).await).await,

@@ -93,7 +93,7 @@ enum Action {
     },
 }
 
-fn age(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn age(text: &str) -> Result<Duration, &'static str> {
     let span = if text == "0" { Some(jiff::Span::new()) } else { text.parse().ok() };
     let age = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
     age.and_then(|age| age.try_into().ok()).ok_or("give a number and a unit up to weeks, such as `30d` or `12h`")

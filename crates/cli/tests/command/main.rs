@@ -14,6 +14,7 @@ mod doctor;
 #[cfg(unix)]
 mod durability;
 mod importing;
+mod insight;
 #[cfg(target_os = "linux")]
 mod limits;
 mod manual;

@@ -80,6 +80,11 @@ pub struct Grants {
 }
 
 impl Grants {
+    /// The names of the granted tools.
+    pub fn tool_names(&self) -> impl Iterator<Item = &str> {
+        self.tools.iter().map(|tool| tool.spec.name.as_str())
+    }
+
     /// `tools` are those that files may pick, and `approve` matches those that the app makes wait for a person.
     pub fn new(
         flows: Arc<Flows>,

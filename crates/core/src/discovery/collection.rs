@@ -96,6 +96,7 @@ async fn search(
     let mut found = Vec::new();
     for hit in ranking.hits.iter().skip(ranks.start) {
         let mut entry = collection.entry(hit.document);
+        entry.weak = hit.is_weak;
         let passages = passages.as_ref().filter(|_| found.len() < MAX_EXCERPTS);
         if let Some(passage) = passages.and_then(|passages| passages.best_passage_of(hit.document)) {
             entry.excerpt = Some(passage.excerpt);

@@ -67,6 +67,9 @@ pub struct Entry {
     /// How much of the query it covers, from 0 to 1. Only `detail: "full"` with a query returns this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fit: Option<f64>,
+    /// Whether it fits the query poorly. If the first entry does, probably none is meant for the request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub weak: bool,
     /// A resource's passage that best matches the query, of at most 1,500 characters. The first three entries have it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub excerpt: Option<String>,
@@ -91,6 +94,7 @@ impl Entry {
             purpose,
             contract: None,
             fit: None,
+            weak: false,
             excerpt: None,
             offset: None,
             tags: Vec::new(),

@@ -66,7 +66,9 @@ impl Reach {
         let next_steps: Vec<&str> =
             next_steps.into_iter().filter(|(domain, _)| listed(domain)).map(|(_, step)| step).collect();
         let narrowed = query.need().is_some() || !query.tags.is_empty();
-        if !next_steps.is_empty() {
+        if !next_steps.is_empty() && found.entries().all(|entry| entry.weak) {
+            found.hint = Some(wording::ONLY_WEAK_MATCHES.to_owned());
+        } else if !next_steps.is_empty() {
             found.hint = Some(wording::next_steps(&next_steps));
         } else if narrowed && !found.domains.is_empty() && found.entries().next().is_none() {
             found.hint = Some(wording::NOTHING_MATCHED.to_owned());

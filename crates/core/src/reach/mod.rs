@@ -165,10 +165,10 @@ impl Reach {
         self.delegate_set().contains(number).then(|| &self.world.staff[number])
     }
 
-    /// The delegates that match `need`, best first, with their scores.
-    pub async fn rank_delegates(&self, need: &str, most: usize) -> Vec<(&Arc<Profile>, f32)> {
+    /// The delegates that fit `need`, best first. There are none if even the best is a weak match.
+    pub async fn rank_delegates(&self, need: &str, most: usize) -> Vec<&Arc<Profile>> {
         let ranking = self.world.index().find(need, &self.delegate_set(), most).await;
-        ranking.hits.iter().map(|hit| (&self.world.staff[hit.document], hit.score)).collect()
+        ranking.fitting().iter().map(|hit| &self.world.staff[hit.document]).collect()
     }
 
     /// The `fit` that others would find in this worker for `need`.

@@ -61,7 +61,8 @@ impl Reach {
             return String::new();
         };
         let skills = &self.library().skills;
-        let hits = self.library().skill_index.get().find(request, loadable, SHORTLIST_LENGTH).await.hits;
+        let ranking = self.library().skill_index.get().find(request, loadable, SHORTLIST_LENGTH).await;
+        let hits = ranking.fitting();
         list(wording::MATCHING_SKILLS_HEADING, hits.iter().map(|hit| catalog_line(&skills.items[hit.document])))
     }
 
@@ -70,7 +71,7 @@ impl Reach {
             return String::new();
         }
         let ranked = self.rank_delegates(request, SHORTLIST_LENGTH).await;
-        list(wording::MATCHING_WORKERS_HEADING, ranked.into_iter().map(|(worker, _)| worker_line(worker)))
+        list(wording::MATCHING_WORKERS_HEADING, ranked.into_iter().map(|worker| worker_line(worker)))
     }
 
     /// The passages that match `request` well. The ids of their resources are added to `quoted`.

@@ -13,8 +13,6 @@ use crate::reach::prompt::worker_line;
 use crate::remote::REMOTE_TOOL;
 use crate::wording;
 
-/// Ranking is sure when its first choice scores this many times its second.
-const CLEAR_LEAD: f32 = 1.5;
 /// The most workers that a model is asked to choose from.
 const MAX_CHOICES: usize = 30;
 
@@ -62,15 +60,15 @@ impl Reach {
 
     /// Ranks the delegates for `task`.
     pub async fn best_fit(&self, task: &str) -> BestFit {
-        let ranked = self.rank_delegates(task, MAX_CHOICES).await;
-        if let Some((best, score)) = ranked.first()
-            && ranked.get(1).is_none_or(|(_, second)| *score >= second * CLEAR_LEAD)
-        {
-            return BestFit::Sure(best.id().to_owned());
+        let ranking = self.world.index().find(task, &self.delegate_set(), MAX_CHOICES).await;
+        let ranked: Vec<_> = ranking.hits.iter().map(|hit| &self.world.staff[hit.document]).collect();
+        let best = ranking.hits.first().filter(|hit| !hit.is_weak).map(|_| ranked[0].id().to_owned());
+        if let Some(best) = best.as_ref().filter(|_| ranking.is_clear) {
+            return BestFit::Sure(best.clone());
         }
-        let mut choices: Vec<_> = ranked.iter().map(|(profile, _)| *profile).collect();
-        let unranked =
-            self.delegates().into_iter().filter(|other| !ranked.iter().any(|(hit, _)| hit.id() == other.id()));
+
+        let mut choices = ranked.clone();
+        let unranked = self.delegates().into_iter().filter(|other| ranked.iter().all(|hit| hit.id() != other.id()));
         choices.extend(unranked.take(MAX_CHOICES - choices.len()));
         let lines: Vec<String> = choices.iter().map(|other| worker_line(other)).collect();
         let request = Request {
@@ -78,7 +76,7 @@ impl Reach {
             messages: vec![Message::User(UserMessage::new(task))],
             caller: self.caller(),
             extensions: Extensions::of(self.clone()),
-            purpose: Purpose::Routing { best: ranked.first().map(|(best, _)| best.id().to_owned()) },
+            purpose: Purpose::Routing { best },
             ..Request::default()
         };
         BestFit::Unsure(Box::new(request), choices.iter().map(|other| other.id().to_owned()).collect())

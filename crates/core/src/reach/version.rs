@@ -96,6 +96,11 @@ impl WorkerVersion {
 }
 
 impl Reach {
+    /// Whether its `approve` holds the calls of `tool`, in its own runs and in those of its delegates.
+    pub fn binds(&self, tool: &str) -> bool {
+        picks_any(&self.approve_patterns(), &[tool])
+    }
+
     /// The name of each tool that it holds, and whether its calls wait for a person. No MCP server need run.
     pub fn tools_and_approvals(&self) -> Vec<(String, bool)> {
         // Some tools are held only in a run with a user, whoever that is.

@@ -86,6 +86,22 @@ impl World {
         })
     }
 
+    /// The declared workers alone, with no state behind them.
+    pub fn of_files(catalog: Arc<Catalog>) -> Arc<Self> {
+        let mut staff: Vec<_> = catalog.profiles().cloned().collect();
+        staff.sort_by(|a, b| a.id().cmp(b.id()));
+        let (inventory, remote_state, aliases, index, delegates, everyone, of_users) = Default::default();
+        Arc::new(Self { catalog, inventory, remote_state, staff, aliases, index, delegates, everyone, of_users })
+    }
+
+    /// Who ranks first for `request` by words, among the delegates of `worker` or else among everyone, and whether
+    /// that is a weak match.
+    pub fn first_for(&self, request: &str, worker: Option<&Profile>) -> Option<(&str, bool)> {
+        let within = worker.map_or_else(|| self.everyone(), |worker| self.delegates_of(worker));
+        let ranking = self.index().search(request, &within, 1);
+        ranking.hits.first().map(|hit| (self.staff[hit.document].id(), hit.is_weak))
+    }
+
     /// The world of a user who has these `hires`. What workers hired for anyone else is not in it.
     pub fn of_user(self: &Arc<Self>, hires: &[UserHire]) -> Arc<Self> {
         if hires.is_empty() && self.inventory.hires().all(|(.., hire)| hire.hirer.is_none()) {

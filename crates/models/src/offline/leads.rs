@@ -68,7 +68,11 @@ fn best_entries<'a>(
     excluded: &[String],
 ) -> impl Iterator<Item = (&'a Entry, f32)> + use<'a> {
     let listed = found.domains.iter().filter(|listing| listing.domain == domain).flat_map(|listing| &listing.entries);
-    let best: Vec<&Entry> = listed.filter(|entry| !excluded.contains(&entry.id)).take(LEADS_PER_KIND).collect();
+    let best: Vec<&Entry> = listed
+        .filter(|entry| !excluded.contains(&entry.id))
+        .take_while(|entry| !entry.weak)
+        .take(LEADS_PER_KIND)
+        .collect();
     // Fit compares one kind with another. Within a kind the door's order holds, so none may be below a later one.
     (0..best.len()).map(move |rank| {
         let fit = best[rank..].iter().filter_map(|entry| entry.fit).fold(0.0, f64::max);

@@ -28,12 +28,15 @@ pub(super) struct Seen {
     events: Vec<Event>,
 }
 
-pub(super) async fn observe(team: &Workforce, worker: &str, request: &str) -> Result<Seen> {
-    let outcome = team.stream(worker, request).await?.outcome().await?;
-    Ok(Seen { events: team.events(&outcome.run).await?, outcome })
-}
-
 impl Seen {
+    /// What the run of `outcome` has done since it was `last` seen.
+    pub(super) async fn after(team: &Workforce, outcome: Outcome, last: Option<&Self>) -> Result<Self> {
+        let mut events = team.events(&outcome.run).await?;
+        let earlier = last.and_then(|last| last.events.last()?.position);
+        events.retain(|event| event.position > earlier);
+        Ok(Self { outcome, events })
+    }
+
     pub(super) fn models(&self) -> Vec<String> {
         let models = self.events.iter().filter_map(|event| match &event.kind {
             EventKind::Replied { model, .. } => model.clone(),
@@ -141,6 +144,7 @@ pub(super) async fn failures(team: &Workforce, case: &Case, seen: &Seen) -> Vec<
         );
     }
 
+    failures.extend(wrong_calls(case, seen));
     failures.extend(slips(team, case));
 
     // Case and line breaks are a model's whim, so they do not count.
@@ -157,11 +161,42 @@ pub(super) async fn failures(team: &Workforce, case: &Case, seen: &Seen) -> Vec<
     failures
 }
 
+/// Whether `actual` has all that `wanted` has. A text may hold `*`, and numbers compare by value.
+fn has_all(actual: &Value, wanted: &Value) -> bool {
+    match (actual, wanted) {
+        (_, Value::Object(fields)) => fields.iter().all(|(name, wanted)| has_all(&actual[name], wanted)),
+        (Value::String(actual), Value::String(wanted)) => pattern_matches(wanted, actual),
+        (Value::Number(actual), Value::Number(wanted)) => actual.as_f64() == wanted.as_f64(),
+        _ => actual == wanted,
+    }
+}
+
+fn wrong_calls(case: &Case, seen: &Seen) -> Vec<String> {
+    let mut failures = Vec::new();
+    for (calls, should_be_made) in [(&case.called_with, true), (&case.not_called_with, false)] {
+        for (tool, wanted) in calls {
+            let made: Vec<&Value> = seen.calls().filter(|(name, ..)| name == tool).map(|(_, it, _)| it).collect();
+            if made.iter().any(|arguments| has_all(arguments, wanted)) != should_be_made {
+                let made: Vec<String> = made.iter().map(|arguments| one_line(&arguments.to_string(), 300)).collect();
+                let made = if made.is_empty() { "never".to_owned() } else { made.join(", ") };
+                let not = if should_be_made { "" } else { "no " };
+                failures.push(format!("expected: {not}`{tool}` with {wanted}\ncalled:   {made}"));
+            }
+        }
+    }
+    let mut waiting: Vec<&str> = seen.outcome.approvals.iter().map(|call| call.tool.as_str()).collect();
+    waiting.extend(seen.outcome.questions.first().map(|_| "askUser"));
+    let missing = case.waits_for.iter().filter(|wanted| !waiting.iter().any(|tool| pattern_matches(wanted, tool)));
+    failures.extend(missing.map(|wanted| format!("waiting: {}, but `{wanted}` was expected", instead(&waiting))));
+    failures
+}
+
 /// Names that are slips for real ones. What must not happen to a misspelt name never does, so its case would always pass.
 fn slips(team: &Workforce, case: &Case) -> Vec<String> {
     let snapshot = team.host().world.snapshot();
     let workers = || snapshot.catalog.roster.workers.keys().map(|id| id.as_str());
-    let tools = || BUILT_IN_TOOL_NAMES.into_iter().chain(OWN_TOOL_NAMES);
+    let granted = || snapshot.catalog.grants.tool_names();
+    let tools = || BUILT_IN_TOOL_NAMES.into_iter().chain(OWN_TOOL_NAMES).chain(granted());
     let mut slips = Vec::new();
     for name in case.delegated_to.iter().chain(&case.not_delegated_to).filter(|name| !name.contains('*')) {
         let is_remote = |remote: &String| name.split('.').next() == Some(remote);
@@ -170,7 +205,9 @@ fn slips(team: &Workforce, case: &Case) -> Vec<String> {
             slips.extend(did_you_mean(name, workers()).map(|hint| format!("there is no worker `{name}`: {hint}")));
         }
     }
-    for name in case.tool_called.iter().chain(&case.tool_not_called) {
+    for name in
+        case.tool_called.iter().chain(&case.tool_not_called).chain(case.not_called_with.iter().map(|(it, _)| it))
+    {
         if !name.contains('*') && tools().all(|tool| tool != name) {
             let ours = foreign_tool(name).map(|tool| format!("did you mean `{tool}`?"));
             let hint = ours.or_else(|| did_you_mean(name, tools()));

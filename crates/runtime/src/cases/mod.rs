@@ -1,15 +1,18 @@
 //! Running the `cases.yaml` beside each WORKER.md.
 
+mod canned;
 mod judge;
+mod play;
 mod recording;
 mod report;
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use workforce_core::text::suggest;
 use workforce_roster::{Case, Severity, read_cases};
 
+use self::canned::Canned;
+use self::play::Stage;
 use self::recording::{Recorder, Recording, Saved};
 pub use self::report::{CaseReport, CaseResult};
 use crate::world::models::names;
@@ -38,6 +41,8 @@ pub struct Cases<'a> {
     builder: Box<dyn Fn() -> Builder + Send + Sync + 'a>,
     workers: Vec<String>,
     replies: Replies,
+    repeats: u32,
+    pass_rate: f64,
     on_case: Box<dyn FnMut(&CaseResult) + Send + Sync + 'a>,
     report: CaseReport,
 }
@@ -49,6 +54,8 @@ impl<'a> Cases<'a> {
             builder: Box::new(builder),
             workers: Vec::new(),
             replies: Replies::Replayed,
+            repeats: 1,
+            pass_rate: 1.0,
             on_case: Box::new(|_| ()),
             report: CaseReport::default(),
         }
@@ -68,6 +75,11 @@ impl<'a> Cases<'a> {
     /// Calls the models even where there is a recording.
     pub fn live(self) -> Self {
         Self { replies: Replies::Live, ..self }
+    }
+
+    /// Runs each case this often on the live models. It passes if the share `pass_rate` of its runs do.
+    pub fn repeat(self, times: u32, pass_rate: f64) -> Self {
+        Self { repeats: times.max(1), pass_rate, ..self.live() }
     }
 
     /// Has `on_case` called as each case ends.
@@ -142,7 +154,8 @@ impl<'a> Cases<'a> {
         if let Some(recorder) = &recorder {
             builder = recorder.attach(builder);
         }
-        let team = builder.wait_for_vectors().open().await?;
+        let canned = Canned::default();
+        let team = canned.attach(builder).wait_for_vectors().open().await?;
         team.warm().await?;
         self.report.warnings.extend(team.host().world.take_notices());
         if let Some(recorder) = &recorder {
@@ -151,7 +164,18 @@ impl<'a> Cases<'a> {
         }
         let mut has_failed_run = false;
         for case in cases {
-            let (result, has_failed) = test_case(&team, worker, path, case, recorder.as_deref()).await;
+            let stage = Stage { team: &team, worker, path, recorder: recorder.as_deref(), canned: &canned };
+            let (mut result, has_failed) = stage.play(case).await;
+            for _ in 1..self.repeats {
+                let (again, _) = stage.play(case).await;
+                result.runs += 1;
+                result.passes += again.passes;
+                result.seconds += again.seconds;
+                if result.failures.is_empty() {
+                    result.failures = again.failures;
+                }
+                result.passed = f64::from(result.passes) / f64::from(result.runs) >= self.pass_rate;
+            }
             has_failed_run |= has_failed;
             self.add(result);
         }
@@ -165,36 +189,4 @@ impl<'a> Cases<'a> {
         }
         Ok(())
     }
-}
-
-/// The verdict on one case, and whether its run failed for another reason than a stale recording.
-async fn test_case(
-    team: &Workforce,
-    worker: &str,
-    path: &Path,
-    case: &Case,
-    recorder: Option<&Recorder>,
-) -> (CaseResult, bool) {
-    let started = Instant::now();
-    if let Some(recorder) = recorder {
-        recorder.start_case(&case.request);
-    }
-    let seen = judge::observe(team, worker, &case.request).await;
-    let has_failed = !seen.as_ref().is_ok_and(|seen| seen.outcome.error.is_none());
-    let staleness = recorder.and_then(|recorder| recorder.finish_case(has_failed));
-    let failures = match (&staleness, &seen) {
-        (Some(stale), _) => vec![stale.clone()],
-        (None, Ok(seen)) => judge::failures(team, case, seen).await,
-        (None, Err(error)) => vec![error.to_string()],
-    };
-    // A replay answers under the name of today's default model, which need not be the one that was recorded.
-    let replaying = recorder.filter(|recorder| recorder.replays());
-    let recorded = replaying.map(Recorder::models).filter(|models| !models.is_empty());
-    let verdict = CaseResult {
-        models: recorded.unwrap_or_else(|| seen.as_ref().map(judge::Seen::models).unwrap_or_default()),
-        replayed: replaying.is_some(),
-        seconds: started.elapsed().as_secs_f64(),
-        ..CaseResult::new(worker, &case.name, path, failures)
-    };
-    (verdict, has_failed && staleness.is_none())
 }

@@ -17,6 +17,10 @@ pub struct CaseResult {
     pub path: String,
     /// Whether it met every expectation.
     pub passed: bool,
+    /// How often it was run.
+    pub runs: u32,
+    /// How many of those met every expectation.
+    pub passes: u32,
     /// How it fell short.
     pub failures: Vec<String>,
     /// The models that answered.
@@ -34,6 +38,8 @@ impl CaseResult {
             name: name.to_owned(),
             path: path.to_string_lossy().into_owned(),
             passed: failures.is_empty(),
+            runs: 1,
+            passes: u32::from(failures.is_empty()),
             failures,
             models: Vec::new(),
             replayed: false,

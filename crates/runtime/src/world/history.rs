@@ -106,6 +106,18 @@ impl History<'_> {
         Ok(version)
     }
 
+    /// The declared workers, skills and resources at `moment`.
+    pub(crate) async fn catalog_at(&self, moment: Moment) -> Result<Arc<Catalog>> {
+        let event = self.event_at(moment).await?;
+        let past = self.past(self.0.head_at(moment).await?).await?;
+        let setting = |id| past.settings.iter().find(|it| it.id == id).and_then(|it| it.definition.as_ref());
+        let Some(settings) = setting(SETTINGS).and_then(|settings| Settings::deserialize(settings).ok()) else {
+            let why = format!("event {} is from release 0.1, which recorded no grants; name a later moment", event.seq);
+            return Err(Error::Invalid(why));
+        };
+        Ok(self.world_of(&past, settings, setting(KEPT_OUT)).await?.catalog.clone())
+    }
+
     /// The event that `moment` names, or else the last one until then.
     async fn event_at(&self, moment: Moment) -> Result<InventoryEvent> {
         let seq = if let Moment::Seq(seq) = moment { seq } else { self.0.head_at(moment).await? };

@@ -1,10 +1,12 @@
-//! Prints ranking quality, by words and with the default model: `cargo bench -p workforce-embeddings`.
+//! Prints ranking quality, by words and with the default model: `cargo bench -p workforce-search --features embeddings
+//! --bench ranking`. With the argument `routing`, it measures that alone.
 //!
 //! It needs labelled sets in `retrieval/` and `passages/`, and skills in `corpus/skills/`, under `$WORKFORCE_SHARED` or
 //! under `shared` beside the repository. The queries of `skills.jsonl` and `shop.jsonl` are model-labelled.
 
 mod passages;
 mod quality;
+mod routing;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -26,6 +28,10 @@ async fn main() -> Result<(), Box<dyn Error>> {
     }
     let model = Arc::new(Local::named(DEFAULT_MODEL));
     let ranker = Ranker::new(model, Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("vectors")), Patience::Full);
+    routing::report(&shared.join("routing"), &ranker).await?;
+    if std::env::args().any(|argument| argument == "routing") {
+        return Ok(());
+    }
     passages::report(&shared.join("passages"), here, &ranker).await?;
     println!("\n{:<12} {:>8} {:>9} {:>8} {:>9}", "nDCG@10", "lexical", "held out", "hybrid", "held out");
     let queries = read_lines(&here.join("benches/ranking/skills.jsonl"))?;

@@ -107,6 +107,11 @@ impl Similarity {
         self.likeness.iter().any(|&likeness| likeness >= LONE_FLOOR)
     }
 
+    /// Whether `row` is too unlike the request to fit it by meaning alone.
+    pub(crate) fn is_far(&self, row: usize) -> bool {
+        self.likeness[row] < LONE_FLOOR
+    }
+
     /// Whether `row` matches even if it shares no term with the request.
     pub(crate) fn matches(&self, row: usize) -> bool {
         self.likeness[row] >= FLOOR

@@ -106,12 +106,16 @@ impl Rows {
 }
 
 pub(crate) struct Table {
-    pub(super) ranker: Arc<Ranker>,
+    pub(crate) ranker: Arc<Ranker>,
     /// Let go of once the rows are filled.
     entries: Mutex<Arc<Vec<EmbeddedText>>>,
     rows: OnceLock<Rows>,
     /// When the fill that is under way began.
     filling: watch::Sender<Option<Instant>>,
+}
+
+fn widened(values: &[i8], scale: f32) -> Vec<f32> {
+    values.iter().map(|&value| f32::from(value) * scale).collect()
 }
 
 /// Marks the end of a fill, however it ends.
@@ -167,6 +171,27 @@ impl Table {
             _ => {}
         }
         self.rows.get()
+    }
+
+    /// Whether the rows can be had within the ranker's patience.
+    pub(crate) async fn is_ready(self: &Arc<Self>) -> bool {
+        self.rows().await.is_some()
+    }
+
+    /// These rows, once they are filled.
+    pub(crate) fn unit_vectors(&self, numbers: std::ops::Range<usize>) -> Vec<Vec<f32>> {
+        let Some(rows) = self.rows.get() else { return Vec::new() };
+        numbers.map(|number| widened(rows.row(number), rows.scales[number])).collect()
+    }
+
+    /// The model's cosine of unrelated texts.
+    pub(crate) fn baseline(&self) -> f32 {
+        self.rows.get().map_or(0.0, |rows| rows.baseline)
+    }
+
+    /// The unit vector of a whole request.
+    pub(crate) async fn request(&self, request: &str) -> Option<Vec<f32>> {
+        self.ranker.request(request).await?.first().map(|whole| widened(&whole.values, whole.scale))
     }
 
     async fn fill(&self) -> Option<()> {

@@ -4,6 +4,7 @@ mod catalog;
 mod decisions;
 mod events;
 mod operation;
+mod reports;
 mod runs;
 mod triggers;
 mod users;
@@ -19,6 +20,7 @@ use workforce_core::inventory::{Hire, InventoryEvent};
 use workforce_core::memory::Memory;
 use workforce_core::reach::WorkerVersion;
 use workforce_core::store::Erased;
+use workforce_runtime::insight::{Gaps, UsageRow};
 use workforce_runtime::{Event, Outcome, TriggerStatus};
 
 pub(crate) use self::catalog::{Asking, Worker};
@@ -66,6 +68,12 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     api.route(Method::DELETE, "/v1/users/{id}", users::forget, "Erase all of a user")
         .gives::<Erased>(200, "The counts");
 
+    api.route(Method::GET, "/v1/usage", reports::usage, "Add up tokens and cost")
+        .query::<reports::UsageQuery>()
+        .gives::<Vec<UsageRow>>(200, "In order of key");
+    api.route(Method::GET, "/v1/gaps", reports::gaps, "Find what is asked in vain, and what is never used")
+        .query::<reports::Since>()
+        .gives::<Gaps>(200, "The gaps");
     add_trigger_routes(&mut api);
     api.open_to = &[Role::User, Role::Approver];
     api.route(Method::GET, "/v1/runs", runs::list, "List runs")

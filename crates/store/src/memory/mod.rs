@@ -16,6 +16,7 @@ use workforce_core::store::{AttachmentStore, Bytes};
 use workforce_core::store::{
     Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, RunFilter, Started, Store, StoreResult, store_error,
 };
+use workforce_core::store::{Scan, Visit};
 
 use self::inventory::Inventory;
 use crate::held::Held;
@@ -225,6 +226,25 @@ impl JournalStore for MemoryStore {
         steps.truncate(limit);
         bookmark.position = steps.last().map_or(after, |step| step.position);
         Ok(steps.into_iter().cloned().collect())
+    }
+
+    async fn scan(&self, scan: Scan, time: Timestamp, visit: Visit<'_>) -> StoreResult<()> {
+        use workforce_core::run::{Ending, Step};
+        let is_picked = |record: &&Record| match &record.step {
+            Step::Asked(_) => true,
+            Step::Called(_) | Step::Ended(Ending::Failed { .. }) => scan == Scan::ToolCalls,
+            step => scan == Scan::ModelCalls && step.model_call().is_some(),
+        };
+        let state = self.state();
+        let all =
+            state.runs.values().flat_map(|(run, steps)| steps.iter().filter(is_picked).map(move |step| (run, step)));
+        let mut picked: Vec<_> = all.filter(|(_, step)| step.at >= time).collect();
+        picked.sort_by_key(|(_, step)| step.position);
+        for (run, Record { at, step, .. }) in picked {
+            let (worker, user) = (run.worker.clone(), run.setup.principal.owner().to_owned());
+            visit(workforce_core::store::Scanned { run: run.id.clone(), worker, user, at: *at, step: step.clone() });
+        }
+        Ok(())
     }
 
     async fn bookmark(&self) -> StoreResult<Bookmark> {

@@ -23,6 +23,7 @@ use workforce_core::store::{
     Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, Publish, Receive, RunFilter, Started, Store,
     StoreResult,
 };
+use workforce_core::store::{Scan, Visit};
 
 pub(crate) use self::database::Database;
 use self::database::{plain, random_number};
@@ -134,6 +135,16 @@ impl JournalStore for PostgresStore {
             None => (bookmark.position, bookmark.seen) = (0, bookmark.reading.take().unwrap_or_default()),
         }
         Ok(steps)
+    }
+
+    async fn scan(&self, scan: Scan, time: Timestamp, visit: Visit<'_>) -> StoreResult<()> {
+        let mut after = Some(0_i64);
+        while let Some(position) = after {
+            let page = || sqlx::query_as(crate::sql::scan::page(scan)).bind(position).bind(time.as_millisecond());
+            let rows = self.database.run(|| page().fetch_all(self.pool())).await?;
+            after = crate::sql::scan::visit_all(rows, visit)?;
+        }
+        Ok(())
     }
 
     async fn bookmark(&self) -> StoreResult<Bookmark> {

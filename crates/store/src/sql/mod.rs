@@ -4,6 +4,7 @@ pub(crate) mod columns;
 pub(crate) mod filter;
 pub(crate) mod inventory;
 pub(crate) mod rows;
+pub(crate) mod scan;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

@@ -25,6 +25,7 @@ use workforce_core::store::{
     Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, RunFilter, Started, Store, StoreError, StoreResult,
     store_error,
 };
+use workforce_core::store::{Scan, Visit};
 
 use self::fault::explain;
 pub(crate) use self::open::inspect;
@@ -129,6 +130,16 @@ impl JournalStore for SqliteStore {
         let steps = self.explained(journal::steps_since(&mut *self.reader().await?, bookmark.position, limit).await)?;
         bookmark.position = steps.last().map_or(bookmark.position, |step| step.position);
         Ok(steps)
+    }
+
+    async fn scan(&self, scan: Scan, time: Timestamp, visit: Visit<'_>) -> StoreResult<()> {
+        let mut after = Some(0_i64);
+        while let Some(position) = after {
+            let page = || sqlx::query_as(crate::sql::scan::page(scan)).bind(position).bind(time.as_millisecond());
+            let rows = self.explained(page().fetch_all(&mut *self.reader().await?).await)?;
+            after = crate::sql::scan::visit_all(rows, visit)?;
+        }
+        Ok(())
     }
 
     async fn bookmark(&self) -> StoreResult<Bookmark> {

@@ -22,6 +22,12 @@ pub(crate) struct Options {
     /// Call the model even where there is a recording
     #[arg(long, conflicts_with = "record")]
     live: bool,
+    /// Run each case this often on the live model, and show its pass rate
+    #[arg(long, value_name = "N", conflicts_with = "record", value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: Option<u32>,
+    /// The percentage of its runs that a repeated case must pass
+    #[arg(long, value_name = "PERCENT", default_value = "100", requires = "repeat", value_parser = clap::value_parser!(u8).range(1..=100))]
+    pass_rate: u8,
     /// Write a JUnit XML report to this file
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -31,6 +37,7 @@ fn print(case: &CaseResult) {
     let (style, mark) = if case.passed { (GOOD, "pass") } else { (ERROR, "FAIL") };
     let on = format!("{}{}", case.models.join(", "), if case.replayed { ", replayed" } else { "" });
     let on = if on.is_empty() { on } else { format!(" ({on})") };
+    let on = if case.runs > 1 { format!("{on}, {} of {} passed", case.passes, case.runs) } else { on };
     output::line(format_args!(
         "{style}{mark}{style:#} {BOLD}{}{BOLD:#} {}{DIM}{}{DIM:#}",
         safe(&case.worker),
@@ -50,6 +57,9 @@ pub(super) async fn run(global: &Global, options: Options) -> Done {
     }
     if options.live {
         cases = cases.live();
+    }
+    if let Some(times) = options.repeat {
+        cases = cases.repeat(times, f64::from(options.pass_rate) / 100.0);
     }
     if !global.json {
         cases = cases.on_case(print);
