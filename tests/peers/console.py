@@ -1,10 +1,11 @@
 """Drives the console of `workforce dev` in Chromium: console.py URL TOKEN ROOT, where ROOT holds the example team."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
 
-from playwright.sync_api import ConsoleMessage, Page, expect, sync_playwright
+from playwright.sync_api import ConsoleMessage, Page, Route, expect, sync_playwright
 
 FLAGS = [
     "--disable-gpu",
@@ -19,7 +20,7 @@ QUESTION = "How long does a refund take?"
 
 
 def go(page: Page, name: str) -> None:
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
+    page.get_by_role("navigation").get_by_role("link", name=name).first.click()
     expect(page.get_by_role("heading", level=1)).to_have_text(name)
 
 
@@ -34,6 +35,16 @@ def say(page: Page, worker: str, message: str) -> None:
     page.locator(".members").get_by_role("link", name=worker, exact=True).click()
     page.get_by_label("Message").fill(message)
     page.keyboard.press("Enter")
+
+
+def look(page: Page, name: str) -> None:
+    """Checks that the page fits a phone and a desktop, and with WORKFORCE_SCREENSHOTS, keeps a picture of each."""
+    expect(page.get_by_text("Loading…")).to_have_count(0)
+    for width in [390, 1280]:
+        page.set_viewport_size({"width": width, "height": 720})
+        assert page.locator("html").evaluate("root => root.scrollWidth") <= width, name
+        if folder := os.environ.get("WORKFORCE_SCREENSHOTS"):
+            page.screenshot(path=Path(folder) / f"{name}-{width}.png")
 
 
 def the_token_is_asked_for(page: Page, token: str) -> None:
@@ -116,6 +127,81 @@ def a_double_click_decides_one_call(page: Page, root: Path) -> None:
     expect(page.locator(".markdown")).to_contain_text("Both are read.")
 
 
+def the_inbox_shows_what_will_happen_and_keeps_a_reason(page: Page) -> None:
+    for message in ["First.", "Second."]:
+        say(page, "wrapper", message)
+        expect(page.locator(".approval")).to_have_count(1)
+    go(page, "Inbox")
+    expect(page).to_have_title("(2) Inbox · Workforce")
+    first, second = page.locator("article").nth(0), page.locator("article").nth(1)
+    expect(first.locator("mark")).to_have_text("U+202E")
+    look(page, "inbox")
+    second.get_by_label("Reason").fill("Not today.")
+    place = second.bounding_box()
+    first.get_by_role("button", name="Approve").click()
+    expect(first).to_contain_text("Approved")
+    assert second.bounding_box() == place
+    page.get_by_role("link", name="Second.").click()
+    expect(page.get_by_label("Reason")).to_have_value("Not today.")
+    page.get_by_label("Reason").press("Enter")
+    expect(page.locator(".run")).to_contain_text("Not today.")
+    expect(page.locator("#inbox-count")).to_be_hidden()
+
+
+def a_lost_reply_starts_one_run_and_its_conversation_is_found_again(page: Page) -> None:
+    def lose(route: Route) -> None:
+        route.fetch()
+        route.fulfill(status=200, body="cut")
+
+    page.route("**/v1/runs", lose, times=1)
+    say(page, "front-desk", "When are you open on Saturday?")
+    expect(page.get_by_role("alert")).to_be_visible()
+    page.get_by_role("button", name="Send").click()
+    expect(page.get_by_label("Message")).to_have_value("")
+    page.get_by_label("Message").fill("Half a thought")
+    go(page, "Chat")
+    page.get_by_label("Search conversations").fill("on saturday?")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.locator("tbody").get_by_role("link").click()
+    expect(page.locator(".asked")).to_have_count(1)
+    expect(page.get_by_label("Message")).to_have_value("Half a thought")
+    look(page, "chat")
+    go(page, "Runs")
+    page.get_by_label("Worker").fill("front-desk")
+    expect(page.locator("tbody tr")).to_have_count(2)
+    look(page, "runs")
+
+
+def the_library_triggers_and_insights_show_the_team(page: Page, root: Path) -> None:
+    go(page, "Library")
+    page.get_by_label("Search the library").fill("opening hours")
+    look(page, "library")
+    page.get_by_role("link", name="opening-hours").click()
+    expect(page.locator("main")).to_contain_text("resources/opening-hours.md")
+    expect(page.locator("main").get_by_role("link", name="front-desk")).to_be_visible()
+
+    go(page, "Triggers")
+    save(root, "triggers: [{name: daily, schedule: '0 8 * * *', task: Wrap.}]")
+    page.get_by_role("button", name="Fire now").click()
+    expect(page.locator("article")).to_contain_text("started")
+    page.get_by_role("button", name="Pause").click()
+    expect(page.locator("article")).to_contain_text("paused")
+    look(page, "triggers")
+    go(page, "Runs")
+    page.get_by_label("Trigger").fill("daily")
+    expect(page.locator("tbody tr")).to_have_count(1)
+
+    go(page, "Insights")
+    page.get_by_label("Group by").select_option("worker")
+    expect(page.locator("tbody")).to_contain_text("billing.refunds")
+    expect(page.get_by_text("Never used")).to_be_visible()
+    look(page, "insights")
+    go(page, "Team")
+    look(page, "team")
+    page.get_by_role("button", name="Lock").click()
+    expect(page.get_by_label("Token")).to_be_visible()
+
+
 def the_link_signs_in(page: Page, url: str, token: str) -> None:
     page.goto(f"{url}/#token={token}")
     expect(page.get_by_role("status")).to_have_text("Live")
@@ -147,6 +233,9 @@ def main(url: str, token: str, root: str) -> None:
         a_chat_delegates(page)
         a_person_decides(page)
         a_double_click_decides_one_call(page, Path(root))
+        the_inbox_shows_what_will_happen_and_keeps_a_reason(page)
+        a_lost_reply_starts_one_run_and_its_conversation_is_found_again(page)
+        the_library_triggers_and_insights_show_the_team(page, Path(root))
         the_link_signs_in(browser.new_page(), url, token)
     assert not faults, faults
     assert len(loads) == 1, "the page was loaded again"

@@ -67,6 +67,12 @@ pub struct RunFilter {
     pub wakes_by: Option<Timestamp>,
     /// Orders the runs by when their status last changed, the latest first, and keeps these.
     pub by_change: Option<ChangeRange>,
+    /// The runs that the trigger with this name started.
+    pub trigger: Option<String>,
+    /// The runs that started at this time or later.
+    pub started_since: Option<Timestamp>,
+    /// The runs that started before this one.
+    pub started_before: Option<RunId>,
     /// At most this many.
     pub limit: Option<usize>,
 }

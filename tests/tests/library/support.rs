@@ -36,7 +36,7 @@ pub(crate) fn this_turn(request: &Request) -> (&str, &[Message]) {
         Message::User(user) if !user.text.is_empty() => Some((user.text.as_str(), &request.messages[at + 1..])),
         _ => None,
     });
-    asked.unwrap()
+    asked.unwrap_or_default()
 }
 
 /// The last message of a request, as its model reads it.

@@ -49,7 +49,7 @@ async fn web_search_stands_for_the_tool_that_the_settings_name() {
     let site = Site::of(Router::new().route("/", get("three hits"))).await.url;
     let search = format!("description = 'Searches.'\nurl = '{site}/'\nread_only = true");
     let settings =
-        format!("[import]\nagents = 'agents'\n[tools]\nweb_search = 'search'\n[tools.custom.search]\n{search}");
+        format!("[import]\nagents = 'agents'\n[tools]\nweb_search = 'finder'\n[tools.custom.finder]\n{search}");
     let project = Project::new(&[
         ("workforce.toml", &settings),
         ("../agents/scout.md", "---\ndescription: Scouts.\ntools: WebSearch\n---\nScout."),
@@ -57,5 +57,5 @@ async fn web_search_stands_for_the_tool_that_the_settings_name() {
     ]);
     let team = open(staged(&project).trust()).await;
     assert_eq!(call(&team, "scout", "WebSearch", json!({})).await.content, "three hits");
-    assert_refused(&call(&team, "hermit", "search", json!({})).await, "no tool");
+    assert_refused(&call(&team, "hermit", "finder", json!({})).await, "no tool");
 }

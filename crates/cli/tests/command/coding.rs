@@ -109,7 +109,8 @@ fn check_notes_a_script_that_nobody_can_run_and_services_lists_a_plugins_server(
     assert!(!binary.run(&["check", "--trust"]).exits(0).stdout.contains("skill-lacks-tool"));
     let services = binary.run(&["services", "--json"]).json();
     assert_eq!(each(&services, "name"), ["db"]);
-    binary.run(&["services", "use", each(&services, "id")[0]]).exits(0).prints("vendor/kit/server");
+    binary.run(&["services", "use", each(&services, "id")[0]]).exits(0).prints("vendor/kit/.mcp.json");
+    assert!(std::fs::read_to_string(project.root().join("workforce.toml")).unwrap().contains("[mcp.db]"));
 }
 
 #[test]

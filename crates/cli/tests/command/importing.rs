@@ -78,15 +78,15 @@ fn an_agent_in_plan_mode_only_reads() {
 #[test]
 fn check_says_what_does_not_carry_over_and_what_to_do() {
     let (_project, binary) = claude_folder(
-        "tools: Bash, WebFetch, mcp__github__search\nmodel: claude-opus-4-1\nisolation: worktree\n\
+        "tools: Bash, WebFetch, NotebookRun, mcp__github__search\nmodel: claude-opus-4-1\nisolation: worktree\n\
          hooks: {PreToolUse: [{matcher: Bash}]}",
     );
     [
         "`hooks` cannot run here",
         "`isolation` cannot run here",
-        "grant `shell` under [tools]",
+        "grant `shell`, `webFetch` under [tools]",
         "for `mcp__github__search`, add the server",
-        "nothing like `WebFetch`",
+        "nothing like `NotebookRun`",
         "write `anthropic/claude-opus-4-1`",
     ]
     .into_iter()

@@ -191,5 +191,12 @@ fn peer_console_follows_saves_chats_and_approves_in_chromium() {
     let mut python = binary.program(peers().join("browser/bin/python"));
     let read = |uri| Answer::Call("readResource".to_owned(), json!({"uri": uri}).to_string());
     provider.then([read("resource://contact"), read("resource://opening-hours"), Answer::say("Both are read.")]);
+    provider.then([
+        read("resource://\u{202e}tcatnoc"),
+        read("resource://contact"),
+        Answer::say("One."),
+        Answer::say("Two."),
+    ]);
+    python.envs(std::env::vars().filter(|(name, _)| name == "WORKFORCE_SCREENSHOTS"));
     passes(python.arg(script).args([&server.site.url, OPERATOR_TOKEN]).arg(project.root()));
 }

@@ -92,7 +92,8 @@ enum Class {
 fn class_of(route: &str) -> Class {
     let under = |prefixes: &str| prefixes.split_whitespace().any(|prefix| route.starts_with(prefix));
     let among = |routes: &str| routes.split(',').any(|known| known.trim() == route);
-    let closed = "GET /v1/usage, GET /v1/gaps, GET /v1/status, GET /v1/problems, POST /v1/discover, GET /v1/workers, POST /v1/workers,
+    let closed = "GET /v1/usage, GET /v1/gaps, GET /v1/library, GET /v1/library/item,
+        GET /v1/status, GET /v1/problems, POST /v1/discover, GET /v1/workers, POST /v1/workers,
         GET /v1/workers/{id}, DELETE /v1/workers/{id}, GET /v1/inventory, GET /v1/inventory/workers/{id},
         GET /v1/definitions/{digest}, GET /v1/runs/{id}/prompts, GET /v1/events, DELETE /v1/users/{id},
         POST /v1/runs/{id}/approve, POST /v1/runs/{id}/deny, /metrics, /openapi.json, /api/v1/executions/{id}/status";

@@ -151,7 +151,9 @@ impl Checker<'_> {
             let help = format!("to let the others run, add `{item}` to `unattended` under [tools] in workforce.toml");
             self.found.push(worker.places.item("approve", item).note(Code::RestrictionMatchesNothing, message, help));
         }
-        let restricted = worker.approve.iter().chain(ruled).filter(|item| *item != WEB_SEARCH);
+        // An import's `approve` also holds the built-in tools that its hooks would have guarded, granted or not.
+        let is_ours = |item: &&str| *item == WEB_SEARCH || (worker.imported && BUILT_IN_TOOL_NAMES.contains(item));
+        let restricted = worker.approve.iter().chain(ruled).filter(|item| !is_ours(item));
         for item in restricted.filter(unmatched).filter(|item| !dropped.contains(item)) {
             self.idle_restriction("approve", item, did_you_mean(item, known()));
         }

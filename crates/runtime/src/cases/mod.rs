@@ -17,7 +17,7 @@ use self::recording::{Recorder, Recording, Saved};
 pub use self::report::{CaseReport, CaseResult};
 use crate::world::models::names;
 use crate::world::{CASES_FILE, Snapshot};
-use crate::{Builder, Error, Result, Workforce};
+use crate::{Builder, Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Replies {

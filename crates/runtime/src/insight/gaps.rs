@@ -93,13 +93,9 @@ impl Activity {
             }
             (Step::Called(call), request) => {
                 let argument = |name: &str| call.arguments[name].as_str().unwrap_or_default();
-                match call.tool.as_str() {
-                    LOAD_SKILL => drop(skills.insert(argument("name").to_owned())),
-                    READ_RESOURCE => {
-                        drop(resources.insert(argument("uri").trim_start_matches(RESOURCE_SCHEME).to_owned()))
-                    }
-                    _ => {}
-                }
+                skills.extend((call.tool == LOAD_SKILL).then(|| argument("name").to_owned()));
+                let uri = argument("uri").trim_start_matches(RESOURCE_SCHEME);
+                resources.extend((call.tool == READ_RESOURCE).then(|| uri.to_owned()));
                 if let Some(request) = request.filter(|_| run.is_top()) {
                     request.was_worked_on |= ![DISCOVER, DELEGATE, ASK_USER].contains(&call.tool.as_str());
                 }

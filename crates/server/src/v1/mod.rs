@@ -3,6 +3,7 @@
 mod catalog;
 mod decisions;
 mod events;
+mod library;
 mod operation;
 mod reports;
 mod runs;
@@ -68,6 +69,12 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     api.route(Method::DELETE, "/v1/users/{id}", users::forget, "Erase all of a user")
         .gives::<Erased>(200, "The counts");
 
+    api.route(Method::GET, "/v1/library", library::list, "List the skills and the resources")
+        .query::<library::Paging>()
+        .gives::<library::Page>(200, "A page");
+    api.route(Method::GET, "/v1/library/item", library::read, "Read a skill or a resource")
+        .query::<library::Named>()
+        .gives::<library::Whole>(200, "Its text, and who can use it");
     api.route(Method::GET, "/v1/usage", reports::usage, "Add up tokens and cost")
         .query::<reports::UsageQuery>()
         .gives::<Vec<UsageRow>>(200, "In order of key");

@@ -170,6 +170,13 @@ pub(super) struct ListQuery {
     conversation: Option<String>,
     /// Only this user's.
     user: Option<String>,
+    /// Only those that the trigger with this name started.
+    trigger: Option<String>,
+    /// Only those that started at this time or later, in RFC 3339.
+    #[schemars(with = "Option<String>")]
+    since: Option<jiff::Timestamp>,
+    /// The last top run of the page before.
+    before: Option<String>,
 }
 
 pub(super) async fn list(
@@ -177,11 +184,19 @@ pub(super) async fn list(
     Extension(visitor): Extension<Visitor>,
     Query(listing): Query<ListQuery>,
 ) -> ApiResult<Json<Vec<Outcome>>> {
-    let ListQuery { limit, status, worker, conversation, user } = listing;
+    let ListQuery { limit, status, worker, conversation, user, trigger, since, before } = listing;
     let limit = Some(limit.unwrap_or(LISTED_BY_DEFAULT).min(MOST_LISTED));
     let world = shared.host().world.current().await?;
     let workers = worker.map(|worker| world.ids_of(&worker)).unwrap_or_default();
-    let mut filter = RunFilter { limit, statuses: status.into_iter().collect(), workers, ..RunFilter::default() };
+    let mut filter = RunFilter {
+        limit,
+        statuses: status.into_iter().collect(),
+        workers,
+        trigger,
+        started_since: since,
+        started_before: before.map(Into::into),
+        ..RunFilter::default()
+    };
     if visitor.role == Role::Approver {
         filter = RunFilter { statuses: vec![Status::Waiting], needs_person: Some(true), owner: user, ..filter };
     } else {

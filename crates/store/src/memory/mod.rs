@@ -124,6 +124,8 @@ impl MemoryStore {
         let is = |wanted: &Option<String>, actual: Option<&String>| wanted.is_none() || wanted.as_ref() == actual;
         let since = filter.by_change.as_ref().and_then(|range| range.since);
         (!filter.top_only || run.id.is_top())
+            && is(&filter.trigger, run.setup.trigger.as_ref())
+            && filter.started_since.is_none_or(|time| run.started_at >= time)
             && filter.within.as_ref().is_none_or(|above| run.id.is_within(above))
             && filter.owner.as_ref().is_none_or(|owner| owner == run.setup.principal.owner())
             && is(&filter.conversation, run.conversation.as_ref().map(|(id, _)| id))
@@ -184,7 +186,9 @@ impl JournalStore for MemoryStore {
     async fn runs(&self, filter: &RunFilter) -> StoreResult<Vec<RunRecord>> {
         let state = self.state();
         let limit = filter.limit.unwrap_or(usize::MAX);
-        let candidates = state.candidates(filter).filter(|(run, _)| self.is_kept(run, filter));
+        let start_of = |id: &RunId| state.runs.get(id).and_then(|(_, steps)| Some(steps.first()?.position));
+        let is_earlier = |id| filter.started_before.as_ref().is_none_or(|later| start_of(id) < start_of(later));
+        let candidates = state.candidates(filter).filter(|(run, _)| self.is_kept(run, filter) && is_earlier(&run.id));
         if filter.conversation.is_some() && filter.owner.is_some() && filter.by_change.is_none() {
             return Ok(candidates.take(limit).map(|(run, _)| self.reported(run)).collect());
         }

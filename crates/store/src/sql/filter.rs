@@ -43,6 +43,16 @@ where
         }
         list.push_unseparated(")");
     }
+    if let Some(trigger) = &filter.trigger {
+        let pattern = format!("%\"trigger\":{}%", serde_json::Value::from(&**trigger));
+        sql.push(" AND run.setup LIKE ").push_bind(text(&pattern));
+    }
+    if let Some(time) = filter.started_since {
+        sql.push(" AND run.started_at >= ").push_bind(time.as_millisecond());
+    }
+    if let Some(later) = &filter.started_before {
+        sql.push(" AND run.number < (SELECT number FROM runs WHERE id = ").push_bind(text(later)).push(")");
+    }
     if let Some(turn) = filter.before_turn {
         sql.push(" AND run.turn < ").push_bind(i64::from(turn));
     }
@@ -94,6 +104,7 @@ where
 /// Does what SQL could not.
 pub(crate) fn finish(mut runs: Vec<RunRecord>, filter: &RunFilter) -> Vec<RunRecord> {
     runs.retain(|run| is_exact(filter) || filter.statuses.contains(&run.status));
+    runs.retain(|run| filter.trigger.is_none() || run.setup.trigger == filter.trigger);
     runs.truncate(filter.limit.unwrap_or(usize::MAX));
     runs
 }

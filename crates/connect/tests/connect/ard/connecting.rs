@@ -119,13 +119,14 @@ async fn operations_become_tools_whose_arguments_stay_text() {
         json!({"id": {"type": "array"}, "X-Note": {"type": "string"}, "id_2": {"type": "string"}, "body": pet});
     assert_eq!(api.tools()[0].parameters["properties"], expected);
 
-    let arguments = json!({"id_2": "../a?b#{id}", "id": ["x&y=1", 2], "X-Note": "hi", "body": {"age": 3}});
+    let arguments = json!({"id_2": "..a?b#{id}", "id": ["x&y=1", 2], "X-Note": "hi", "body": {"age": 3}});
     let sent: Value = serde_json::from_str(&api.call("update_pet", arguments).await.unwrap()).unwrap();
-    assert_eq!(sent["uri"], "/api/pets/..%2Fa%3Fb%23%7Bid%7D?id=x%26y%3D1&id=2");
+    assert_eq!(sent["uri"], "/api/pets/..a%3Fb%23%7Bid%7D?id=x%26y%3D1&id=2");
     assert_eq!(json!([sent["method"], sent["headers"]["x-note"], sent["body"]]), json!(["PUT", "hi", {"age": 3}]));
 
     let wrong = [
         json!({"id_2": ".."}),
+        json!({"id_2": "../a"}),
         json!({"id_2": "a", "X-Note": "a\r\nb: c"}),
         json!({"id_2": "a", "body": {"age": "x"}}),
         json!({}),

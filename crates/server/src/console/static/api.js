@@ -66,12 +66,36 @@ export async function get(route) {
 }
 
 /**
+ * Whether the token opens `route`. A refusal does not lock the page.
+ * @param {string} route
+ * @returns {Promise<boolean>}
+ */
+export async function opens(route) {
+  const headers = { authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` };
+  return fetch(new URL(route, ROOT), { headers }).then(
+    ({ ok }) => ok,
+    () => false,
+  );
+}
+
+/**
+ * A query of those `values` that are not empty.
+ * @type {(values: Record<string, string>) => string}
+ */
+export const queryOf = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
+
+/** @type {() => string} */
+export const randomId = () =>
+  Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("");
+
+/**
  * @param {string} route
  * @param {object} [body]
+ * @param {string} [key] With the same key, a request that is sent again does nothing more.
  * @returns {Promise<any>}
  */
-export async function post(route, body = {}) {
-  const headers = { "content-type": "application/json" };
+export async function post(route, body = {}, key) {
+  const headers = { "content-type": "application/json", ...(key && { "idempotency-key": key }) };
   return (await send(route, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 

@@ -1,20 +1,39 @@
 // The frame: which page is shown, the token, the theme, and the server's event stream.
 
-import { get, hasToken, news, setToken, stream } from "./api.js";
+import { get, hasToken, news, opens, setToken, stream } from "./api.js";
 import { empty, failure, fill, h, prose } from "./dom.js";
 import { chat } from "./pages/chat.js";
 import { discover } from "./pages/discover.js";
+import { inbox, waitingRuns } from "./pages/inbox.js";
+import { insights } from "./pages/insights.js";
 import { inventory } from "./pages/inventory.js";
+import { library } from "./pages/library.js";
 import { problems } from "./pages/problems.js";
 import { runs } from "./pages/runs.js";
 import { services } from "./pages/services.js";
 import { team } from "./pages/team.js";
+import { triggers } from "./pages/triggers.js";
 import { worker } from "./pages/worker.js";
-import { coalesced } from "./view.js";
+import { coalesced, poll } from "./view.js";
 
 const RECONNECT_MILLIS = 1500;
 const THEME_KEY = "workforce-theme";
-const PAGES = new Map(Object.entries({ team, worker, discover, chat, runs, problems, inventory, services }));
+const PAGES = new Map(
+  Object.entries({
+    inbox,
+    team,
+    worker,
+    library,
+    discover,
+    chat,
+    runs,
+    triggers,
+    insights,
+    problems,
+    inventory,
+    services,
+  }),
+);
 
 /** @type {(id: string) => HTMLElement} */
 const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -23,6 +42,9 @@ const main = part("main");
 let visit = new AbortController();
 let connection = new AbortController();
 let isLocked = false;
+/** An approver has the Inbox, and no other page and no stream. */
+let hasInboxAlone = false;
+let pageTitle = "Workforce";
 
 /** @type {(text: string) => string} */
 function decoded(text) {
@@ -34,15 +56,29 @@ function decoded(text) {
 }
 
 /** @returns {void} */
+function showTitle() {
+  const count = part("inbox-count");
+  document.title = count.hidden ? pageTitle : `(${count.textContent}) ${pageTitle}`;
+}
+
+const countWaiting = coalesced(async () => {
+  const runs = isLocked ? [] : await waitingRuns().catch(() => []);
+  const count = runs.reduce((sum, { approvals, questions }) => sum + approvals.length + questions.length, 0);
+  fill(part("inbox-count"), String(count)).hidden = !count;
+  showTitle();
+});
+
+/** @returns {void} */
 function showPage() {
   if (isLocked) return;
   visit.abort();
   visit = new AbortController();
   const [route, query] = location.hash.replace(/^#\/?/, "").split("?");
-  const [name, id = ""] = (route || "team").split("/").map(decoded);
+  const [name, id = ""] = (hasInboxAlone ? "inbox" : route || "team").split("/").map(decoded);
   const page = PAGES.get(name)?.({ id, query: new URLSearchParams(query), signal: visit.signal });
   fill(main, ...(page ?? [empty("There is no such page", "Pick one from the menu.")]));
-  document.title = `${id || name.charAt(0).toUpperCase() + name.slice(1)} · Workforce`;
+  pageTitle = `${id || name.charAt(0).toUpperCase() + name.slice(1)} · Workforce`;
+  showTitle();
   const section = `#/${name === "worker" ? "team" : name}`;
   for (const item of document.querySelectorAll("nav a")) {
     item.setAttribute("aria-current", item.getAttribute("href") === section ? "page" : "false");
@@ -77,7 +113,7 @@ function heard(name, detail) {
 async function listen() {
   connection.abort();
   const { signal } = (connection = new AbortController());
-  while (!signal.aborted && !isLocked && !document.hidden) {
+  while (!signal.aborted && !isLocked && !hasInboxAlone && !document.hidden) {
     await stream("events", signal, heard).catch(() => {});
     if (!signal.aborted) showConnection("Reconnecting", "warn");
     await new Promise((resume) => setTimeout(resume, RECONNECT_MILLIS));
@@ -115,8 +151,12 @@ function askForToken(event) {
 /** @returns {Promise<void>} */
 async function start() {
   // One request first, so that a missing token is refused once.
-  await get("status").catch(() => {});
+  hasInboxAlone = hasToken() && !(await opens("status")) && (await opens("runs?limit=1"));
+  if (hasInboxAlone) showConnection("Signed in", "good");
+  else await get("status").catch(() => {});
+  document.body.classList.toggle("inbox-alone", hasInboxAlone);
   showPage();
+  countWaiting();
   listen();
 }
 
@@ -157,7 +197,16 @@ function focusSearch(event) {
 
 document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? "";
 part("theme").addEventListener("click", switchTheme);
+part("lock").addEventListener("click", () => {
+  setToken("");
+  news.dispatchEvent(new CustomEvent("locked"));
+});
 news.addEventListener("locked", askForToken);
+news.addEventListener(
+  "run",
+  (event) => /^(approval|question|ended)/.test(/** @type {CustomEvent} */ (event).detail.type) && countWaiting(),
+);
+poll(new AbortController().signal, countWaiting);
 news.addEventListener("change", countProblems);
 document.addEventListener("visibilitychange", listen);
 addEventListener("hashchange", () => followSignInLink() || showPage());

@@ -1,6 +1,6 @@
 // A line diff of two definitions.
 
-import { counted, h } from "./dom.js";
+import { counted, h, visible } from "./dom.js";
 
 const CONTEXT_LINES = 3;
 /** Past this many pairs of lines, the changed part is shown as removed and added whole. */
@@ -59,6 +59,17 @@ export function diff(before, after) {
   const all = compare(lines(before), lines(after));
   if (all.every(([sign]) => sign === " "))
     return h("p", "muted", "The definition is the same. Only its origin changed.");
+  return shown(all);
+}
+
+/** @type {(before: string, after: string) => HTMLElement} */
+export const textDiff = (before, after) => shown(compare(before ? before.split("\n") : [], after.split("\n")));
+
+/**
+ * @param {Line[]} all
+ * @returns {HTMLElement}
+ */
+function shown(all) {
   const root = h("pre", "diff");
   let skipped = 0;
   for (const [at, [sign, text]] of all.entries()) {
@@ -68,7 +79,7 @@ export function diff(before, after) {
       root.append(h("span", "muted", `  … ${counted(skipped, "line")}`));
     if (!isNear) continue;
     skipped = 0;
-    root.append(h(sign === "+" ? "ins" : sign === "-" ? "del" : "span", "", `${sign} ${text}`));
+    root.append(h(sign === "+" ? "ins" : sign === "-" ? "del" : "span", "", visible(`${sign} ${text}`)));
   }
   return root;
 }

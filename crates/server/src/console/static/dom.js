@@ -7,8 +7,8 @@
 /** @type {Record<string, string>} */
 const TONES = Object.fromEntries(
   Object.entries({
-    good: "active completed registered hired approved",
-    warn: "degraded waiting interrupted warning changed truncated",
+    good: "started active completed registered hired approved",
+    warn: "skipped missed paused degraded waiting interrupted warning changed truncated",
     bad: "inactive failed error retired fired denied",
     busy: "running",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
@@ -164,3 +164,14 @@ export const spent = (usage, millis) =>
   [duration(millis), counted(usage.input_tokens + usage.output_tokens, "token"), price(usage)]
     .filter(Boolean)
     .join(" · ");
+
+/**
+ * `text`, with each character that is invisible, or that reorders its neighbours, shown as its code.
+ * @type {(text: string) => Leaf[]}
+ */
+export const visible = (text) =>
+  text
+    .split(/((?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}])/u)
+    .map((part, at) =>
+      at % 2 ? h("mark", "", `U+${part.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`) : part,
+    );

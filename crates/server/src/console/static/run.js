@@ -1,64 +1,27 @@
 // One run, live: its steps, its answer, and what a person can do about it.
 
 import { get, news, path, post, stream } from "./api.js";
-import { button, code, failure, fill, fold, h, link, spent, statusBadges, warnings } from "./dom.js";
+import { approvalCard, questionCard } from "./cards.js";
+import { button, failure, fill, fold, h, link, spent, statusBadges, warnings } from "./dom.js";
 import { answer } from "./markdown.js";
 import { timeline } from "./timeline.js";
 import { coalesced, poll, redraw } from "./view.js";
 
-/** @typedef {{id: string, worker: string, tool: string, arguments: unknown, warning: ?string}} Approval */
-/** @typedef {{id: string, worker: string, question: string, choices: string[]}} Question */
+/** @typedef {import("./cards.js").Approval} Approval */
+/** @typedef {import("./cards.js").Question} Question */
 /**
  * @typedef {{run: string, worker: string, status: string, parent: ?string, conversation: ?string, task: string,
  *   output: unknown, error: ?string, failure: ?string, truncated: boolean, usage: import("./dom.js").Usage,
- *   approvals: Approval[], questions: Question[], outage: ?string, started_at: string, millis: number}} Outcome
+ *   approvals: Approval[], questions: Question[], outage: ?string, started_at: string, millis: number,
+ *   user: ?string, trigger?: string}} Outcome
  */
-/** @typedef {(id: string, action: string, body?: object) => Promise<void>} Act */
+/** @typedef {import("./cards.js").Act} Act */
 
 /** How long buttons rest after the cards have moved. It is longer than the gap within a double click. */
 const REST_MILLIS = 800;
 
 /** @type {(outcome: Outcome) => boolean} */
 const isOver = ({ status }) => ["completed", "failed", "cancelled"].includes(status);
-
-/**
- * A call's card. Its controls are keyed by the call, so that a redraw never moves the focus to another call's.
- * @type {(approval: Approval, act: Act) => HTMLElement}
- */
-function approvalCard({ id, worker, tool, arguments: input, warning }, act) {
-  const reason = h("input", { placeholder: "Reason, if you deny", "aria-label": "Reason" });
-  return h(
-    "div",
-    "approval stack",
-    h("p", "", h("strong", "", worker), " wants to call ", h("code", "", tool)),
-    warnings(warning ? [warning] : []),
-    code(input),
-    h(
-      "div",
-      "row",
-      button("Approve", () => act(id, "approve"), "primary", `approve ${id}`),
-      button("Deny", () => act(id, "deny", { reason: reason.value }), "", `deny ${id}`),
-      reason,
-    ),
-  );
-}
-
-/** @type {(question: Question, act: Act) => HTMLElement} */
-function questionCard({ id, worker, question, choices }, act) {
-  const own = h("input", { placeholder: "Your answer", "aria-label": "Answer" });
-  return h(
-    "div",
-    "approval stack",
-    h("p", "", h("strong", "", worker), " asks: ", question),
-    h(
-      "div",
-      "row",
-      choices.map((choice) => button(choice, () => act(id, "answer", { answer: choice }), "", `${choice} ${id}`)),
-      own,
-      button("Answer", () => act(id, "answer", { answer: own.value }), "primary", `answer ${id}`),
-    ),
-  );
-}
 
 /** @type {(outcome: Outcome, act: Act) => import("./dom.js").Child[]} */
 function standing(outcome, act) {
@@ -113,12 +76,12 @@ export function runView(outcome, signal, showsSteps) {
   /** @type {(type: string, event: import("./timeline.js").RunEvent) => void} */
   const heard = (type, event) => {
     if (type === "text") return event.run === run ? draft.append(event.text) : undefined;
-    if (event.run === run && ["replied", "retrying", "discarded", "ended"].includes(type)) fill(draft);
+    if (event.run === run && ["replied", "retrying", "resumed", "discarded", "ended"].includes(type)) fill(draft);
     after = event.position ?? after;
     events.push(event);
     cancelAnimationFrame(frame);
     frame = requestAnimationFrame(() => redraw(steps, timeline(run, events)));
-    if (["resumed", "approval_needed", "question_asked", "delayed"].includes(type)) read().catch(() => {});
+    if (["replied", "resumed", "approval_needed", "question_asked", "delayed"].includes(type)) read().catch(() => {});
   };
   const read = coalesced(async () => {
     /** @type {Outcome} */

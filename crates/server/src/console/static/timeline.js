@@ -82,7 +82,9 @@ function step(event, byRun) {
       return line("note", `It asks: ${event.question}`, "");
     case "approval_needed":
     case "tool_called":
-      return byRun.get(event.run)?.find((other) => other.call === event.call && other.tool) === event && call(event, byRun);
+      return (
+        byRun.get(event.run)?.find((other) => other.call === event.call && other.tool) === event && call(event, byRun)
+      );
     case "ended": {
       const { status, failure, truncated } = event;
       return line(

@@ -1,6 +1,6 @@
 // Keeps a part of a page in step with the server.
 
-import { consoleRoute, get, news, path } from "./api.js";
+import { consoleRoute, get, news, path, queryOf } from "./api.js";
 import { failure, fill, h } from "./dom.js";
 
 /** Health, and the runs of other processes, change with no event. */
@@ -89,7 +89,7 @@ export function live(signal, load, draw) {
  * @param {Record<string, string>} values
  */
 export function remember(values) {
-  const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
+  const query = queryOf(values);
   history.replaceState(null, "", (location.hash.split("?")[0] || "#/") + (query && `?${query}`));
 }
 
@@ -117,4 +117,21 @@ export function workerPicker(value, placeholder, picked) {
   input.addEventListener("input", suggest);
   input.addEventListener("change", () => picked(input.value.trim()));
   return h("span", "picker", input, options);
+}
+
+/**
+ * Keeps what is typed into `field` under `key`, for as long as the tab is open.
+ * @template {HTMLInputElement | HTMLTextAreaElement} F
+ * @param {string} key
+ * @param {F} field
+ * @returns {F}
+ */
+export function drafted(key, field) {
+  const name = `workforce-draft:${key}`;
+  field.value = sessionStorage.getItem(name) ?? "";
+  field.dataset.key = key;
+  field.addEventListener("input", () =>
+    field.value ? sessionStorage.setItem(name, field.value) : sessionStorage.removeItem(name),
+  );
+  return field;
 }
