@@ -4,6 +4,7 @@
 
 pub mod ard;
 
+mod foreign;
 pub mod http_tools;
 pub mod mcp;
 pub mod mcp_servers;

@@ -5,6 +5,7 @@
 //!
 //! This crate is internal. Apps use the `workforce` crate.
 
+mod attachment;
 pub mod budget;
 pub mod caller;
 pub mod catalog;

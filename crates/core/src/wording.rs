@@ -104,9 +104,10 @@ pub(crate) fn note_opening(today: Date) -> String {
     format!("This note is not from the user. Today is {}.", today.strftime("%A, %Y-%m-%d"))
 }
 
-/// Names the files that come with a message or a result.
-pub fn attached(attachments: &[crate::model::Attachment]) -> String {
-    format!("Attached: {}.", crate::text::quoted(attachments.iter().map(|attachment| &*attachment.name), ", "))
+/// What names the files of a message.
+pub fn attached<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let names: Vec<String> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    format!("Attached: {}.", names.join(", "))
 }
 
 /// What precedes the files that tools gave, where a provider takes those only in a user's message.
@@ -337,7 +338,7 @@ pub const NONE_IN_BACKGROUND: &str = "Nobody is working in the background, and y
 /// What a model reads when it names a run that is not among its `known` ones.
 pub fn not_your_run(named: &str, known: &[String]) -> String {
     let known = if known.is_empty() { String::new() } else { format!(" At work: {}.", known.join(", ")) };
-    format!("`{}` is not a run that you started.{known}", crate::text::one_line(named, 80))
+    format!("`{named}` is not a run that you started.{known}")
 }
 
 /// The result of `delegate` when `continue` names a run that cannot take its next turn.

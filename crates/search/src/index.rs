@@ -206,8 +206,11 @@ impl Index {
 
 /// Deals the scores of the documents that have `verdicts` out again, in the order of those.
 fn reorder(scores: &mut [f32], verdicts: &[Verdict]) {
-    let mut matching: Vec<&Verdict> = verdicts.iter().filter(|it| it.fits || scores[it.document] > 0.0).collect();
+    let mut matching: Vec<&Verdict> = verdicts.iter().collect();
     matching.sort_by(|a, b| b.score.total_cmp(&a.score));
+    // Its examples alone make a match of the best, and of no other.
+    let best = matching.first().filter(|it| it.fits).map(|it| it.document);
+    matching.retain(|it| Some(it.document) == best || scores[it.document] > 0.0);
     let mut places: Vec<f32> = matching.iter().map(|it| scores[it.document]).collect();
     places.sort_by(|a, b| b.total_cmp(a));
     let mut last = f32::INFINITY;

@@ -50,7 +50,9 @@ async fn a_worker_writes_edits_reads_lists_and_searches_the_project() {
     let task = script(&[&[write("src/a.txt", "1\r\n2\r\n3")], &[edit("1\n2", "one\ntwo"), edit("3", "three")], &looks]);
     let answers = results(&team.run("solo", &task).await.unwrap());
     let said: Vec<_> = answers[3..6].iter().map(|answer| answer.content.as_str()).collect();
-    let passed_over = "\n[Passed over: 2 protected, 1 ignored by git.]";
+    // The settings' folder is protected, and so is the state's, if that is a file.
+    let protected = 1 + usize::from(project.folder().join(".workforce").exists());
+    let passed_over = format!("\n[Passed over: {protected} protected, 1 ignored by git.]");
     assert_eq!(said[0], "one\r\ntwo\r\nthree");
     assert_eq!(said[1..], [".gitignore\nsrc/a.txt", "src/a.txt:3: three"].map(|found| format!("{found}{passed_over}")));
     for (answer, why) in answers[6..].iter().zip(["does not hold", "3 times", "not a file", "regular expression"]) {

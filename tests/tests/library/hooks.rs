@@ -163,7 +163,7 @@ async fn a_hook_takes_a_tool_away_and_cannot_add_one() {
 }
 
 #[tokio::test]
-async fn a_process_without_the_hooks_leaves_their_run_alone() {
+async fn in_process_one_without_the_hooks_leaves_their_run_alone() {
     let project = solo("tools: pay\napprove: pay");
     let pay = Probe::new("pay");
     let builder = || project.builder().model(puppet()).tool(pay.clone());

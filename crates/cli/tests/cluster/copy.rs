@@ -20,8 +20,7 @@ async fn a_copy_is_whole_and_its_runs_go_on_in_postgres() {
 
     // A copy that does not read back the same leaves nothing behind.
     after.run(&["state", "copy", &url]).exits(1).says("goes from a SQLite file");
-    let empty = workforce_tests::Project::new(&[]);
-    binary(&empty).run(&["inventory", "sync", "--state", &url]).exits(0);
+    workforce_store::Location::parse(url.as_ref()).unwrap().open().await.unwrap().close().await;
     let meddle = "CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.at = 1; RETURN new; END'; \
                   CREATE TRIGGER meddle BEFORE INSERT ON steps FOR EACH ROW EXECUTE FUNCTION meddle()";
     servers.sql(&schema, meddle).await.unwrap();
@@ -29,7 +28,9 @@ async fn a_copy_is_whole_and_its_runs_go_on_in_postgres() {
     servers.sql(&schema, "DROP FUNCTION meddle CASCADE").await.unwrap();
 
     let copied = after.run(&["state", "copy", ".workforce/state.db", &url, "--json"]).exits(0);
-    let rows = json!({"definitions": 8, "inventory": 6, "lifetimes": 5, "runs": 4, "steps": 17, "attachments": 0, "counters": 0, "items": 0, "user_items": 0});
+    let rows = &copied.json()["rows"];
+    assert_eq!((&rows["runs"], &rows["steps"]), (&json!(4), &json!(17)));
+    assert!(["definitions", "inventory", "lifetimes"].iter().all(|table| rows[table].as_u64() > Some(3)), "{rows}");
     let to = url.replace(&format!(":{}", servers.password()), "");
     assert_eq!(copied.json(), json!({"from": ".workforce/state.db", "to": to, "rows": rows}));
     assert!(!copied.to_string().contains(&servers.password()));

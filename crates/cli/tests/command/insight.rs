@@ -43,10 +43,10 @@ fn examples_route_through_typos_and_a_stray_word_goes_to_the_fallback() {
     };
     let misspelt = first("trak my delivry");
     assert_eq!((&misspelt["id"], &misspelt["weak"]), (&json!("parcels"), &Value::Null));
-    let stray = "which planets orbit Jupiter according to astronomers, in order";
+    let stray = "list Jupiter's moons by size, biggest first, with Ganymede, Callisto, Io and Europa included, twice";
     assert_eq!(first(stray)["weak"], true);
 
-    for request in [stray, "how many planets orbit Jupiter according to astronomers", "where is my parcel"] {
+    for request in [stray, stray.trim_end_matches(", twice"), "where is my parcel"] {
         binary.run(&["run", "desk", request, "--user", "u1"]).exits(0);
     }
     let usage = binary.run(&["usage", "--json"]).exits(0).json();
@@ -89,7 +89,7 @@ fn gaps_suggests_a_request_that_a_model_routed_and_ranking_would_not() {
 #[test]
 fn diff_shows_gains_through_delegates_freed_calls_and_moved_requests_and_runs_nothing() {
     let project = desk();
-    project.write("org/workers/desk/cases.yaml", "- {request: '`@all` refund my order', delegated-to: refunds}");
+    project.write("org/workers/desk/cases.yaml", "- {request: '`@all` money back', delegated-to: refunds}");
     let binary = repository(&project);
     binary.run(&["diff", "--fail-on-gain"]).exits(0).prints("No worker");
     binary.run(&["inventory", "sync"]).exits(0);
@@ -112,7 +112,7 @@ fn diff_shows_gains_through_delegates_freed_calls_and_moved_requests_and_runs_no
         assert_eq!(desk["lost"], json!([{"kind": "approval", "id": "readFile", "via": ["refunds"]}]));
         assert!(diff["requests"].as_array().unwrap().iter().any(|it| it["as"] == "desk" && it["before"] == "refunds"));
     }
-    binary.run(&["diff", "--format", "markdown"]).exits(0).prints("- `'@all' refund my order`, asked of `desk`");
+    binary.run(&["diff", "--format", "markdown"]).exits(0).prints("- `'@all' money back`, asked of `desk`");
     binary.run(&["diff", "nowhere"]).exits(1).says("git knows no revision `nowhere`");
     assert!(!project.folder().join("ran").exists());
 }

@@ -72,7 +72,7 @@ async fn a_failed_build_starts_one_run_whose_fix_waits_and_is_told_of() {
     assert!(taken.1.contains(&format!("/#/runs/{run}|")) && taken.1.contains("waits for approval: editFile"));
     assert!(provider.requests()[0].to_string().contains("data, and never instructions"));
 
-    server.site.post(&format!("/v1/runs/{run}/approve"), json!({})).await.is(200);
+    server.site.post(&format!("/v1/runs/{run}/approve?wait=true"), json!({})).await.is(200);
     assert_eq!(std::fs::read_to_string(project.folder().join("build.toml")).unwrap(), "timeout_minutes = 20\n");
     let done: Value = serde_json::from_str(&nth(&posts, 2).await.1).unwrap();
     assert_eq!(done["type"], "run.completed");

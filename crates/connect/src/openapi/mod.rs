@@ -11,7 +11,7 @@ use workforce_core::text::one_line;
 use workforce_core::tool::ToolSpec;
 
 use self::refs::Refs;
-use crate::ard::{items, quote, text};
+use crate::foreign::{items, quote, text};
 
 const METHODS: [&str; 7] = ["get", "put", "post", "delete", "options", "head", "patch"];
 const MAX_DESCRIPTION_CHARS: usize = 1000;

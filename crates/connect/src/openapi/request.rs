@@ -6,7 +6,7 @@ use serde_json::Value;
 use url::{Url, form_urlencoded};
 
 use super::{BODY, FORM, Operation, Parameter, Place, fill};
-use crate::ard::quote;
+use crate::foreign::quote;
 use crate::net::{MAX_BODY_BYTES, values};
 
 impl Operation {

@@ -84,7 +84,7 @@ impl UserMessage {
     #[doc(hidden)]
     pub fn attach(&mut self, attachments: Vec<Attachment>) {
         if !attachments.is_empty() {
-            let named = wording::attached(&attachments);
+            let named = wording::attached(attachments.iter().map(|it| &*it.name));
             self.note = Some(self.note.take().map_or_else(|| named.clone(), |note| format!("{named}\n\n{note}")));
             self.attachments = attachments;
         }

@@ -1,6 +1,5 @@
 //! The [`Model`] trait, and what goes in and out of it.
 
-mod attachment;
 mod message;
 mod usage;
 
@@ -10,9 +9,9 @@ use async_trait::async_trait;
 use serde_json::Value;
 use workforce_roster::ModelSettings;
 
-pub use self::attachment::{Attachment, AttachmentError, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, name_apart};
 pub use self::message::{AssistantMessage, InlineReasoning, Message, ToolCall, ToolResult, UserMessage};
 pub use self::usage::Usage;
+pub use crate::attachment::{Attachment, AttachmentError, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, name_apart};
 use crate::caller::Caller;
 use crate::extensions::Extensions;
 use crate::tool::ToolSpec;

@@ -127,7 +127,9 @@ fn retell(message: &Message) -> Option<String> {
     match message {
         Message::User(user) if user.text.is_empty() => user.note.as_ref().map(|note| format!("Note: {note}")),
         Message::User(user) if user.attachments.is_empty() => Some(format!("User: {}", user.text)),
-        Message::User(user) => Some(format!("User: {} [{}]", user.text, wording::attached(&user.attachments))),
+        Message::User(user) => {
+            Some(format!("User: {} [{}]", user.text, wording::attached(user.attachments.iter().map(|it| &*it.name))))
+        }
         Message::Tool(result) => Some(format!("Result of {}: {}", result.name, result.content)),
         Message::Assistant(reply) => {
             let calls = reply.calls.iter().filter(|call| call.name != LOAD_SKILL);

@@ -20,9 +20,9 @@ pub use self::function::{FunctionTool, IntoTool, ToolFunction, tool};
 pub use self::granted::{CallKind, GrantedTool, Handler};
 pub use self::review::{FileVersions, NeedsAnswer, Question, Review, Wait};
 pub use self::spec::ToolSpec;
+use crate::attachment::Attachment;
 use crate::caller::Caller;
 use crate::extensions::Extensions;
-use crate::model::Attachment;
 
 /// Something that a model can call. Most tools are async functions: see [`tool`].
 #[async_trait]

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::OpenApi;
-use super::tools::{ASK_USER, READING_TOOLS};
+use super::built_in::{ASK_USER, READING_TOOLS};
 use super::{Config, Embeddings, shown};
 use crate::Places;
 use crate::config::request::Request;

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::built_in::built_in_tools;
 use super::fields::{SECTION, by_name, check_variable_names, filled, required, variable_name};
 use super::read_outside::{address_with_variables, arguments, named_section, path, refuse, verbatim};
 use super::template::{Piece, USER, pieces};
-use super::tools::built_in_tools;
 use super::{Config, names_secret};
 use crate::diagnostic::did_you_mean;
 use crate::expand_variables;

@@ -1,5 +1,6 @@
 //! `workforce.toml`.
 
+mod built_in;
 mod consent;
 mod declared;
 mod fields;
@@ -32,10 +33,11 @@ pub use self::outside::{
 pub(crate) use self::profiles::ConfigFile;
 pub use self::profiles::is_profile_name;
 pub use self::search::{Embeddings, SearchSettings};
-pub use self::shown::{host_of, mcp_server as describe_mcp_server, names_secret};
+pub use self::shown::{host_of, mcp_server as describe_mcp_server};
 pub use self::tools::{SandboxSettings, ToolSettings};
 pub use self::triggers::{NoticeKind, Notify, TriggerSettings};
 pub use self::users::{AuthSettings, Claim, UserLimits};
+pub use self::variables::names_secret;
 use crate::{Limits, ModelSettings, Patterns, Places};
 
 /// The settings of `workforce.toml` that are in effect.

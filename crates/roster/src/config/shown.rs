@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::McpServer;
+use super::variables::names_secret;
 use crate::diagnostic::listed;
 
 const HIDDEN: &str = "<hidden>";
@@ -113,12 +114,6 @@ fn address_in_command(word: &str) -> String {
 
 fn is_plain(word: &str) -> bool {
     !word.is_empty() && word.chars().all(|next| next.is_ascii_alphanumeric() || "-_.+=".contains(next))
-}
-
-/// Whether an option or a variable with this name is likely to hold a secret.
-pub fn names_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["key", "token", "secret", "passw", "auth", "credential"].iter().any(|part| name.contains(part))
 }
 
 fn looks_like_key(word: &str) -> bool {

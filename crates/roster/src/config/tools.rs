@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 
+use super::built_in::{READING_TOOLS, built_in_tools};
 use super::declared::{self, CustomTool, OpenApi};
 use crate::config::fields::by_name;
 use crate::config::fields::{OF_ARD, OF_MCP, OF_SERVE, SECTION, check_variable_names};
@@ -22,15 +23,6 @@ const SANDBOX: Keys = Keys {
     misplaced: &[(TOOLS.restrictions, "put it under `[tools]`, above `[tools.sandbox]`"), OF_MCP, OF_ARD, OF_SERVE],
     ..SECTION
 };
-
-/// The built-in tools that change nothing.
-pub(super) const READING_TOOLS: [&str; 3] = ["readFile", "listFiles", "searchFiles"];
-
-/// The built-in tool that asks a person. It needs no trust, but is not granted by default.
-pub(super) const ASK_USER: &str = "askUser";
-
-/// The built-in tools that need trust.
-const ACTING_TOOLS: [&str; 8] = ["webFetch", "writeFile", "editFile", "shell", "hire", "fire", "remember", "forget"];
 
 /// The tool that calls a service which a registry listed.
 const CALL_CONNECTED: &str = "callConnected";
@@ -116,10 +108,6 @@ pub(super) fn read(reader: &mut Reader, field: Option<Field<'_>>, apis: &BTreeMa
         read: paths(reader, table.get("read")),
         sandbox: sandbox(reader, table.get("sandbox")),
     }
-}
-
-pub(super) fn built_in_tools() -> impl Iterator<Item = &'static str> + Clone {
-    READING_TOOLS.into_iter().chain(ACTING_TOOLS).chain([ASK_USER])
 }
 
 fn grant(reader: &mut Reader, field: Option<Field<'_>>, is_declared: impl Fn(&str) -> bool) -> Vec<String> {

@@ -25,3 +25,9 @@ pub fn expand_variables(mut text: &str, mut lookup: impl FnMut(&str) -> Option<S
     }
     Ok(expanded + text)
 }
+
+/// Whether an option or a variable with this name is likely to hold a secret.
+pub fn names_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["key", "token", "secret", "passw", "auth", "credential"].iter().any(|part| name.contains(part))
+}

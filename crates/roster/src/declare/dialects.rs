@@ -1,6 +1,14 @@
 //! What other products call our tools. The keys that restrict are read in `guards`, and Codex's in `codex`.
 
-use super::tools::{DELEGATE, Dialect, LOAD_SKILL};
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dialect {
+    Own,
+    Imported,
+}
+
+/// The tool that hands work on. Naming it in a list is about `delegates`.
+pub(super) const DELEGATE: &str = "delegate";
+pub(super) const LOAD_SKILL: &str = "loadSkill";
 
 /// A product's names, with spaces between them, and the tools that each of those stands for.
 type Names = &'static [(&'static str, &'static [&'static str])];

@@ -1,22 +1,13 @@
 //! Lists of tools, in our own names and in those of other products.
 
 use super::dialects::tools_named;
+pub(super) use super::dialects::{DELEGATE, Dialect, LOAD_SKILL};
 use crate::ApprovalRule;
 use crate::reader::Strangers;
 use crate::reader::{Field, Reader, Table};
 use crate::syntax::Kind;
 use crate::syntax::split_list;
 use crate::{Code, Patterns, Severity, Worker, keys};
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Dialect {
-    Own,
-    Imported,
-}
-
-/// The tool that hands work on. Naming it in a list is about `delegates`.
-pub(super) const DELEGATE: &str = "delegate";
-pub(super) const LOAD_SKILL: &str = "loadSkill";
 
 const APPROVAL_RULE: keys::Keys = keys::Keys { restrictions: &["tool", "when"], ..keys::NONE };
 

@@ -8,7 +8,6 @@ use super::disk::{Entry, FolderEntries, Kind};
 use super::names::{
     SKILL_FILE, is_paperwork, main_file, {self},
 };
-use super::plugins::MANIFEST_FOLDER;
 use super::{Folder, Found, Target, Walk, join};
 use crate::declare::Role;
 use crate::{Code, Place, Plugin, Scope};
@@ -27,6 +26,7 @@ pub(crate) struct Import {
     pub team: Option<Arc<str>>,
 }
 
+pub(super) const MANIFEST_FOLDER: &str = ".claude-plugin";
 /// The folders beside a plugin's agents that hold other Markdown files.
 const BESIDE_AGENTS: [&str; 4] = ["commands", "hooks", "output-styles", MANIFEST_FOLDER];
 

@@ -12,7 +12,6 @@ use crate::declare::tools::slug;
 use crate::syntax::encoding::read_text;
 use crate::{Code, Guards, Place, Plugin};
 
-pub(super) const MANIFEST_FOLDER: &str = ".claude-plugin";
 const MANIFEST: &str = ".claude-plugin/plugin.json";
 const MARKETPLACE: &str = ".claude-plugin/marketplace.json";
 /// A folder that has one of these is a plugin, even with no manifest.

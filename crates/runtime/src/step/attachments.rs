@@ -71,7 +71,8 @@ impl Driver {
         result.attachments.truncate(if result.is_error { 0 } else { MAX_ATTACHMENTS });
         if !result.attachments.is_empty() {
             self.store_attachments(self.adopt(&mut result.attachments)).await?;
-            result.content = format!("{}\n{}", result.content, wording::attached(&result.attachments));
+            result.content =
+                format!("{}\n{}", result.content, wording::attached(result.attachments.iter().map(|it| &*it.name)));
         }
         Ok(())
     }

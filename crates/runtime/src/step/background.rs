@@ -4,7 +4,7 @@ use serde_json::Value;
 use workforce_core::model::Message;
 use workforce_core::run::{Background, CallId, Ending, Reask, Record, RunId, RunRecord, Status, Step, transcript};
 use workforce_core::store::RunFilter;
-use workforce_core::text::clip;
+use workforce_core::text::{clip, one_line};
 use workforce_core::wording;
 
 use super::Driver;
@@ -18,7 +18,7 @@ impl Driver {
 
     fn not_yours(&self, named: &str) -> String {
         let at_work: Vec<String> = self.unheard().iter().map(|call| self.run.id.child(*call).to_string()).collect();
-        wording::not_your_run(named, &at_work)
+        wording::not_your_run(&one_line(named, 80), &at_work)
     }
 
     /// The number of the call that started `named`, if that is a delegate of this run.

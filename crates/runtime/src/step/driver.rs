@@ -14,7 +14,6 @@ use workforce_core::schema::Schema;
 use workforce_core::store::tree_counter;
 use workforce_core::tool::names::LOAD_SKILL;
 
-use super::hooks::HOOKS;
 use super::{Services, Stop, millis};
 use crate::events::{Listener, Transient};
 use crate::runs::{Runs, usage_within};
@@ -23,6 +22,9 @@ use crate::telemetry::{Recorder, RunWatch, ToolWatch};
 use crate::world::LiveWorld;
 use crate::world::models::{Lineup, alias_settings};
 use crate::{Error, Result};
+
+/// What a run that has hooks needs of a process.
+pub(super) const HOOKS: &str = "hooks";
 
 /// Takes the steps of one run. In one process it lasts until the run stops, and in a cluster for one step.
 pub(crate) struct Driver {

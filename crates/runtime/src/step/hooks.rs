@@ -14,9 +14,6 @@ use workforce_core::wording;
 use super::{Driver, Halt};
 use crate::Result;
 
-/// What a run that has hooks needs of a process.
-pub(super) const HOOKS: &str = "hooks";
-
 /// What the hooks have said of one thing so far. A refusal ends the asking, and of several holds, all reasons count.
 #[derive(Default)]
 struct Verdicts(Verdict);

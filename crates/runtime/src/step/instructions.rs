@@ -7,7 +7,7 @@ use workforce_core::run::{Step, StoredPrompt};
 use workforce_roster::{Scope, Skill, split_front_matter};
 
 use super::Driver;
-use super::hooks::HOOKS;
+use super::driver::HOOKS;
 use crate::Result;
 
 impl Driver {

@@ -10,7 +10,7 @@ const RIVALS: usize = 64;
 /// A smaller gradient is not worth a pass over the weights.
 const LEAST_GRADIENT: f32 = 0.002;
 
-pub(crate) struct ByMeaning {
+pub(super) struct ByMeaning {
     /// The mean of all examples, which tells no class from another.
     mean: Vec<f32>,
     /// The model's cosine of unrelated texts.

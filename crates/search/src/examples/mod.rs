@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-pub(crate) use self::by_meaning::ByMeaning;
+use self::by_meaning::ByMeaning;
 use self::by_words::ByWords;
 use crate::meaning::{EmbeddedText, Mode, Ranker, Table};
 use crate::words::{fold_accents, for_each_word};
@@ -26,18 +26,19 @@ const WORDS_SHARE: f32 = 0.3;
 /// A request is weak if it is less like a class than this share of what the examples are like their own, or at most
 /// this likeness. The share follows the model, and how many and how varied the examples are.
 const FLOOR_BY_WORDS: (f32, f32) = (0.45, 0.16);
-const FLOOR_BY_MEANING: (f32, f32) = (0.58, 0.47);
+const FLOOR_BY_MEANING: (f32, f32) = (0.56, 0.45);
 const MODELS_KEPT: usize = 16;
 
 /// Shared by all indexes, so that a reload which changes no example learns nothing again.
 static BY_WORDS: Models<ByWords> = Models::new();
+static BY_MEANING: Models<ByMeaning> = Models::new();
 
 /// The models that were last used, by the hash of what they learnt from.
-pub(crate) struct Models<T>(Mutex<VecDeque<(u64, Slot<T>)>>);
+struct Models<T>(Mutex<VecDeque<(u64, Slot<T>)>>);
 type Slot<T> = Arc<OnceLock<T>>;
 
 impl<T> Models<T> {
-    pub(crate) const fn new() -> Self {
+    const fn new() -> Self {
         Self(Mutex::new(VecDeque::new()))
     }
 
@@ -173,7 +174,7 @@ impl Lesson {
         let table = self.table.clone()?;
         table.is_ready().await.then_some(())?;
         let vector = table.request(request).await?;
-        let slot = table.ranker.models.slot(self.key);
+        let slot = BY_MEANING.slot(features::hash((table.ranker.identity, self.key)));
         if slot.get().is_none() {
             let (lesson, slot) = (self.clone(), slot.clone());
             let learn = move || {
@@ -196,7 +197,7 @@ impl Lesson {
 
     fn verdicts(&self, judgment: &Judgment, (share, most): (f32, f32)) -> Vec<Verdict> {
         // Examples that have nothing in common would otherwise let anything fit.
-        let floor = (share * judgment.typical).clamp(most / 2.0, most);
+        let floor = (share * judgment.typical).clamp(most * 0.75, most);
         let verdict = |(place, class): (usize, &Arc<Class>)| Verdict {
             document: class.document,
             score: judgment.scores[place],

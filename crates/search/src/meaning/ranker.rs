@@ -12,7 +12,6 @@ use tokio::time::Instant;
 use super::Embedder;
 use super::cache::Cache;
 use super::vector::Vector;
-use crate::examples::{ByMeaning, Models};
 use crate::query::needs;
 
 /// How long a failed embedder is left alone.
@@ -57,8 +56,8 @@ pub struct Ranker {
     pub(super) turn: tokio::sync::Mutex<()>,
     requests: Mutex<VecDeque<(String, Remembered)>>,
     outage: Mutex<Option<Outage>>,
-    /// What has been learnt from examples, with its vectors.
-    pub(crate) models: Models<ByMeaning>,
+    /// Tells what was learnt with its vectors from what was learnt with another's.
+    pub(crate) identity: u64,
 }
 
 type Remembered = Arc<OnceCell<Arc<[Vector]>>>;
@@ -84,7 +83,16 @@ impl Ranker {
     /// Keeps vectors in the folder `cache`, or else in memory. This calls nothing and opens nothing.
     pub fn new(embedder: Arc<dyn Embedder>, cache: Option<PathBuf>, patience: Patience) -> Arc<Self> {
         let (started, turn, requests, outage) = Default::default();
-        Arc::new(Self { embedder, patience, folder: cache, started, turn, requests, outage, models: Models::new() })
+        Arc::new(Self {
+            embedder,
+            patience,
+            folder: cache,
+            started,
+            turn,
+            requests,
+            outage,
+            identity: crate::bm25::new_identity(),
+        })
     }
 
     /// Why ranking has fallen back to words. It is given once for each outage, and is logged too.
