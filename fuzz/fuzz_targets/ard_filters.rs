@@ -16,7 +16,7 @@ mod entries {
 
 /// Likewise.
 mod problem {
-    pub type Answer<T> = Result<T, Problem>;
+    pub type ApiResult<T> = Result<T, Problem>;
     pub struct Problem(pub String);
 
     impl Problem {

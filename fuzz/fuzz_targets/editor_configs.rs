@@ -32,6 +32,7 @@ mod mcp {
 
 /// Stands in for the providers'.
 #[allow(dead_code)]
+#[derive(PartialEq)]
 enum BuiltInSource {
     Ares,
     ClaudeCode,

@@ -158,7 +158,7 @@ impl Attachment {
         media_type_of(data).is_some()
     }
 
-    /// Its bytes. A [`Model`](super::Model) is always given them, and a message that was read from the journal has none.
+    /// Its bytes. A [`Model`](crate::model::Model) is always given them, and a message that was read from the journal has none.
     pub fn data(&self) -> &[u8] {
         &self.data
     }

@@ -1,6 +1,6 @@
 //! The MCP client.
 //!
-//! [`Servers`] keeps the configured servers running, and a [`Connection`] speaks to one.
+//! [`mcp_servers`](crate::mcp_servers) keeps the configured servers running, and a [`Connection`] speaks to one.
 
 pub(crate) mod calls;
 pub(crate) mod connection;

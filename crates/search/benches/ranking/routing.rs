@@ -53,7 +53,7 @@ pub(crate) async fn report(sets: &Path, ranker: &Arc<Ranker>) -> Result<(), Box<
 fn print_row(name: &str, workers: &[Worker], results: &[(&Request, Ranking)]) {
     let share = |in_scope: bool, counts: &dyn Fn(&Request, &Ranking) -> bool| {
         let among: Vec<_> = results.iter().filter(|(request, _)| request.worker.is_some() == in_scope).collect();
-        among.iter().filter(|(request, ranking)| counts(request, ranking)).count() as f64 / among.len() as f64
+        among.iter().filter(|(request, ranking)| counts(request, ranking)).count() as f64 / among.len().max(1) as f64
     };
     let is_right = |request: &Request, ranking: &Ranking| {
         ranking.hits.first().map(|hit| &workers[hit.document].id) == request.worker.as_ref()

@@ -1,7 +1,7 @@
 // Every skill and resource, and one of them in full.
 
 import { get, path, post } from "../api.js";
-import { badge, button, code, counted, empty, h, heading, link, table } from "../dom.js";
+import { badge, button, code, counted, empty, h, heading, link } from "../dom.js";
 import { live, remember } from "../view.js";
 
 /** @typedef {{kind: string, id: string, description: string, hidden?: boolean, excerpt?: string}} Item */
@@ -44,12 +44,15 @@ async function find(query, offset) {
   return { total: entries.length, items: entries.map((it) => ({ ...it, description: it.purpose })) };
 }
 
-/** @type {(item: Item) => import("../dom.js").Child[]} */
-const row = ({ kind, id, description, hidden, excerpt }) => [
-  itemLink(kind, id),
-  h("span", "row tight", badge(kind), hidden && badge("hidden")),
-  [description, excerpt && h("p", "plain muted small", excerpt)],
-];
+/** @type {(item: Item) => HTMLElement} */
+const card = ({ kind, id, description, hidden, excerpt }) =>
+  h(
+    "article",
+    "card",
+    h("p", "row", itemLink(kind, id), badge(kind), hidden && badge("hidden")),
+    h("p", "", description),
+    excerpt && h("p", "plain muted small", excerpt),
+  );
 
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
 export function library({ id, query, signal }) {
@@ -73,9 +76,7 @@ export function library({ id, query, signal }) {
   });
   /** @type {(page: Page) => import("../dom.js").Child[]} */
   const draw = ({ total, items }) => [
-    items.length
-      ? table(["Name", "Kind", "About"], items.map(row))
-      : empty("Nothing to show", "Skills go in `skills/`, and resources in `resources/`."),
+    items.length ? items.map(card) : empty("Nothing to show", "Skills go in `skills/`, and resources in `resources/`."),
     h(
       "div",
       "row",

@@ -39,7 +39,6 @@ function staff({ workers, teams }) {
   const names = [...new Set(workers.map(groupOf))];
   const groups = names.map((name) => workers.filter((worker) => groupOf(worker) === name));
   return [
-    workers.length > 1 && graph(groups),
     h(
       "div",
       "teams",
@@ -52,6 +51,7 @@ function staff({ workers, teams }) {
         ),
       ),
     ),
+    workers.length > 1 && graph(groups),
   ];
 }
 
