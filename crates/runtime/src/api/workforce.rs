@@ -77,7 +77,7 @@ impl Workforce {
         recover: bool,
     ) -> Result<Self> {
         #[cfg(feature = "connect")]
-        let is_lasting = loaded.opening == crate::world::Opening::Lasting;
+        let is_lasting = loaded.opening == crate::world::Opening::Lasting && !loaded.app.is_under_test();
         let world = LiveWorld::open(loaded, store.clone()).await?;
         let runs = Arc::new(Runs::new(store));
         let telemetry = Arc::new(Telemetry::default());
@@ -125,7 +125,7 @@ impl Workforce {
 
     /// Fires the schedules for as long as this app recovers its runs.
     pub(super) fn keep_time(&self) {
-        if let Some(recovery) = &self.0.recovery {
+        if let Some(recovery) = self.0.recovery.as_ref().filter(|_| !self.0.world.app.is_under_test()) {
             self.0.triggers.keep_time(recovery, None);
         }
     }

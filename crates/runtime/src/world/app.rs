@@ -78,6 +78,11 @@ pub struct Snapshot {
 }
 
 impl App {
+    /// Whether it runs a team's cases, which must fire no schedule and send no notice.
+    pub(crate) fn is_under_test(&self) -> bool {
+        self.intercept_tools.is_some()
+    }
+
     pub(crate) fn compose(&self, loaded: Loaded, previous: Option<&Catalog>) -> Result<Snapshot> {
         let Loaded { roster, mut diagnostics } = loaded;
         let standard = clients::standard_flow(&roster, &mut diagnostics);
