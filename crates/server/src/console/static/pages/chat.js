@@ -172,6 +172,7 @@ export function chat({ id, query, signal }) {
     "Enter sends, and Shift+Enter starts a new line. `/name` invokes a skill. Paste or drop an image or a PDF.",
   );
   const [turns, fault] = [h("div", { class: "stack turns", role: "log" }, hint), h("div")];
+  const loadFault = h("div");
   const shown = new Set();
   stayAtEnd(turns, signal);
 
@@ -190,10 +191,10 @@ export function chat({ id, query, signal }) {
     const limit = String(shown.size ? 10 : MOST_TURNS);
     /** @type {Outcome[]} */
     const runs = await get(`runs?${queryOf({ conversation, user: user.value.trim(), limit })}`).catch((error) => {
-      if (!shown.size) fill(fault, failure(error));
+      if (!shown.size) fill(loadFault, failure(error));
       return [];
     });
-    if (runs.length && !shown.size) fill(fault);
+    if (runs.length) fill(loadFault);
     runs
       .filter(({ parent }) => !parent)
       .reverse()
@@ -210,6 +211,7 @@ export function chat({ id, query, signal }) {
     show(await post("runs", { worker: id, conversation, user: user.value.trim() || null, ...message }, key));
   return [
     heading("Chat", ["With ", link("worker", id)], picker(id), user, link("chat", id, "New conversation", "button")),
+    loadFault,
     turns,
     composer(id, fault, deliver),
   ];
