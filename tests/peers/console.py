@@ -142,6 +142,7 @@ def the_inbox_shows_what_will_happen_and_keeps_a_reason(page: Page) -> None:
     expect(first).to_contain_text("Approved")
     assert second.bounding_box() == place
     page.get_by_role("link", name="Second.").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Run")
     expect(page.get_by_label("Reason")).to_have_value("Not today.")
     page.get_by_label("Reason").press("Enter")
     expect(page.locator(".run")).to_contain_text("Not today.")
