@@ -87,6 +87,7 @@ impl Workforce {
             telemetry: telemetry.clone(),
             supervisors: Default::default(),
             closed: Default::default(),
+            counting: Default::default(),
         };
         let scheduler = Scheduler::new(services, recover);
         let scope = if recover { Some(Scope::App) } else { cluster.as_ref().map(|_| Scope::ClusterDelays) };

@@ -121,8 +121,12 @@ impl Driver {
         child.run.setup.continues = continues;
         let world = call.reach.world();
         let limits = &world.catalog.grants.limits;
-        self.meter.has_taken(self.count("runs").await?, 0);
-        if let Err(limit) = self.meter.take_run(limits) {
+        let taken = {
+            let _turn = self.services.counting.turn(&self.run.id).await;
+            self.meter.has_taken(self.count("runs").await?, 0);
+            self.meter.take_run(limits)
+        };
+        if let Err(limit) = taken {
             // A limit is a refusal, and no failure of the delegate.
             return Ok(Some(Err(wording::not_delegated(&limit.to_string())).into()));
         }

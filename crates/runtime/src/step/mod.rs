@@ -6,6 +6,7 @@ mod advance;
 mod answer;
 mod attachments;
 mod background;
+mod counting;
 mod delegate;
 mod driver;
 mod guard;
@@ -41,6 +42,7 @@ pub(crate) struct Services {
     /// How many parts of this process wake the runs that wait for a time.
     pub(crate) supervisors: AtomicUsize,
     pub(crate) closed: CancellationToken,
+    pub(crate) counting: counting::Counting,
 }
 
 impl Services {
