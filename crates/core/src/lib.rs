@@ -10,6 +10,7 @@ pub mod budget;
 pub mod caller;
 pub mod catalog;
 pub mod discovery;
+pub mod environment;
 pub mod error;
 pub mod extensions;
 pub mod failure;

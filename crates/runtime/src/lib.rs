@@ -14,6 +14,7 @@ mod error;
 mod events;
 mod git;
 pub mod insight;
+mod locks;
 #[cfg(feature = "connect")]
 pub mod notices;
 mod outcome;

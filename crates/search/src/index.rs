@@ -101,6 +101,13 @@ impl Index {
         self
     }
 
+    /// With `is_hurried`, [`find`](Self::find) ranks by plain words while many examples are still being learnt.
+    #[must_use]
+    pub fn hurried(mut self, is_hurried: bool) -> Self {
+        self.examples.is_hurried = is_hurried;
+        self
+    }
+
     /// The `top` documents of `within` that best match `query`.
     ///
     /// The scores are exactly those of an index built from `within` alone. A document matches when it shares a term
@@ -120,10 +127,7 @@ impl Index {
             None => None,
         };
         let verdicts = match self.examples.lesson(within) {
-            Some(lesson) if similarity.is_some() => {
-                lesson.judge_by_meaning(query).await.unwrap_or_else(|| lesson.judge(query))
-            }
-            Some(lesson) => lesson.judge(query),
+            Some(lesson) => lesson.best_verdicts(query, similarity.is_some()).await.unwrap_or_default(),
             None => Vec::new(),
         };
         self.rank(query, within, top, similarity, verdicts)
@@ -158,8 +162,9 @@ impl Index {
             *score = (1.0 - BODY_SHARE) * *score + BODY_SHARE * with_body;
         }
         let rare_word = rarity(within.len() as f32, 1.0);
-        let by_words = scores.clone();
-        verdicts.iter_mut().for_each(|verdict| verdict.score += TEXT_SHARE * by_words[verdict.document] / rare_word);
+        verdicts.iter_mut().for_each(|verdict| verdict.score += TEXT_SHARE * scores[verdict.document] / rare_word);
+        // Meaning and examples change the scores, and a weak match is told by its words.
+        let by_words = (similarity.is_some() || !verdicts.is_empty()).then(|| scores.clone());
         let similarity = similarity.filter(|it| it.has_close_match() || scores.iter().any(|&score| score > 0.0));
         if let Some(similarity) = &similarity {
             for document in within.iter().take_while(|&document| document < self.lengths.len()) {
@@ -189,7 +194,8 @@ impl Index {
             hit.is_weak = match verdict {
                 Some(verdict) => !verdict.fits && fit < SURE_FIT,
                 None => {
-                    let has_few_words = fit < WEAK_FIT && by_words[hit.document] < WEAK_WORDS * rare_word;
+                    let of_words = by_words.as_ref().unwrap_or(&scores)[hit.document];
+                    let has_few_words = fit < WEAK_FIT && of_words < WEAK_WORDS * rare_word;
                     has_few_words && similarity.as_ref().is_none_or(|similarity| similarity.is_far(hit.document))
                 }
             };

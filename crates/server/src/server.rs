@@ -40,8 +40,8 @@ impl Server {
     ///
     /// It always has an [operator's token](Self::operator_token).
     pub fn new(team: &Workforce) -> Self {
-        let token = token::from_variable(token::OPERATOR_VARIABLE);
-        let caller_token = token::from_variable(token::CALLER_VARIABLE);
+        let token = workforce_core::environment::variable(token::OPERATOR_VARIABLE);
+        let caller_token = workforce_core::environment::variable(token::CALLER_VARIABLE);
         Self { team: team.clone(), runner: Arc::new(Runner::new(team)), token, caller_token, fires_schedules: false }
     }
 

@@ -22,13 +22,10 @@ pub(crate) fn given(token: &str) -> Option<String> {
     Some(token.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
-pub(crate) fn from_variable(name: &str) -> Option<String> {
-    given(&std::env::var(name).ok()?)
-}
 
 /// The token of a server of the tree at `root`: `WORKFORCE_TOKEN`, or else the one that is kept for it.
 pub fn operator_token(root: &Path, state: &Location) -> Result<String> {
-    from_variable(OPERATOR_VARIABLE).map_or_else(|| kept_token(root, state), Ok)
+    workforce_core::environment::variable(OPERATOR_VARIABLE).map_or_else(|| kept_token(root, state), Ok)
 }
 
 /// The token that is kept for the tree at `root`. Nodes that share a PostgreSQL state share one, whatever their roots.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use workforce_core::environment::variable;
 use temporalio_client::{ClientTlsOptions, ConnectionOptions, TlsOptions};
 use url::Url;
 use workforce_core::redact::redact;
@@ -28,9 +29,6 @@ pub struct Temporal {
     client_certificate: Option<(Vec<u8>, Vec<u8>)>,
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
 
 /// The PEM that is in the variable `{stem}_DATA`, or in the file that `{stem}_PATH` names.
 fn pem_in(stem: &str) -> Result<Option<Vec<u8>>> {

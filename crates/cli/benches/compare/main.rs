@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod catalogs;
+mod insight;
 mod limited;
 mod measure;
 mod mock;
@@ -24,7 +25,7 @@ struct Row(String, String, String, &'static str, bool);
 
 type Benchmark = (&'static str, fn() -> Vec<Row>);
 
-const BENCHMARKS: [Benchmark; 20] = [
+const BENCHMARKS: &[Benchmark] = &[
     ("cpu", runs::cpu),
     ("start", runs::start),
     ("check", catalogs::check),
@@ -45,6 +46,9 @@ const BENCHMARKS: [Benchmark; 20] = [
     ("images", tools::images),
     ("schedules", triggers::idle_schedules),
     ("background", triggers::background_delegates),
+    ("diff", insight::diff),
+    ("reports", insight::reports),
+    ("examples", insight::saved_examples),
 ];
 
 fn main() {

@@ -4,6 +4,7 @@ mod otlp;
 
 use std::sync::atomic::Ordering;
 
+use workforce_core::environment::variable;
 use clap::ValueEnum;
 use tokio::runtime::Handle;
 use tracing_subscriber::filter::{FilterExt, LevelFilter, Targets, filter_fn};
@@ -31,10 +32,6 @@ pub(crate) enum Activity {
     Serves,
 }
 
-/// The value of a variable, where an empty one counts as unset.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
 
 /// Sets up what the command and the environment ask for, which may be nothing. Dropping the result flushes the traces.
 pub(crate) fn start(activity: Activity, format: LogFormat, runtime: &Handle) -> Option<Export> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use workforce_core::environment;
 use reqwest::Client;
 use serde_json::{Value, json};
 use url::Url;
@@ -50,7 +51,7 @@ pub async fn search(registry: &Registry, search: &Search) -> Result<Page, String
 /// The token in the variable that a setting names.
 pub(super) fn token(variable: Option<&str>) -> Result<Option<String>, String> {
     let Some(name) = variable else { return Ok(None) };
-    let token = std::env::var(name).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+    let token = environment::variable(name);
     token.map(Some).ok_or_else(|| format!("the variable {name}, which `token_env` names, is not set"))
 }
 

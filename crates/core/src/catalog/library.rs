@@ -148,7 +148,7 @@ impl Library {
         let resources = Collection::new(&roster.resources, ranker, previous.map(|library| &library.resources));
         let skill_index = match previous {
             Some(previous) if Arc::ptr_eq(&previous.skills, &skills) => previous.skill_index.clone(),
-            _ => Arc::new(SkillIndex::new(&roster.skills, ranker)),
+            _ => Arc::new(SkillIndex::new(&roster.skills, ranker, previous.is_some())),
         };
         let resource_index = match previous {
             Some(previous) if Arc::ptr_eq(&previous.resources, &resources) => previous.resource_index.clone(),

@@ -35,6 +35,8 @@ pub struct Catalog {
     pub(crate) library: Library,
     pub(crate) outsider: Arc<Profile>,
     profiles: Vec<Arc<Profile>>,
+    /// Whether it follows a save, which should show before all is learnt from it.
+    pub(crate) is_reloaded: bool,
 }
 
 /// `worker` with the tool that the settings name in place of `WebSearch`, in each of its lists.
@@ -70,7 +72,8 @@ impl Catalog {
             }
         }
         let outsider = Arc::new(Profile::outsider(&roster.config));
-        let catalog = Self { outsider, roster, grants, diagnostics: Vec::new(), library, profiles };
+        let is_reloaded = previous.is_some();
+        let catalog = Self { outsider, roster, grants, diagnostics: Vec::new(), library, profiles, is_reloaded };
         for worker in &workers {
             references::check(&catalog, worker, catalog.profile(&worker.id).map(Arc::as_ref), &mut diagnostics);
         }

@@ -13,12 +13,13 @@ const LARGE_TEXT_BYTES: usize = 256 * 1024;
 pub(crate) struct SkillIndex {
     skills: Vec<Arc<Skill>>,
     ranker: Option<Arc<Ranker>>,
+    is_reloaded: bool,
     index: OnceLock<Index>,
 }
 
 impl SkillIndex {
-    pub(crate) fn new(skills: &[Arc<Skill>], ranker: Option<&Arc<Ranker>>) -> Self {
-        Self { skills: skills.to_vec(), ranker: ranker.cloned(), index: OnceLock::new() }
+    pub(crate) fn new(skills: &[Arc<Skill>], ranker: Option<&Arc<Ranker>>, is_reloaded: bool) -> Self {
+        Self { skills: skills.to_vec(), ranker: ranker.cloned(), is_reloaded, index: OnceLock::new() }
     }
 
     pub(crate) fn get(&self) -> &Index {
@@ -34,7 +35,7 @@ impl SkillIndex {
             });
             let purposes = documents.clone().map(|document| document.description);
             let bodies = skills.iter().zip(purposes).map(|(skill, purpose)| [&*skill.name, purpose, &*skill.body]);
-            Index::with_ranker(documents, self.ranker.as_ref()).with_bodies(bodies)
+            Index::with_ranker(documents, self.ranker.as_ref()).with_bodies(bodies).hurried(self.is_reloaded)
         })
     }
 

@@ -200,7 +200,7 @@ impl World {
                 let Worker { id, description, tags, examples, .. } = &*profile.worker;
                 Document { id, description, tags, examples }
             });
-            Index::with_ranker(documents, self.catalog.grants.ranker.as_ref())
+            Index::with_ranker(documents, self.catalog.grants.ranker.as_ref()).hurried(self.catalog.is_reloaded)
         })
     }
 

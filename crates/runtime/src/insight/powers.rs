@@ -41,7 +41,7 @@ pub struct Power {
 /// Numbers for the things of both worlds, so that sets of them are bits.
 #[derive(Default)]
 pub(super) struct Things {
-    numbers: [HashMap<String, usize>; 6],
+    numbers: [foldhash::HashMap<String, usize>; 6],
     pub(super) all: Vec<(Kind, String)>,
 }
 
@@ -88,7 +88,7 @@ impl Powers {
         let models = Models::default();
         let default = models.default_names(config);
         let present = |id: &str| renamed.get(id).copied().unwrap_or(id).to_owned();
-        let by_id: HashMap<&str, usize> = world.staff().iter().enumerate().map(|(at, it)| (it.id(), at)).collect();
+        let by_id: foldhash::HashMap<&str, usize> = world.staff().iter().enumerate().map(|(at, it)| (it.id(), at)).collect();
 
         let mut staff = Vec::new();
         for profile in world.staff() {

@@ -1,9 +1,5 @@
 //! The limits on each user, as a run of theirs starts.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
-
-use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use workforce_core::caller::Principal;
 use workforce_core::run::Status;
@@ -14,27 +10,13 @@ use super::Scheduler;
 use crate::users::Users;
 use crate::{Error, Result};
 
-/// A lock for each user who is starting a run, so that of two requests at once, the second counts the first.
-#[derive(Default)]
-pub(super) struct Admissions(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
-
-impl Admissions {
-    fn of(&self, user: &str) -> Arc<tokio::sync::Mutex<()>> {
-        let mut locks = self.0.lock();
-        locks.retain(|_, lock| lock.strong_count() > 0);
-        let lock = locks.get(user).and_then(Weak::upgrade).unwrap_or_default();
-        locks.insert(user.to_owned(), Arc::downgrade(&lock));
-        lock
-    }
-}
-
 impl Scheduler {
     /// Refuses a run beyond the user's limits. The guard is to be held until the run is stored.
     pub(super) async fn admit(&self, principal: &Principal, limits: UserLimits) -> Result<Option<OwnedMutexGuard<()>>> {
         let Some(user) = &principal.user else { return Ok(None) };
         Users(self.runs().store.clone()).check_cost(user, limits).await?;
         let Some(most) = limits.runs else { return Ok(None) };
-        let guard = self.admissions.of(user).lock_owned().await;
+        let guard = self.admissions.lock(user.clone()).await;
         let statuses = vec![Status::Running];
         let running = RunFilter { owner: Some(user.clone()), top_only: true, statuses, ..RunFilter::default() };
         if self.runs().store.runs(&running).await?.len() >= most as usize {

@@ -25,6 +25,7 @@ pub use self::start::MAX_TASK_BYTES;
 pub(crate) use self::start::TRIGGER_KEY;
 pub use self::stepper::Stepper;
 pub use self::task::Task;
+use crate::locks::KeyedLocks;
 use crate::runs::Runs;
 use crate::step::Services;
 pub use crate::step::{Due, Work};
@@ -45,7 +46,8 @@ pub struct Scheduler {
     passing: TaskTracker,
     /// Whether the app has its own runs recovered.
     recovers_own_runs: bool,
-    admissions: admission::Admissions,
+    /// By user, so that of two requests at once, the second counts the first.
+    admissions: KeyedLocks<String>,
 }
 
 impl Scheduler {

@@ -122,7 +122,7 @@ impl Driver {
         let world = call.reach.world();
         let limits = &world.catalog.grants.limits;
         let taken = {
-            let _turn = self.services.counting.turn(&self.run.id).await;
+            let _turn = self.services.counting.lock(self.run.id.top()).await;
             self.meter.has_taken(self.count("runs").await?, 0);
             self.meter.take_run(limits)
         };

@@ -6,7 +6,6 @@ mod advance;
 mod answer;
 mod attachments;
 mod background;
-mod counting;
 mod delegate;
 mod driver;
 mod guard;
@@ -29,6 +28,7 @@ use workforce_core::failure::Failure;
 use workforce_core::run::{Blocked, Ending, LimitReached, RunId, Status};
 
 pub(crate) use self::driver::{Driver, meter_of};
+use crate::locks::KeyedLocks;
 use crate::Error;
 use crate::runs::Runs;
 use crate::telemetry::Telemetry;
@@ -42,7 +42,9 @@ pub(crate) struct Services {
     /// How many parts of this process wake the runs that wait for a time.
     pub(crate) supervisors: AtomicUsize,
     pub(crate) closed: CancellationToken,
-    pub(crate) counting: counting::Counting,
+    /// The runs of one tree count in turn. A store may answer them out of order, and a run that had taken the last
+    /// step but one would then be refused it.
+    pub(crate) counting: KeyedLocks<RunId>,
 }
 
 impl Services {

@@ -138,7 +138,7 @@ impl Driver {
             matches!(self.log().steps.iter().rfind(is_call), Some(Step::Deferred { .. }))
         };
         if self.meter.limits_tree_steps() && !was_deferred() {
-            let _turn = self.services.counting.turn(&self.run.id).await;
+            let _turn = self.services.counting.lock(self.run.id.top()).await;
             self.meter.has_taken(0, self.count("steps").await?);
             return Ok(self.meter.take_step(self.is_summing_up())?);
         }

@@ -7,6 +7,7 @@ mod timetable;
 
 use std::sync::Arc;
 
+use workforce_core::environment;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -122,8 +123,7 @@ impl Triggers {
                 if let Some(variable) =
                     config.triggers.secrets.get(&declared.id()).filter(|_| trigger.schedule.is_none())
                 {
-                    let secret = std::env::var(variable).unwrap_or_default();
-                    declared.secret = Some(secret.trim().to_owned()).filter(|secret| !secret.is_empty());
+                    declared.secret = environment::variable(variable);
                     let is_unset = declared.secret.is_none();
                     declared.off = declared.off.or(is_unset.then(|| format!("its secret, `{variable}`, is not set")));
                 }

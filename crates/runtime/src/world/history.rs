@@ -31,6 +31,17 @@ struct Past {
     resources: Vec<Standing>,
 }
 
+impl Past {
+    fn setting(&self, id: &str) -> Option<&Value> {
+        self.settings.iter().find(|it| it.id == id)?.definition.as_ref()
+    }
+
+    /// Release 0.1 recorded none.
+    fn settings(&self) -> Option<Settings> {
+        Settings::deserialize(self.setting(SETTINGS)?).ok()
+    }
+}
+
 impl History<'_> {
     /// The events that `filter` keeps. A worker's take in those under the ids that it had before.
     pub async fn log(&self, filter: EventFilter) -> Result<Vec<InventoryEvent>> {
@@ -79,12 +90,11 @@ impl History<'_> {
         let event = self.event_at(moment).await?;
         let past = self.past(self.0.head_at(moment).await?).await?;
         let id = self.id_then(worker, &past.state, event.seq).await?;
-        let setting = |id| past.settings.iter().find(|it| it.id == id).and_then(|it| it.definition.as_ref());
-        let Some(settings) = setting(SETTINGS).and_then(|settings| Settings::deserialize(settings).ok()) else {
+        let Some(settings) = past.settings() else {
             let own = past.workers.iter().find(|standing| standing.id == id).ok_or_else(|| absent(&id, event.seq))?;
             return Ok(WorkerVersion::of_file(&worker_of(own), &own.digest, event));
         };
-        let world = self.world_of(&past, settings, setting(KEPT_OUT)).await?;
+        let world = self.world_of(&past, settings, past.setting(KEPT_OUT)).await?;
         let profile = world.profile(&id).ok_or_else(|| absent(&id, event.seq))?;
 
         let config = &world.catalog.roster.config;
@@ -93,7 +103,7 @@ impl History<'_> {
         let mut version = WorkerVersion::of_file(&profile.worker, &past.state.workers[&id].digest, event);
         version.partial = false;
         version.model = models.choose(profile, config, &[], &default, &default).join(", ");
-        version.model_override = setting(MODEL_OVERRIDE).cloned();
+        version.model_override = past.setting(MODEL_OVERRIDE).cloned();
 
         let at_delegation_limit = !super::may_delegate(&world.catalog.grants.limits);
         let reach = Reach::new(world.clone(), profile, RunContext { at_delegation_limit, ..RunContext::default() });
@@ -110,12 +120,11 @@ impl History<'_> {
     pub(crate) async fn catalog_at(&self, moment: Moment) -> Result<Arc<Catalog>> {
         let event = self.event_at(moment).await?;
         let past = self.past(self.0.head_at(moment).await?).await?;
-        let setting = |id| past.settings.iter().find(|it| it.id == id).and_then(|it| it.definition.as_ref());
-        let Some(settings) = setting(SETTINGS).and_then(|settings| Settings::deserialize(settings).ok()) else {
+        let Some(settings) = past.settings() else {
             let why = format!("event {} is from release 0.1, which recorded no grants; name a later moment", event.seq);
             return Err(Error::Invalid(why));
         };
-        Ok(self.world_of(&past, settings, setting(KEPT_OUT)).await?.catalog.clone())
+        Ok(self.world_of(&past, settings, past.setting(KEPT_OUT)).await?.catalog.clone())
     }
 
     /// The event that `moment` names, or else the last one until then.

@@ -7,6 +7,7 @@ mod by_meaning;
 mod by_words;
 mod features;
 
+use std::time::Duration;
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
@@ -28,6 +29,10 @@ const WORDS_SHARE: f32 = 0.3;
 const FLOOR_BY_WORDS: (f32, f32) = (0.45, 0.16);
 const FLOOR_BY_MEANING: (f32, f32) = (0.56, 0.45);
 const MODELS_KEPT: usize = 16;
+/// This many texts are learnt in some milliseconds, which is not worth another thread.
+const FEW_TEXTS: usize = 200;
+/// How long a hurried search waits for the learning.
+const HURRIED_WAIT: Duration = Duration::from_millis(30);
 
 /// Shared by all indexes, so that a reload which changes no example learns nothing again.
 static BY_WORDS: Models<ByWords> = Models::new();
@@ -85,6 +90,7 @@ struct Class {
 pub(crate) struct Examples {
     classes: Vec<Arc<Class>>,
     table: Option<Arc<Table>>,
+    pub(crate) is_hurried: bool,
 }
 
 /// The first example of each class, then the second, and so on.
@@ -145,7 +151,7 @@ impl Examples {
         let classes: Vec<_> = self.classes.iter().filter(|class| within.contains(class.document)).cloned().collect();
         (classes.len() > 1).then(|| {
             let key = classes.iter().fold(0, |key, class| features::hash((key, class.hash)));
-            Lesson { classes, key, by_words: BY_WORDS.slot(key), table: self.table.clone() }
+            Lesson { classes, key, by_words: BY_WORDS.slot(key), table: self.table.clone(), is_hurried: self.is_hurried }
         })
     }
 }
@@ -157,11 +163,32 @@ pub(crate) struct Lesson {
     key: u64,
     by_words: Slot<ByWords>,
     table: Option<Arc<Table>>,
+    is_hurried: bool,
 }
 
 impl Lesson {
     fn by_words(&self) -> &ByWords {
         self.by_words.get_or_init(|| ByWords::learn(&self.classes.iter().map(|it| &it.texts[..]).collect::<Vec<_>>()))
+    }
+
+    /// Runs `learn`, which goes on in the background if a hurried search stops waiting for it.
+    async fn learn(&self, learn: impl FnOnce() + Send + 'static) -> Option<()> {
+        if self.classes.iter().map(|class| class.texts.len()).sum::<usize>() <= FEW_TEXTS {
+            learn();
+            return Some(());
+        }
+        let learning = tokio::task::spawn_blocking(learn);
+        if self.is_hurried { tokio::time::timeout(HURRIED_WAIT, learning).await.ok()?.ok() } else { learning.await.ok() }
+    }
+
+    /// The best verdicts that can be had. There are none while a hurried search would have to wait for them.
+    pub(crate) async fn best_verdicts(&self, request: &str, by_meaning: bool) -> Option<Vec<Verdict>> {
+        if self.by_words.get().is_none() {
+            let lesson = self.clone();
+            self.learn(move || _ = lesson.by_words()).await?;
+        }
+        let hybrid = if by_meaning { self.judge_by_meaning(request).await } else { None };
+        Some(hybrid.unwrap_or_else(|| self.judge(request)))
     }
 
     /// The verdicts by words.
@@ -170,7 +197,7 @@ impl Lesson {
     }
 
     /// The verdicts by words and by meaning, if the vectors can be had.
-    pub(crate) async fn judge_by_meaning(&self, request: &str) -> Option<Vec<Verdict>> {
+    async fn judge_by_meaning(&self, request: &str) -> Option<Vec<Verdict>> {
         let table = self.table.clone()?;
         table.is_ready().await.then_some(())?;
         let vector = table.request(request).await?;
@@ -181,9 +208,8 @@ impl Lesson {
                 let rows =
                     |class: &Arc<Class>| table.unit_vectors(class.first_row..class.first_row + class.texts.len());
                 slot.get_or_init(|| ByMeaning::learn(lesson.classes.iter().map(rows).collect(), table.baseline()));
-                lesson.by_words();
             };
-            tokio::task::spawn_blocking(learn).await.ok()?;
+            self.learn(learn).await?;
         }
 
         let mut judgment = slot.get()?.judge(&vector);
