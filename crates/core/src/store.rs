@@ -51,6 +51,8 @@ pub struct RunFilter {
     pub owner: Option<String>,
     /// The turns of this conversation.
     pub conversation: Option<String>,
+    /// Only the turns of conversations.
+    pub in_conversation: bool,
     /// The turns of that conversation before this one.
     pub before_turn: Option<u32>,
     /// The run with this idempotency key.
@@ -73,6 +75,8 @@ pub struct RunFilter {
     pub started_since: Option<Timestamp>,
     /// The runs that started before this one.
     pub started_before: Option<RunId>,
+    /// Turns the order of starting round, so that the earliest come first.
+    pub earliest_first: bool,
     /// At most this many.
     pub limit: Option<usize>,
 }
@@ -164,7 +168,7 @@ pub struct Bookmark {
 /// Which steps a scan reads, beside the first of each run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scan {
-    /// Those that paid for a model call.
+    /// Those that paid for a model call, and the failures of runs.
     ModelCalls,
     /// The calls of tools, and the failures of runs.
     ToolCalls,

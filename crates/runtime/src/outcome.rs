@@ -81,6 +81,9 @@ pub struct Approval {
     pub arguments: Value,
     /// What to know before deciding, such as that a command would run outside the sandbox.
     pub warning: Option<String>,
+    /// For `writeFile`, the text that the file holds, if that is at most 256 KiB. It is empty for a new file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
 }
 
 /// A question that waits for a person's answer.

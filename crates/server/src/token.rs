@@ -22,7 +22,6 @@ pub(crate) fn given(token: &str) -> Option<String> {
     Some(token.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
-
 /// The token of a server of the tree at `root`: `WORKFORCE_TOKEN`, or else the one that is kept for it.
 pub fn operator_token(root: &Path, state: &Location) -> Result<String> {
     workforce_core::environment::variable(OPERATOR_VARIABLE).map_or_else(|| kept_token(root, state), Ok)

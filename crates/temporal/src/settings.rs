@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use workforce_core::environment::variable;
 use temporalio_client::{ClientTlsOptions, ConnectionOptions, TlsOptions};
 use url::Url;
+use workforce_core::environment::variable;
 use workforce_core::redact::redact;
 use workforce_runtime::{Error, Result};
 
@@ -28,7 +28,6 @@ pub struct Temporal {
     server_name: Option<String>,
     client_certificate: Option<(Vec<u8>, Vec<u8>)>,
 }
-
 
 /// The PEM that is in the variable `{stem}_DATA`, or in the file that `{stem}_PATH` names.
 fn pem_in(stem: &str) -> Result<Option<Vec<u8>>> {

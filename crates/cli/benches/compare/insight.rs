@@ -1,11 +1,13 @@
 //! What it costs a team to explain itself.
 
+use std::collections::BTreeMap;
+use std::process::Stdio;
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
 use sqlx::{ConnectOptions, Connection};
 use workforce::Query;
-use workforce_tests::Project;
+use workforce_tests::{OPERATOR_TOKEN, Process, Project, peers};
 
 use crate::Row;
 use crate::measure::*;
@@ -28,7 +30,7 @@ pub(crate) fn diff() -> Vec<Row> {
 }
 
 /// Fills the state with 100,000 distinct requests to `t0.w0`: some are run, and then copied.
-pub(crate) fn with_many_runs(project: &Project) {
+fn with_many_runs(project: &Project) {
     let mut random = fastrand::Rng::with_seed(3);
     let requests: Vec<String> = (0..REAL_RUNS).map(|_| format!("{} COPY", words(&mut random, 8))).collect();
     block_on(async {
@@ -46,7 +48,8 @@ pub(crate) fn with_many_runs(project: &Project) {
                     UPDATE r SET number = NULL, id = x || id, top = x || top; \
                     ALTER TABLE r DROP COLUMN x; INSERT INTO runs SELECT * FROM r";
         sqlx::query(copy).bind(COPIES as i64).execute(&mut state).await.unwrap();
-        let tops: i64 = sqlx::query_scalar("SELECT count(*) FROM runs WHERE id = top").fetch_one(&mut state).await.unwrap();
+        let tops: i64 =
+            sqlx::query_scalar("SELECT count(*) FROM runs WHERE id = top").fetch_one(&mut state).await.unwrap();
         assert_eq!(tops, 100_000);
         state.close().await.unwrap();
     });
@@ -92,4 +95,19 @@ pub(crate) fn saved_examples() -> Vec<Row> {
     });
     let work = "from a save of new examples until a search finds it, 1,000 workers with ten each".into();
     vec![Row(work, format!("{millis:.0} ms"), String::new(), "100 ms", millis <= 100.0)]
+}
+
+pub(crate) fn console() -> Vec<Row> {
+    let project = mixed(10_000).0;
+    with_many_runs(&project);
+    let server = Process::start(&binary(&project), "serve");
+    let mut python = binary(&project).program(peers().join("browser/bin/python"));
+    python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/compare/console.py"));
+    let printed = python.args([&server.site.url, OPERATOR_TOKEN]).stderr(Stdio::inherit()).output().unwrap().stdout;
+    let pages: BTreeMap<String, (f64, usize)> = serde_json::from_slice(&printed).unwrap();
+    let shown: Vec<_> = pages.iter().map(|(page, (millis, _))| format!("{page} {millis:.0} ms")).collect();
+    let largest = pages.values().map(|(_, bytes)| bytes / 1024).max().unwrap();
+    let ours = format!("{}; the largest answer has {largest} KiB", shown.join(", "));
+    let work = "each page of the console in Chromium, with 10,000 entries and 100,000 requests".into();
+    vec![Row(work, ours, String::new(), "1 s", pages.values().all(|(millis, _)| *millis < 1000.0))]
 }

@@ -48,6 +48,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("background", triggers::background_delegates),
     ("diff", insight::diff),
     ("reports", insight::reports),
+    ("console", insight::console),
     ("examples", insight::saved_examples),
 ];
 

@@ -39,7 +39,7 @@ impl Since {
 
 pub(super) async fn usage(global: &Global, options: UsageOptions) -> Done {
     with_runs(global, async |state| {
-        match insight::usage(&*state.store, options.by, options.since.time()).await? {
+        match insight::usage(&*state.store, options.by, options.since.time(), false).await? {
             rows if global.json => output::json(&rows),
             rows if rows.is_empty() => output::line("No runs."),
             rows => {
@@ -52,7 +52,8 @@ pub(super) async fn usage(global: &Global, options: UsageOptions) -> Done {
     .await
 }
 
-fn row(UsageRow { key, runs, usage }: UsageRow) -> [String; 6] {
+fn row(UsageRow { key, runs, spent, .. }: UsageRow) -> [String; 6] {
+    let usage = spent.usage;
     let cost = match usage.known_cost() {
         None => "unknown".to_owned(),
         Some(cost) if usage.unpriced_calls > 0 => format!("at least {cost:.4}"),

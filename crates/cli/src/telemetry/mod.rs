@@ -4,11 +4,11 @@ mod otlp;
 
 use std::sync::atomic::Ordering;
 
-use workforce_core::environment::variable;
 use clap::ValueEnum;
 use tokio::runtime::Handle;
 use tracing_subscriber::filter::{FilterExt, LevelFilter, Targets, filter_fn};
 use tracing_subscriber::prelude::*;
+use workforce_core::environment::variable;
 
 use self::otlp::Export;
 use crate::output::{
@@ -31,7 +31,6 @@ pub(crate) enum Activity {
     RunsWorkers,
     Serves,
 }
-
 
 /// Sets up what the command and the environment ask for, which may be nothing. Dropping the result flushes the traces.
 pub(crate) fn start(activity: Activity, format: LogFormat, runtime: &Handle) -> Option<Export> {

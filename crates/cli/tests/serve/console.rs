@@ -1,13 +1,15 @@
 //! The console: its files, the routes that its pages read, and the pages in a browser.
 
 use std::path::Path;
+use std::process::Command;
 
 use axum::Router;
 use serde_json::{Value, json};
 use workforce::Server;
-use workforce_tests::{Answer, Project, Provider, peers};
+use workforce_tests::{Answer, Binary, Project, Provider, peers};
 
 use crate::peers::passes;
+use crate::sign_in::Issuer;
 use crate::support::*;
 
 #[tokio::test]
@@ -27,7 +29,7 @@ async fn the_files_need_no_token_and_their_links_work_nested() {
         let policy = answered.headers["content-security-policy"].to_str().unwrap();
         assert!(policy.contains("default-src 'none'") && !policy.contains("unsafe"), "{policy}");
         site.get(&format!("{folder}/console/app.js")).await.is(200);
-        site.get(&format!("{folder}/console/api/team")).await.is(401);
+        site.get(&format!("{folder}/v1/team")).await.is(401);
     }
     site.get("/console/other.js").await.is(401);
 }
@@ -53,7 +55,7 @@ async fn each_thing_is_either_in_reach_or_out_by_one_rule() {
     let mut rules = Vec::new();
     for id in ["plain", "writer", "unseen", "narrow", "t.blind"] {
         let worker = site.get(&format!("/v1/workers/{id}")).await.is(200);
-        let explained = site.get(&format!("/console/api/workers/{id}/explain")).await.is(200);
+        let explained = site.get(&format!("/v1/workers/{id}/explain")).await.is(200);
         for (domain, key, all) in [("workers", "delegates", 4), ("skills", "skills", 3), ("resources", "resources", 3)]
         {
             let (reached, mut out) = (worker[key].as_array().unwrap(), 0);
@@ -98,20 +100,21 @@ async fn the_cost_of_each_catalog_setting_is_what_a_file_with_it_costs() {
     let costs = (listed.1.prompt("desk").await.unwrap().tokens, hidden.1.prompt("desk").await.unwrap().tokens);
     assert!(costs.0 > costs.1);
     for site in [listed.0, hidden.0] {
-        let explained = site.get("/console/api/workers/desk/explain").await.is(200);
+        let explained = site.get("/v1/workers/desk/explain").await.is(200);
         assert_eq!((&explained["tokens_listed"], &explained["tokens_hidden"]), (&json!(costs.0), &json!(costs.1)));
     }
 }
 
 #[tokio::test]
-async fn the_team_is_searched_and_paged_with_the_edges_of_the_page() {
+async fn the_team_is_searched_and_paged_and_a_worker_has_neighbours() {
     let project = shop();
     let (site, ..) = serve(&project).await;
-    let found = site.get("/console/api/team?query=BILL").await.is(200);
+    let found = site.get("/v1/team?query=BILL").await.is(200);
     assert_eq!(each(&found["workers"], "id"), ["billing.orders", "billing.refunds"]);
-    assert_eq!(found["workers"][0]["delegates"], json!(["billing.refunds"]));
-    assert_eq!(found["workers"][0]["delegate_count"], 2);
-    let page = site.get("/console/api/team?offset=1&limit=2").await.is(200);
+    let near = site.get("/v1/workers/billing.orders/neighbours").await.is(200);
+    assert_eq!(near["delegates"]["count"], 2);
+    assert_eq!(near["delegates"]["teams"][0], json!({"team": "billing", "count": 1, "workers": ["billing.refunds"]}));
+    let page = site.get("/v1/team?offset=1&limit=2").await.is(200);
     assert_eq!((each(&page["workers"], "id"), &page["total"]), (vec!["secret-admin", "billing.orders"], &json!(4)));
 }
 
@@ -120,7 +123,7 @@ async fn a_ranking_says_which_field_holds_each_word() {
     let project = shop();
     let (site, ..) = serve(&project).await;
     let asked = json!({"query": "the refunded money, zebra?", "as": "desk"});
-    let ranked = site.post("/console/api/discover/explain", asked).await.is(200);
+    let ranked = site.post("/v1/discover/explain", asked).await.is(200);
     assert_eq!(ranked["domains"][0]["entries"][0]["id"], "billing.refunds");
     let expected = json!([
         {"word": "refunded", "fields": ["id", "description", "examples"]},
@@ -128,7 +131,7 @@ async fn a_ranking_says_which_field_holds_each_word() {
         {"word": "zebra", "fields": []},
     ]);
     assert_eq!(ranked["matches"]["workers"][0], expected);
-    site.post("/console/api/discover/explain", json!({"query": "word ".repeat(201)})).await.is(400);
+    site.post("/v1/discover/explain", json!({"query": "word ".repeat(201)})).await.is(400);
 }
 
 #[tokio::test]
@@ -137,15 +140,15 @@ async fn a_change_has_the_definition_on_both_sides() {
     let (site, team, _) = serve(&project).await;
     site.post("/v1/workers", json!({"name": "temp", "description": "Helps.", "instructions": "Help."})).await.is(201);
     team.fire("hired.temp").await.unwrap();
-    assert_eq!(each(&site.get("/console/api/changes").await.is(200), "event")[..3], ["fired", "hired", "registered"]);
-    assert_eq!(site.get("/console/api/changes?before=3").await.is(200)[0]["seq"], 2);
-    let last = site.get("/console/api/changes").await.is(200)[0]["seq"].as_u64().unwrap();
-    let hired = site.get(&format!("/console/api/changes/{}", last - 1)).await.is(200);
-    let fired = site.get(&format!("/console/api/changes/{last}")).await.is(200);
+    assert_eq!(each(&site.get("/v1/changes").await.is(200), "event")[..3], ["fired", "hired", "registered"]);
+    assert_eq!(site.get("/v1/changes?before=3").await.is(200)[0]["seq"], 2);
+    let last = site.get("/v1/changes").await.is(200)[0]["seq"].as_u64().unwrap();
+    let hired = site.get(&format!("/v1/changes/{}", last - 1)).await.is(200);
+    let fired = site.get(&format!("/v1/changes/{last}")).await.is(200);
     assert!(hired["before"].is_null() && fired["after"].is_null());
     assert!(hired["after"].is_object() && hired["after"] == fired["before"]);
     for missing in [0, last + 1, u64::MAX] {
-        site.get(&format!("/console/api/changes/{missing}")).await.is(404);
+        site.get(&format!("/v1/changes/{missing}")).await.is(404);
     }
 }
 
@@ -170,14 +173,29 @@ async fn a_service_that_is_not_in_use_is_listed_and_never_started() {
     let servers = json!({"mcpServers": {"notes": {"command": "touch", "args": [mark]}}});
     std::fs::write(project.folder().join(".mcp.json"), servers.to_string()).unwrap();
     let server = Process::start(&binary(&project), "serve");
-    for found in [
-        server.site.get("/console/api/services").await,
-        server.site.post("/console/api/services/check", json!({})).await,
-    ] {
+    for found in [server.site.get("/v1/services").await, server.site.post("/v1/services/check", json!({})).await] {
         let found = found.is(200);
         assert!(each(&found["services"], "name").contains(&"notes"), "{found}");
     }
     assert!(!mark.exists());
+}
+
+/// A script of `tests/peers/console`, in the environment of `binary`.
+fn in_chromium(binary: &Binary, script: &str) -> Command {
+    let mut python = binary.program(peers().join("browser/bin/python"));
+    python.arg("-B").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/peers/console").join(script));
+    python.envs(std::env::vars().filter(|(name, _)| name == "WORKFORCE_SCREENSHOTS"));
+    python
+}
+
+#[test]
+#[ignore = "needs .ci/install-browser and .ci/install-peers"]
+fn peer_console_holds_up_on_a_large_team_and_through_outages() {
+    let project = Project::new(&[]);
+    let mut issuer = Issuer::start();
+    let approver = issuer.token("RS256", &json!({"sub": "manager-1", "role": "manager"}));
+    let mut python = in_chromium(&binary(&project), "trouble.py");
+    passes(python.arg(env!("CARGO_BIN_EXE_workforce")).arg(project.root()).args([&issuer.url, &approver]));
 }
 
 #[test]
@@ -186,9 +204,10 @@ fn peer_console_follows_saves_chats_and_approves_in_chromium() {
     let project = example();
     let provider = Provider::start([]);
     let binary = provider.serving(binary(&project)).env("WORKFORCE_MODEL", "offline");
+    for command in ["init", "add .", "commit -m first"] {
+        binary.git(command);
+    }
     let server = Process::start(&binary, "dev");
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/peers/console.py");
-    let mut python = binary.program(peers().join("browser/bin/python"));
     let read = |uri| Answer::Call("readResource".to_owned(), json!({"uri": uri}).to_string());
     provider.then([read("resource://contact"), read("resource://opening-hours"), Answer::say("Both are read.")]);
     provider.then([
@@ -197,6 +216,5 @@ fn peer_console_follows_saves_chats_and_approves_in_chromium() {
         Answer::say("One."),
         Answer::say("Two."),
     ]);
-    python.envs(std::env::vars().filter(|(name, _)| name == "WORKFORCE_SCREENSHOTS"));
-    passes(python.arg(script).args([&server.site.url, OPERATOR_TOKEN]).arg(project.root()));
+    passes(in_chromium(&binary, "pages.py").args([&server.site.url, OPERATOR_TOKEN]).arg(project.root()));
 }

@@ -13,8 +13,7 @@ fn kinds(events: &[(Option<u64>, Value)]) -> Vec<&str> {
 async fn status_counts_and_discover_answers_as_the_tool_does() {
     let project = shop();
     let (site, team, _) = serve(&project).await;
-    let expected =
-        json!({"generation": 1, "workers": 4, "skills": 3, "resources": 1, "problems": 0, "search": "lexical"});
+    let expected = json!({"generation": 1, "workers": 4, "skills": 3, "resources": 1, "problems": 0, "search": "lexical", "watching": false});
     assert_eq!(site.get("/v1/status").await.is(200), expected);
     let found = site.post("/v1/discover", json!({"as": "desk", "query": "refund"})).await.is(200);
     assert_eq!(found, json!(team.discover_as("desk", &workforce::Query::search("refund")).await.unwrap()));

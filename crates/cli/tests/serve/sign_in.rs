@@ -10,14 +10,14 @@ use workforce_tests::{Project, peers};
 
 use crate::support::*;
 
-struct Issuer {
-    url: String,
+pub(crate) struct Issuer {
+    pub(crate) url: String,
     process: Child,
     tokens: Lines<BufReader<ChildStdout>>,
 }
 
 impl Issuer {
-    fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let mut node = Command::new(peers().join("node/bin/node"));
         node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/peers/issuer.cjs"));
         node.env("NODE_PATH", peers().join("node_modules"));
@@ -27,7 +27,7 @@ impl Issuer {
     }
 
     /// A token of the user `ann` for our audience, but for what `claims` say.
-    fn token(&mut self, algorithm: &str, claims: &Value) -> String {
+    pub(crate) fn token(&mut self, algorithm: &str, claims: &Value) -> String {
         let mut all = json!({"sub": "ann", "aud": "workforce"});
         all.as_object_mut().unwrap().extend(claims.as_object().unwrap().clone());
         writeln!(self.process.stdin.as_ref().unwrap(), "{}", json!({"algorithm": algorithm, "claims": all})).unwrap();

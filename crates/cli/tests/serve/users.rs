@@ -92,7 +92,10 @@ enum Class {
 fn class_of(route: &str) -> Class {
     let under = |prefixes: &str| prefixes.split_whitespace().any(|prefix| route.starts_with(prefix));
     let among = |routes: &str| routes.split(',').any(|known| known.trim() == route);
-    let closed = "GET /v1/usage, GET /v1/gaps, GET /v1/library, GET /v1/library/item,
+    let closed = "GET /v1/diff, POST /v1/library/uses, GET /v1/team, GET /v1/workers/{id}/neighbours,
+        GET /v1/workers/{id}/explain, POST /v1/workers/{id}/preview, POST /v1/discover/explain, GET /v1/problems/page,
+        GET /v1/changes, GET /v1/changes/{seq}, GET /v1/services, POST /v1/services/check, GET /v1/conversations,
+        GET /v1/runs/{id}/sent/{position}, GET /v1/runs/{id}/decision, GET /v1/usage, GET /v1/gaps, GET /v1/library, GET /v1/library/item,
         GET /v1/status, GET /v1/problems, POST /v1/discover, GET /v1/workers, POST /v1/workers,
         GET /v1/workers/{id}, DELETE /v1/workers/{id}, GET /v1/inventory, GET /v1/inventory/workers/{id},
         GET /v1/definitions/{digest}, GET /v1/runs/{id}/prompts, GET /v1/events, DELETE /v1/users/{id},

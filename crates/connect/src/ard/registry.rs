@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use workforce_core::environment;
 use reqwest::Client;
 use serde_json::{Value, json};
 use url::Url;
+use workforce_core::environment;
 use workforce_core::text::one_line;
 use workforce_roster::Registry;
 

@@ -22,6 +22,18 @@ pub struct Servers {
     variables: Option<Arc<Variables>>,
 }
 
+/// How a server stands.
+pub struct Standing {
+    /// Its name in the settings.
+    pub name: String,
+    /// How many tools it has, if it is up.
+    pub tools: Option<usize>,
+    /// Why it is down, as a sentence.
+    pub failure: Option<String>,
+    /// When it was last started or asked for its tools.
+    pub checked_at: Option<jiff::Timestamp>,
+}
+
 impl Servers {
     /// Servers that take `variables` for the environment, in place of this process's own.
     pub fn with_variables(variables: BTreeMap<String, String>) -> Self {
@@ -67,6 +79,11 @@ impl Servers {
     /// A server that died keeps its tools until an attempt to start it again fails.
     pub fn toolsets(&self) -> BTreeMap<String, Arc<[Arc<GrantedTool>]>> {
         self.servers.lock().iter().filter_map(|(name, server)| Some((name.clone(), server.tools()?))).collect()
+    }
+
+    /// How each server stands, in order of name.
+    pub fn standings(&self) -> Vec<Standing> {
+        self.servers.lock().values().map(|server| server.standing()).collect()
     }
 
     /// What each server that has started says of its tools.

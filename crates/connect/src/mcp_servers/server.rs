@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -17,6 +18,7 @@ use workforce_core::tool::{BoxError, GrantedTool, Review, Tool, ToolContext, Too
 use workforce_roster::Plugin;
 use workforce_roster::{McpServer, pattern_matches};
 
+use super::Standing;
 use crate::mcp::connection::Called;
 use crate::mcp::connection::{Connection, Manner};
 use crate::mcp::elicitation::Inquiry;
@@ -56,6 +58,7 @@ struct State {
     /// The list as the server gave it, and as workers get it.
     tools: Option<(Vec<ToolSpec>, Toolset)>,
     failure: Option<Failure>,
+    checked_at: Option<Timestamp>,
     short_lives: u32,
     warned: BTreeSet<String>,
     untold: Vec<String>,
@@ -97,6 +100,13 @@ impl Server {
         // A failure is among the untold problems, the first time.
         let _ = self.ready().await;
         std::mem::take(&mut self.state.lock().untold)
+    }
+
+    pub(super) fn standing(&self) -> Standing {
+        let tools = self.tools().map(|tools| tools.len());
+        let state = self.state.lock();
+        let failure = state.failure.as_ref().map(|failure| failure.sentence.clone());
+        Standing { name: self.name.clone(), tools, failure, checked_at: state.checked_at }
     }
 
     pub(super) fn instructions(&self) -> Option<Arc<str>> {
@@ -148,6 +158,7 @@ impl Server {
 
     async fn mend(self: &Arc<Self>) -> Result<Arc<Connection>, String> {
         let began = Instant::now();
+        self.state.lock().checked_at = Some(Timestamp::now());
         let previous = self.state.lock().live.as_ref().map(|live| (live.connection.clone(), live.since));
         if let Some((connection, since)) = previous {
             if connection.is_open() {

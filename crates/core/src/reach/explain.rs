@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use workforce_roster::{CatalogContext, Resource, Skill};
 use workforce_search::terms;
@@ -13,11 +14,13 @@ use crate::discovery::{Entry, RESOURCES, SKILLS, WORKERS, skill_purpose};
 use crate::reach::World;
 
 /// What takes something out of a reach.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {
     /// The worker's file names others of its kind.
     NotNamed,
+    /// The worker is another product's agent, whose tools leave out the one that delegates.
+    NoAgentTool,
     /// The worker cannot discover its domain, and does not name it.
     NoDomain,
     /// It holds a tool with side effects that the worker lacks.
@@ -52,6 +55,7 @@ impl Rule {
         };
         match self {
             Self::NotNamed => format!("Not named by `{key}`."),
+            Self::NoAgentTool => "Its file gives it no `Agent` tool. Add that to `tools`, and deny it nowhere.".into(),
             Self::NoDomain => format!("It cannot discover `{domain}`, and has no `{key}` that names them."),
             Self::SideEffects => "They hold a tool with side effects that it lacks. Name them in `delegates`.".into(),
             Self::Hidden if domain == RESOURCES => "Their files set `llmReadable: false`.".into(),
@@ -99,6 +103,7 @@ impl Reach {
     fn worker_rule(&self, other: &Profile) -> Rule {
         let profile = &self.profile;
         let grant = &self.profile.flow.flow.parts.delegation;
+        let names_nobody = profile.policy.delegates.as_ref().is_some_and(|named| named.iter().next().is_none());
         match () {
             () if profile.may_delegate_to(other) => Rule::Limit,
             () if other.hirer().is_some() => Rule::OthersHire,
@@ -107,6 +112,7 @@ impl Reach {
             () if !grant.as_ref().is_some_and(|grant| grant.allows(other.id())) => Rule::NotGranted,
             () if profile.file_admits(other) && other.remote.is_some() => Rule::NodeNotOptedIn,
             () if profile.file_admits(other) => Rule::NotGranted,
+            () if profile.worker.imported && names_nobody => Rule::NoAgentTool,
             () if profile.policy.delegates.is_some() => Rule::NotNamed,
             () if profile.policy.guards.denied_workers.matches(other.id()) => Rule::NotNamed,
             () if !profile.sees(WORKERS) => Rule::NoDomain,
@@ -150,7 +156,7 @@ impl Reach {
 }
 
 /// One word of a request, and where an entry holds it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TermMatch {
     /// The word as it was typed.
     pub word: String,

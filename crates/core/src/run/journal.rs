@@ -257,6 +257,9 @@ pub struct CallNote {
     /// What the person who decides on it should know.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
+    /// The text that it would replace, when it was put to a person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
     /// The digests of the files that it would change, by path, when it was put to a person.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub file_versions: BTreeMap<String, String>,

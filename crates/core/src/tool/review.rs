@@ -46,6 +46,8 @@ pub struct Review {
     pub wait: Wait,
     /// What that person should know.
     pub warning: Option<String>,
+    /// The present text of the file that it would replace, which is empty if there is no such file.
+    pub replaces: Option<String>,
     /// What a person must answer first.
     pub question: Option<Question>,
     /// The present versions of the files that it would change, by path.

@@ -68,6 +68,12 @@ impl Diagnostic {
         self
     }
 
+    /// Says that the file's last good version stands in for it.
+    pub(crate) fn note_stand_in(&mut self) {
+        let separator = if self.0.help.is_empty() { "" } else { "; " };
+        self.0.help = format!("{}{separator}until then, the last good version of this file runs", self.0.help);
+    }
+
     pub(crate) fn into_warning(mut self) -> Self {
         self.0.severity = Severity::Warning;
         self

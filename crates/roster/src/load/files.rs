@@ -223,11 +223,15 @@ fn parse(
     flows: &FlowKeys,
 ) -> Result<(Option<Declaration>, Vec<Diagnostic>), ReadError> {
     let text = text_of(&bytes)?;
-    let (outcome, diagnostics) = declare(&found.path, &text, &found.role, flows);
+    let (outcome, mut diagnostics) = declare(&found.path, &text, &found.role, flows);
+    let is_refused = outcome.is_err();
     let declaration = match outcome {
         Ok(declaration) => Some(declaration),
         Err(Refusal::Syntax) => last_good.filter(|last_good| last_good.may_stand_in_for(&text)).cloned(),
         Err(Refusal::Meaning) => None,
     };
+    if is_refused && declaration.is_some() {
+        diagnostics.iter_mut().filter(|it| it.is_error()).for_each(Diagnostic::note_stand_in);
+    }
     Ok((declaration, diagnostics))
 }

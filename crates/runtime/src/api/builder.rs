@@ -384,6 +384,7 @@ impl Builder {
             intercept_tools: self.intercept_tools,
             search,
             state,
+            load: load.clone(),
         };
         Ok((app, Loader::new(load)))
     }

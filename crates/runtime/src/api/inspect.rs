@@ -26,11 +26,6 @@ impl Builder {
         beside(&self.load.root)
     }
 
-    /// Where the files are read from.
-    pub(crate) fn load_options(&mut self) -> &mut workforce_roster::LoadOptions {
-        &mut self.load
-    }
-
     /// Says that the program is a server, so that the inventory records the models that it was given.
     pub fn stays_up(mut self) -> Self {
         self.stays_up = true;

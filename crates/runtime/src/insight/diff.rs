@@ -4,14 +4,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use workforce_core::reach::World;
 use workforce_core::store::{Moment, RunFilter};
 use workforce_core::text::one_line;
-use workforce_roster::{Diagnostic, LoadOptions, read_cases};
+use workforce_roster::{Diagnostic, LoadOptions, Loader, read_cases};
 
 use super::powers::{Closure, Kind, Power, Powers, Things};
-use crate::world::{History, Snapshot};
+use crate::error::unloadable;
+use crate::world::{App, History, LiveWorld, Snapshot};
 use crate::{Builder, Error, Result, git};
 
 const STORED_REQUESTS: usize = 1000;
@@ -26,7 +28,7 @@ pub enum Baseline {
 }
 
 /// What an edit changes.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Diff {
     /// The workers whose files or whose reach differ, in order of id.
     pub workers: Vec<WorkerDiff>,
@@ -38,7 +40,7 @@ pub struct Diff {
 }
 
 /// What an edit changes for one worker.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct WorkerDiff {
     /// Its present id.
     pub id: String,
@@ -51,8 +53,9 @@ pub struct WorkerDiff {
 }
 
 /// What became of a worker.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "WorkerChange")]
 pub enum Change {
     /// It is new.
     Added,
@@ -63,7 +66,7 @@ pub enum Change {
 }
 
 /// A request for which another worker ranks first, by words.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Rerouted {
     /// The request.
     pub request: String,
@@ -89,10 +92,10 @@ impl Diff {
     /// Compares the files that `builder` reads with `baseline`. Settings count whether or not they are trusted, since
     /// nothing is started or called. With `stored`, the latest requests in the state are ranked too.
     pub async fn of(builder: impl Fn() -> Builder, baseline: &Baseline, stored: bool) -> Result<Self> {
-        let now = builder().trust().read()?;
-        let after = World::of_files(now.catalog.clone());
+        let (app, _) = builder().assemble()?;
+        let now = read_trusted(&app, app.load.clone())?;
         let before = match baseline {
-            Baseline::Revision(revision) => at_revision(builder(), &now, revision).await?,
+            Baseline::Revision(revision) => at_revision(&app, &now, revision).await?,
             Baseline::Moment(moment) => {
                 let state = builder().open_runs().await?;
                 let catalog = History(&*state.store).catalog_at(*moment).await;
@@ -101,7 +104,7 @@ impl Diff {
             }
         };
 
-        let mut requests = declared_requests(&now, &before, &after);
+        let mut requests = Vec::new();
         if stored {
             let state = builder().open_runs().await?;
             let runs = state
@@ -111,19 +114,37 @@ impl Diff {
             state.store.close().await;
             requests.extend(runs?.into_iter().map(|run| (Some(run.worker), run.setup.task)));
         }
+        Ok(Self::between(&before, now, requests))
+    }
+
+    /// Compares the files of a team that is running with a git revision.
+    pub async fn of_running(team: &LiveWorld, revision: &str) -> Result<Self> {
+        let now = read_trusted(&team.app, team.app.load.clone())?;
+        let before = at_revision(&team.app, &now, revision).await?;
+        Ok(Self::between(&before, now, Vec::new()))
+    }
+
+    fn between(before: &Arc<World>, now: Snapshot, stored: Vec<(Option<String>, String)>) -> Self {
+        let after = World::of_files(now.catalog.clone());
+        let mut requests = declared_requests(&now, before, &after);
+        requests.extend(stored);
         let renames =
             after.staff().iter().flat_map(|it| it.worker.renamed_from.iter().map(|old| (old.as_str(), it.id())));
         let renamed =
             renames.filter(|(old, new)| after.profile(old).is_none() && before.profile(new).is_none()).collect();
-        Ok(Self {
-            workers: workers(&before, &after, &renamed),
-            requests: rerouted(requests, &before, &after, &renamed),
+        Self {
+            workers: workers(before, &after, &renamed),
+            requests: rerouted(requests, before, &after, &renamed),
             diagnostics: now.diagnostics,
-        })
+        }
     }
 }
 
-async fn at_revision(mut builder: Builder, now: &Snapshot, revision: &str) -> Result<Arc<World>> {
+fn read_trusted(app: &App, options: LoadOptions) -> Result<Snapshot> {
+    app.compose(Loader::new(LoadOptions { trust: true, ..options }).load().map_err(unloadable)?, None)
+}
+
+async fn at_revision(app: &App, now: &Snapshot, revision: &str) -> Result<Arc<World>> {
     let copy =
         tempfile::tempdir().map_err(|error| Error::System(format!("no temporary folder can be made: {error}")))?;
     let roster = &now.catalog.roster;
@@ -132,14 +153,15 @@ async fn at_revision(mut builder: Builder, now: &Snapshot, revision: &str) -> Re
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         real.strip_prefix(&repository).map_or_else(|_| real.clone(), |within| files.join(within))
     };
-    let LoadOptions { root, skills, agents, plugins, .. } = builder.load_options();
+    let mut options = app.load.clone();
+    let LoadOptions { root, skills, agents, plugins, .. } = &mut options;
     *root = moved(root);
     // A tree that the revision lacks is an empty one.
     std::fs::create_dir_all(&root).map_err(|error| Error::System(error.to_string()))?;
     for folders in [skills, agents, plugins] {
         *folders = folders.iter().map(|folder| moved(folder)).filter(|folder| folder.exists()).collect();
     }
-    let then = builder.state("memory").trust().read();
+    let then = read_trusted(app, options);
     Ok(World::of_files(then.map_err(|error| Error::Invalid(format!("at `{revision}`, {error}")))?.catalog))
 }
 

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
-use workforce_core::catalog::RESOURCE_SCHEME;
 use workforce_core::reach::{Reach, RunContext, World};
 use workforce_core::run::{RunId, Step};
 use workforce_core::store::{Scan, Scanned, Store};
 use workforce_core::text::one_line;
-use workforce_core::tool::names::{ASK_USER, DELEGATE, DISCOVER, LOAD_SKILL, READ_RESOURCE};
+use workforce_core::tool::names::{ASK_USER, DELEGATE, DISCOVER};
 use workforce_search::{Document, Index, Subset, terms};
 
+use super::uses::{resources_of, skill_of};
 use crate::Result;
 
 const MAX_REQUEST_CHARS: usize = 300;
@@ -75,14 +75,14 @@ struct Activity {
 impl Activity {
     fn add(&mut self, Scanned { run, worker, step, .. }: Scanned) {
         let [workers, skills, resources, tools] = &mut self.used;
+        skills.extend(skill_of(&step).map(str::to_owned));
+        resources.extend(resources_of(&step));
         let place = self.places.get(&run.top()).copied();
         let request = place.map(|place| &mut self.requests[place]);
         match (step, request) {
             (Step::Asked(task), request) => {
                 let was_worked_on = task.skill.is_some() || !task.passages.is_empty();
                 workers.insert(worker.clone());
-                skills.extend(task.skill);
-                resources.extend(task.passages);
                 if run.is_top() {
                     let text = one_line(&task.text, MAX_REQUEST_CHARS);
                     self.places.insert(run, self.requests.len());
@@ -92,10 +92,6 @@ impl Activity {
                 }
             }
             (Step::Called(call), request) => {
-                let argument = |name: &str| call.arguments[name].as_str().unwrap_or_default();
-                skills.extend((call.tool == LOAD_SKILL).then(|| argument("name").to_owned()));
-                let uri = argument("uri").trim_start_matches(RESOURCE_SCHEME);
-                resources.extend((call.tool == READ_RESOURCE).then(|| uri.to_owned()));
                 if let Some(request) = request.filter(|_| run.is_top()) {
                     request.was_worked_on |= ![DISCOVER, DELEGATE, ASK_USER].contains(&call.tool.as_str());
                 }

@@ -4,8 +4,10 @@ mod diff;
 mod gaps;
 mod powers;
 mod usage;
+mod uses;
 
 pub use self::diff::{Baseline, Change, Diff, Rerouted, WorkerDiff};
 pub use self::gaps::{Gaps, gaps};
 pub use self::powers::{Kind, Power};
-pub use self::usage::{By, UsageRow, usage};
+pub use self::usage::{By, Spent, UsageRow, largest, usage};
+pub use self::uses::{Uses, uses};

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
+use schemars::JsonSchema;
 use serde::Serialize;
 use workforce_core::reach::{Reach, RunContext, World};
 
 use crate::world::models::Models;
 
 /// A kind of thing that a worker gains or loses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "PowerKind")]
 pub enum Kind {
     /// The wait for a person before a tool's calls. To lose one is to gain power.
     Approval,
@@ -28,7 +30,7 @@ pub enum Kind {
 }
 
 /// One thing that a worker can use.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Power {
     /// Its kind.
     pub kind: Kind,
@@ -88,7 +90,8 @@ impl Powers {
         let models = Models::default();
         let default = models.default_names(config);
         let present = |id: &str| renamed.get(id).copied().unwrap_or(id).to_owned();
-        let by_id: foldhash::HashMap<&str, usize> = world.staff().iter().enumerate().map(|(at, it)| (it.id(), at)).collect();
+        let by_id: foldhash::HashMap<&str, usize> =
+            world.staff().iter().enumerate().map(|(at, it)| (it.id(), at)).collect();
 
         let mut staff = Vec::new();
         for profile in world.staff() {

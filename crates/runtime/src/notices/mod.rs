@@ -9,13 +9,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use workforce_core::environment::variable;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use workforce_core::environment::variable;
 use workforce_core::run::{Ending, Record, RunId, Step, now};
 use workforce_core::store::{Bookmark, tree_counter};
 use workforce_roster::{NoticeKind, Notify};
@@ -56,7 +56,6 @@ pub struct Notices {
     posts: TaskTracker,
     stop: CancellationToken,
 }
-
 
 impl Notices {
     /// Starts sending what happens from now on, and what earlier processes have left.

@@ -95,6 +95,18 @@ impl Follower {
         runs.wait(&run, Until::Stopped).await
     }
 
+    /// What every run says from now on and does not store, each with the position of its run's last step.
+    pub fn previews(self) -> impl Stream<Item = (u64, Event)> + Send + use<> {
+        let previews = stream::unfold(self.subscription, async |mut subscription| {
+            loop {
+                if let Notification::Transient { run, worker, after, at, transient } = &*subscription.next().await {
+                    return Some(((*after, transient.clone().into_event(run, worker, *at)), subscription));
+                }
+            }
+        });
+        previews.take_until(self.stop.cancelled_owned())
+    }
+
     /// The stored events of every run from now on.
     pub async fn follow_all(self) -> Result<impl Stream<Item = Result<Event>> + Send + use<>> {
         let bookmark = self.runs.store.bookmark().await?;

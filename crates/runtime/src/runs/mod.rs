@@ -5,6 +5,7 @@ mod cancel;
 mod conversation;
 mod decision;
 mod follow;
+mod sent;
 mod waits;
 
 use std::collections::HashMap;
@@ -14,7 +15,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use workforce_core::model::Usage;
-use workforce_core::run::{Record, RunId, RunRecord, Status, Step, StoredPrompt, now};
+use workforce_core::run::{Record, RunId, RunRecord, Status, Step, now};
 use workforce_core::store::{Erased, RunFilter, Started, Store, StoreResult};
 use workforce_core::text::one_line;
 
@@ -127,26 +128,6 @@ impl Runs {
         let runs = self.tree(run).await?;
         let waits = self.waits(&runs).await?;
         Ok(Outcome::new(runs[0].clone(), usage_within(&runs, run), waits.within(run)))
-    }
-
-    /// The system prompts that the model of `run` was sent, in order. A run of release 0.1 has none stored.
-    pub async fn prompts(&self, run: &RunId) -> Result<Vec<String>> {
-        let first = self.record(run).await?.setup.prompt;
-        let steps = self.steps(run).await?;
-        let mut calls = steps.iter().filter(|step| matches!(step, Step::Replied { .. })).filter_map(Step::model_call);
-        // Reach may have changed between the run's start and its first call.
-        let first = calls.next().and_then(|call| call.prompt.clone()).or(first);
-        let stored: Vec<_> = first.into_iter().chain(calls.filter_map(|call| call.prompt.clone())).collect();
-        let mut prompts = Vec::new();
-        for prompt in stored {
-            prompts.extend(match prompt {
-                StoredPrompt::Own { text } => Some(text),
-                StoredPrompt::Shared(digest) => {
-                    self.store.definition(&digest).await?.and_then(|it| it["text"].as_str().map(str::to_owned))
-                }
-            });
-        }
-        Ok(prompts)
     }
 
     /// The top runs that `filter` keeps, the latest first, each followed by the runs under it.

@@ -26,8 +26,8 @@ impl TreeWaits {
     }
 }
 
-fn approval(run: &RunRecord, CallNote { call, tool, arguments, warning, .. }: CallNote) -> Approval {
-    Approval { id: run.id.call(call).to_string(), worker: run.worker.clone(), tool, arguments, warning }
+fn approval(run: &RunRecord, CallNote { call, tool, arguments, warning, replaces, .. }: CallNote) -> Approval {
+    Approval { id: run.id.call(call).to_string(), worker: run.worker.clone(), tool, arguments, warning, replaces }
 }
 
 fn own_waits(run: &RunRecord, steps: &[Step]) -> Waits {

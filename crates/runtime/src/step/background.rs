@@ -1,8 +1,7 @@
 //! Delegates that work while their run goes on: hearing from them, stopping them, and giving one its next turn.
 
 use serde_json::Value;
-use workforce_core::model::Message;
-use workforce_core::run::{Background, CallId, Ending, Reask, Record, RunId, RunRecord, Status, Step, transcript};
+use workforce_core::run::{Background, CallId, Ending, Reask, Record, RunId, RunRecord, Status, Step};
 use workforce_core::store::RunFilter;
 use workforce_core::text::{clip, one_line};
 use workforce_core::wording;
@@ -124,31 +123,11 @@ impl Driver {
     /// Whether `run` was started by this run, or by an earlier turn of it.
     async fn has_delegated(&self, run: &RunId) -> Result<bool> {
         let Some(parent) = run.parent() else { return Ok(false) };
-        if parent == self.run.id || self.earlier_turns().await?.contains(&parent) {
+        if parent == self.run.id || self.runs().continued(&self.run).await?.contains(&parent) {
             return Ok(true);
         }
         let place = |run: &RunRecord| Some((run.setup.principal.user.clone(), run.conversation.clone()?.0));
         let parent = self.runs().store.run(&parent).await?;
         Ok(parent.as_ref().and_then(place).is_some_and(|theirs| Some(theirs) == place(&self.run)))
-    }
-
-    /// The runs that this delegate continues, the latest first.
-    async fn earlier_turns(&self) -> Result<Vec<RunId>> {
-        let mut turns = Vec::new();
-        let mut next = self.run.setup.continues.clone();
-        while let Some(id) = next {
-            next = self.runs().store.run(&id).await?.and_then(|run| run.setup.continues);
-            turns.push(id);
-        }
-        Ok(turns)
-    }
-
-    /// The messages of those runs.
-    pub(super) async fn continued_history(&self) -> Result<Vec<Message>> {
-        let mut history = Vec::new();
-        for run in self.earlier_turns().await?.iter().rev() {
-            history = transcript(history, &self.runs().steps(run).await?);
-        }
-        Ok(history)
     }
 }

@@ -135,11 +135,7 @@ impl Driver {
 
     /// Reads the earlier turns of its conversation.
     pub(crate) async fn load_history(&mut self) -> Result<()> {
-        if let Some((conversation, turn)) = &self.run.conversation {
-            self.history = self.services.runs.history(self.run.setup.principal.owner(), conversation, *turn).await?;
-        } else {
-            self.history = self.continued_history().await?;
-        }
+        self.history = self.runs().messages_before(&self.run).await?;
         Ok(())
     }
 

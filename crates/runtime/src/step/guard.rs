@@ -80,11 +80,12 @@ impl Driver {
         let reasons = hooks_reason.into_iter().chain(accepted.rule.clone());
         let warnings = reasons.chain(review.warning).chain(explain_redactions(&call.written));
         let mut warning = warnings.reduce(|first, second| format!("{first} {second}"));
-        if let Some(warning) = &mut warning {
-            self.secrets().redact(warning);
+        let mut replaces = review.replaces;
+        for shown in [&mut warning, &mut replaces].into_iter().flatten() {
+            self.secrets().redact(shown);
         }
         let file_versions = self.conceal_paths(review.file_versions);
-        Some(Step::Held(CallNote { warning, file_versions, ..note.clone() }))
+        Some(Step::Held(CallNote { warning, replaces, file_versions, ..note.clone() }))
     }
 
     /// What a person has answered to the question of `open`.

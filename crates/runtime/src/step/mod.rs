@@ -28,8 +28,8 @@ use workforce_core::failure::Failure;
 use workforce_core::run::{Blocked, Ending, LimitReached, RunId, Status};
 
 pub(crate) use self::driver::{Driver, meter_of};
-use crate::locks::KeyedLocks;
 use crate::Error;
+use crate::locks::KeyedLocks;
 use crate::runs::Runs;
 use crate::telemetry::Telemetry;
 use crate::world::LiveWorld;

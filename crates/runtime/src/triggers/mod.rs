@@ -7,12 +7,12 @@ mod timetable;
 
 use std::sync::Arc;
 
-use workforce_core::environment;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 use workforce_core::catalog::triggers::why_off;
+use workforce_core::environment;
 use workforce_core::run::now;
 use workforce_core::store::{RunFilter, Store};
 use workforce_core::text::{one_line, suggest};

@@ -16,6 +16,7 @@ use workforce_core::tool::names::ASK_USER;
 use workforce_core::tool::names::WEB_FETCH;
 use workforce_core::tool::{AskUser, GrantedTool, Handler, Tool};
 use workforce_roster::Code;
+use workforce_roster::LoadOptions;
 use workforce_roster::{Diagnostic, Loaded, Loader, Patterns, Roster, broken_links, dead_uris, read_cases};
 use workforce_store::Location;
 use workforce_tools::BuiltInTools;
@@ -46,6 +47,8 @@ pub(crate) struct App {
     pub(crate) intercept_tools: Option<Box<InterceptTools>>,
     pub(crate) search: Search,
     pub(crate) state: Location,
+    /// Where its files are read from.
+    pub(crate) load: LoadOptions,
 }
 
 /// The files, read and joined to the app, before any state is opened.

@@ -228,6 +228,16 @@ impl LiveWorld {
         sorted([stuck_on, snapshot.lint()].concat())
     }
 
+    /// Whether saves are followed.
+    pub fn is_watching(&self) -> bool {
+        self.reloader.lock().is_some()
+    }
+
+    /// Whether the last save could not be taken up at all, so that the version before it still runs.
+    pub fn is_stuck(&self) -> bool {
+        !self.live.borrow().stuck_on.is_empty()
+    }
+
     /// The present reading of the files.
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.live.borrow().snapshot.clone()

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use candle_core::{DType, Device};
-use candle_nn::VarBuilder;
+use rayon::prelude::*;
 use tokenizers::{Tokenizer, TruncationParams};
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
 use super::bert::{Bert, Config};
+use super::weights::Weights;
 use super::{bar, hub};
 use crate::{BoxError, Embedder};
 
@@ -97,10 +97,11 @@ fn read<T, E: Display>(path: &Path, parse: impl FnOnce(Vec<u8>) -> Result<T, E>)
 impl Loaded {
     fn read([config, tokenizer, weights]: [PathBuf; 3]) -> Result<Self, BoxError> {
         let config: Config = read(&config, |bytes| serde_json::from_slice(&bytes))?;
-        let mut tokenizer = read(&tokenizer, Tokenizer::from_bytes)?;
+        // `from_bytes` is generic, and would have the whole parser compiled again in this crate.
+        let mut tokenizer = read(&tokenizer, |bytes| String::from_utf8(bytes)?.parse::<Tokenizer>())?;
         let max_length = MOST_TOKENS.min(config.max_position_embeddings);
         tokenizer.with_padding(None).with_truncation(Some(TruncationParams { max_length, ..Default::default() }))?;
-        let load = |bytes| Bert::load(VarBuilder::from_buffered_safetensors(bytes, DType::F32, &Device::Cpu)?, &config);
+        let load = |bytes: Vec<u8>| Bert::load(&Weights::of(&bytes)?, &config);
         Ok(Self { tokenizer, bert: read(&weights, load)? })
     }
 
@@ -108,6 +109,8 @@ impl Loaded {
         let encoded = texts.iter().map(|text| self.tokenizer.encode_fast(text.as_str(), true));
         let encoded = encoded.collect::<Result<Vec<_>, _>>()?;
         let tokens: Vec<_> = encoded.iter().map(|text| text.get_ids()).collect();
-        Ok(if tokens.is_empty() { Vec::new() } else { self.bert.embed(&tokens)? })
+        let each = tokens.len().div_ceil(rayon::current_num_threads()).max(1);
+        let vectors: Result<Vec<_>, _> = tokens.par_chunks(each).map(|tokens| self.bert.embed(tokens)).collect();
+        Ok(vectors?.concat())
     }
 }

@@ -5,6 +5,7 @@ mod bert;
 mod endpoint;
 mod hub;
 mod local;
+mod weights;
 
 pub use endpoint::Endpoint;
 pub use local::{DEFAULT_MODEL, Local};

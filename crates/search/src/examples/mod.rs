@@ -7,9 +7,9 @@ mod by_meaning;
 mod by_words;
 mod features;
 
-use std::time::Duration;
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -151,7 +151,13 @@ impl Examples {
         let classes: Vec<_> = self.classes.iter().filter(|class| within.contains(class.document)).cloned().collect();
         (classes.len() > 1).then(|| {
             let key = classes.iter().fold(0, |key, class| features::hash((key, class.hash)));
-            Lesson { classes, key, by_words: BY_WORDS.slot(key), table: self.table.clone(), is_hurried: self.is_hurried }
+            Lesson {
+                classes,
+                key,
+                by_words: BY_WORDS.slot(key),
+                table: self.table.clone(),
+                is_hurried: self.is_hurried,
+            }
         })
     }
 }
@@ -178,7 +184,11 @@ impl Lesson {
             return Some(());
         }
         let learning = tokio::task::spawn_blocking(learn);
-        if self.is_hurried { tokio::time::timeout(HURRIED_WAIT, learning).await.ok()?.ok() } else { learning.await.ok() }
+        if self.is_hurried {
+            tokio::time::timeout(HURRIED_WAIT, learning).await.ok()?.ok()
+        } else {
+            learning.await.ok()
+        }
     }
 
     /// The best verdicts that can be had. There are none while a hurried search would have to wait for them.

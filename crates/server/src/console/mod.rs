@@ -1,6 +1,6 @@
-//! The console's files. They hold no data, so they answer with no token; the pages read `/v1` and `api`.
+//! The console's files. They hold no data, so they answer with no token; the pages read `/v1`.
 
-mod api;
+mod markdown;
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use axum::Router;
 use axum::extract::OriginalUri;
 use axum::http::header;
 use axum::response::IntoResponse;
-use axum::routing::get;
+use axum::routing::{get, post};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use crate::shared::Shared;
@@ -28,6 +28,8 @@ const FILES: &[(&str, &str)] = embedded![
     "app.js",
     "base.css",
     "cards.js",
+    "chart.js",
+    "composer.js",
     "diff.js",
     "dom.js",
     "graph.js",
@@ -46,6 +48,7 @@ const FILES: &[(&str, &str)] = embedded![
     "pages/team.js",
     "pages/triggers.js",
     "pages/worker.js",
+    "previews.js",
     "run.js",
     "timeline.js",
     "view.js",
@@ -76,7 +79,8 @@ async fn index(OriginalUri(uri): OriginalUri) -> impl IntoResponse {
 }
 
 pub(crate) fn routes() -> Router<Arc<Shared>> {
-    FILES.iter().fold(api::routes().route("/", get(index)), |router, &(path, text)| {
+    let routes = Router::new().route("/", get(index)).route("/console/api/markdown", post(markdown::tokens));
+    FILES.iter().fold(routes, |router, &(path, text)| {
         let kind = match path.rsplit('.').next() {
             Some("css") => "text/css; charset=utf-8",
             Some("svg") => "image/svg+xml",

@@ -14,9 +14,8 @@ use workforce_core::inventory::{InventoryEvent, InventoryKind};
 use workforce_core::reach::WorkerVersion;
 use workforce_core::remote::Health;
 use workforce_core::store::{EventFilter, Moment};
-use workforce_roster::{Diagnostic, render};
+use workforce_runtime::Result;
 use workforce_runtime::world::History;
-use workforce_runtime::{Error, Result};
 
 use crate::problem::{ApiResult, Problem, parse};
 use crate::shared::{Shared, State};
@@ -36,6 +35,8 @@ pub(super) struct Overview {
     problems: usize,
     /// `lexical`, `warming` or `hybrid`.
     search: &'static str,
+    /// Whether saves are followed.
+    watching: bool,
 }
 
 pub(super) async fn overview(shared: &Shared) -> Result<Overview> {
@@ -52,6 +53,7 @@ pub(super) async fn overview(shared: &Shared) -> Result<Overview> {
         resources,
         problems: shared.team.diagnostics().len(),
         search: shared.host().world.search_mode().as_str(),
+        watching: shared.host().world.is_watching(),
     })
 }
 
@@ -59,36 +61,20 @@ pub(super) async fn status(shared: State) -> ApiResult<Json<Overview>> {
     Ok(Json(overview(&shared).await?))
 }
 
-/// A diagnostic as `check --json` prints it.
-#[derive(Serialize)]
-pub(super) struct Rendered {
-    #[serde(flatten)]
-    diagnostic: Diagnostic,
-    /// As `check` prints it, with its source line.
-    rendered: String,
-}
-
-pub(super) async fn problems(shared: State) -> ApiResult<Json<Vec<Rendered>>> {
-    let world = shared.host().world.clone();
-    let rendered = |diagnostic| Rendered { rendered: render(&diagnostic, false), diagnostic };
-    let found = tokio::task::spawn_blocking(move || world.problems().into_iter().map(rendered).collect());
-    Ok(Json(found.await.map_err(|error| Error::System(error.to_string()))?))
-}
-
 /// The input of the `discover` tool, and who asks.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "DiscoverRequest")]
-pub(crate) struct Asking {
+pub(super) struct Asking {
     #[serde(flatten)]
-    pub(crate) query: Query,
+    pub(super) query: Query,
     /// Get what this worker would. Without it, the operator's view.
     #[serde(rename = "as")]
-    pub(crate) worker: Option<String>,
+    pub(super) worker: Option<String>,
     /// With `as`, get it as in a run of this user.
-    pub(crate) user: Option<String>,
+    pub(super) user: Option<String>,
     /// With `as`, get it as in a run with this context.
     #[serde(default)]
-    pub(crate) context: Value,
+    pub(super) context: Value,
 }
 
 pub(super) async fn discover(shared: State, body: Bytes) -> ApiResult<Json<Discovered>> {
@@ -103,7 +89,7 @@ pub(super) async fn discover(shared: State, body: Bytes) -> ApiResult<Json<Disco
 
 /// A worker that can run.
 #[derive(Serialize, JsonSchema)]
-pub(crate) struct Worker {
+pub(super) struct Worker {
     id: String,
     name: Option<String>,
     description: String,
@@ -120,7 +106,7 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub(crate) fn of(profile: &Profile) -> Self {
+    pub(super) fn of(profile: &Profile) -> Self {
         let worker = &profile.worker;
         Self {
             id: worker.id.to_string(),

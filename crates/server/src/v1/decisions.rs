@@ -1,17 +1,20 @@
 //! Approving, denying and answering. A decision's idempotency key is stored with it, so a retry finds it on any node.
 
 use axum::Extension;
+use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query};
 use axum::http::HeaderMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use workforce_core::run::RunId;
+use serde::Serialize;
+use workforce_core::run::{CallId, RunId};
+use workforce_runtime::EventKind;
 use workforce_runtime::runs::{Decision, Verdict};
 
 use super::runs::{Driven, Waiting, idempotency_key, respond};
 use super::views::check_own;
-use crate::problem::{Problem, parse};
+use crate::problem::{ApiResult, Problem, parse};
 use crate::role::{Role, Visitor};
 use crate::shared::{Shared, State};
 
@@ -81,4 +84,25 @@ async fn decide(
     let by = Some(visitor.name.clone().unwrap_or_else(|| "operator".to_owned()));
     let decision = Decision { key: idempotency_key(headers)?, by, ..Decision::new(id, verdict) };
     respond(visitor, shared.runner.drive(shared.host().scheduler.decide(decision)).await?, waiting.wait).await
+}
+
+/// How a call was decided.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Decided {
+    /// Null if nobody has decided it: it waits, or its run was cancelled.
+    approved: Option<bool>,
+    by: Option<String>,
+}
+
+pub(super) async fn decision(shared: State, Path(id): Path<String>) -> ApiResult<Json<Decided>> {
+    let call = CallId::parse(&RunId::from(&id)).ok_or_else(|| Problem::not_found(format!("`{id}` is no call's id")))?;
+    let events = shared.host().runs.events(&call.run, 0).await?;
+    let decided =
+        events.into_iter().filter(|event| event.run == call.run.as_str()).find_map(|event| match event.kind {
+            EventKind::ApprovalDecided { call: number, approved, by, .. } if number == call.number => {
+                Some(Decided { approved: Some(approved), by })
+            }
+            _ => None,
+        });
+    Ok(Json(decided.unwrap_or(Decided { approved: None, by: None })))
 }

@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Extension;
-use axum::extract::Path;
+use axum::extract::{Path, Query};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use axum::response::sse::{Event as Sent, KeepAlive, Sse};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::json;
 use workforce_core::run::RunId;
 use workforce_runtime::runs::Until;
@@ -41,10 +43,24 @@ fn sent(name: &str, id: Option<u64>, data: &serde_json::Value) -> Sent {
     event.data(data.to_string())
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Following {
+    /// With `false`, the stream ends after the events that are stored by now.
+    follow: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Previewing {
+    /// Adds `preview` events: what runs say and do not store. Text with another `after` starts a new reply.
+    #[serde(default)]
+    previews: bool,
+}
+
 pub(super) async fn of_run(
     shared: State,
     Extension(visitor): Extension<Visitor>,
     Path(id): Path<String>,
+    Query(Following { follow }): Query<Following>,
     headers: HeaderMap,
 ) -> ApiResult {
     check_own(&shared, &visitor, &id).await?;
@@ -56,7 +72,11 @@ pub(super) async fn of_run(
         // This is what stops a browser from connecting again.
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    let events = follower.follow(id, after, Until::Settled).map_ok(|event| {
+    let events = match follow {
+        Some(false) => stream::iter(runs.events(&id, after).await?).map(Ok).left_stream(),
+        _ => follower.follow(id, after, Until::Settled).right_stream(),
+    };
+    let events = events.map_ok(|event| {
         let data = json!(event);
         sent(data["type"].as_str().unwrap_or_default(), event.position, &data)
     });
@@ -86,13 +106,20 @@ fn changes(shared: Arc<Shared>, after: u64) -> impl Stream<Item = Result<Sent>> 
     batches.try_flatten()
 }
 
-pub(super) async fn of_workforce(shared: State, headers: HeaderMap) -> ApiResult {
+pub(super) async fn of_workforce(shared: State, Query(wanted): Query<Previewing>, headers: HeaderMap) -> ApiResult {
     let runs = &shared.host().runs;
     let after = match last_event_id(&headers)? {
         Some(after) => after,
         None => runs.store.head().await?,
     };
     let runs = shared.follower().follow_all().await?.map_ok(|event| sent("run", None, &json!(event)));
+    let previews = wanted.previews.then(|| shared.follower().previews());
+    let previews = stream::iter(previews).flatten().map(|(after, event)| {
+        let mut data = json!(event);
+        data["after"] = after.into();
+        Ok(sent("preview", None, &data))
+    });
+    let runs = stream::select(runs, previews);
     let events = stream::select(spawned(changes(shared.0.clone(), after)), spawned(runs))
         .take_until(shared.runner.drained.clone().cancelled_owned());
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())

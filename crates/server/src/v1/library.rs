@@ -1,13 +1,17 @@
 //! Every skill and resource, those that are hidden from models too.
 
+use std::collections::HashMap;
+
 use axum::Json;
+use axum::body::Bytes;
 use axum::extract::Query;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use workforce_core::reach::{Reach, RunContext};
 use workforce_roster::{Resource, Skill};
+use workforce_runtime::insight;
 
-use crate::problem::{ApiResult, Problem};
+use crate::problem::{ApiResult, Problem, parse};
 use crate::shared::State;
 
 const PAGE: usize = 50;
@@ -22,7 +26,7 @@ pub(super) struct Paging {
 pub(super) struct Named {
     /// `skill` or `resource`.
     kind: String,
-    /// Its id.
+    /// Its id, or a skill's name.
     id: String,
 }
 
@@ -85,15 +89,17 @@ pub(super) async fn read(shared: State, Query(Named { kind, id }): Query<Named>)
         let staff = world.staff().iter().filter(|it| has_it(&Reach::new(world.clone(), it, RunContext::default())));
         staff.map(|profile| profile.id().to_owned()).collect()
     };
-    let skill = roster.skills.iter().find(|it| kind == "skill" && *it.id == id).map(|skill| Whole {
-        item: of_skill(skill),
-        path: skill.path.display().to_string(),
-        text: skill.body.to_string(),
-        files: skill.files.clone(),
-        workers: workers(&|reach| {
-            reach.skill(&skill.name).into_iter().chain(reach.active_skills()).any(|it| *it.id == id)
-        }),
-    });
+    let by_name = || roster.skills.iter().find(|it| *it.name == id);
+    let skill =
+        roster.skills.iter().find(|it| *it.id == id).or_else(by_name).filter(|_| kind == "skill").map(|skill| Whole {
+            item: of_skill(skill),
+            path: skill.path.display().to_string(),
+            text: skill.body.to_string(),
+            files: skill.files.clone(),
+            workers: workers(&|reach| {
+                reach.skill(&skill.name).into_iter().chain(reach.active_skills()).any(|it| it.id == skill.id)
+            }),
+        });
     let resource = roster.resources.iter().find(|it| kind == "resource" && *it.id == id).map(|resource| Whole {
         item: of_resource(resource),
         path: resource.path.display().to_string(),
@@ -102,4 +108,35 @@ pub(super) async fn read(shared: State, Query(Named { kind, id }): Query<Named>)
         workers: workers(&|reach| reach.resource(&id).is_some()),
     });
     skill.or(resource).map(Json).ok_or_else(|| Problem::not_found(format!("there is no {kind} `{id}`")))
+}
+
+/// Some skills and resources, by id.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "UsesRequest")]
+pub(super) struct Counted {
+    #[serde(default)]
+    skills: Vec<String>,
+    #[serde(default)]
+    resources: Vec<String>,
+    /// The earliest time that counts, in RFC 3339.
+    #[schemars(with = "Option<String>")]
+    since: Option<jiff::Timestamp>,
+}
+
+/// How often each was used, in the order asked for.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Uses {
+    skills: Vec<usize>,
+    resources: Vec<usize>,
+}
+
+pub(super) async fn uses(shared: State, body: Bytes) -> ApiResult<Json<Uses>> {
+    let Counted { skills, resources, since } = parse(&body)?;
+    let host = shared.host();
+    let all = insight::uses(&*host.runs.store, &host.world.current().await?, since.unwrap_or_default()).await?;
+    let pick = |ids: Vec<String>, counts: HashMap<String, usize>| {
+        ids.iter().map(|id| counts.get(id).copied().unwrap_or_default()).collect()
+    };
+    Ok(Json(Uses { skills: pick(skills, all.skills), resources: pick(resources, all.resources) }))
 }

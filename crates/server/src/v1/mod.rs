@@ -1,12 +1,18 @@
 //! Our own API. It is the operator's, but for the routes that are opened to users or to approvers.
 
 mod catalog;
+mod changes;
+mod conversations;
 mod decisions;
 mod events;
+mod explain;
 mod library;
 mod operation;
+mod problems;
 mod reports;
 mod runs;
+mod services;
+mod team;
 mod triggers;
 mod users;
 mod views;
@@ -21,10 +27,9 @@ use workforce_core::inventory::{Hire, InventoryEvent};
 use workforce_core::memory::Memory;
 use workforce_core::reach::WorkerVersion;
 use workforce_core::store::Erased;
-use workforce_runtime::insight::{Gaps, UsageRow};
+use workforce_runtime::insight::{Diff, Gaps, UsageRow};
 use workforce_runtime::{Event, Outcome, TriggerStatus};
 
-pub(crate) use self::catalog::{Asking, Worker};
 use self::operation::{Api, Operation};
 use crate::role::Role;
 use crate::shared::Shared;
@@ -33,7 +38,7 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     let mut api = Api::new();
     api.route(Method::GET, "/v1/status", catalog::status, "What is loaded")
         .gives::<catalog::Overview>(200, "The counts");
-    api.route(Method::GET, "/v1/problems", catalog::problems, "What `check` finds in the files")
+    api.route(Method::GET, "/v1/problems", problems::all, "What `check` finds in the files")
         .gives::<Vec<Value>>(200, "The diagnostics");
     api.route(Method::POST, "/v1/discover", catalog::discover, "Ask the door, as the operator or as a worker")
         .takes::<catalog::Asking>()
@@ -65,6 +70,7 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     )
     .gives::<Vec<String>>(200, "In order. There are several if the run's reach changed");
     api.route(Method::GET, "/v1/events", events::of_workforce, "Stream what happens")
+        .query::<events::Previewing>()
         .streams::<Value>("`status`, `inventory` and `run` events");
     api.route(Method::DELETE, "/v1/users/{id}", users::forget, "Erase all of a user")
         .gives::<Erased>(200, "The counts");
@@ -79,8 +85,15 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
         .query::<reports::UsageQuery>()
         .gives::<Vec<UsageRow>>(200, "In order of key");
     api.route(Method::GET, "/v1/gaps", reports::gaps, "Find what is asked in vain, and what is never used")
-        .query::<reports::Since>()
+        .query::<reports::GapsQuery>()
         .gives::<Gaps>(200, "The gaps");
+    api.route(Method::GET, "/v1/diff", reports::diff, "Compare the files with a git revision")
+        .query::<reports::Against>()
+        .gives::<Diff>(200, "Who gains and loses what");
+    api.route(Method::POST, "/v1/library/uses", library::uses, "Count the uses of skills and resources")
+        .takes::<library::Counted>()
+        .gives::<library::Uses>(200, "The counts");
+    add_explaining_routes(&mut api);
     add_trigger_routes(&mut api);
     api.open_to = &[Role::User, Role::Approver];
     api.route(Method::GET, "/v1/runs", runs::list, "List runs")
@@ -92,6 +105,45 @@ pub(crate) fn routes() -> Router<Arc<Shared>> {
     add_approver_routes(&mut api);
     add_user_routes(&mut api);
     api.finish()
+}
+
+fn add_explaining_routes(api: &mut Api) {
+    api.route(Method::GET, "/v1/team", team::page, "Search the workers, with the health of remote ones")
+        .query::<team::Search>()
+        .gives::<team::TeamPage>(200, "A page");
+    api.route(Method::GET, "/v1/workers/{id}/neighbours", team::neighbours, "Read a worker's callers and delegates")
+        .gives::<team::Neighbours>(200, "By team");
+    api.route(
+        Method::GET,
+        "/v1/workers/{id}/explain",
+        explain::reach,
+        "Explain what is in and out of a worker's reach",
+    )
+    .query::<explain::Narrowing>()
+    .gives::<explain::Explained>(200, "By rule");
+    api.route(Method::POST, "/v1/workers/{id}/preview", explain::preview, "See what a request would send to a model")
+        .takes::<explain::Draft>()
+        .gives::<Value>(200, "As `workforce prompt --json` prints it");
+    api.route(Method::POST, "/v1/discover/explain", explain::ranking, "Ask the door, and see which words match")
+        .takes::<catalog::Asking>()
+        .gives::<explain::Ranked>(200, "The tool's answer, in full detail");
+    api.route(Method::GET, "/v1/problems/page", problems::page, "Search what `check` finds")
+        .query::<problems::Narrowing>()
+        .gives::<problems::Page>(200, "A page");
+    api.route(Method::GET, "/v1/changes", changes::latest, "Read the workers' events, from the latest")
+        .query::<changes::Before>()
+        .gives::<Vec<InventoryEvent>>(200, "Up to 50");
+    api.route(Method::GET, "/v1/changes/{seq}", changes::change, "Read what an event changed")
+        .gives::<changes::Change>(200, "The definition on both sides");
+    api.route(Method::GET, "/v1/services", services::list, "List the MCP servers, and start none")
+        .gives::<Value>(200, "`in_use`, `services` and `problems`");
+    api.route(Method::POST, "/v1/services/check", services::check, "Contact the MCP servers that are in use")
+        .gives::<Value>(200, "As the list");
+    api.route(Method::GET, "/v1/conversations", conversations::list, "Search the conversations")
+        .query::<conversations::Search>()
+        .gives::<conversations::Page>(200, "A page");
+    api.route(Method::GET, "/v1/runs/{id}/sent/{position}", conversations::sent, "Read what led to a model's reply")
+        .gives::<conversations::Sent>(200, "The system prompt and the messages");
 }
 
 fn add_trigger_routes(api: &mut Api) {
@@ -122,6 +174,8 @@ fn driven(operation: Operation<'_>) {
 
 fn add_approver_routes(api: &mut Api) {
     api.open_to = &[Role::Approver];
+    api.route(Method::GET, "/v1/runs/{id}/decision", decisions::decision, "Read who decided a call, by its id")
+        .gives::<decisions::Decided>(200, "The decision");
     driven(
         api.route(Method::POST, "/v1/runs/{id}/approve", decisions::approve, "Approve a waiting call, by its id")
             .header("Idempotency-Key", DECISION_KEY),
@@ -149,6 +203,7 @@ fn add_user_routes(api: &mut Api) {
     api.route(Method::POST, "/v1/runs/{id}/cancel", runs::cancel, "Cancel a run and the runs under it")
         .gives::<Outcome>(200, "The run");
     api.route(Method::GET, "/v1/runs/{id}/events", events::of_run, "Stream a run's events")
+        .query::<events::Following>()
         .streams::<Event>("Until nobody drives the run");
     api.route(Method::GET, "/v1/memories", users::memories, "List a user's memories")
         .query::<users::Whose>()

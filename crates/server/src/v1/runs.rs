@@ -177,6 +177,9 @@ pub(super) struct ListQuery {
     since: Option<jiff::Timestamp>,
     /// The last top run of the page before.
     before: Option<String>,
+    /// Gives the earliest runs, in place of the latest.
+    #[serde(default)]
+    earliest: bool,
 }
 
 pub(super) async fn list(
@@ -184,7 +187,7 @@ pub(super) async fn list(
     Extension(visitor): Extension<Visitor>,
     Query(listing): Query<ListQuery>,
 ) -> ApiResult<Json<Vec<Outcome>>> {
-    let ListQuery { limit, status, worker, conversation, user, trigger, since, before } = listing;
+    let ListQuery { limit, status, worker, conversation, user, trigger, since, before, earliest } = listing;
     let limit = Some(limit.unwrap_or(LISTED_BY_DEFAULT).min(MOST_LISTED));
     let world = shared.host().world.current().await?;
     let workers = worker.map(|worker| world.ids_of(&worker)).unwrap_or_default();
@@ -194,6 +197,7 @@ pub(super) async fn list(
         workers,
         trigger,
         started_since: since,
+        earliest_first: earliest,
         started_before: before.map(Into::into),
         ..RunFilter::default()
     };

@@ -40,6 +40,7 @@ pub(super) fn shown_to(visitor: &Visitor, mut run: Outcome) -> Outcome {
         (run.conversation, run.output, run.error, run.outage) = Default::default();
         return run;
     }
+    run.approvals.iter_mut().for_each(|approval| approval.replaces = None);
     // A hook holds these so that a person sees them before the user does.
     for held in
         run.approvals.iter_mut().filter(|it| CallId::parse(&RunId::from(&it.id)).is_some_and(|id| is_hold(id.number)))

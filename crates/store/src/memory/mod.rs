@@ -192,13 +192,15 @@ impl JournalStore for MemoryStore {
         if filter.conversation.is_some() && filter.owner.is_some() && filter.by_change.is_none() {
             return Ok(candidates.take(limit).map(|(run, _)| self.reported(run)).collect());
         }
-        let mut runs: Vec<_> = candidates.collect();
+        let mut runs: Vec<_> =
+            candidates.filter(|(run, _)| !filter.in_conversation || run.conversation.is_some()).collect();
         match &filter.by_change {
             Some(range) => {
                 let place = |run: &RunRecord| (run.changed_at, run.id.clone());
                 runs.retain(|(run, _)| range.before.as_ref().is_none_or(|before| place(run) < *before));
                 runs.sort_by_key(|(run, _)| Reverse(place(run)));
             }
+            None if filter.earliest_first => runs.sort_by_key(|(_, steps)| steps.first().map(|step| step.position)),
             None => runs.sort_by_key(|(_, steps)| Reverse(steps.first().map(|step| step.position))),
         }
         Ok(runs.into_iter().take(limit).map(|(run, _)| self.reported(run)).collect())
@@ -235,8 +237,8 @@ impl JournalStore for MemoryStore {
     async fn scan(&self, scan: Scan, time: Timestamp, visit: Visit<'_>) -> StoreResult<()> {
         use workforce_core::run::{Ending, Step};
         let is_picked = |record: &&Record| match &record.step {
-            Step::Asked(_) => true,
-            Step::Called(_) | Step::Ended(Ending::Failed { .. }) => scan == Scan::ToolCalls,
+            Step::Asked(_) | Step::Ended(Ending::Failed { .. }) => true,
+            Step::Called(_) => scan == Scan::ToolCalls,
             step => scan == Scan::ModelCalls && step.model_call().is_some(),
         };
         let state = self.state();

@@ -24,6 +24,9 @@ where
     if filter.top_only {
         sql.push(" AND run.id = run.top");
     }
+    if filter.in_conversation {
+        sql.push(" AND run.conversation IS NOT NULL");
+    }
     for (column, wanted) in [("conversation", conversation), ("key", key), ("channel", channel)] {
         if let Some(wanted) = wanted {
             sql.push(format_args!(" AND run.{column} = ")).push_bind(text(wanted));
@@ -93,6 +96,8 @@ where
         sql.push(" ORDER BY run.turn DESC");
     } else if filter.wakes_by.is_some() {
         sql.push(" ORDER BY run.wake_at");
+    } else if filter.earliest_first {
+        sql.push(" ORDER BY run.number");
     } else {
         sql.push(" ORDER BY run.number DESC");
     }

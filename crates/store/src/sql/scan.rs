@@ -10,7 +10,7 @@ macro_rules! page {
     ($condition:literal) => {
         concat!(
             "SELECT s.position, s.run, r.worker, r.user_id, s.at, s.step FROM steps s JOIN runs r ON r.id = s.run ",
-            r#"WHERE s.position > $1 AND s.at >= $2 AND (s.step LIKE '{"step":"asked"%' OR "#,
+            r#"WHERE s.position > $1 AND s.at >= $2 AND (s.step LIKE '{"step":"asked"%' OR s.status = 'failed' OR "#,
             $condition,
             ") ORDER BY s.position LIMIT 2000"
         )
@@ -21,7 +21,7 @@ macro_rules! page {
 pub(crate) fn page(scan: Scan) -> &'static str {
     match scan {
         Scan::ModelCalls => page!("s.model_calls > 0"),
-        Scan::ToolCalls => page!(r#"s.step LIKE '{"step":"called"%' OR s.status = 'failed'"#),
+        Scan::ToolCalls => page!(r#"s.step LIKE '{"step":"called"%'"#),
     }
 }
 

@@ -34,6 +34,8 @@ use crate::project::Project;
 
 /// The largest file that the tools read.
 const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
+/// The largest file whose text is kept for the person who approves its replacement.
+const MAX_SHOWN_BYTES: usize = 256 * 1024;
 
 /// Read a text file, an image or a PDF of the project.
 #[derive(Deserialize, JsonSchema)]
@@ -124,11 +126,17 @@ impl Tool for WritingTool {
         let look = tokio::task::spawn_blocking(move || {
             let access = Access::new(project, None).ok()?;
             let place = access.locate(&path, Purpose::Write).ok()?;
-            let version = version_of(&place, &text_of(&place.dir, &place.path));
-            Some((access.display(&place.absolute()), version))
+            let text = text_of(&place.dir, &place.path);
+            let version = version_of(&place, &text);
+            let shown = match text {
+                Ok(text) => (text.len() <= MAX_SHOWN_BYTES).then_some(text),
+                Err(error) => (error.kind() == io::ErrorKind::NotFound).then(String::new),
+            };
+            Some(([(access.display(&place.absolute()), version)].into(), shown))
         });
-        let file_versions = look.await.ok().flatten().into_iter().collect();
-        Review { wait: Wait::UnlessUnattended, file_versions, ..Review::default() }
+        let (file_versions, shown) = look.await.ok().flatten().unwrap_or_default();
+        let replaces = shown.filter(|_| arguments["content"].is_string());
+        Review { wait: Wait::UnlessUnattended, file_versions, replaces, ..Review::default() }
     }
 
     async fn call(&self, arguments: Value, context: &ToolContext) -> Result<String, BoxError> {

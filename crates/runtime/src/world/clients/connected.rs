@@ -25,7 +25,8 @@ pub struct Clients {
     pub nodes: Nodes,
     /// The remote workers that `workforce.toml` names.
     pub remotes: Remotes,
-    servers: Servers,
+    /// The MCP servers that it names.
+    pub servers: Servers,
     reported: Mutex<HashSet<String>>,
 }
 

@@ -3,7 +3,7 @@
 const ROOT = new URL("../v1/", import.meta.url);
 const TOKEN_KEY = `workforce-token:${ROOT.pathname}`;
 
-/** Sends `change` when the team changes, `run` when a run takes a step, and `locked` when the token is refused. */
+/** Sends `change` when the team changes, `run` at a step, `preview` at a piece of text, and `locked` at a refusal. */
 export const news = new EventTarget();
 
 /** @param {string} token Kept for this tab only. */
@@ -24,15 +24,6 @@ export function hasToken() {
  */
 export function path(parts, ...values) {
   return String.raw(parts, ...values.map(encodeURIComponent));
-}
-
-/**
- * A route that exists only for these pages, and so is outside `/v1`.
- * @param {string} route
- * @returns {string}
- */
-export function consoleRoute(route) {
-  return `../console/api/${route}`;
 }
 
 /**

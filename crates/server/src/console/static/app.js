@@ -4,7 +4,7 @@ import { get, hasToken, news, opens, setToken, stream } from "./api.js";
 import { empty, failure, fill, h, prose } from "./dom.js";
 import { chat } from "./pages/chat.js";
 import { discover } from "./pages/discover.js";
-import { inbox, waitingRuns } from "./pages/inbox.js";
+import { inbox, MOST_WAITING, waitingRuns } from "./pages/inbox.js";
 import { insights } from "./pages/insights.js";
 import { inventory } from "./pages/inventory.js";
 import { library } from "./pages/library.js";
@@ -14,6 +14,7 @@ import { services } from "./pages/services.js";
 import { team } from "./pages/team.js";
 import { triggers } from "./pages/triggers.js";
 import { worker } from "./pages/worker.js";
+import { forgetPreviews, notePreview } from "./previews.js";
 import { coalesced, poll } from "./view.js";
 
 const RECONNECT_MILLIS = 1500;
@@ -64,7 +65,7 @@ function showTitle() {
 const countWaiting = coalesced(async () => {
   const runs = isLocked ? [] : await waitingRuns().catch(() => []);
   const count = runs.reduce((sum, { approvals, questions }) => sum + approvals.length + questions.length, 0);
-  fill(part("inbox-count"), String(count)).hidden = !count;
+  fill(part("inbox-count"), `${count}${runs.length < MOST_WAITING ? "" : "+"}`).hidden = !count;
   showTitle();
 });
 
@@ -93,29 +94,36 @@ function showConnection(text, tone) {
 }
 
 const countProblems = coalesced(async () => {
-  /** @type {{severity: string}[]} */
-  const found = await get("problems").catch(() => []);
-  const count = fill(part("problem-count"), String(found.length));
-  count.hidden = !found.length;
-  count.className = `badge ${found.some(({ severity }) => severity === "error") ? "bad" : "warn"}`;
+  const found = isLocked || hasInboxAlone ? null : await get("problems/page?code=none").catch(() => null);
+  if (found) showProblemCount(found);
 });
 
-/** @type {(name: string, detail: unknown) => void} */
+/** @type {(found: {errors: number, warnings: number}) => void} */
+function showProblemCount({ errors, warnings }) {
+  const count = fill(part("problem-count"), String(errors + warnings));
+  count.hidden = !(errors + warnings);
+  count.className = `badge ${errors ? "bad" : "warn"}`;
+}
+
+/** @type {(name: string, detail: any) => void} */
 function heard(name, detail) {
   showConnection("Live", "good");
-  news.dispatchEvent(new CustomEvent(name === "run" ? "run" : "change", { detail }));
+  const isOfRun = name === "run" || name === "preview";
+  if (isOfRun) notePreview(detail);
+  news.dispatchEvent(new CustomEvent(isOfRun ? name : "change", { detail }));
 }
 
 /**
- * Follows the server while the tab is in view: a browser has only six connections for all the tabs of one address.
+ * The one stream of this window. It is open while the tab is in view: a browser has only six connections for all the tabs of one address.
  * @returns {Promise<void>}
  */
 async function listen() {
   connection.abort();
   const { signal } = (connection = new AbortController());
   while (!signal.aborted && !isLocked && !hasInboxAlone && !document.hidden) {
-    await stream("events", signal, heard).catch(() => {});
-    if (!signal.aborted) showConnection("Reconnecting", "warn");
+    forgetPreviews();
+    await stream("events?previews=true", signal, heard).catch(() => {});
+    if (!signal.aborted) showConnection("Offline, reconnecting", "warn");
     await new Promise((resume) => setTimeout(resume, RECONNECT_MILLIS));
   }
 }
@@ -208,6 +216,7 @@ news.addEventListener(
 );
 poll(new AbortController().signal, countWaiting);
 news.addEventListener("change", countProblems);
+news.addEventListener("problems", (event) => showProblemCount(/** @type {CustomEvent} */ (event).detail));
 document.addEventListener("visibilitychange", listen);
 addEventListener("hashchange", () => followSignInLink() || showPage());
 addEventListener("keydown", focusSearch);

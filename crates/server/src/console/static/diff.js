@@ -63,14 +63,17 @@ export function diff(before, after) {
 }
 
 /** @type {(before: string, after: string) => HTMLElement} */
-export const textDiff = (before, after) => shown(compare(before ? before.split("\n") : [], after.split("\n")));
+export const textDiff = (before, after) =>
+  before === after
+    ? h("p", "muted", "The text stays as it is.")
+    : shown(compare(before ? before.split("\n") : [], after.split("\n")));
 
 /**
  * @param {Line[]} all
  * @returns {HTMLElement}
  */
 function shown(all) {
-  const root = h("pre", "diff");
+  const root = h("pre", { class: "diff", tabindex: 0 });
   let skipped = 0;
   for (const [at, [sign, text]] of all.entries()) {
     const isNear = all.slice(Math.max(0, at - CONTEXT_LINES), at + CONTEXT_LINES + 1).some(([sign]) => sign !== " ");

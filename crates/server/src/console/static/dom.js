@@ -8,8 +8,8 @@
 const TONES = Object.fromEntries(
   Object.entries({
     good: "started active completed registered hired approved",
-    warn: "skipped missed paused degraded waiting interrupted warning changed truncated",
-    bad: "inactive failed error retired fired denied",
+    warn: "weak skipped missed paused degraded waiting interrupted warning changed truncated",
+    bad: "down inactive failed error retired fired denied",
     busy: "running",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
 );
@@ -54,6 +54,14 @@ export function h(tag, attributes = {}, ...children) {
   const all = typeof attributes === "string" ? { class: attributes || null } : attributes;
   return fill(set(document.createElement(tag), all), ...children);
 }
+
+/** @type {(tag: string, attributes: Attributes, ...children: Child[]) => Element} */
+export const svg = (tag, attributes, ...children) =>
+  fill(set(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes), ...children);
+
+/** @type {(kind: string, id: string, classes?: string) => HTMLElement} */
+export const libraryLink = (kind, id, classes) =>
+  h("a", { href: `#/library/${encodeURIComponent(id)}?kind=${kind}`, class: classes, "data-key": `${kind} ${id}` }, id);
 
 /** @type {(word: string) => HTMLElement} */
 export const badge = (word) => h("span", `badge ${Object.hasOwn(TONES, word) ? TONES[word] : ""}`, word);
@@ -104,13 +112,14 @@ export const fold = (key, summary, ...children) =>
   h("details", { "data-key": key }, h("summary", { "data-key": `of ${key}` }, summary), ...children);
 
 /** @type {(value: unknown) => HTMLElement} */
-export const code = (value) => h("pre", "", typeof value === "string" ? value : JSON.stringify(value, null, 2));
+export const code = (value) =>
+  h("pre", { tabindex: 0 }, typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
 /** @type {(columns: string[], rows: Child[][]) => HTMLElement} */
 export const table = (columns, rows) =>
   h(
     "div",
-    "card scroll",
+    { class: "card scroll", tabindex: 0 },
     h(
       "table",
       "",
@@ -141,7 +150,15 @@ export const table = (columns, rows) =>
 export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
 /** @type {(millis: number) => string} */
-export const duration = (millis) => (millis < 1000 ? `${millis} ms` : `${(millis / 1000).toFixed(1)} s`);
+export function duration(millis) {
+  if (millis < 1000) return `${millis} ms`;
+  if (millis < 120_000) return `${(millis / 1000).toFixed(1)} s`;
+  return millis < 7_200_000 ? `${Math.round(millis / 60_000)} min` : `${(millis / 3_600_000).toFixed(1)} h`;
+}
+
+/** A small cost keeps three digits, so that it never shows as zero. @type {(cost: number) => string} */
+export const amount = (cost) =>
+  cost.toLocaleString([], cost < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 });
 
 /** @type {(at: string) => HTMLElement} */
 export const time = (at) =>
@@ -154,7 +171,7 @@ export const time = (at) =>
 /** @type {(usage: {cost: ?number, unpriced_calls: number}) => string | false} */
 const price = ({ cost, unpriced_calls }) => {
   if (cost === null) return "cost unknown";
-  return cost > 0 && `cost ${unpriced_calls > 0 ? "at least " : ""}${cost.toFixed(cost < 0.0001 ? 6 : 4)}`;
+  return cost > 0 && `cost ${unpriced_calls > 0 ? "at least " : ""}${amount(cost)}`;
 };
 
 /** @typedef {{input_tokens: number, output_tokens: number, cost: ?number, unpriced_calls: number}} Usage */
@@ -164,6 +181,13 @@ export const spent = (usage, millis) =>
   [duration(millis), counted(usage.input_tokens + usage.output_tokens, "token"), price(usage)]
     .filter(Boolean)
     .join(" · ");
+
+/**
+ * What a run has used. One that is running has also worked since its last step.
+ * @type {(run: {status: string, usage: Usage, millis: number, updated_at: string}) => string}
+ */
+export const spentBy = ({ status, usage, millis, updated_at }) =>
+  spent(usage, millis + (status === "running" ? Math.max(0, Date.now() - Date.parse(updated_at)) : 0));
 
 /**
  * `text`, with each character that is invisible, or that reorders its neighbours, shown as its code.

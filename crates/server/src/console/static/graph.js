@@ -1,132 +1,110 @@
-// Draws who may delegate to whom: the workers on a ring, with each team's side by side.
+// Draws one worker's neighbours by team: who may delegate to it on the left, and to whom it may on the right.
 
-import { counted, fill, h, set } from "./dom.js";
+import { counted, h, svg } from "./dom.js";
 
-const LONGEST_LABEL = 26;
-/** With more edges than this, only those of the worker in focus are drawn. */
-const MOST_EDGES_AT_REST = 200;
-/** About how wide a letter of a label is. */
-const LETTER = 6.5;
+const [WIDTH, COLUMN, LINE, GAP] = [900, 270, 22, 10];
+const LONGEST_LABEL = 34;
 
-/** @typedef {{id: string, delegates: string[], delegate_count: number}} Vertex */
-/** @typedef {{x: number, y: number, angle: number}} Point */
+/** @typedef {{team: ?string, count: number, workers: string[]}} Group */
+/** @typedef {{count: number, teams: Group[]}} Side */
+/** @typedef {{callers: Side, delegates: Side}} Neighbours */
 
-/** @type {(tag: string, attributes: import("./dom.js").Attributes, ...children: import("./dom.js").Child[]) => Element} */
-const svg = (tag, attributes, ...children) =>
-  fill(set(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes), ...children);
+/** @type {(text: string) => string} */
+const shortened = (text) => (text.length > LONGEST_LABEL ? `…${text.slice(1 - LONGEST_LABEL)}` : text);
 
-/**
- * A curve that bends to one side, so that the two directions of a pair stay apart.
- * @param {Point} from
- * @param {Point} to
- * @param {string} kind
- * @returns {Element}
- */
-function edge(from, to, kind) {
-  const [dx, dy] = [to.x - from.x, to.y - from.y];
-  const bend = { x: (from.x + to.x) * 0.42 - dy * 0.05, y: (from.y + to.y) * 0.42 + dx * 0.05 };
-  const short = 13 / Math.hypot(to.x - bend.x, to.y - bend.y);
-  const end = { x: to.x + (bend.x - to.x) * short, y: to.y + (bend.y - to.y) * short };
-  const d = `M${from.x} ${from.y} Q${bend.x} ${bend.y} ${end.x} ${end.y}`;
-  return svg("path", { d, class: `edge ${kind}`, "marker-end": `url(#arrow-${kind})` });
+/** @type {(group: Group) => number} */
+const heightOf = ({ count, workers }) => LINE * (workers.length + (count > workers.length ? 2 : 1)) + GAP;
+
+/** @type {(side: Side) => number} */
+const heightOfSide = ({ teams }) => teams.reduce((sum, group) => sum + heightOf(group) + GAP, LINE);
+
+/** @type {(from: [number, number], to: [number, number]) => Element} */
+function arrow([x1, y1], [x2, y2]) {
+  const middle = (x1 + x2) / 2;
+  return svg("path", {
+    class: "edge",
+    d: `M${x1} ${y1} C${middle} ${y1} ${middle} ${y2} ${x2} ${y2}`,
+    "marker-end": "url(#arrow)",
+  });
 }
 
-/**
- * @param {string} id
- * @param {Point} point
- * @param {boolean} isCrowded Labels then run outwards like spokes, so that they do not overlap.
- * @returns {Element}
- */
-function label(id, { angle }, isCrowded) {
-  const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
-  const text = id.length > LONGEST_LABEL ? `…${id.slice(1 - LONGEST_LABEL)}` : id;
-  const anchor = cos < 0 ? "end" : "start";
-  if (isCrowded) {
-    const transform = `rotate(${(angle * 180) / Math.PI + (cos < 0 ? 180 : 0)})`;
-    return svg("text", { transform, x: cos < 0 ? -14 : 14, "text-anchor": anchor }, text);
-  }
-  return svg("text", { x: cos * 18, y: sin * 20, "text-anchor": Math.abs(cos) < 0.1 ? "middle" : anchor }, text);
-}
-
-/**
- * @param {Vertex[][]} groups
- * @returns {HTMLElement}
- */
-export function graph(groups) {
-  const workers = groups.flat();
-  const isCrowded = workers.length > 14;
-  const isNarrow = matchMedia("(max-width: 760px)").matches;
-  const room = 24 + LETTER * Math.min(LONGEST_LABEL, Math.max(...workers.map(({ id }) => id.length)));
-  const [across, down, margin] = isCrowded ? [200, 200, room] : [isNarrow ? 90 : 270, 115, 40];
-  const half = isNarrow ? across + room : 480;
-  const places = new Map(
-    workers.map(({ id }, at) => {
-      const angle = (2 * Math.PI * at) / workers.length - Math.PI / 2;
-      return [id, { x: across * Math.cos(angle), y: down * Math.sin(angle), angle }];
-    }),
-  );
-  /** @type {(id: string) => Point} */
-  const place = (id) => /** @type {Point} */ (places.get(id));
-  const pairs = workers.flatMap(({ id, delegates }) => delegates.map((to) => [id, to]));
-  const [edges, caption] = [svg("g", {}), h("figcaption", "muted")];
-
-  /** @type {(worker?: Vertex) => void} */
-  const focus = (worker) => {
-    const atRest = pairs.length <= MOST_EDGES_AT_REST ? pairs : [];
-    const shown = worker ? pairs.filter((pair) => pair.includes(worker.id)) : atRest;
-    fill(
-      edges,
-      shown.map(([from, to]) => edge(place(from), place(to), from === worker?.id ? "out" : "in")),
-    );
-    fill(
-      caption,
-      worker
-        ? `${worker.id} may delegate to ${counted(worker.delegate_count, "worker")}, ${worker.delegates.length} of them here.`
-        : "Who may delegate to whom. Point at a worker, or tab to it, to see its own arrows.",
+/** @type {(group: Group, x: number, y: number, pick: (id: string) => void) => Element} */
+function box(group, x, y, pick) {
+  const { team, count, workers } = group;
+  /** @type {(text: string, line: number, classes?: string) => Element} */
+  const label = (text, line, classes) =>
+    svg("text", { x: x + 12, y: y + LINE * (line + 1) - 2, class: classes }, shortened(text));
+  /** @type {(id: string, at: number) => Element} */
+  const vertex = (id, at) => {
+    /** @type {(event: Event) => void} */
+    const click = (event) => {
+      event.preventDefault();
+      pick(id);
+    };
+    return svg(
+      "a",
+      { href: `#/team?of=${encodeURIComponent(id)}`, class: "vertex", "data-key": `vertex ${x} ${id}`, click },
+      label(id, at + 1),
     );
   };
-  const vertices = groups.flatMap((group, number) =>
-    group.map((worker) => {
-      const [point, enter, leave] = [place(worker.id), () => focus(worker), () => focus()];
-      return svg(
-        "a",
-        {
-          href: `#/worker/${encodeURIComponent(worker.id)}`,
-          class: `vertex hue-${number % 6}`,
-          "aria-label": worker.id,
-          "data-key": `vertex ${worker.id}`,
-          mouseenter: enter,
-          focus: enter,
-          mouseleave: leave,
-          blur: leave,
-        },
-        svg(
-          "g",
-          { transform: `translate(${point.x} ${point.y})` },
-          svg("circle", { r: 9 }),
-          label(worker.id, point, isCrowded),
-        ),
+  return svg(
+    "g",
+    {},
+    svg("rect", { x, y, width: COLUMN, height: heightOf(group), rx: 8 }),
+    label(team ?? "Organisation", 0, "team"),
+    workers.map(vertex),
+    count > workers.length &&
+      label(`and ${(count - workers.length).toLocaleString()} more`, workers.length + 1, "rest"),
+  );
+}
+
+/** @type {(id: string, neighbours: Neighbours, pick: (id: string) => void) => HTMLElement} */
+export function graph(id, { callers, delegates }, pick) {
+  const height = Math.max(3 * LINE, heightOfSide(callers), heightOfSide(delegates));
+  const [centre, half] = [height / 2, 100];
+  /** @type {(side: Side, x: number) => Element[]} */
+  const column = (side, x) => {
+    const parts = [];
+    let y = (height - heightOfSide(side) + LINE + GAP) / 2;
+    for (const group of side.teams) {
+      const middle = y + heightOf(group) / 2;
+      const isLeft = side === callers;
+      parts.push(box(group, x, y, pick));
+      parts.push(
+        isLeft
+          ? arrow([x + COLUMN, middle], [WIDTH / 2 - half, centre])
+          : arrow([WIDTH / 2 + half, centre], [x, middle]),
       );
-    }),
+      y += heightOf(group) + GAP;
+    }
+    const rest = side.count - side.teams.reduce((sum, { count }) => sum + count, 0);
+    if (rest)
+      parts.push(svg("text", { x: x + 12, y: y + 4, class: "rest" }, `and ${rest.toLocaleString()} in other teams`));
+    return parts;
+  };
+  const marker = {
+    id: "arrow",
+    markerUnits: "userSpaceOnUse",
+    markerWidth: 10,
+    markerHeight: 10,
+    refX: 9,
+    refY: 4,
+    orient: "auto",
+  };
+  const picture = svg(
+    "svg",
+    { viewBox: `0 0 ${WIDTH} ${height}`, role: "group", "aria-label": `The neighbours of ${id}` },
+    svg("marker", marker, svg("path", { d: "M0 0 9 4 0 8z" })),
+    column(callers, 1),
+    column(delegates, WIDTH - COLUMN - 1),
+    svg("rect", { class: "centre", x: WIDTH / 2 - half, y: centre - 18, width: 2 * half, height: 36, rx: 18 }),
+    svg("text", { class: "centre", x: WIDTH / 2, y: centre + 4 }, id.length > 26 ? `…${id.slice(-25)}` : id),
   );
-  const arrows = ["in", "out"].map((kind) =>
-    svg(
-      "marker",
-      {
-        id: `arrow-${kind}`,
-        class: kind,
-        markerUnits: "userSpaceOnUse",
-        markerWidth: 8,
-        markerHeight: 8,
-        refX: 6,
-        refY: 3,
-        orient: "auto",
-      },
-      svg("path", { d: "M0 0 7 3 0 6z" }),
-    ),
+  const caption = `${counted(callers.count, "worker")} may delegate to ${id}, and it to ${delegates.count.toLocaleString()}. Pick a name to see its neighbours.`;
+  return h(
+    "figure",
+    "card graph",
+    h("div", { class: "scroll", tabindex: 0 }, picture),
+    h("figcaption", "muted", caption),
   );
-  focus();
-  const viewBox = `${-half} ${-down - margin} ${2 * half} ${2 * (down + margin)}`;
-  const picture = svg("svg", { viewBox, role: "group", "aria-label": "Delegation graph" }, arrows, edges, vertices);
-  return h("figure", "card graph", picture, caption);
 }

@@ -1,6 +1,6 @@
 // Builds an answer from the tokens that the server parses its Markdown into.
 
-import { consoleRoute, post } from "./api.js";
+import { post } from "./api.js";
 import { code, fill, h } from "./dom.js";
 
 /** Deeper elements are flattened, since a browser cannot lay out any depth. */
@@ -33,7 +33,7 @@ function build(tokens) {
 export function answer(output) {
   if (typeof output !== "string") return code(output);
   const root = h("div", "answer", h("p", "plain", output));
-  post(consoleRoute("markdown"), { text: output }).then(
+  post("../console/api/markdown", { text: output }).then(
     (tokens) => fill(root, build(tokens)),
     () => {},
   );

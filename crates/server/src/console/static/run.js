@@ -2,8 +2,9 @@
 
 import { get, news, path, post, stream } from "./api.js";
 import { approvalCard, questionCard } from "./cards.js";
-import { button, failure, fill, fold, h, link, spent, statusBadges, warnings } from "./dom.js";
+import { button, failure, fill, fold, h, link, spentBy, statusBadges, warnings } from "./dom.js";
 import { answer } from "./markdown.js";
+import { previewOf } from "./previews.js";
 import { timeline } from "./timeline.js";
 import { coalesced, poll, redraw } from "./view.js";
 
@@ -12,20 +13,21 @@ import { coalesced, poll, redraw } from "./view.js";
 /**
  * @typedef {{run: string, worker: string, status: string, parent: ?string, conversation: ?string, task: string,
  *   output: unknown, error: ?string, failure: ?string, truncated: boolean, usage: import("./dom.js").Usage,
- *   approvals: Approval[], questions: Question[], outage: ?string, started_at: string, millis: number,
+ *   approvals: Approval[], questions: Question[], outage: ?string, started_at: string, updated_at: string, millis: number,
  *   user: ?string, trigger?: string}} Outcome
  */
 /** @typedef {import("./cards.js").Act} Act */
 
 /** How long buttons rest after the cards have moved. It is longer than the gap within a double click. */
 const REST_MILLIS = 800;
+const TICK_MILLIS = 1000;
 
 /** @type {(outcome: Outcome) => boolean} */
 const isOver = ({ status }) => ["completed", "failed", "cancelled"].includes(status);
 
 /** @type {(outcome: Outcome, act: Act) => import("./dom.js").Child[]} */
 function standing(outcome, act) {
-  const { run, status, output, error, truncated, approvals, questions, outage, usage, millis } = outcome;
+  const { run, status, output, error, truncated, approvals, questions, outage } = outcome;
   return [
     output != null && answer(output),
     warnings(truncated ? ["A limit cut this answer short, so it may be incomplete."] : []),
@@ -37,12 +39,29 @@ function standing(outcome, act) {
       "div",
       "row small",
       statusBadges(outcome),
-      h("span", "muted", spent(usage, millis)),
+      h("span", "muted spent", spentBy(outcome)),
       link("runs", run, run, "muted"),
       status === "interrupted" && button("Resume", () => act(run, "resume"), "primary"),
       !isOver(outcome) && button("Cancel", () => act(run, "cancel")),
     ),
   ];
+}
+
+/**
+ * The delegates that have started and not ended, those in the background too.
+ * @type {(run: string, events: import("./timeline.js").RunEvent[]) => HTMLElement[]}
+ */
+function working(run, events) {
+  const ended = new Set(events.filter(({ type }) => type === "ended").map((event) => event.run));
+  const open = events.filter((event) => event.type === "started" && event.run !== run && !ended.has(event.run));
+  return open.map((it) =>
+    h(
+      "p",
+      "row small working",
+      link("runs", it.run, it.worker, "badge busy"),
+      h("span", "muted", it.task.slice(0, 120)),
+    ),
+  );
 }
 
 /**
@@ -53,10 +72,11 @@ function standing(outcome, act) {
  */
 export function runView(outcome, signal, showsSteps) {
   const { run } = outcome;
-  const [steps, draft, state, fault] = [h("div"), h("p", "plain"), h("div", "stack"), h("div")];
+  const [steps, delegates, state, fault] = [h("div"), h("div", "stack"), h("div", "stack"), h("div")];
+  const draft = h("p", "plain draft");
+  const details = fold(run, h("span", "muted small", "Steps"), steps);
   /** @type {import("./timeline.js").RunEvent[]} */
   const events = [];
-  let [after, frame] = [0, 0];
 
   // A decided card gives its place to the next one, or to Cancel, which the rest of a double click must not hit.
   let isSending = false;
@@ -73,17 +93,23 @@ export function runView(outcome, signal, showsSteps) {
     updateButtons();
   };
 
-  /** @type {(type: string, event: import("./timeline.js").RunEvent) => void} */
-  const heard = (type, event) => {
-    if (type === "text") return event.run === run ? draft.append(event.text) : undefined;
-    if (event.run === run && ["replied", "retrying", "resumed", "discarded", "ended"].includes(type)) fill(draft);
-    after = event.position ?? after;
-    events.push(event);
-    cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => redraw(steps, timeline(run, events)));
-    if (["replied", "resumed", "approval_needed", "question_asked", "delayed"].includes(type)) read().catch(() => {});
+  const showDraft = () => {
+    const own = events.filter((event) => event.run === run);
+    fill(draft, !isOver(outcome) && previewOf(run, own.at(-1)?.position ?? 0));
   };
-  const read = coalesced(async () => {
+  const readSteps = async () => {
+    const known = events.length;
+    await stream(
+      path`runs/${run}/events?follow=false`,
+      signal,
+      (_, event) => events.push(event),
+      events.at(-1)?.position,
+    );
+    if (events.length === known) return;
+    redraw(steps, timeline(run, events));
+    redraw(delegates, working(run, events));
+  };
+  const readStanding = async () => {
     /** @type {Outcome} */
     const now = await get(path`runs/${run}`);
     if (JSON.stringify(now) !== JSON.stringify(outcome)) redraw(state, ...standing(now, act));
@@ -91,18 +117,18 @@ export function runView(outcome, signal, showsSteps) {
     if ([...outcome.approvals, ...outcome.questions].some(({ id }, at) => cards[at]?.id !== id)) rest();
     updateButtons();
     outcome = now;
-  });
-  let isBehind = true;
+  };
+  // The window's stream only says when to look, so nothing is missed while it is down.
   const follow = coalesced(async () => {
-    if (!isBehind || signal.aborted) return;
+    const hasAllSteps = events.some((event) => event.run === run && event.type === "ended");
+    if (signal.aborted || (isOver(outcome) && (hasAllSteps || !(details.open || events.length)))) return;
     try {
-      await stream(path`runs/${run}/events`, signal, heard, after);
-      isBehind = !events.some((event) => event.run === run && event.type === "ended");
-      await read();
-      if (fault.dataset.from === "stream") fill(fault);
+      if (!isOver(outcome)) await readStanding();
+      await readSteps();
+      showDraft();
+      if (fault.dataset.from === "reading") fill(fault);
     } catch (error) {
-      isBehind = true;
-      fill(fault, failure(error)).dataset.from = "stream";
+      fill(fault, failure(error)).dataset.from = "reading";
     }
   });
   /** @type {Act} */
@@ -116,14 +142,19 @@ export function runView(outcome, signal, showsSteps) {
     follow();
   };
 
+  /** @type {(event: Event) => string} */
+  const runOf = (event) => /** @type {CustomEvent} */ (event).detail.run;
   const top = run.split(".")[0];
-  news.addEventListener("run", (event) => /** @type {CustomEvent} */ (event).detail.run.startsWith(top) && follow(), {
-    signal,
-  });
+  news.addEventListener("run", (event) => runOf(event).startsWith(top) && follow(), { signal });
+  news.addEventListener("preview", (event) => runOf(event) === run && showDraft(), { signal });
+  news.addEventListener("change", follow, { signal });
+  details.addEventListener("toggle", follow);
   poll(signal, follow);
-  follow();
-  fill(state, ...standing(outcome, act));
-  const details = fold(run, h("span", "muted small", "Steps"), steps);
+  const showSpent = () => state.querySelector(".spent")?.replaceChildren(spentBy(outcome));
+  poll(signal, () => outcome.status === "running" && showSpent(), TICK_MILLIS);
   details.open = showsSteps;
-  return h("div", "card stack run", details, draft, state, fault);
+  fill(state, ...standing(outcome, act));
+  showDraft();
+  follow();
+  return h("div", "card stack run", details, delegates, draft, state, fault);
 }

@@ -1,7 +1,7 @@
 // Keeps a part of a page in step with the server.
 
-import { consoleRoute, get, news, path, queryOf } from "./api.js";
-import { failure, fill, h } from "./dom.js";
+import { get, news, path, queryOf } from "./api.js";
+import { button, failure, fill, fold, h } from "./dom.js";
 
 /** Health, and the runs of other processes, change with no event. */
 const POLL_MILLIS = 5000;
@@ -51,9 +51,10 @@ export function coalesced(task) {
  * Calls `task` every few seconds while the tab is in view.
  * @param {AbortSignal} signal
  * @param {() => unknown} task
+ * @param {number} [millis]
  */
-export function poll(signal, task) {
-  const timer = setInterval(() => document.hidden || task(), POLL_MILLIS);
+export function poll(signal, task, millis = POLL_MILLIS) {
+  const timer = setInterval(() => document.hidden || task(), millis);
   signal.addEventListener("abort", () => clearInterval(timer));
 }
 
@@ -94,28 +95,71 @@ export function remember(values) {
 }
 
 /**
+ * A disclosure whose content is loaded when it is opened.
+ * @type {(key: string, summary: import("./dom.js").Child, load: () => Promise<import("./dom.js").Child>) => HTMLDetailsElement}
+ */
+export function lazyFold(key, summary, load) {
+  const content = h("div", "stack");
+  const details = fold(key, summary, content);
+  details.addEventListener("toggle", async () => details.open && fill(content, await load().catch(failure)));
+  return details;
+}
+
+/** @type {(label: string, value: ?string, input: () => unknown) => HTMLInputElement} */
+export const searchField = (label, value, input) =>
+  h("input", { type: "search", placeholder: label, "aria-label": label, value, input });
+
+/** @type {(query: URLSearchParams) => number} */
+export const offsetIn = (query) => Math.max(0, parseInt(query.get("offset") ?? "") || 0);
+
+/**
+ * Says which of `total` things a page shows, and leads to the pages beside it.
+ * @type {(offset: number, size: number, total: number, turn: (offset: number) => void) => HTMLElement | false}
+ */
+export const pager = (offset, size, total, turn) =>
+  (offset > 0 || total > size) &&
+  h(
+    "div",
+    "row",
+    h(
+      "span",
+      "muted",
+      `${offset < total ? `${offset + 1}–${Math.min(total, offset + size)}` : "None"} of ${total.toLocaleString()}`,
+    ),
+    offset > 0 && button("Previous", () => turn(Math.max(0, offset - size))),
+    offset + size < total && button("Next", () => turn(offset + size)),
+  );
+
+/**
  * A field for a worker's id, which suggests those that match what is typed.
  * @param {string} value
  * @param {string} placeholder
- * @param {(id: string) => unknown} picked
+ * @param {(id: string) => unknown} picked Called with a worker's id once that is typed in full, or with nothing.
+ * @param {boolean} [waitsForEnter] Where picking leaves the page, a longer id may still be on its way.
  * @returns {HTMLElement}
  */
-export function workerPicker(value, placeholder, picked) {
+export function workerPicker(value, placeholder, picked, waitsForEnter) {
   const options = h("datalist", { id: "workers" });
   const input = h("input", { list: "workers", value, placeholder, "aria-label": "Worker", spellcheck: "false" });
+  let chosen = value;
+  let isConfirmed = false;
   const suggest = coalesced(async () => {
+    const typed = input.value.trim();
     /** @type {{workers: {id: string}[]}} */
-    const { workers } = await get(consoleRoute(path`team?limit=20&query=${input.value}`)).catch(() => ({
-      workers: [],
-    }));
+    const { workers } = await get(path`team?limit=20&query=${typed}`).catch(() => ({ workers: [] }));
     fill(
       options,
       workers.map(({ id }) => h("option", { value: id })),
     );
+    const isWhole = !typed || workers.some(({ id }) => id === typed);
+    if (isWhole && typed !== chosen && (isConfirmed || !waitsForEnter)) picked((chosen = typed));
   });
-  input.addEventListener("focus", suggest);
-  input.addEventListener("input", suggest);
-  input.addEventListener("change", () => picked(input.value.trim()));
+  for (const name of ["focus", "input", "change"]) {
+    input.addEventListener(name, () => {
+      isConfirmed = name === "change";
+      suggest();
+    });
+  }
   return h("span", "picker", input, options);
 }
 

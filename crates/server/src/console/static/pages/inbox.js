@@ -7,9 +7,7 @@ import { coalesced, poll } from "../view.js";
 
 /** @typedef {import("../run.js").Outcome} Outcome */
 
-const MOST_RUNS = 200;
-/** @type {Record<string, string>} */
-const DONE = { approve: "Approved.", deny: "Denied.", answer: "Answered." };
+export const MOST_WAITING = 200;
 
 /**
  * The top runs in which something waits. One that is running can have a call that waits beside the others.
@@ -17,7 +15,9 @@ const DONE = { approve: "Approved.", deny: "Denied.", answer: "Answered." };
  */
 export async function waitingRuns() {
   /** @type {Outcome[][]} */
-  const lists = await Promise.all(["waiting", "running"].map((it) => get(`runs?status=${it}&limit=${MOST_RUNS}`)));
+  const lists = await Promise.all(
+    ["waiting", "running"].map((it) => get(`runs?status=${it}&earliest=true&limit=${MOST_WAITING}`)),
+  );
   const runs = new Map(lists.flat().map((it) => [it.run, it]));
   return [...runs.values()]
     .filter(({ parent, approvals, questions }) => !parent && approvals.length + questions.length > 0)
@@ -45,18 +45,21 @@ export function inbox({ signal }) {
   /** A decided card keeps its place and its height, so that none moves under the pointer. @type {Map<string, HTMLElement>} */
   const cards = new Map();
 
-  /** @type {(id: string, how: string, isKnown?: boolean) => void} */
-  const settle = (id, how, isKnown = true) => {
+  /** @type {(id: string) => Promise<void>} */
+  const settle = async (id) => {
     const card = cards.get(id);
-    if (!card || (card.classList.contains("decided") && !isKnown)) return;
+    if (!card || card.classList.contains("decided")) return;
     card.classList.add("decided");
     for (const control of card.querySelectorAll("button, input")) control.setAttribute("disabled", "");
+    const { approved, by } = await get(path`runs/${id}/decision`).catch(() => ({}));
+    const how =
+      approved == null ? "It no longer waits." : `${approved ? "Approved" : "Denied"} by ${by ?? "the operator"}.`;
     fill(/** @type {Element} */ (card.querySelector(".verdict")), how);
   };
   /** @type {import("../cards.js").Act} */
   const act = (id, action, body) =>
     post(path`runs/${id}/${action}`, body, `console ${action} ${id}`).then(
-      () => settle(id, DONE[action], false),
+      () => settle(id),
       (error) => void fill(fault, failure(error)),
     );
   /** @type {(id: string, run: Outcome, card: () => HTMLElement) => string} */
@@ -75,21 +78,16 @@ export function inbox({ signal }) {
         ...run.approvals.map((it) => show(it.id, run, () => approvalCard(it, act))),
         ...run.questions.map((it) => show(it.id, run, () => questionCard(it, act))),
       ]);
-      for (const id of cards.keys()) if (!waiting.includes(id)) settle(id, "It no longer waits.", false);
+      for (const id of cards.keys()) if (!waiting.includes(id)) settle(id);
       fill(nothing, !cards.size && empty("Nothing waits for you", "Approvals and questions appear here."));
       fill(fault);
     } catch (error) {
+      fill(nothing);
       fill(fault, failure(error));
     }
   });
-  /** @type {(event: Event) => void} */
-  const heard = (event) => {
-    const { type, run, call, approved, by } = /** @type {CustomEvent} */ (event).detail;
-    if (type === "approval_decided")
-      settle(`${run}.${call}`, `${approved ? "Approved" : "Denied"} by ${by ?? "the operator"}.`);
-    refresh();
-  };
-  news.addEventListener("run", heard, { signal });
+  news.addEventListener("run", refresh, { signal });
+  news.addEventListener("change", refresh, { signal });
   poll(signal, refresh);
   refresh();
   return [heading("Inbox", "What waits for a person, the oldest first."), nothing, list, fault];

@@ -1,8 +1,8 @@
 // Every skill and resource, and one of them in full.
 
 import { get, path, post } from "../api.js";
-import { badge, button, code, counted, empty, h, heading, link } from "../dom.js";
-import { live, remember } from "../view.js";
+import { badge, code, counted, empty, fill, h, heading, libraryLink, link } from "../dom.js";
+import { live, offsetIn, pager, remember, searchField } from "../view.js";
 
 /** @typedef {{kind: string, id: string, description: string, hidden?: boolean, excerpt?: string}} Item */
 /** @typedef {{total: number, items: Item[]}} Page */
@@ -10,13 +10,32 @@ import { live, remember } from "../view.js";
 const PAGE_SIZE = 50;
 const MOST_WORKERS = 200;
 
-/** @type {(kind: string, id: string) => HTMLElement} */
-const itemLink = (kind, id) => h("a", { href: path`#/library/${id}?kind=${kind}`, "data-key": `${kind} ${id}` }, id);
+const COUNTED_DAYS = 30;
+
+/**
+ * A label for each item. They are filled in later, since counting reads the journal.
+ * @type {(items: {kind: string, id: string}[]) => HTMLElement[]}
+ */
+function useCounts(items) {
+  const labels = items.map(() => h("span", "muted small"));
+  const [skills, resources] = ["skill", "resource"].map((kind) =>
+    items.filter((it) => it.kind === kind).map((it) => it.id),
+  );
+  const since = new Date(Date.now() - COUNTED_DAYS * 86_400_000).toISOString();
+  /** @type {(counts: {skills: number[], resources: number[]}) => void} */
+  const show = (counts) =>
+    items.forEach(({ kind, id }, at) => {
+      const count = kind === "skill" ? counts.skills[skills.indexOf(id)] : counts.resources[resources.indexOf(id)];
+      fill(labels[at], `${counted(count, "use")} in ${COUNTED_DAYS} days`);
+    });
+  if (items.length) post("library/uses", { skills, resources, since }).then(show, () => {});
+  return labels;
+}
 
 /** @type {(item: Item & {path: string, text: string, files: string[], workers: string[]}) => import("../dom.js").Child[]} */
 const whole = ({ kind, id, description, hidden, path, text, files, workers }) => [
   heading(id, description, badge(kind), hidden && badge("hidden from models")),
-  h("p", "", h("code", "", path)),
+  h("p", "row", h("code", "", path), useCounts([{ kind, id }])),
   code(text),
   files.length > 0 && [
     h("h2", "", "Files"),
@@ -44,12 +63,12 @@ async function find(query, offset) {
   return { total: entries.length, items: entries.map((it) => ({ ...it, description: it.purpose })) };
 }
 
-/** @type {(item: Item) => HTMLElement} */
-const card = ({ kind, id, description, hidden, excerpt }) =>
+/** @type {(item: Item, uses: HTMLElement) => HTMLElement} */
+const card = ({ kind, id, description, hidden, excerpt }, uses) =>
   h(
     "article",
     "card",
-    h("p", "row", itemLink(kind, id), badge(kind), hidden && badge("hidden")),
+    h("p", "row", libraryLink(kind, id), badge(kind), hidden && badge("hidden"), uses),
     h("p", "", description),
     excerpt && h("p", "plain muted small", excerpt),
   );
@@ -59,30 +78,19 @@ export function library({ id, query, signal }) {
   if (id)
     return [live(signal, () => get(path`library/item?kind=${query.get("kind") ?? "skill"}&id=${id}`), whole).root];
 
-  let offset = Math.max(0, parseInt(query.get("offset") ?? "") || 0);
+  let offset = offsetIn(query);
   /** @type {(to: number) => void} */
   const turn = (to) => {
     offset = to;
     remember({ q: search.value, offset: to ? String(to) : "" });
     list.refresh();
   };
-  const label = "Search the library";
-  const search = h("input", {
-    type: "search",
-    placeholder: label,
-    "aria-label": label,
-    value: query.get("q"),
-    input: () => turn(0),
-  });
+  const search = searchField("Search the library", query.get("q"), () => turn(0));
   /** @type {(page: Page) => import("../dom.js").Child[]} */
   const draw = ({ total, items }) => [
-    items.length ? items.map(card) : empty("Nothing to show", "Skills go in `skills/`, and resources in `resources/`."),
-    h(
-      "div",
-      "row",
-      offset > 0 && button("Previous", () => turn(Math.max(0, offset - PAGE_SIZE))),
-      offset + PAGE_SIZE < total && button("Next", () => turn(offset + PAGE_SIZE)),
-    ),
+    useCounts(items).map((uses, at) => card(items[at], uses)),
+    !items.length && empty("Nothing to show", "Skills go in `skills/`, and resources in `resources/`."),
+    pager(offset, PAGE_SIZE, total, turn),
   ];
   const list = live(signal, () => find(search.value.trim(), offset), draw);
   return [heading("Library", "The skills and resources that workers draw on.", search), list.root];

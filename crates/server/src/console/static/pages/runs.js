@@ -1,39 +1,14 @@
 // The latest runs, and one run in full.
 
 import { get, news, path, queryOf } from "../api.js";
-import {
-  button,
-  code,
-  empty,
-  failure,
-  fill,
-  fold,
-  h,
-  heading,
-  link,
-  spent,
-  statusBadges,
-  table,
-  time,
-} from "../dom.js";
+import { button, code, empty, failure, fill, h, heading, link, spentBy, statusBadges, table, time } from "../dom.js";
 import { runView } from "../run.js";
-import { live, poll, remember } from "../view.js";
+import { lazyFold, live, poll, remember } from "../view.js";
 
 /** @typedef {import("../run.js").Outcome} Outcome */
 
 const PAGE_SIZE = 50;
 const STATUSES = ["waiting", "running", "interrupted", "completed", "failed", "cancelled"];
-
-/**
- * A disclosure whose content is loaded when it is opened.
- * @type {(summary: string, load: () => Promise<import("../dom.js").Child>) => HTMLElement}
- */
-function lazyFold(summary, load) {
-  const content = h("div", "stack");
-  const details = fold(summary, summary, content);
-  details.addEventListener("toggle", async () => details.open && fill(content, await load().catch(failure)));
-  return details;
-}
 
 /**
  * The run as a case for `cases.yaml`. JSON is YAML too, so any text survives.
@@ -45,12 +20,15 @@ async function asCase({ run, task }) {
   const expected = approvals.length
     ? `waits-for: ${JSON.stringify(approvals.map(({ tool }) => tool))}`
     : `answer-contains: ${JSON.stringify(typeof output === "string" ? output.slice(0, 60) : "")}`;
-  return code(`- request: ${JSON.stringify(task)}\n  ${expected}\n`);
+  const text = `- request: ${JSON.stringify(task)}\n  ${expected}\n`;
+  // Only a secure page has a clipboard.
+  const copy = button("Copy", () => navigator.clipboard.writeText(text).then(() => fill(copy, "Copied")));
+  return h("div", "stack", code(text), isSecureContext && h("div", "row", copy));
 }
 
 /** @type {(id: string, signal: AbortSignal) => HTMLElement} */
 function one(id, signal) {
-  const root = h("div", "stack");
+  const root = h("div", "stack", h("p", "muted", "Loading…"));
   /** @type {(outcome: Outcome) => unknown} */
   const show = (outcome) => {
     const { worker, parent, conversation, task, user, started_at } = outcome;
@@ -71,10 +49,7 @@ function one(id, signal) {
         ),
         h("p", "plain asked", task),
         runView(outcome, signal, true),
-        lazyFold("The system prompts that its model was sent", async () =>
-          (await get(path`runs/${id}/prompts`)).map(code),
-        ),
-        lazyFold("As a case for cases.yaml", () => asCase(outcome)),
+        lazyFold("case", "As a case for cases.yaml", () => asCase(outcome)),
       )
     );
   };
@@ -83,11 +58,11 @@ function one(id, signal) {
 }
 
 /** @type {(outcome: Outcome) => import("../dom.js").Child[]} */
-const row = ({ run, task, worker, status, failure, truncated, usage, millis, started_at }) => [
+const row = ({ run, task, worker, failure, truncated, started_at, ...use }) => [
   h("span", "task", link("runs", run, task.slice(0, 120) || run)),
-  h("span", "row tight", statusBadges({ status, failure, truncated })),
+  h("span", "row tight", statusBadges({ status: use.status, failure, truncated })),
   worker,
-  h("span", "muted", spent(usage, millis)),
+  h("span", "muted", spentBy(use)),
   time(started_at),
 ];
 

@@ -1,14 +1,14 @@
 // The workers by team, who may delegate to whom, and the health of remote ones.
 
-import { consoleRoute, get, path } from "../api.js";
-import { badge, button, counted, empty, h, heading, link, table, time, warnings } from "../dom.js";
+import { get, path } from "../api.js";
+import { badge, counted, empty, h, heading, link, table, time, warnings } from "../dom.js";
 import { graph } from "../graph.js";
-import { live, poll, remember } from "../view.js";
+import { live, offsetIn, pager, poll, remember, searchField, workerPicker } from "../view.js";
 
 const PAGE_SIZE = 48;
 
 /**
- * @typedef {import("../graph.js").Vertex & {description: string, team: ?string, tags: string[], flow: string,
+ * @typedef {{id: string, description: string, team: ?string, tags: string[], flow: string,
  *   origin: string, hirer: ?string, health: ?string}} Member
  * @typedef {{total: number, workers: Member[], teams: Record<string, string>, problems: string[],
  *   inactive: {id: string, description: string, protocol: string}[],
@@ -51,7 +51,6 @@ function staff({ workers, teams }) {
         ),
       ),
     ),
-    workers.length > 1 && graph(groups),
   ];
 }
 
@@ -75,34 +74,27 @@ const outside = ({ inactive, nodes }) => [
 
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
 export function team({ query, signal }) {
-  let offset = Math.max(0, parseInt(query.get("offset") ?? "") || 0);
+  let offset = offsetIn(query);
+  let centre = query.get("of") ?? "";
+  const keep = () => remember({ q: search.value, offset: offset ? String(offset) : "", of: centre });
   /** @type {(to: number) => void} */
   const turn = (to) => {
     offset = to;
-    remember({ q: search.value, offset: to ? String(to) : "" });
+    keep();
     list.refresh();
   };
-  const search = h("input", {
-    type: "search",
-    placeholder: "Search workers",
-    "aria-label": "Search workers",
-    value: query.get("q"),
-    input: () => turn(0),
-  });
-  /** @type {(page: TeamPage) => HTMLElement | false} */
-  const pager = ({ total, workers }) =>
-    (offset > 0 || total > PAGE_SIZE) &&
-    h(
-      "div",
-      "row",
-      h(
-        "span",
-        "muted",
-        `${workers.length ? `${offset + 1}–${offset + workers.length}` : "None"} of ${counted(total, "worker")}`,
-      ),
-      offset > 0 && button("Previous", () => turn(Math.max(0, offset - PAGE_SIZE))),
-      offset + PAGE_SIZE < total && button("Next", () => turn(offset + PAGE_SIZE)),
-    );
+  /** @type {(id: string) => void} */
+  const pick = (id) => {
+    centre = id;
+    keep();
+    neighbours.refresh();
+  };
+  const search = searchField("Search workers", query.get("q"), () => turn(0));
+  const loadNeighbours = async () => {
+    const id = centre || (await get("team?limit=1")).workers[0]?.id;
+    return id && { id, found: await get(path`workers/${id}/neighbours`) };
+  };
+  const neighbours = live(signal, loadNeighbours, (it) => [it && graph(it.id, it.found, pick)]);
   /** @type {() => HTMLElement} */
   const nobody = () =>
     search.value
@@ -111,8 +103,13 @@ export function team({ query, signal }) {
 
   const list = live(
     signal,
-    () => get(consoleRoute(path`team?limit=${PAGE_SIZE}&offset=${offset}&query=${search.value}`)),
-    (page) => [warnings(page.problems), pager(page), ...(page.total ? staff(page) : [nobody()]), ...outside(page)],
+    () => get(path`team?limit=${PAGE_SIZE}&offset=${offset}&query=${search.value}`),
+    (page) => [
+      warnings(page.problems),
+      pager(offset, PAGE_SIZE, page.total, turn),
+      ...(page.total ? staff(page) : [nobody()]),
+      ...outside(page),
+    ],
   );
   const counts = live(
     signal,
@@ -120,5 +117,10 @@ export function team({ query, signal }) {
     (status) => [["worker", "skill", "resource"].map((noun) => counted(status[`${noun}s`], noun)).join(" · ")],
   );
   poll(signal, list.refresh);
-  return [heading("Team", counts.root, search), list.root];
+  return [
+    heading("Team", counts.root, search),
+    list.root,
+    h("div", "top", h("h2", "", "Who delegates to whom"), workerPicker(centre, "Show a worker", pick)),
+    neighbours.root,
+  ];
 }

@@ -1,19 +1,19 @@
 // One worker: its reach, what is out of it and why, and what its model is sent.
 
-import { consoleRoute, get, path } from "../api.js";
-import { badge, code, counted, fold, h, heading, link, prose } from "../dom.js";
-import { live } from "../view.js";
+import { get, path, post } from "../api.js";
+import { badge, code, counted, fill, fold, h, heading, libraryLink, link, prose, warnings } from "../dom.js";
+import { drafted, live, remember, searchField } from "../view.js";
+import { changes } from "./inventory.js";
 
-const MOST_CHIPS = 200;
 const BYTES_IN_A_TOKEN = 4;
 
 /**
- * @typedef {{id: string, description: string, flow: string, origin: string, hirer: ?string, health: ?string,
- *   delegates: string[], skills: string[], resources: string[],
- *   prompt: {system: string, tokens: number, tools: {name: string, description: string, parameters: unknown}[]}}} Worker
- * @typedef {{domain: string, rule: string, reason: string, count: number, ids: string[]}} Excluded
- * @typedef {{path: ?string, models: string[], active_skills: string[], excluded: Excluded[], listing: ?string,
- *   tokens_listed: number, tokens_hidden: ?number}} Explained
+ * @typedef {{id: string, description: string, flow: string, origin: string, hirer: ?string, health: ?string}} Worker
+ * @typedef {{system: string, tokens: number, tools: {name: string, description: string, parameters: unknown}[]}} Prompt
+ * @typedef {{count: number, ids: string[]}} Ids
+ * @typedef {Ids & {domain: string, rule: string, reason: string}} Excluded
+ * @typedef {{worker: Worker, problems: string[], included: Record<string, Ids>, path: ?string, models: string[],
+ *   active_skills: string[], excluded: Excluded[], listing: ?string, tokens_listed: number, tokens_hidden: ?number}} Explained
  */
 
 /** @type {Record<string, string>} */
@@ -31,14 +31,15 @@ const chips = (domain, ids, count = ids.length) =>
   h(
     "div",
     "row tight",
-    ids
-      .slice(0, MOST_CHIPS)
-      .map((id) => (domain === "workers" ? link("worker", id, id, "chip") : h("span", "chip", id))),
-    count > MOST_CHIPS && h("span", "muted", `and ${(count - MOST_CHIPS).toLocaleString()} more`),
+    ids.map((id) =>
+      domain === "workers" ? link("worker", id, id, "chip") : libraryLink(domain.slice(0, -1), id, "chip"),
+    ),
+    count > ids.length && h("span", "muted", `and ${(count - ids.length).toLocaleString()} more; search to find one`),
   );
 
-/** @type {(title: string, domain: string, ids: string[], explained: Explained) => HTMLElement} */
-function reach(title, domain, ids, { excluded, active_skills }) {
+/** @type {(title: string, domain: string, explained: Explained) => HTMLElement} */
+function reach(title, domain, { included, excluded, active_skills }) {
+  const { count, ids } = included[domain];
   const rules = excluded
     .filter((group) => group.domain === domain)
     .map(({ rule, reason, count, ids }) =>
@@ -51,8 +52,8 @@ function reach(title, domain, ids, { excluded, active_skills }) {
   return h(
     "section",
     "card stack",
-    h("h3", "", title, " ", badge(ids.length.toLocaleString())),
-    ids.length ? chips(domain, ids) : h("p", "muted", "None in reach."),
+    h("h3", "", title, " ", badge(count.toLocaleString())),
+    count ? chips(domain, ids, count) : h("p", "muted", "None in reach."),
     domain === "skills" &&
       active_skills.length > 0 && [h("p", "muted", "Always in its prompt"), chips(domain, active_skills)],
     rules.length > 0 && h("div", "stack rules small", rules),
@@ -69,8 +70,8 @@ const cost = (label, tokens, note) =>
     h("p", "muted small", prose(note)),
   );
 
-/** @type {(worker: Worker, explained: Explained) => import("../dom.js").Child[]} */
-const sent = ({ prompt }, { listing, tokens_listed, tokens_hidden }) => [
+/** @type {(prompt: Prompt, explained: Explained) => import("../dom.js").Child[]} */
+const sent = (prompt, { listing, tokens_listed, tokens_hidden }) => [
   h("h2", "", "What its model is sent"),
   h(
     "div",
@@ -105,9 +106,8 @@ const sent = ({ prompt }, { listing, tokens_listed, tokens_hidden }) => [
   ),
 ];
 
-/** @type {(both: [Worker, Explained]) => import("../dom.js").Child[]} */
-function draw([worker, explained]) {
-  const { id, description, flow, origin, hirer, health } = worker;
+/** @type {(explained: Explained) => import("../dom.js").Child[]} */
+function summary({ worker: { id, description, flow, origin, hirer, health }, models, path: file, problems }) {
   const isRemote = origin === "remote";
   return [
     heading(
@@ -121,30 +121,57 @@ function draw([worker, explained]) {
       "row small",
       badge(flow),
       health && badge(health),
-      !isRemote && explained.models.map(badge),
+      !isRemote && models.map(badge),
       hirer && link("worker", hirer, `hired by ${hirer}`),
-      h("span", "muted", explained.path ?? origin),
+      h("span", "muted", file ?? origin),
     ),
-    ...(isRemote
-      ? [h("p", "muted", "Another program runs this worker, so its prompt and reach are its own.")]
-      : [
-          h("h2", "", "Reach"),
-          h(
-            "div",
-            "columns",
-            reach("Delegates", "workers", worker.delegates, explained),
-            reach("Skills", "skills", worker.skills, explained),
-            reach("Resources", "resources", worker.resources, explained),
-          ),
-          ...sent(worker, explained),
-        ]),
+    warnings(problems),
+    isRemote && h("p", "muted", "Another program runs this worker, so its prompt and reach are its own."),
   ];
 }
 
+/** @type {(id: string, signal: AbortSignal) => import("../dom.js").Child[]} */
+function preview(id, signal) {
+  const label = "A request, to see the message that it becomes";
+  const request = drafted(`preview ${id}`, h("input", { placeholder: label, "aria-label": label }));
+  const load = async () => request.value && (await post(path`workers/${id}/preview`, { task: request.value })).message;
+  const message = live(signal, load, (text) => [text && code(text)]);
+  request.addEventListener("input", message.refresh);
+  return [h("h2", "", "The message that a request becomes"), request, message.root];
+}
+
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
-export function worker({ id, signal }) {
-  return [
-    live(signal, () => Promise.all([get(path`workers/${id}`), get(consoleRoute(path`workers/${id}/explain`))]), draw)
-      .root,
-  ];
+export function worker({ id, query, signal }) {
+  const explain = (text = "") => get(path`workers/${id}/explain?query=${text}`);
+  const search = searchField("Search its reach", query.get("q"), () => {
+    remember({ q: search.value });
+    domains.refresh();
+  });
+  const own = h("div", { class: "stack", hidden: true });
+  const head = live(signal, explain, (explained) => {
+    own.hidden = explained.worker.origin === "remote";
+    return summary(explained);
+  });
+  const domains = live(
+    signal,
+    () => explain(search.value),
+    (it) => [
+      h(
+        "div",
+        "columns",
+        reach("Delegates", "workers", it),
+        reach("Skills", "skills", it),
+        reach("Resources", "resources", it),
+      ),
+    ],
+  );
+  const loadPrompt = () => Promise.all([post(path`workers/${id}/preview`), explain()]);
+  const prompt = live(signal, loadPrompt, (both) => sent(...both));
+  const history = live(
+    signal,
+    () => get(path`changes?worker=${id}`),
+    (events) => [changes(events)],
+  );
+  const parts = [h("div", "top", h("h2", "", "Reach"), search), domains.root, ...preview(id, signal), prompt.root];
+  return [head.root, fill(own, ...parts, h("h2", "", "History"), history.root)];
 }

@@ -1,27 +1,14 @@
-"""Drives the console of `workforce dev` in Chromium: console.py URL TOKEN ROOT, where ROOT holds the example team."""
+"""Drives the console of `workforce dev` in Chromium: pages.py URL TOKEN ROOT, where ROOT holds the example team."""
 
-import os
-import shutil
+import re
 import sys
 from pathlib import Path
 
-from playwright.sync_api import ConsoleMessage, Page, Route, expect, sync_playwright
+from browser import chromium, go, look
+from playwright.sync_api import Page, Route, expect
 
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 MARKUP = '<img src="x" onerror="alert(1)"><b>Wraps</b> gifts.'
 QUESTION = "How long does a refund take?"
-
-
-def go(page: Page, name: str) -> None:
-    page.get_by_role("navigation").get_by_role("link", name=name).first.click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(name)
 
 
 def save(root: Path, keys: str, body: str = "Wrap gifts.") -> None:
@@ -37,16 +24,6 @@ def say(page: Page, worker: str, message: str) -> None:
     page.keyboard.press("Enter")
 
 
-def look(page: Page, name: str) -> None:
-    """Checks that the page fits a phone and a desktop, and with WORKFORCE_SCREENSHOTS, keeps a picture of each."""
-    expect(page.get_by_text("Loading…")).to_have_count(0)
-    for width in [390, 1280]:
-        page.set_viewport_size({"width": width, "height": 720})
-        assert page.locator("html").evaluate("root => root.scrollWidth") <= width, name
-        if folder := os.environ.get("WORKFORCE_SCREENSHOTS"):
-            page.screenshot(path=Path(folder) / f"{name}-{width}.png")
-
-
 def the_token_is_asked_for(page: Page, token: str) -> None:
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
@@ -57,9 +34,10 @@ def the_token_is_asked_for(page: Page, token: str) -> None:
 
 
 def saves_change_the_pages(page: Page, root: Path) -> None:
-    expect(page.locator(".vertex")).to_have_count(6)
+    expect(page.locator(".member")).to_have_count(6)
+    look(page, "team")
     save(root, "")
-    expect(page.locator(".vertex")).to_have_count(7)
+    expect(page.locator(".member")).to_have_count(7)
     expect(page.locator(".member", has_text="wrapper")).to_contain_text(MARKUP)
     expect(page.locator("main img, main b")).to_have_count(0)
     page.keyboard.press("/")
@@ -71,6 +49,7 @@ def saves_change_the_pages(page: Page, root: Path) -> None:
     save(root, "delegates: {not: a list}")
     expect(page.locator(".source")).to_contain_text("3 | delegates: {not: a list}")
     expect(page.locator("#problem-count")).to_have_text("1")
+    look(page, "problems")
     save(root, "approve: [delegate]\ndelegates: [billing.refunds]", "Pass it on.")
     expect(page.get_by_text("No problems")).to_be_visible()
 
@@ -78,15 +57,22 @@ def saves_change_the_pages(page: Page, root: Path) -> None:
     page.locator("summary", has_text="changed").first.click()
     expect(page.locator(".diff del")).to_have_text(["- Wrap gifts."])
     expect(page.locator(".diff ins").last).to_have_text("+ Pass it on.")
+    look(page, "inventory")
 
 
 def reach_and_rankings_are_explained(page: Page) -> None:
     go(page, "Team")
     page.locator(".member").get_by_role("link", name="wrapper").click()
     expect(page.get_by_text("5 out of reach. Not named by delegates.")).to_be_visible()
+    page.get_by_label("A request, to see").fill(QUESTION)
+    expect(page.locator("pre", has_text=QUESTION)).to_be_visible()
+    page.locator("summary", has_text="changed").first.click()
+    expect(page.locator(".diff ins").last).to_have_text("+ Pass it on.")
+    look(page, "worker")
     page.get_by_role("link", name="Discover as").click()
     page.get_by_label("Request").fill("refund")
     expect(page.locator(".results li").first).to_contain_text("refund in id, description")
+    look(page, "discover")
     go(page, "Services")
     expect(page.get_by_text("Loading…")).to_have_count(0)
     expect(page.get_by_role("alert")).to_have_count(0)
@@ -108,6 +94,12 @@ def a_person_decides(page: Page) -> None:
     go(page, "Runs")
     expect(page.locator("tbody tr")).to_have_count(4)
     page.get_by_role("link", name=QUESTION).last.click()
+    page.locator("summary", has_text="offline").first.click()
+    expect(page.locator("details[open] details[open]")).to_contain_text("What it was sent")
+    expect(page.locator("details[open] details[open] pre").nth(1)).to_contain_text(QUESTION)
+    page.get_by_text("As a case").click()
+    expect(page.locator("pre").last).to_contain_text(f'- request: "{QUESTION}"')
+    look(page, "run")
     page.get_by_role("link", name="Conversation").click()
     expect(page.get_by_role("log")).to_contain_text("5 to 7 business days", use_inner_text=True)
 
@@ -176,10 +168,12 @@ def a_lost_reply_starts_one_run_and_its_conversation_is_found_again(page: Page) 
 def the_library_triggers_and_insights_show_the_team(page: Page, root: Path) -> None:
     go(page, "Library")
     page.get_by_label("Search the library").fill("opening hours")
+    expect(page.locator("article", has_text="opening-hours")).to_contain_text(re.compile(r"[1-9]\d* uses? in 30 days"))
     look(page, "library")
     page.get_by_role("link", name="opening-hours").click()
     expect(page.locator("main")).to_contain_text("resources/opening-hours.md")
     expect(page.locator("main").get_by_role("link", name="front-desk")).to_be_visible()
+    look(page, "resource")
 
     go(page, "Triggers")
     save(root, "triggers: [{name: daily, schedule: '0 8 * * *', task: Wrap.}]")
@@ -193,14 +187,17 @@ def the_library_triggers_and_insights_show_the_team(page: Page, root: Path) -> N
     expect(page.locator("tbody tr")).to_have_count(1)
 
     go(page, "Insights")
-    page.get_by_label("Group by").select_option("worker")
-    expect(page.locator("tbody")).to_contain_text("billing.refunds")
+    expect(page.locator("tbody").first).to_contain_text("billing.refunds")
     expect(page.get_by_text("Never used")).to_be_visible()
+    expect(page.locator(".chart", has_text="Tokens").locator("rect").first).to_be_visible()
+    page.get_by_text("What they change").click()
+    expect(page.locator("details .card", has_text="+ delegate wrapper").first).to_be_visible()
     look(page, "insights")
-    go(page, "Team")
-    look(page, "team")
+    page.get_by_label("Group by").select_option("model")
+    expect(page.locator("tbody").first).to_contain_text("openai/test")
     page.get_by_role("button", name="Lock").click()
     expect(page.get_by_label("Token")).to_be_visible()
+    look(page, "locked")
 
 
 def the_link_signs_in(page: Page, url: str, token: str) -> None:
@@ -210,22 +207,9 @@ def the_link_signs_in(page: Page, url: str, token: str) -> None:
 
 
 def main(url: str, token: str, root: str) -> None:
-    chromium = shutil.which("chromium")
-    assert chromium, "chromium is not on PATH; .ci/install-browser installs it"
-    faults: list[str] = []
     loads: list[Page] = []
-
-    def logged(message: ConsoleMessage) -> None:
-        # Chromium logs a CSP violation as an error, and the refusals that ask for the token too.
-        if message.type == "error" and "401" not in message.text:
-            faults.append(message.text)
-
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-        page = browser.new_page()
-        page.on("console", logged)
-        page.on("pageerror", lambda error: faults.append(str(error)))
+    with chromium() as profile:
+        page = profile.new_page()
         page.on("load", lambda loaded: loads.append(loaded))
         page.goto(url)
         the_token_is_asked_for(page, token)
@@ -237,8 +221,7 @@ def main(url: str, token: str, root: str) -> None:
         the_inbox_shows_what_will_happen_and_keeps_a_reason(page)
         a_lost_reply_starts_one_run_and_its_conversation_is_found_again(page)
         the_library_triggers_and_insights_show_the_team(page, Path(root))
-        the_link_signs_in(browser.new_page(), url, token)
-    assert not faults, faults
+        the_link_signs_in(profile.new_page(), url, token)
     assert len(loads) == 1, "the page was loaded again"
 
 

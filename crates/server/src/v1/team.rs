@@ -1,24 +1,26 @@
-//! The team at a glance: a page of workers, who among them may delegate to whom, and the health of remote ones.
+//! The team at a glance: a page of workers, a worker's neighbours, and the health of remote ones.
 
 use std::collections::BTreeMap;
 
 use axum::Json;
-use axum::extract::Query;
+use axum::extract::{Path, Query};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use workforce_core::catalog::Profile;
 use workforce_core::reach::{Reach, RunContext};
 use workforce_core::remote::Health;
 use workforce_runtime::Error;
 
-use crate::problem::ApiResult;
+use super::catalog::Worker;
+use crate::problem::{ApiResult, Problem};
 use crate::shared::State;
-use crate::v1::Worker;
 
 const WORKERS_BY_DEFAULT: usize = 48;
-/// This bounds the graph, whose edges grow as its square.
 const MOST_WORKERS: usize = 200;
+const MOST_TEAMS_OF_NEIGHBOURS: usize = 8;
+const MOST_NEIGHBOURS_OF_A_TEAM: usize = 5;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Search {
     /// Only the workers whose id, name, description or tags hold each of these words, or a part of a word.
     query: Option<String>,
@@ -29,12 +31,12 @@ pub(super) struct Search {
 }
 
 /// A page of the team.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(super) struct TeamPage {
     /// How many workers match.
     total: usize,
-    /// Those with no team first, then by team and id.
-    workers: Vec<Member>,
+    /// One whose id is the query first, then those with no team, and then by team and id.
+    workers: Vec<Worker>,
     /// The descriptions of the teams on this page, by id.
     teams: BTreeMap<String, String>,
     /// The matching remote workers that do not answer, and so are withheld: 200 at most.
@@ -45,25 +47,14 @@ pub(super) struct TeamPage {
     problems: Vec<String>,
 }
 
-/// A worker, and its edges in the delegation graph.
-#[derive(Serialize)]
-struct Member {
-    #[serde(flatten)]
-    worker: Worker,
-    /// Its delegates on this page.
-    delegates: Vec<String>,
-    /// How many delegates it has in all.
-    delegate_count: usize,
-}
-
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Withheld {
     id: String,
     description: String,
     protocol: &'static str,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct NodeHealth {
     id: String,
     health: Health,
@@ -86,17 +77,11 @@ pub(super) async fn page(shared: State, Query(search): Query<Search>) -> ApiResu
         query.split_whitespace().all(|word| text.contains(word))
     };
     let mut found: Vec<_> = world.staff().iter().filter(|it| query.is_empty() || matches(&searched_text(it))).collect();
-    found.sort_by_key(|profile| (profile.remote.is_some(), &profile.worker.team));
+    found.sort_by_key(|profile| (profile.id() != query, profile.remote.is_some(), &profile.worker.team));
     let limit = search.limit.unwrap_or(WORKERS_BY_DEFAULT).min(MOST_WORKERS);
     let shown: Vec<_> = found.iter().copied().skip(search.offset.unwrap_or(0)).take(limit).collect();
 
-    let workers = shown.iter().map(|profile| {
-        // The host's own reach would start the worker's MCP servers.
-        let reach = Reach::new(world.clone(), profile, RunContext::default());
-        let delegates = shown.iter().map(|other| other.id()).filter(|id| reach.delegate(id).is_some());
-        let delegates = delegates.map(str::to_owned).collect();
-        Member { worker: Worker::of(profile), delegates, delegate_count: reach.delegates().len() }
-    });
+    let workers = shown.iter().map(|profile| Worker::of(profile));
     let teams = shown.iter().filter_map(|profile| world.catalog.roster.teams.get(profile.worker.team.as_deref()?));
     let remotes = world.remote_state.remotes.iter().flat_map(|group| group.iter());
     let inactive = remotes
@@ -115,5 +100,60 @@ pub(super) async fn page(shared: State, Query(search): Query<Search>) -> ApiResu
         inactive: inactive.take(MOST_WORKERS).collect(),
         nodes: nodes.take(MOST_WORKERS).collect(),
         problems: outside.remotes.problems(),
+    }))
+}
+
+/// Who may delegate to a worker, and to whom it may.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Neighbours {
+    callers: Side,
+    delegates: Side,
+}
+
+/// Some workers, by team.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "NeighbourSide")]
+struct Side {
+    count: usize,
+    /// The first 8.
+    teams: Vec<Group>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "NeighbourTeam")]
+struct Group {
+    team: Option<String>,
+    count: usize,
+    /// The first 5.
+    workers: Vec<String>,
+}
+
+impl Side {
+    /// The team of `centre` comes first.
+    fn of<'a>(workers: impl Iterator<Item = &'a Profile>, centre: &Profile) -> Self {
+        let mut teams = BTreeMap::<_, Vec<_>>::new();
+        for profile in workers {
+            let team = profile.worker.team.as_deref();
+            teams.entry((profile.worker.team != centre.worker.team, team)).or_default().push(profile.id());
+        }
+        let group = |((_, team), ids): ((_, Option<&str>), Vec<&str>)| Group {
+            team: team.map(str::to_owned),
+            count: ids.len(),
+            workers: ids.into_iter().take(MOST_NEIGHBOURS_OF_A_TEAM).map(str::to_owned).collect(),
+        };
+        let count = teams.values().map(Vec::len).sum();
+        Self { count, teams: teams.into_iter().take(MOST_TEAMS_OF_NEIGHBOURS).map(group).collect() }
+    }
+}
+
+pub(super) async fn neighbours(shared: State, Path(id): Path<String>) -> ApiResult<Json<Neighbours>> {
+    let world = shared.host().world.current().await?;
+    let centre = world.profile(&id).ok_or_else(|| Problem::not_found(format!("there is no worker `{id}`")))?;
+    // The host's own reach would start the worker's MCP servers.
+    let reach = |profile| Reach::new(world.clone(), profile, RunContext::default());
+    let callers = world.staff().iter().filter(|other| reach(other).delegate(centre.id()).is_some());
+    Ok(Json(Neighbours {
+        callers: Side::of(callers.map(|it| &**it), centre),
+        delegates: Side::of(reach(centre).delegates().into_iter().map(|it| &**it), centre),
     }))
 }

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use workforce_core::inventory::{InventoryEvent, InventoryKind};
@@ -13,10 +14,12 @@ use crate::shared::{Shared, State};
 
 const EVENTS_IN_A_PAGE: usize = 50;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub(super) struct Before {
     /// Only the events before this `seq`.
     before: Option<u64>,
+    /// Only those of this worker, under the ids that it had before too.
+    worker: Option<String>,
 }
 
 /// Up to `limit` of the workers' events before the `seq` `before`, the latest first. With `id`, only that one's.
@@ -32,11 +35,20 @@ async fn earlier(
 }
 
 pub(super) async fn latest(shared: State, Query(page): Query<Before>) -> ApiResult<Json<Vec<InventoryEvent>>> {
-    Ok(Json(earlier(&shared, page.before, None, EVENTS_IN_A_PAGE).await?))
+    let world = shared.host().world.current().await?;
+    let ids = page.worker.map_or(vec![None], |worker| world.ids_of(&worker).into_iter().map(Some).collect());
+    let mut events = Vec::new();
+    for id in ids {
+        events.extend(earlier(&shared, page.before, id, EVENTS_IN_A_PAGE).await?);
+    }
+    events.sort_by_key(|event| std::cmp::Reverse(event.seq));
+    events.truncate(EVENTS_IN_A_PAGE);
+    Ok(Json(events))
 }
 
 /// A worker's definition on both sides of an event.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "DefinitionChange")]
 pub(super) struct Change {
     /// Null if the worker was not there before.
     before: Option<Value>,
