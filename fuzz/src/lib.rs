@@ -15,7 +15,7 @@ pub struct Project(TempDir);
 impl Default for Project {
     fn default() -> Self {
         let project = Self(tempfile::tempdir().unwrap());
-        for folder in ["workforce", "agents"] {
+        for folder in ["workforce", "agents", "plugins"] {
             fs::create_dir(project.path(folder)).unwrap();
         }
         project
@@ -33,11 +33,12 @@ impl Project {
         fs::write(path, bytes).unwrap();
     }
 
-    /// Reads the tree in `workforce`, and imports `agents`.
+    /// Reads the tree in `workforce`, and imports `agents` and `plugins`.
     pub fn loader(&self) -> Loader {
         let root = self.path("workforce");
         let agents = vec![self.path("agents")];
-        Loader::new(LoadOptions { root, agents, ..LoadOptions::default() }).with_user_folder(self.path("user"))
+        let plugins = vec![self.path("plugins")];
+        Loader::new(LoadOptions { root, agents, plugins, ..LoadOptions::default() }).with_user_folder(self.path("user"))
     }
 }
 

@@ -16,5 +16,9 @@ pub use site::{
 };
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../../docs/reference/library.md")]
 mod library_page {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guides/rust-app.md")]
+mod rust_guide {}

@@ -8,6 +8,7 @@ mod libpq;
 mod nodes;
 mod pinned;
 mod postgres;
+mod released;
 mod settings;
 #[cfg(feature = "temporal")]
 mod temporal;

@@ -181,3 +181,18 @@ fn peer_model_ranks_by_meaning() {
     assert!(found(&binary, "why is the sky blue").is_empty());
     binary.run(&["run", "desk", MONEY_BACK]).exits(0).prints("Allow five days.");
 }
+
+#[test]
+#[ignore = "needs .ci/check-upgrade"]
+fn a_vector_cache_of_the_released_binary_is_used() {
+    let (project, endpoint) = (shop(""), Endpoint::start());
+    let released = Binary::new(std::env::var_os("WORKFORCE_RELEASED").unwrap(), &project);
+    let released = released.env("OPENAI_BASE_URL", &endpoint.url).env("OPENAI_API_KEY", KEY);
+    let cache = project.folder().join("cache").display().to_string();
+    let embedded = [released, endpoint.serving(&project)].map(|binary| {
+        let binary = binary.env("WORKFORCE_EMBEDDINGS", "openai/small").env("XDG_CACHE_HOME", &cache);
+        assert_eq!(found(&binary, MONEY_BACK), ["till"]);
+        endpoint.take().iter().any(|text| text.contains("Gives a refund"))
+    });
+    assert_eq!(embedded, [true, false]);
+}

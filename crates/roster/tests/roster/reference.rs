@@ -19,7 +19,7 @@ fn the_page_of_diagnostics_lists_every_code() {
         `UPDATE_DOCS=1 cargo test --workspace --test roster`.\n\n\
         | code | meaning |\n|---|---|\n{rows}"
     );
-    let path = repository().join("docs/diagnostics.md");
+    let path = repository().join("docs/reference/diagnostics.md");
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&path, &page).unwrap();
     }
@@ -28,7 +28,7 @@ fn the_page_of_diagnostics_lists_every_code() {
 
 #[test]
 fn each_key_of_a_schema_is_described_documented_and_known_to_the_loader() {
-    let page = fs::read_to_string(repository().join("docs/files.md")).unwrap();
+    let page = fs::read_to_string(repository().join("docs/reference/files.md")).unwrap();
     for (kind, path, pointer) in [
         (SchemaKind::Worker, WORKER, "/properties"),
         (SchemaKind::Team, "workforce/teams/t/TEAM.md", "/properties"),

@@ -1,4 +1,4 @@
-//! Learning from the examples of documents. `docs/ranking.md` has the measurements behind the constants.
+//! Learning from the examples of documents. `docs/concepts/ranking.md` has the measurements behind the constants.
 //!
 //! What is learnt only orders the documents that have examples among themselves, in the places that they had. So one
 //! that has none keeps its rank, however many its neighbours have.

@@ -1,4 +1,4 @@
-//! One score from meaning and words. `docs/ranking.md` has the measurements behind the constants.
+//! One score from meaning and words. `docs/concepts/ranking.md` has the measurements behind the constants.
 
 use std::sync::Arc;
 

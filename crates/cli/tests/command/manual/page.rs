@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
+use crate::support::files;
+
 pub(super) fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
 }
@@ -35,7 +37,7 @@ impl Page {
 
     /// The README, and then each page of `docs/`.
     pub(super) fn all() -> Vec<Self> {
-        let paths = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+        let paths = files(&repository().join("docs")).into_keys();
         let docs = paths.filter(|path| path.extension() == Some("md".as_ref())).map(|path| Self::read(&path));
         [Self::readme()].into_iter().chain(docs).collect()
     }
