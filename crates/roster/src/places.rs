@@ -74,8 +74,8 @@ impl Places {
     pub(crate) fn span(&self, span: Range<usize>) -> Place {
         let Some(source) = &self.0 else { return self.file() };
         let place = Place::within(&source.path, &source.text, source.first_line, span);
-        // Someone may have pasted a key into the config, so its lines are never shown.
-        if source.is_toml { place.without_source() } else { place }
+        // Someone may have pasted a key into the config, so its values are never shown.
+        if source.is_toml { place.without_values() } else { place }
     }
 
     fn entry(&self, key: &str) -> Option<&Entry> {

@@ -20,7 +20,7 @@ DROP = """async form => {
 
 def set_up(stage: Stage, issuer: str) -> str:
     settings = f"""[tools]
-grant = ["writeFile", "editFile", "shell"]
+grant = ["writeFile", "editFile", "shell", "askUser"]
 [import]
 agents = ["agents"]
 [prices."openai/test"]
@@ -34,9 +34,9 @@ audience = "workforce"
 approvers = {{ claim = "role", value = "manager" }}
 """
     stage.write("workforce.toml", settings)
-    keys = "tools: [writeFile, editFile, shell, askUser]\napprove: [shell]\nbackground: true"
+    keys = "tools: [writeFile, editFile, shell, askUser]\napprove: [shell]\nbackground: true\ndisable-model-invocation: true"
     stage.write("org/workers/clerk/WORKER.md", f"---\ndescription: Keeps books.\n{keys}\n---\nWork.")
-    stage.write("org/workers/noter/WORKER.md", "---\ndescription: Notes.\ntools: [mcp__notes__*]\n---\nWork.")
+    stage.write("org/workers/noter/WORKER.md", "---\ndescription: Notes.\ntools: [mcp__notes__*]\ndisable-model-invocation: true\n---\nWork.")
     for number in range(300):
         worker = f"---\ndescription: Handles parcels to zone{number}.\n---\nWork."
         stage.write(f"teams/t{number // 10}/workers/w{number}/WORKER.md", worker)
@@ -74,7 +74,7 @@ def a_large_team_can_be_read(page: Page) -> None:
     expect(page.get_by_text("1–48 of 422")).to_be_visible()
     page.get_by_placeholder("Show a worker").fill("t3.w31")
     expect(page.locator("figcaption")).to_contain_text("may delegate to t3.w31")
-    assert page.locator(".edge[marker-end]").count() <= 16
+    assert page.locator(".edge[marker-end]").count() == 10
     page.locator(".vertex", has_text="t3.w32").last.click()
     expect(page.locator("text.centre")).to_have_text("t3.w32")
     page.get_by_label("Search workers").fill("t3.w3")

@@ -1,6 +1,7 @@
 //! The restrictions in other products' agents, skills and settings.
 
 use serde_json::json;
+use workforce::Task;
 use workforce::{Status, Workforce};
 use workforce_tests::{Project, eventually};
 
@@ -137,7 +138,7 @@ async fn a_skill_restricts_the_turn_that_has_it() {
     assert!(!project.folder().join("made").exists());
     assert!(!call_all(&team, "agent", &[touch]).await[0].is_error);
 
-    let message = async |task: &str| team.prompt_for("agent", task).await.unwrap().message.unwrap();
+    let message = async |task: &str| team.prompt_for(&Task::new("agent", task)).await.unwrap().message.unwrap();
     assert!(message("/careful").await.contains("Body of careful."));
     assert!(!message("/background").await.contains("Body of background."));
     assert!(listed(&team, "agent", "skills").await.contains(&"background".to_owned()));

@@ -1,6 +1,7 @@
 //! Resources are searched by their content.
 
 use serde_json::json;
+use workforce::Task;
 use workforce::{Query, Workforce};
 use workforce_tests::{Project, eventually};
 
@@ -62,8 +63,16 @@ async fn content_out_of_reach_is_neither_found_nor_quoted() {
     project.write("org/resources/private.md", "---\nllmReadable: false\n---\n# Private\n\nThe safe holds marzipan.");
     let team = open(staged(&project)).await;
     assert!(found(&team, "solo", "marzipan safe").await.is_empty());
-    assert!(!team.prompt_for("solo", "What opens the safe?").await.unwrap().message.unwrap().contains("marzipan"));
-    let for_guard = team.prompt_for("vault.guard", "What opens the safe?").await.unwrap().message.unwrap();
+    assert!(
+        !team
+            .prompt_for(&Task::new("solo", "What opens the safe?"))
+            .await
+            .unwrap()
+            .message
+            .unwrap()
+            .contains("marzipan")
+    );
+    let for_guard = team.prompt_for(&Task::new("vault.guard", "What opens the safe?")).await.unwrap().message.unwrap();
     assert_says(&for_guard, "opens with the word marzipan");
     assert!(!for_guard.contains("holds marzipan"));
 }

@@ -1,5 +1,6 @@
 //! `catalogContext`, and the note that follows a request.
 
+use workforce::Task;
 use workforce::{Flow, Prompt};
 use workforce_tests::Project;
 
@@ -15,7 +16,7 @@ fn harbour(keys: &str) -> Project {
 }
 
 async fn prompt(project: &Project, flow: Flow, request: &str) -> (Prompt, String) {
-    let prompt = open(staged(project).flow("agent", flow)).await.prompt_for("solo", request).await.unwrap();
+    let prompt = open(staged(project).flow("agent", flow)).await.prompt_for(&Task::new("solo", request)).await.unwrap();
     let message = prompt.message.clone().unwrap();
     (prompt, message)
 }

@@ -1,6 +1,7 @@
 //! Claude Code's plugins, and the instructions that every worker shares.
 
 use serde_json::json;
+use workforce::Task;
 use workforce::{Builder, Status};
 use workforce_tests::{Project, eventually};
 
@@ -53,7 +54,7 @@ async fn a_plugin_is_a_team_whose_skills_are_everyones_and_whose_commands_are_a_
         assert_refused(&load(name).await, "no skill");
     }
     for task in ["/ship it", "/web:ship it"] {
-        assert_says(team.prompt_for("solo", task).await.unwrap().message.unwrap(), "Ship it.");
+        assert_says(team.prompt_for(&Task::new("solo", task)).await.unwrap().message.unwrap(), "Ship it.");
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use workforce::Task;
 use workforce::{CatalogContext, Delegation, Discovery, Error, Flow, Resources, Skills, Workforce};
 use workforce_tests::Project;
 
@@ -145,7 +146,7 @@ fn in_prompt(system: &str, heading: &str) -> BTreeSet<String> {
 async fn assert_listed_is_accepted(team: &Workforce, worker: &str, context: &str) -> Vec<(&'static str, &'static str)> {
     let Some(accepted) = accepted(team, worker).await else { return Vec::new() };
     // This request matches every worker, skill and resource.
-    let prompt = team.prompt_for(worker, "Works. Helps. Fills. Facts.").await.unwrap();
+    let prompt = team.prompt_for(&Task::new(worker, "Works. Helps. Fills. Facts.")).await.unwrap();
     let message = prompt.message.as_deref().unwrap();
     let description = |name: &str| prompt.tools.iter().find(|tool| tool.name == name).map(|tool| &*tool.description);
     let views = [("Colleagues", "delegate"), ("Skills that", "loadSkill"), ("Resources that", "readResource")];

@@ -125,7 +125,7 @@ async fn a_memory_follows_its_users_next_request_as_data_until_it_is_forgotten()
     assert_eq!(memories.iter().map(|memory| &*memory.text).collect::<Vec<_>>(), [fact]);
 
     let shown_to = async |user: &str| {
-        team.preview(&Task::new("solo", "Which tea do I like?").user(user)).await.unwrap().message.unwrap()
+        team.prompt_for(&Task::new("solo", "Which tea do I like?").user(user)).await.unwrap().message.unwrap()
     };
     assert_says(shown_to("ann").await, "oolong");
     assert!(shown_to("ann").await.matches("</memories>").count() <= 1);

@@ -9,7 +9,7 @@ use crate::output::{
 pub(super) async fn run(global: &Global, worker: &str, task: Option<&str>, on_behalf: &OnBehalf) -> Done {
     let team = global.builder().wait_for_vectors().open_copy(on_behalf.user.as_deref()).await?;
     global.mention(&team.diagnostics());
-    let prompt = team.preview(&on_behalf.task(worker, task.unwrap_or_default())).await?;
+    let prompt = team.prompt_for(&on_behalf.task(worker, task.unwrap_or_default())).await?;
     team.host().world.take_notices().iter().for_each(output::warn);
     team.close().await;
     if global.json {

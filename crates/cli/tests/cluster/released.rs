@@ -54,7 +54,12 @@ async fn its_runs_finish_on_postgres() {
 async fn its_runs_finish_on_temporal() {
     let (servers, name) = (Servers::shared(), unique_name());
     let state = servers.state(&name);
-    takes_over(&[("WORKFORCE_STATE", state), ("WORKFORCE_TEMPORAL", servers.temporal()), ("TEMPORAL_TASK_QUEUE", name)]).await;
+    takes_over(&[
+        ("WORKFORCE_STATE", state),
+        ("WORKFORCE_TEMPORAL", servers.temporal()),
+        ("TEMPORAL_TASK_QUEUE", name),
+    ])
+    .await;
 }
 
 #[test]

@@ -148,6 +148,32 @@ fn a_task_on_stdin_that_never_ends_is_refused() {
 }
 
 #[test]
+fn a_huge_table_pdf_api_or_attachment_is_refused_before_it_is_read() {
+    let settings = "[openapi.shop]\nspec = 'shop.json'\nurl = 'https://shop.example.com'";
+    let project =
+        Project::new(&[("workforce.toml", settings), ("org/resources/a.md", "# A")]).worker("w", "Works.", "");
+    for path in ["org/resources/table.csv", "org/resources/paper.pdf", "../shop.json", "../photo.png"] {
+        std::fs::File::create(project.root().join(path)).unwrap().set_len(1 << 30).unwrap();
+    }
+    let checked = capped(&binary(&project), &["check", "--trust", "--format", "short"]).exits(1).to_string();
+    for name in ["table.csv", "paper.pdf", "shop.json"] {
+        assert!(checked.lines().any(|line| line.contains(name) && line.contains("32 MiB")), "{name}: {checked}");
+    }
+    let run = |more: &[&str]| capped(&binary(&project), &[&["run", "w", "Go.", "--state", "memory"], more].concat());
+    run(&["--attach", "photo.png"]).says("over the limit of 20 MiB");
+    run(&["--context", &json!("x".repeat(65 << 10)).to_string()]).says("64 KiB");
+    run(&["--user", &"u".repeat(257)]).says("256");
+}
+
+#[test]
+fn a_broken_line_of_the_settings_is_shown_without_its_value() {
+    for (line, shown) in [("token = \"sk-A1", "| token = \"*****"), ("sk-A1==", "| *****=="), ("[mcp.a", "| [mcp.a")] {
+        let ran = binary(&Project::new(&[("workforce.toml", line)])).run(&["check"]).exits(1).to_string();
+        assert!(ran.contains(shown) && !ran.contains("sk-A1"), "{ran}");
+    }
+}
+
+#[test]
 fn a_huge_gitignore_is_not_read() {
     let with_huge_gitignore = |project: Project| {
         std::fs::create_dir_all(project.folder().join(".git")).unwrap();

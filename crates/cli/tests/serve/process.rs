@@ -35,7 +35,7 @@ async fn with_no_token_set_it_makes_one_that_only_its_owner_can_read_and_keeps_i
     let token = binary.run(&["token"]).exits(0).stdout.trim().to_owned();
     for command in ["serve", "dev"] {
         let server = Process::start_as_set(&binary, command);
-        for path in ["/v1/runs", "/metrics", "/agents", "/console/api/team"] {
+        for path in ["/v1/runs", "/metrics", "/agents", "/v1/team"] {
             assert!(server.site.with_token(None).get(path).await.text.contains("workforce token"), "{path}");
             server.site.get(path).await.is(401);
             server.site.with_token(Some(&token)).get(path).await.is(200);

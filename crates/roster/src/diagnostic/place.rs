@@ -54,9 +54,17 @@ impl Place {
         self.report(Severity::Note, code, message.into(), help.into())
     }
 
-    /// The same place, with its line left out of what is shown.
-    pub(crate) fn without_source(self) -> Self {
-        Self { source: None, ..self }
+    /// The same place in a TOML file, whose line shows its punctuation and a plain key or table's name, and nothing else.
+    pub(crate) fn without_values(self) -> Self {
+        let masked = |line: Box<str>| {
+            let name = line.split(['=', '"', '\'', '#']).next().unwrap_or_default();
+            let is_plain = name.chars().all(|it| it.is_ascii_lowercase() || " \t_.[]".contains(it));
+            let is_named = name.trim_start().starts_with('[') || line[name.len()..].starts_with('=');
+            let (shown, rest) = line.split_at(if is_plain && is_named { name.len() } else { 0 });
+            let mask = |it: char| if " \t=\"'[]{},#".contains(it) { it } else { '*' };
+            shown.chars().chain(rest.chars().map(mask)).collect()
+        };
+        Self { source: self.source.map(masked), ..self }
     }
 
     pub(crate) fn report(self, severity: Severity, code: Code, message: String, help: String) -> Diagnostic {

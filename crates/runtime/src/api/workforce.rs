@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -173,30 +174,35 @@ impl Workforce {
 
     /// Starts a task that has options. The run is stored by the time that this returns.
     pub async fn start(&self, task: Task) -> Result<Run> {
-        self.0.scheduler.start(task).await
+        // Boxing keeps these deep futures out of their callers' types, which are then quicker to compile.
+        self.0.scheduler.start(task).boxed().await
     }
 
     /// Continues an interrupted run, with the runs under it. No finished call is made again.
     pub async fn resume(&self, run: &str) -> Result<Run> {
-        self.0.scheduler.resume(&run.into()).await
+        self.0.scheduler.resume(&run.into()).boxed().await
     }
 
     /// Approves the waiting call `id`, and continues the run.
     ///
     /// A run's id stands for every call that waits in or under it, but only until one of its calls has been decided.
     pub async fn approve(&self, id: &str) -> Result<Run> {
-        self.0.scheduler.decide(Decision::new(id, Verdict::Approve)).await
+        self.0.scheduler.decide(Decision::new(id, Verdict::Approve)).boxed().await
     }
 
     /// As [`approve`](Self::approve), and records that `person` did so.
     pub async fn approve_as(&self, id: &str, person: &str) -> Result<Run> {
-        self.0.scheduler.decide(Decision { by: Some(person.to_owned()), ..Decision::new(id, Verdict::Approve) }).await
+        self.0
+            .scheduler
+            .decide(Decision { by: Some(person.to_owned()), ..Decision::new(id, Verdict::Approve) })
+            .boxed()
+            .await
     }
 
     /// As [`deny`](Self::deny), and records that `person` did so.
     pub async fn deny_as(&self, id: &str, person: &str, reason: &str) -> Result<Run> {
         let denial = Decision::new(id, Verdict::Deny(reason.to_owned()));
-        self.0.scheduler.decide(Decision { by: Some(person.to_owned()), ..denial }).await
+        self.0.scheduler.decide(Decision { by: Some(person.to_owned()), ..denial }).boxed().await
     }
 
     /// Denies what [`approve`](Self::approve) would approve, and continues the run. The model reads `reason`.
@@ -211,7 +217,7 @@ impl Workforce {
 
     /// Cancels a run and the runs under it, whichever process drives them.
     pub async fn cancel(&self, run: &str) -> Result<Outcome> {
-        self.0.scheduler.cancel(&run.into()).await
+        self.0.scheduler.cancel(&run.into()).boxed().await
     }
 
     /// Where a run stands.
@@ -259,16 +265,11 @@ impl Workforce {
 
     /// The system prompt and tools that `worker` would be sent now.
     pub async fn prompt(&self, worker: &str) -> Result<Prompt> {
-        self.preview(&Task::new(worker, "")).await
+        self.prompt_for(&Task::new(worker, "")).await
     }
 
-    /// As [`prompt`](Self::prompt), with the message that `task` would become. No model is called.
-    pub async fn prompt_for(&self, worker: &str, task: &str) -> Result<Prompt> {
-        self.preview(&Task::new(worker, task)).await
-    }
-
-    /// As [`prompt_for`](Self::prompt_for), for a task that may have a user and a context. An empty one has no message.
-    pub async fn preview(&self, task: &Task) -> Result<Prompt> {
+    /// As [`prompt`](Self::prompt), with the message that `task` would become, unless that is empty. No model is called.
+    pub async fn prompt_for(&self, task: &Task) -> Result<Prompt> {
         let reach = self.0.world.reach_for(&task.worker, &task.principal).await?;
         let request = reach.opening_request();
         let mut prompt =

@@ -13,6 +13,7 @@ mod staffing;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use workforce_core::budget::RunLimits;
@@ -164,7 +165,7 @@ impl LiveWorld {
     ) -> Result<(Arc<World>, Vec<String>)> {
         let world = self.of(principal).await?;
         let Some(present) = world.profile(profile.id()) else { return Ok((world, Vec::new())) };
-        let mut notices = [self.take_notices(), self.clients.equip(present).await].concat();
+        let mut notices = [self.take_notices(), self.clients.equip(present).boxed().await].concat();
         if present.servers.is_empty() {
             return Ok((world, notices));
         }

@@ -183,5 +183,5 @@ pub(super) struct Draft {
 pub(super) async fn preview(shared: State, Path(id): Path<String>, body: Bytes) -> ApiResult<Json<Prompt>> {
     let Draft { task, user } = parse(&body)?;
     let task = Task::new(id, task).principal(Principal { user, ..Principal::default() });
-    Ok(Json(shared.team.preview(&task).await?))
+    Ok(Json(shared.team.prompt_for(&task).await?))
 }

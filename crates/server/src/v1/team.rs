@@ -17,7 +17,7 @@ use crate::shared::State;
 
 const WORKERS_BY_DEFAULT: usize = 48;
 const MOST_WORKERS: usize = 200;
-const MOST_TEAMS_OF_NEIGHBOURS: usize = 8;
+const MOST_TEAMS_OF_NEIGHBOURS: usize = 5;
 const MOST_NEIGHBOURS_OF_A_TEAM: usize = 5;
 
 #[derive(Deserialize, JsonSchema)]
@@ -115,7 +115,7 @@ pub(super) struct Neighbours {
 #[schemars(rename = "NeighbourSide")]
 struct Side {
     count: usize,
-    /// The first 8.
+    /// The first 5.
     teams: Vec<Group>,
 }
 

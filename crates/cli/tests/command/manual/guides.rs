@@ -34,10 +34,12 @@ fn script_of(block: &Block) -> String {
 fn follow(guide: &str) {
     let blocks = Page::read(&repository().join("docs").join(guide)).blocks;
     let steps: Vec<String> = blocks.iter().map(script_of).collect();
-    let mut script = format!("exec 2>&1\ntrap 'jobs -p | xargs -r kill' EXIT\n{}", steps.join(&format!("echo {SEPARATOR}\n")));
+    let mut script =
+        format!("exec 2>&1\ntrap 'jobs -p | xargs -r kill' EXIT\n{}", steps.join(&format!("echo {SEPARATOR}\n")));
     let free = PORTS.map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).map(|it| it.local_addr().unwrap().port());
     for (port, free) in PORTS.iter().zip(free) {
-        script = script.replace(&format!(":{port}"), &format!(":{free}")).replace(&format!(" {port}"), &format!(" {free}"));
+        script =
+            script.replace(&format!(":{port}"), &format!(":{free}")).replace(&format!(" {port}"), &format!(" {free}"));
     }
 
     let (project, binary) = empty();
@@ -52,7 +54,11 @@ fn follow(guide: &str) {
     for (at, block) in blocks.iter().enumerate().filter(|(_, block)| block.language == "text") {
         for line in block.text.lines() {
             let screen = printed[at - 1];
-            assert!(pattern_matches(&format!("*{}*", line.replace('…', "*")), screen), "{}: {line}\n{screen}", block.place);
+            assert!(
+                pattern_matches(&format!("*{}*", line.replace('…', "*")), screen),
+                "{}: {line}\n{screen}",
+                block.place
+            );
         }
     }
 }

@@ -23,7 +23,8 @@ fn help(binary: &Binary, command: &[&str]) -> String {
     let own = text.split("\n\n").filter(|section| command.is_empty() || !section.starts_with("Global"));
     let own = own.collect::<Vec<_>>().join("\n\n");
     let own: Vec<&str> = own.trim_end().lines().map(str::trim_end).collect();
-    let mut page = format!("\n## {}\n\n```text\n{}\n```\n", [&["workforce"], command].concat().join(" "), own.join("\n"));
+    let mut page =
+        format!("\n## {}\n\n```text\n{}\n```\n", [&["workforce"], command].concat().join(" "), own.join("\n"));
     let listed = text.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     for name in names.filter(|name| !["", "help"].contains(name)) {

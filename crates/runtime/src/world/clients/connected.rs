@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use workforce_connect::ard::{
     Registries, {self},
@@ -73,10 +74,13 @@ impl Clients {
         }
     }
 
-    pub(crate) async fn remote_state(&self) -> Result<RemoteState> {
-        let mut remotes = self.remotes.workers().await;
-        remotes.push(self.nodes.workers().await?);
-        Ok(RemoteState { remotes, toolsets: self.servers.toolsets(), instructions: self.servers.instructions() })
+    /// Nearly every request awaits this. Boxed, its deep type stays out of theirs, which makes them quicker to compile.
+    pub(crate) fn remote_state(&self) -> BoxFuture<'_, Result<RemoteState>> {
+        Box::pin(async {
+            let mut remotes = self.remotes.workers().await;
+            remotes.push(self.nodes.workers().await?);
+            Ok(RemoteState { remotes, toolsets: self.servers.toolsets(), instructions: self.servers.instructions() })
+        })
     }
 
     /// Starts the MCP servers that `profile` may use, and says what has newly gone wrong outside.

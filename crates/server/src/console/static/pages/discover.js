@@ -47,7 +47,7 @@ const result = ({ id, kind, purpose, fit, weak, excerpt, offset = 0 }, matches, 
     ),
     h("p", "muted", purpose),
     excerpt && [
-      h("pre", "excerpt", excerpt),
+      h("p", "plain small excerpt", excerpt),
       h("p", "muted small", `Its best passage, at offset ${offset.toLocaleString()}.`),
     ],
     h("div", "row tight", matches.map(why)),

@@ -70,7 +70,7 @@ const card = ({ kind, id, description, hidden, excerpt }, uses) =>
     "card",
     h("p", "row", libraryLink(kind, id), badge(kind), hidden && badge("hidden"), uses),
     h("p", "", description),
-    excerpt && h("p", "plain muted small", excerpt),
+    excerpt && h("p", "plain small excerpt", excerpt),
   );
 
 /** @type {(visit: import("../view.js").Visit) => import("../dom.js").Child[]} */
