@@ -14,6 +14,7 @@ fuzz_target!(|text: &str| {
 
     let mut filter = StreamFilter::default();
     let shown: String = text.chars().map(|character| filter.push(&character.to_string())).collect();
-    let is_plain = message.calls.is_empty() && (message.reasoning.is_none() || text.trim_start().starts_with("<think>"));
+    let is_plain =
+        message.calls.is_empty() && (message.reasoning.is_none() || text.trim_start().starts_with("<think>"));
     assert!(!is_plain || message.text.starts_with(&shown), "{shown:?} is no start of {:?}", message.text);
 });

@@ -170,7 +170,7 @@ pub struct Bookmark {
 pub enum Scan {
     /// Those that paid for a model call, and the failures of runs.
     ModelCalls,
-    /// The calls of tools, and the failures of runs.
+    /// The calls of tools other than `discover` and `delegate`, and the failures of runs.
     ToolCalls,
 }
 
@@ -182,10 +182,26 @@ pub struct Scanned {
     pub worker: String,
     /// Its user, or empty for the operator.
     pub user: String,
-    /// When the step was taken.
-    pub at: Timestamp,
+    /// When the run started.
+    pub started_at: Timestamp,
     /// The step.
     pub step: crate::run::Step,
+}
+
+/// What some runs of one worker, for one user, that started on one day have used themselves.
+pub struct Spending {
+    /// The worker.
+    pub worker: String,
+    /// The user, or empty for the operator.
+    pub user: String,
+    /// When one of them started.
+    pub started_at: Timestamp,
+    /// How many they are.
+    pub runs: usize,
+    /// How many of them failed.
+    pub failures: usize,
+    /// Their model calls.
+    pub usage: crate::model::Usage,
 }
 
 /// Takes the steps of a scan.
@@ -281,8 +297,11 @@ pub trait JournalStore: Send + Sync + 'static {
     /// however late it commits.
     async fn steps_since(&self, bookmark: &mut Bookmark, limit: usize) -> StoreResult<Vec<Record>>;
 
-    /// Gives `visit` the steps of all runs since `time` that `scan` picks, in order, without holding them all at once.
+    /// Gives `visit` the steps that `scan` picks of the runs that started since `time`, in order, a page at a time.
     async fn scan(&self, scan: Scan, time: Timestamp, visit: Visit<'_>) -> StoreResult<()>;
+
+    /// What the runs that started since `time` have used, in groups that stay within a day in UTC.
+    async fn spending(&self, time: Timestamp) -> StoreResult<Vec<Spending>>;
 
     /// A bookmark after every step that is stored now.
     async fn bookmark(&self) -> StoreResult<Bookmark>;

@@ -57,7 +57,8 @@ pub(crate) async fn check_out(folder: &Path, revision: &str, scratch: &Path) -> 
     let mut prefix = OsString::from("--prefix=");
     prefix.push(files.join(""));
     let filters = filters(folder).await;
-    for args in [vec!["read-tree".into(), tree.into()], vec!["checkout-index".into(), "--all".into(), prefix]] {
+    let on_every_core = ["-c", "checkout.workers=0", "checkout-index", "--all"].map(OsString::from);
+    for args in [vec!["read-tree".into(), tree.into()], [&on_every_core[..], &[prefix]].concat()] {
         let written = run_with(&top, args, &filters, Some(&scratch.join("index"))).await;
         written.map_err(|error| format!("the files of `{revision}` cannot be read: {error}"))?;
     }

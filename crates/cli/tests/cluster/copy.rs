@@ -35,6 +35,12 @@ async fn a_copy_is_whole_and_its_runs_go_on_in_postgres() {
     assert_eq!(copied.json(), json!({"from": ".workforce/state.db", "to": to, "rows": rows}));
     assert!(!copied.to_string().contains(&servers.password()));
     assert_eq!(everything(&after), original);
+    for report in [&["usage", "--by", "day"][..], &["usage", "--by", "model"], &["usage"], &["gaps", "--trust"]] {
+        let [on_sqlite, on_postgres] =
+            [&before, &after].map(|it| it.run(&[report, &["--json"]].concat()).exits(0).json());
+        assert_ne!(on_sqlite, json!([]));
+        assert_eq!(on_sqlite, on_postgres);
+    }
     before.run(&["state", "copy", &url]).exits(1).says("is in use already");
 
     after.run(&["runs", "approve", waiting["run"].as_str().unwrap(), "--trust"]).exits(0).prints("paid 7");

@@ -59,6 +59,9 @@ fn assert_is_whole_and_goes_on(release: &Path, binary: &Binary, model: &Provider
         binary.run(&["run", worker, "scribe more", "--conversation", conversation]).exits(0);
         assert!(model.requests().last().unwrap().to_string().contains(earlier), "{conversation}");
     }
+    if !is_first_format {
+        binary.run(&["users", "memories", "customer-1"]).exits(0).prints("Likes green tea.");
+    }
     binary.run(&["run", "hired.temp", "Go", "--model", "offline"]).exits(0);
     binary.run(&["run", "hired.gone", "Go"]).exits(1).says("there is no worker");
 }

@@ -218,3 +218,41 @@ fn peer_console_follows_saves_chats_and_approves_in_chromium() {
     ]);
     passes(in_chromium(&binary, "pages.py").args([&server.site.url, OPERATOR_TOKEN]).arg(project.root()));
 }
+
+#[tokio::test]
+async fn usage_has_failures_by_day_and_adds_up_what_is_past_its_limit() {
+    let project = example();
+    let provider = Provider::start([Answer::say("One."), Answer::say("Two."), Answer::Refuse(400, "No.".to_owned())]);
+    let server = Process::start(&provider.serving(binary(&project)), "serve");
+    for worker in ["front-desk", "billing.refunds", "front-desk"] {
+        server.site.post("/v1/runs?wait=true", json!({"worker": worker, "task": "Hi"})).await.is(200);
+    }
+    let rows = server.site.get("/v1/usage?daily=true&limit=0").await.is(200);
+    assert_eq!((each(&rows, "key"), &rows[0]["runs"], &rows[0]["failures"]), (vec!["*"], &json!(3), &json!(1)));
+    let days = rows[0]["days"].as_object().unwrap().values();
+    assert_eq!(days.map(|day| day["steps"].as_u64().unwrap()).sum::<u64>(), 2);
+}
+
+#[tokio::test]
+async fn what_a_model_was_sent_is_what_its_provider_got() {
+    let project = example();
+    let read = Answer::call("readResource", json!({"uri": "resource://contact"}));
+    let provider = Provider::start([Answer::say("One."), read, Answer::say("Two.")]);
+    let server = Process::start(&provider.serving(binary(&project)), "serve");
+    let ask = async |task| {
+        let turn = json!({"worker": "front-desk", "task": task, "conversation": "c"});
+        server.site.post("/v1/runs?wait=true", turn).await.is(200)["run"].as_str().unwrap().to_owned()
+    };
+    ask("Hello").await;
+    let run = ask("Where do I write to?").await;
+    let events = binary(&project).run(&["runs", "show", &run, "--json"]).json()["events"].take();
+    let replies = events.as_array().unwrap().iter().filter(|event| event["type"] == "replied");
+    assert_eq!(replies.clone().count(), 2);
+    for (reply, request) in replies.zip(&provider.requests()[1..]) {
+        let sent = server.site.get(&format!("/v1/runs/{run}/sent/{}", reply["position"])).await.is(200);
+        let (system, messages) = request["messages"].as_array().unwrap().split_first().unwrap();
+        assert_eq!(sent["system"], system["content"]);
+        assert_eq!(each(&sent["messages"], "role"), each(&json!(messages), "role"));
+        assert_eq!(sent["messages"][messages.len() - 1]["text"], messages[messages.len() - 1]["content"]);
+    }
+}

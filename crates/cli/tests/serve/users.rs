@@ -278,3 +278,17 @@ async fn a_question_is_a_chat_completion_and_the_next_request_answers_it() {
     }
     assert_eq!(each(&ann.get("/v1/runs").await.is(200), "status"), ["completed"; 2]);
 }
+
+#[tokio::test]
+async fn the_text_that_a_write_would_replace_is_shown_to_an_approver_and_not_to_the_user() {
+    let project = Project::new(&[("../list.txt", "milk")]).worker("desk", "Helps.", "tools: writeFile");
+    let team = scripted(&project).0.model(revealing()).grant(["writeFile"]).open().await.unwrap();
+    let routes = Server::new(&team).token(OPERATOR_TOKEN).router().await.unwrap();
+    let site = Site::of(routes.layer(map_request(sign_in))).await;
+    for (path, replaced) in [("list.txt", "milk"), ("new.txt", "")] {
+        let run = call(&site.with_token(Some("user:ann")), "writeFile", json!({"path": path, "content": "tea"})).await;
+        assert!(run["approvals"][0].is_object() && run["approvals"][0].get("replaces").is_none(), "{run}");
+        let listed = site.with_token(Some("approver:max")).get("/v1/runs").await.is(200);
+        assert_eq!(listed[0]["approvals"][0]["replaces"], replaced);
+    }
+}

@@ -174,7 +174,9 @@ fn workers(before: &Arc<World>, after: &Arc<World>, renamed: &HashMap<&str, &str
         let (had, has) = (before.closure(id, &mut things), after.closure(id, &mut things));
         let mut beyond = |powers: &Powers, own: &Closure, other: &Closure| {
             let mut found = Vec::new();
-            for number in own.things.difference(&other.things) {
+            let mut added = own.things.clone();
+            added.difference_with(&other.things);
+            for number in added.ones() {
                 let (kind, id) = things.all[number].clone();
                 let tool = (kind == Kind::Approval).then(|| id.split(' ').next().unwrap_or_default());
                 let held = tool.map_or(number, |tool| things.number(Kind::Tool, tool));

@@ -10,7 +10,7 @@ use workforce_core::reach::{Reach, RunContext, World};
 use workforce_core::run::{RunId, Step};
 use workforce_core::store::{Scan, Scanned, Store};
 use workforce_core::text::one_line;
-use workforce_core::tool::names::{ASK_USER, DELEGATE, DISCOVER};
+use workforce_core::tool::names::ASK_USER;
 use workforce_search::{Document, Index, Subset, terms};
 
 use super::uses::{resources_of, skill_of};
@@ -93,7 +93,7 @@ impl Activity {
             }
             (Step::Called(call), request) => {
                 if let Some(request) = request.filter(|_| run.is_top()) {
-                    request.was_worked_on |= ![DISCOVER, DELEGATE, ASK_USER].contains(&call.tool.as_str());
+                    request.was_worked_on |= call.tool != ASK_USER;
                 }
                 tools.insert(call.tool);
             }

@@ -63,8 +63,9 @@ struct Own {
     id: String,
     reach: Reach,
     things: FixedBitSet,
-    /// Each tool, and whether its calls wait.
-    tools: Vec<(String, bool)>,
+    /// Its tools among those things, and the ones whose calls do not wait.
+    tools: FixedBitSet,
+    free_tools: FixedBitSet,
     /// By their places among the staff.
     delegates: FixedBitSet,
 }
@@ -93,25 +94,37 @@ impl Powers {
         let by_id: foldhash::HashMap<&str, usize> =
             world.staff().iter().enumerate().map(|(at, it)| (it.id(), at)).collect();
 
+        // Most workers share most of these, so each is numbered once, and then known by its address.
+        let mut known = foldhash::HashMap::<*const u8, usize>::default();
         let mut staff = Vec::new();
         for profile in world.staff() {
             let reach = Reach::new(world.clone(), profile, RunContext::default());
-            let tools = reach.tools_and_approvals();
-            let mut own = FixedBitSet::new();
-            let mut add = |kind, id: &str| own.grow_and_insert(things.number(kind, id));
-            tools.iter().for_each(|(tool, _)| add(Kind::Tool, tool));
+            let (mut tools, mut free_tools) = (FixedBitSet::new(), FixedBitSet::new());
+            for (tool, waits) in reach.tools_and_approvals() {
+                let number = things.number(Kind::Tool, &tool);
+                tools.grow_and_insert(number);
+                free_tools.extend((!waits).then_some(number));
+            }
+            let mut own = tools.clone();
+            for model in models.choose(profile, config, &[], &default, &default) {
+                own.grow_and_insert(things.number(Kind::Model, &model));
+            }
+            for rule in &profile.policy.approve_when {
+                own.grow_and_insert(
+                    things.number(Kind::Approval, &format!("{} when {}", rule.tool, rule.when.as_str())),
+                );
+            }
+            let mut add = |kind, id: &str| {
+                own.grow_and_insert(*known.entry(id.as_ptr()).or_insert_with(|| things.number(kind, id)));
+            };
             reach.skills().chain(reach.active_skills()).for_each(|skill| add(Kind::Skill, &skill.id));
             reach.resources().for_each(|resource| add(Kind::Resource, &resource.id));
-            models.choose(profile, config, &[], &default, &default).iter().for_each(|model| add(Kind::Model, model));
-            for rule in &profile.policy.approve_when {
-                add(Kind::Approval, &format!("{} when {}", rule.tool, rule.when.as_str()));
-            }
             let mut delegates = FixedBitSet::with_capacity(by_id.len());
             for delegate in reach.delegates() {
                 add(Kind::Delegate, renamed.get(delegate.id()).copied().unwrap_or(delegate.id()));
                 delegates.insert(by_id[delegate.id()]);
             }
-            staff.push(Own { id: present(profile.id()), reach, things: own, tools, delegates });
+            staff.push(Own { id: present(profile.id()), reach, things: own, tools, free_tools, delegates });
         }
         let limits = &world.catalog.grants.limits;
         let depth = (0..staff.len()).find(|depth| limits.is_too_deep(*depth)).unwrap_or(staff.len());
@@ -131,21 +144,29 @@ impl Powers {
         let mut level = 0..1;
         for _ in 0..self.depth {
             for before in level.clone() {
-                let next: Vec<usize> = self.staff[closure.workers[before].0].delegates.intersection(&unseen).collect();
+                let delegates = &self.staff[closure.workers[before].0].delegates;
+                if delegates.is_disjoint(&unseen) {
+                    continue;
+                }
+                let next: Vec<usize> = delegates.intersection(&unseen).collect();
                 next.iter().for_each(|place| unseen.remove(*place));
                 closure.workers.extend(next.into_iter().map(|place| (place, before)));
             }
             level = level.end..closure.workers.len();
         }
 
-        // A tool waits if it does wherever it is held, or if this worker's `approve` binds its holders.
-        let mut waits: BTreeMap<&str, bool> = BTreeMap::new();
-        for (place, _) in &closure.workers {
-            closure.things.union_with(&self.staff[*place].things);
-            self.staff[*place].tools.iter().for_each(|(tool, its)| *waits.entry(tool).or_insert(true) &= its);
+        let (mut tools, mut free_tools) = (FixedBitSet::new(), FixedBitSet::new());
+        for own in closure.workers.iter().map(|(place, _)| &self.staff[*place]) {
+            closure.things.union_with(&own.things);
+            tools.union_with(&own.tools);
+            free_tools.union_with(&own.free_tools);
         }
-        for (tool, _) in waits.into_iter().filter(|(tool, waits)| *waits || self.staff[start].reach.binds(tool)) {
-            closure.things.grow_and_insert(things.number(Kind::Approval, tool));
+        // A tool waits if it does wherever it is held, or if this worker's `approve` binds its holders.
+        for number in tools.ones() {
+            let tool = things.all[number].1.clone();
+            if !free_tools.contains(number) || self.staff[start].reach.binds(&tool) {
+                closure.things.grow_and_insert(things.number(Kind::Approval, &tool));
+            }
         }
         let itself = things.number(Kind::Delegate, id);
         closure.things.grow(things.all.len());

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use workforce_core::model::Usage;
 use workforce_core::run::{RunId, Status};
-use workforce_core::store::{Scan, Scanned, Store};
+use workforce_core::store::{Scan, Scanned, Spending, Store};
 
 use crate::Result;
 
@@ -27,7 +27,7 @@ pub enum By {
     Model,
     /// The user, which is empty for the operator.
     User,
-    /// The day, in UTC.
+    /// The day that the run started, in UTC.
     Day,
 }
 
@@ -64,33 +64,59 @@ impl AddAssign for Spent {
     }
 }
 
-/// The usage since `time`, in order of key. With `daily`, each row has its days.
-pub async fn usage(store: &dyn Store, by: By, time: Timestamp, daily: bool) -> Result<Vec<UsageRow>> {
-    let mut totals: BTreeMap<String, (HashSet<RunId>, UsageRow)> = BTreeMap::new();
-    let mut add = |Scanned { run, worker, user, at, step }| {
-        let day = at.to_zoned_datetime(TimeZone::UTC).date();
-        let has_failed = step.status() == Status::Failed;
-        let key = match (by, step.model_call()) {
-            (By::Worker, _) => Some(worker),
-            (By::Model, Some(call)) => Some(call.model.clone()),
-            // A failure counts for a model that its run had called.
-            (By::Model, None) => {
-                totals.iter().find(|(_, (runs, _))| has_failed && runs.contains(&run)).map(|(key, _)| key.clone())
-            }
-            (By::User, _) => Some(user),
-            (By::Day, _) => Some(day.to_string()),
-        };
-        let Some(key) = key else { return };
-        let (runs, row) = totals.entry(key).or_default();
-        let spent = Spent { usage: step.usage(), failures: has_failed.into() };
-        runs.insert(run);
+#[derive(Default)]
+struct Table {
+    rows: BTreeMap<String, UsageRow>,
+    is_daily: bool,
+}
+
+fn day_of(time: Timestamp) -> Date {
+    time.to_zoned_datetime(TimeZone::UTC).date()
+}
+
+impl Table {
+    fn add(&mut self, key: String, started_at: Timestamp, runs: usize, spent: Spent) {
+        let row = self.rows.entry(key).or_default();
+        row.runs += runs;
         row.spent += spent;
-        if daily {
-            *row.days.entry(day).or_default() += spent;
+        if self.is_daily {
+            *row.days.entry(day_of(started_at)).or_default() += spent;
         }
-    };
-    store.scan(Scan::ModelCalls, time, &mut add).await?;
-    Ok(totals.into_iter().map(|(key, (runs, row))| UsageRow { key, runs: runs.len(), ..row }).collect())
+    }
+
+    /// Only its steps say which models a run has called.
+    async fn add_by_model(&mut self, store: &dyn Store, time: Timestamp) -> Result<()> {
+        let mut runs_of: BTreeMap<String, HashSet<RunId>> = BTreeMap::new();
+        let mut add = |Scanned { run, started_at, step, .. }| {
+            if let Some(call) = step.model_call() {
+                let is_new = runs_of.entry(call.model.clone()).or_default().insert(run);
+                self.add(call.model.clone(), started_at, is_new.into(), Spent { usage: step.usage(), failures: 0 });
+            } else if step.status() == Status::Failed
+                && let Some((model, _)) = runs_of.iter().find(|(_, runs)| runs.contains(&run))
+            {
+                self.add(model.clone(), started_at, 0, Spent { failures: 1, ..Spent::default() });
+            }
+        };
+        Ok(store.scan(Scan::ModelCalls, time, &mut add).await?)
+    }
+}
+
+/// What the runs that started since `time` have used, in order of key. With `daily`, each row has its days.
+pub async fn usage(store: &dyn Store, by: By, time: Timestamp, daily: bool) -> Result<Vec<UsageRow>> {
+    let mut table = Table { is_daily: daily, ..Table::default() };
+    if matches!(by, By::Model) {
+        table.add_by_model(store, time).await?;
+    } else {
+        for Spending { worker, user, started_at, runs, failures, usage } in store.spending(time).await? {
+            let key = match by {
+                By::User => user,
+                By::Day => day_of(started_at).to_string(),
+                By::Worker | By::Model => worker,
+            };
+            table.add(key, started_at, runs, Spent { usage, failures });
+        }
+    }
+    Ok(table.rows.into_iter().map(|(key, row)| UsageRow { key, ..row }).collect())
 }
 
 /// The `most` rows with the most tokens, the largest first, and then one with the key `*` for all the others.

@@ -75,3 +75,15 @@ fn other_scripts_are_found() {
         assert_eq!(order(&search(&documents, query)), [document], "{query}");
     }
 }
+
+#[tokio::test]
+async fn a_hurried_search_finds_by_words_and_ends_up_as_any_other() {
+    let examples: Vec<Vec<String>> =
+        (0..300).map(|own| (0..10).map(|number| format!("topic{own} request{number} please")).collect()).collect();
+    let documents = || examples.iter().map(|examples| Document { examples, ..Document::default() });
+    let (hurried, all) = (Index::build(documents()).hurried(true), Subset::all(examples.len()));
+    assert_eq!(order(&hurried.find("topic7", &all, 1).await), [7]);
+    // Only what is learnt copes with a typo.
+    assert_eq!(order(&Index::build(documents()).find("topicc217", &all, 1).await), [217]);
+    assert_eq!(order(&hurried.find("topicc217", &all, 1).await), [217]);
+}

@@ -17,6 +17,8 @@ use workforce_core::store::{
     Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, RunFilter, Started, Store, StoreResult, store_error,
 };
 use workforce_core::store::{Scan, Visit};
+use workforce_core::store::{Scanned, Spending};
+use workforce_core::tool::names::{DELEGATE, DISCOVER};
 
 use self::inventory::Inventory;
 use crate::held::Held;
@@ -238,19 +240,33 @@ impl JournalStore for MemoryStore {
         use workforce_core::run::{Ending, Step};
         let is_picked = |record: &&Record| match &record.step {
             Step::Asked(_) | Step::Ended(Ending::Failed { .. }) => true,
-            Step::Called(_) => scan == Scan::ToolCalls,
+            Step::Called(call) => scan == Scan::ToolCalls && ![DISCOVER, DELEGATE].contains(&&*call.tool),
             step => scan == Scan::ModelCalls && step.model_call().is_some(),
         };
         let state = self.state();
         let all =
             state.runs.values().flat_map(|(run, steps)| steps.iter().filter(is_picked).map(move |step| (run, step)));
-        let mut picked: Vec<_> = all.filter(|(_, step)| step.at >= time).collect();
+        let mut picked: Vec<_> = all.filter(|(run, _)| run.started_at >= time).collect();
         picked.sort_by_key(|(_, step)| step.position);
-        for (run, Record { at, step, .. }) in picked {
+        for (run, Record { step, .. }) in picked {
             let (worker, user) = (run.worker.clone(), run.setup.principal.owner().to_owned());
-            visit(workforce_core::store::Scanned { run: run.id.clone(), worker, user, at: *at, step: step.clone() });
+            visit(Scanned { run: run.id.clone(), worker, user, started_at: run.started_at, step: step.clone() });
         }
         Ok(())
+    }
+
+    async fn spending(&self, time: Timestamp) -> StoreResult<Vec<Spending>> {
+        let state = self.state();
+        let runs = state.runs.values().map(|(run, _)| run).filter(|run| run.started_at >= time);
+        let spending = |run: &RunRecord| Spending {
+            worker: run.worker.clone(),
+            user: run.setup.principal.owner().to_owned(),
+            started_at: run.started_at,
+            runs: 1,
+            failures: (run.status == Status::Failed).into(),
+            usage: run.usage,
+        };
+        Ok(runs.map(spending).collect())
     }
 
     async fn bookmark(&self) -> StoreResult<Bookmark> {

@@ -18,6 +18,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use sqlx::{Connection, PgPool, query, query_scalar};
 use workforce_core::run::{Record, RunId, RunRecord};
+use workforce_core::store::Spending;
 use workforce_core::store::{AttachmentStore, Bytes};
 use workforce_core::store::{
     Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, Publish, Receive, RunFilter, Started, Store,
@@ -33,6 +34,7 @@ use self::presence::Presence;
 use self::turns::Turns;
 use crate::DatabaseUrl;
 use crate::held::Held;
+use crate::sql::scan;
 use crate::sql::{ATTACHMENT, PUT_ATTACHMENT};
 use crate::sql::{ITEMS, NEXT_RUN, PRUNE_BATCH, SharedRead, confirmed, rows};
 
@@ -138,13 +140,17 @@ impl JournalStore for PostgresStore {
     }
 
     async fn scan(&self, scan: Scan, time: Timestamp, visit: Visit<'_>) -> StoreResult<()> {
-        let mut after = Some(0_i64);
-        while let Some(position) = after {
-            let page = || sqlx::query_as(crate::sql::scan::page(scan)).bind(position).bind(time.as_millisecond());
-            let rows = self.database.run(|| page().fetch_all(self.pool())).await?;
-            after = crate::sql::scan::visit_all(rows, visit)?;
-        }
-        Ok(())
+        let since = time.as_millisecond();
+        let start = self.database.run(|| sqlx::query_scalar(scan::START).bind(since).fetch_one(self.pool())).await?;
+        let read = |after: i64| {
+            self.database.run(move || sqlx::query_as(scan::page(scan)).bind(after).bind(since).fetch_all(self.pool()))
+        };
+        scan::visit_pages(start, read, visit).await
+    }
+
+    async fn spending(&self, time: Timestamp) -> StoreResult<Vec<Spending>> {
+        let totals = || sqlx::query_as(scan::TOTALS).bind(time.as_millisecond()).fetch_all(self.pool());
+        Ok(self.database.run(totals).await?.into_iter().map(scan::spending).collect())
     }
 
     async fn bookmark(&self) -> StoreResult<Bookmark> {

@@ -20,6 +20,7 @@ use serde_json::Value;
 use sqlx::{Connection, SqliteConnection};
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
 use workforce_core::run::{Record, RunId, RunRecord};
+use workforce_core::store::Spending;
 use workforce_core::store::{AttachmentStore, Bytes};
 use workforce_core::store::{
     Bookmark, Claim, CoordinationStore, ItemStore, JournalStore, RunFilter, Started, Store, StoreError, StoreResult,
@@ -32,6 +33,7 @@ pub(crate) use self::open::inspect;
 use self::owners::{CLUSTER, Owners};
 use self::writer::Statements::{One, Several};
 use self::writer::Writer;
+use crate::sql::scan;
 use crate::sql::{ATTACHMENT, PUT_ATTACHMENT};
 use crate::sql::{SharedRead, confirmed};
 
@@ -133,13 +135,19 @@ impl JournalStore for SqliteStore {
     }
 
     async fn scan(&self, scan: Scan, time: Timestamp, visit: Visit<'_>) -> StoreResult<()> {
-        let mut after = Some(0_i64);
-        while let Some(position) = after {
-            let page = || sqlx::query_as(crate::sql::scan::page(scan)).bind(position).bind(time.as_millisecond());
-            let rows = self.explained(page().fetch_all(&mut *self.reader().await?).await)?;
-            after = crate::sql::scan::visit_all(rows, visit)?;
-        }
-        Ok(())
+        let since = time.as_millisecond();
+        let start = sqlx::query_scalar(scan::START).bind(since).fetch_one(&mut *self.reader().await?).await;
+        let read = |after: i64| async move {
+            let page = sqlx::query_as(scan::page(scan)).bind(after).bind(since);
+            self.explained(page.fetch_all(&mut *self.reader().await?).await)
+        };
+        scan::visit_pages(self.explained(start)?, read, visit).await
+    }
+
+    async fn spending(&self, time: Timestamp) -> StoreResult<Vec<Spending>> {
+        let totals =
+            sqlx::query_as(scan::TOTALS).bind(time.as_millisecond()).fetch_all(&mut *self.reader().await?).await;
+        Ok(self.explained(totals)?.into_iter().map(scan::spending).collect())
     }
 
     async fn bookmark(&self) -> StoreResult<Bookmark> {

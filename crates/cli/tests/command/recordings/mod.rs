@@ -14,9 +14,13 @@ use crate::support::{binary, delegate, files};
 const RECORDING: &str = "org/workers/desk/cases.recorded.json";
 
 fn released(ids: &str) -> (Project, Binary) {
+    laid(&["0.1/tree", &format!("0.1/{ids}")])
+}
+
+fn laid(folders: &[&str]) -> (Project, Binary) {
     let project = Project::new(&[]);
-    for part in ["tree", ids] {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/command/recordings/0.1").join(part);
+    for folder in folders {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/command/recordings").join(folder);
         for (path, bytes) in files(&folder) {
             project.write(path.strip_prefix(&folder).unwrap().to_str().unwrap(), str::from_utf8(&bytes).unwrap());
         }
@@ -50,6 +54,12 @@ fn a_released_recording_gives_the_verdicts_that_it_gave_and_then_follows_edits()
         assert!(verdicts[0].contains("stale: `prices` has changed"), "{}", verdicts[0]);
         assert_eq!(verdicts[1..3], ["pass"; 2]);
     }
+}
+
+#[test]
+fn a_recording_of_the_second_release_replays_its_turns_and_its_effects() {
+    let (_project, binary) = laid(&["0.2/tree"]);
+    assert_eq!(verdicts(&binary, "desk"), ["pass"; 2]);
 }
 
 #[test]
