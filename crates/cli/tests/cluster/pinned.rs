@@ -29,7 +29,7 @@ fn assert_shows(now: &Value, then: &Value, place: &str) {
             (0..items.len()).for_each(|at| assert_shows(&items[at], &earlier[at], &format!("{place}[{at}]")));
         }
         // Release 0.1 showed an unknown price as 0.
-        (Value::Null, _) if place.ends_with("usage.cost") => assert_eq!(then, 0.0, "at {place}"),
+        (Value::Null, Value::Number(_)) if place.ends_with("usage.cost") => assert_eq!(then, 0.0, "at {place}"),
         _ => assert_eq!(now, then, "at {place}"),
     }
 }
